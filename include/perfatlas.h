@@ -1,0 +1,2 @@
+/* libperfatlas: names, instructions and call stacks for Linux perf recordings. */
+#pragma once

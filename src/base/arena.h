@@ -1,0 +1,20 @@
+/* Many small allocations with one lifetime. Zeroed memory is an empty arena. Not thread-safe. */
+#pragma once
+
+#include "base/memory.h"
+
+struct arena {
+    struct arena_block *blocks;
+    char *next;
+    size_t left;
+    size_t block_size;
+};
+
+/* Zeroed, and aligned to 8 bytes. */
+NEVER_NULL void *arena_new(struct arena *arena, size_t count, size_t size);
+#define ARENA_NEW(arena, type) ((type *)arena_new(arena, 1, sizeof(type)))
+/* A NUL follows the copy, so this also makes a string of counted text. */
+NEVER_NULL void *arena_copy(struct arena *arena, const void *bytes, size_t size);
+NEVER_NULL char *arena_string(struct arena *arena, const char *string);
+NEVER_NULL PRINTF_LIKE(2) char *arena_format(struct arena *arena, const char *format, ...);
+void arena_free(struct arena *arena);

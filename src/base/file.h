@@ -1,0 +1,33 @@
+/* Read-only contents of a regular file, or bytes that stand in for one. */
+#pragma once
+
+#include "base/error.h"
+#include "base/reader.h"
+
+#include <sys/stat.h>
+
+struct file {
+    char *path;
+    struct span bytes;
+    struct stat status; /* zero unless read from disk */
+    enum { FILE_BORROWED, FILE_ALLOCATED, FILE_MAPPED } storage;
+};
+
+/* A descriptor, or -1 with errno set. Never opens a device, and never blocks on a FIFO. */
+int file_open_regular(const char *path, struct stat *status, struct error *error);
+
+/* NULL on failure, with errno set. */
+struct file *file_load(const char *path, struct error *error);
+/* The same for an open regular file; the caller keeps the descriptor. */
+struct file *file_load_descriptor(int descriptor, const char *path, struct error *error);
+/* Takes over `data`, which came from malloc. */
+struct file *file_adopt(const char *path, void *data, size_t size);
+/* `bytes` must outlive the result. */
+struct file *file_borrow(const char *path, struct span bytes);
+void file_close(struct file *file);
+
+/* An unnamed file in TMPDIR, or -1. */
+int file_open_scratch(struct error *error);
+/* Writes all the bytes; `path` is for the message. */
+bool file_write(int descriptor, const char *path, const void *bytes, size_t size,
+                struct error *error);

@@ -1,0 +1,70 @@
+#include "base/memory.h"
+
+#include "base/lock.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+static _Thread_local jmp_buf *innermost_guard;
+static _Thread_local const struct lock *held_outside_guard;
+
+void memory_exhausted(void)
+{
+    if (!innermost_guard)
+        abort();
+    lock_drop_since(held_outside_guard);
+    longjmp(*innermost_guard, 1);
+}
+
+bool memory_guard(bool (*work)(void *context, struct error *error), void *context,
+                  struct error *error)
+{
+    jmp_buf here;
+    jmp_buf *outer_guard = innermost_guard;
+    const struct lock *outer_held = held_outside_guard;
+    volatile bool succeeded = false;
+
+    innermost_guard = &here;
+    held_outside_guard = lock_last_taken();
+    if (setjmp(here))
+        error_set(error, ERROR_FAILURE, "out of memory; free some, or try fewer --jobs");
+    else
+        succeeded = work(context, error);
+    innermost_guard = outer_guard;
+    held_outside_guard = outer_held;
+    return succeeded;
+}
+
+void *memory_check(void *block)
+{
+    if (!block)
+        memory_exhausted();
+    return block;
+}
+
+void *memory_new(size_t count, size_t size)
+{
+    return memory_check(calloc(count ? count : 1, size ? size : 1));
+}
+
+void *memory_resize(void *block, size_t count, size_t size)
+{
+    return memory_check(reallocarray(block, count ? count : 1, size ? size : 1));
+}
+
+char *memory_string(const char *string)
+{
+    return memory_check(strdup(string));
+}
+
+char *memory_format(const char *format, ...)
+{
+    char *string = NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&string, format, arguments);
+    va_end(arguments);
+    return memory_check(length < 0 ? NULL : string);
+}

@@ -1,0 +1,25 @@
+/* Threads that run under a memory guard. */
+#pragma once
+
+#include "base/error.h"
+
+#include <pthread.h>
+
+struct thread {
+    bool (*work)(void *context, struct error *error);
+    void (*on_failure)(void *context); /* optional: wakes whoever waits for this thread */
+    void *context;
+    /* The rest belongs to the functions below. */
+    pthread_t handle;
+    bool succeeded;
+    struct error error;
+};
+
+bool thread_start(struct thread *thread, struct error *error);
+/* Does a thread's work here instead. */
+bool thread_run_here(struct thread *thread, struct error *error);
+/* Waits, and returns the outcome of the work. */
+bool thread_join(struct thread *thread, struct error *error);
+
+/* The cores that this process may use. */
+unsigned available_cores(void);
