@@ -1,0 +1,32 @@
+/* Source lines and inline chains from DWARF. Any thread may call any function. */
+#pragma once
+
+#include "base/reason.h"
+#include "image/elf_image.h"
+
+/* Strings are raw, and live as long as their source. */
+struct source_position {
+    const char *function; /* mangled if the DWARF has that; NULL in the outermost position */
+    const char *file;     /* with its folder; NULL if unknown */
+    uint32_t line;
+};
+
+enum debug_companion { COMPANION_DWZ, COMPANION_DWO, COMPANION_DWP };
+
+/* Finds a file that the DWARF refers to, and keeps it open; NULL if there is none. */
+struct companion_finder {
+    const struct file *(*find)(void *context, enum debug_companion kind, const char *path,
+                               const struct build_id *id);
+    void *context;
+};
+
+/* Cheap: units are parsed on first use. NULL if the image has no DWARF. */
+struct debug_info *debug_info_open(struct elf_image *image, struct companion_finder finder);
+void debug_info_close(struct debug_info *info);
+
+/* The inlined calls at `address`, innermost first, then the real function. Returns the count. */
+size_t debug_info_positions(struct debug_info *info, uint64_t address,
+                            struct source_position *positions, size_t capacity);
+
+/* What has kept lookups from an answer, or REASON_NONE. `detail` names the file or the form. */
+enum reason debug_info_problem(struct debug_info *info, const char **detail);

@@ -1,0 +1,50 @@
+/* An ELF file of any class and byte order. Any thread may call any function. */
+#pragma once
+
+#include "base/build_id.h"
+#include "base/file.h"
+
+#include <libelf.h>
+
+struct elf_facts {
+    const struct file *file;
+    uint16_t type;
+    uint16_t machine;
+    uint32_t flags;
+    uint8_t word_size;
+    bool big_endian;
+    uint64_t entry;
+    struct build_id build_id;
+};
+
+struct elf_segment {
+    uint64_t address;
+    uint64_t offset;
+    uint64_t file_size;
+    uint64_t memory_size;
+    bool executable;
+};
+
+struct elf_section {
+    uint64_t address;
+    struct span bytes;
+};
+
+/* `file` must outlive the image. NULL if it is not ELF, or is damaged. */
+struct elf_image *elf_image_open(const struct file *file, struct error *error);
+void elf_image_close(struct elf_image *image);
+
+const struct elf_facts *elf_image_facts(const struct elf_image *image);
+/* The PT_LOADs; for a file without any, its allocated sections. */
+const struct elf_segment *elf_image_segments(const struct elf_image *image, size_t *count);
+/* The address at which the byte at `offset` of the file is loaded. */
+bool elf_image_address_of(const struct elf_image *image, uint64_t offset, uint64_t *address);
+/* The file's bytes from `address` to the end of its segment; empty if there are none. */
+struct span elf_image_bytes(const struct elf_image *image, uint64_t address);
+/* Decompressed (zlib, zstd, .zdebug) on first use. False if absent or without contents. */
+bool elf_image_section(struct elf_image *image, const char *name, struct elf_section *section);
+/* Whether it has contents, without decompressing them. */
+bool elf_image_has_section(const struct elf_image *image, const char *name);
+
+/* A libelf handle for one owner, such as libdw, to be ended with elf_end() before the image. */
+Elf *elf_image_new_handle(const struct elf_image *image);

@@ -1,0 +1,17 @@
+/* Gives the sections of a relocatable object (.o, .ko) their addresses. */
+#pragma once
+
+#include "base/file.h"
+
+struct section_place {
+    const char *name;
+    uint64_t address;
+};
+
+/*
+ * A copy of the object that elf_image_open() and libdw read as if it were linked: sections and
+ * symbols have their final addresses, and CFI and DWARF are relocated. Code is left unrelocated,
+ * and its relocation sections stay. Sections not listed go where no code is looked for.
+ */
+struct file *elf_place(const struct file *object, const struct section_place *places, size_t count,
+                       struct error *error);

@@ -1,0 +1,15 @@
+/* An opened .atlas bundle. */
+#pragma once
+
+#include "base/array.h"
+
+/* Whether `path` is a file that starts as a bundle does. */
+bool bundle_detect(const char *path);
+struct bundle *bundle_open(const char *path, struct error *error);
+void bundle_close(struct bundle *bundle);
+
+/* What to give recording_open(); valid until the bundle is closed. */
+const char *bundle_recording_path(const struct bundle *bundle);
+/* The map hints and the --arch that it was packed with. */
+const string_list *bundle_hints(const struct bundle *bundle);
+const char *bundle_arch(const struct bundle *bundle);

@@ -1,0 +1,94 @@
+/*
+ * Finds the files that a recording refers to, and judges their identity. Every such file comes
+ * through here, so that a bundle can hold it and give the same answer later. Thread-safe.
+ */
+#pragma once
+
+#include "base/file.h"
+#include "base/reason.h"
+#include "perfdata/recording.h"
+#include "space/mapping.h"
+
+struct locate_options {
+    const char *buildid_dir; /* NULL: ~/.debug */
+    const char *symfs;
+    const char *archive;
+    const char *kallsyms;
+    const char *vmlinux;
+    string_list trusted; /* recorded paths, or "all" */
+    string_list source_dirs;
+    const char *source_prefix;
+    /* Optional; called from any thread while a download runs. `total` may be 0. */
+    void (*on_download)(void *context, const char *what, uint64_t done, uint64_t total);
+    void *context;
+};
+
+enum file_role {
+    ROLE_PROGRAM, /* needs `backing` */
+    ROLE_VDSO,    /* needs `backing` */
+    ROLE_DEBUG,
+    ROLE_DWZ,
+    ROLE_DWO,
+    ROLE_DWP,
+    ROLE_VMLINUX,
+    ROLE_MODULE,      /* decompressed */
+    ROLE_KALLSYMS,    /* `build_id` is the kernel's, here and in the next two */
+    ROLE_MODULE_LIST, /* /proc/modules */
+    ROLE_KCORE,
+    ROLE_JIT_MAP,   /* needs `pid` */
+    ROLE_JIT_DUMP,  /* needs `pid` */
+    ROLE_HINT_LIST, /* /tmp/perf-PID.loads: needs `pid` */
+    ROLE_HINTED,    /* a path that the user gave in a hint */
+    ROLE_SOURCE,
+};
+
+enum file_origin {
+    ORIGIN_FLAG,      /* --kallsyms, --vmlinux, a hint */
+    ORIGIN_RECORDING, /* kcore_dir, or beside the recording */
+    ORIGIN_CACHE,     /* the build-id cache, or an archive */
+    ORIGIN_SYMFS,
+    ORIGIN_HOST, /* this machine's files; kernel files only if the build-id does not differ */
+    ORIGIN_DEBUGINFOD,
+};
+
+struct candidate {
+    const struct file *file; /* once accepted, open for as long as the locator */
+    /* /proc/kcore cannot be mapped: `file` has its headers, and this reads it. Otherwise -1. */
+    int descriptor;
+    enum file_origin origin;
+    enum reason doubt; /* why it is unverified; REASON_NONE if its identity is proven */
+};
+
+struct wanted_file {
+    enum file_role role;
+    const char *path; /* raw, as recorded or referred to; NULL where the role says it all */
+    struct build_id build_id;
+    const struct backing *backing;
+    int32_t pid;
+    /* Optional last word on each candidate: REASON_NONE accepts; otherwise `why` says why not. */
+    enum reason (*judge)(void *context, struct candidate *candidate, struct error *why);
+    void *context;
+};
+
+/* The account of a search, for `explain`. Strings are printable, and live with the locator. */
+struct search {
+    enum reason failure; /* the most telling refusal; REASON_NONE if a file was accepted */
+    struct candidate found;
+    const char *const *steps; /* "PLACE: outcome", in the order tried */
+    size_t step_count;
+    const char *evidence; /* why the file was accepted, or NULL */
+    const char *remedy;   /* for `failure` or `found.doubt`, ready to paste; or NULL */
+};
+
+struct bundle;
+
+/* `bundle` is the one that the recording came from, or NULL. All arguments outlive the locator. */
+struct locator *locator_create(const struct locate_options *options, struct recording *recording,
+                               struct bundle *bundle, struct notes *notes, struct error *error);
+void locator_destroy(struct locator *locator);
+
+/* Never NULL; lives with the locator. */
+const struct search *locate(struct locator *locator, const struct wanted_file *wanted);
+
+/* Tells the locator the recorded kernel, by which it knows a recording of this very machine. */
+void locator_set_kernel(struct locator *locator, const struct mapping *core);

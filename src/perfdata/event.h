@@ -1,0 +1,36 @@
+/* An event that was recorded, or that a trace decoder makes up. */
+#pragma once
+
+#include "perfdata/format.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct event_attr {
+    uint32_t type;
+    uint32_t size;
+    uint64_t config;
+    uint64_t period; /* or frequency, with ATTR_FREQ */
+    uint64_t sample_type;
+    uint64_t read_format;
+    uint64_t flags;
+    uint64_t branch_sample_type;
+    uint64_t user_register_mask;
+    uint64_t interrupt_register_mask;
+    uint32_t user_stack_size;
+    int32_t clockid;
+    uint16_t max_stack;
+};
+
+/* Its address is stable, and it does not change once a record has referred to it. */
+struct event {
+    uint32_t index;   /* dense, in the order of the recording */
+    const char *name; /* printable, never NULL */
+    struct event_attr attr;
+    const struct event *leader; /* of its group; NULL outside one */
+    const char *group_name;
+    bool from_trace;
+};
+
+/* It exists for its side-band records (dummy:u), or carries trace, and has no samples to show. */
+bool event_is_auxiliary(const struct event *event);

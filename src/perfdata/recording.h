@@ -1,0 +1,95 @@
+/* A recording in any of its forms, read as one stream of records in time order. */
+#pragma once
+
+#include "base/build_id.h"
+#include "base/error.h"
+#include "base/notes.h"
+#include "perfdata/record.h"
+
+#include <sys/types.h>
+#include <time.h>
+
+struct recorded_build_id {
+    const char *path; /* raw */
+    struct build_id id;
+    int32_t pid; /* -1: the host */
+    enum cpu_mode mode;
+};
+
+/* Facts from the headers. They do not change after recording_open(). A missing string is NULL. */
+struct recording_info {
+    const char *path;
+    const char *folder; /* of the directory form, which may hold kcore_dir */
+    bool big_endian;
+    bool is_pipe;
+    bool from_simpleperf;
+    uid_t owner;
+
+    const char *hostname;
+    const char *os_release;
+    const char *perf_version;
+    const char *arch;
+    const char *cpu_id;
+    uint16_t elf_machine;
+
+    /* When the file was last written; for standard input, when reading began. */
+    struct timespec written;
+    /* CLOCK_DATA: at sample time `clock_time`, the wall clock read `wall_time`. Else both 0. */
+    uint64_t wall_time;
+    uint64_t clock_time;
+    /* SAMPLE_TIME, or both 0. */
+    uint64_t first_sample_time;
+    uint64_t last_sample_time;
+
+    ARRAY(struct recorded_build_id) build_ids;
+    uint32_t trace_type; /* AUXTRACE_..., or 0 without hardware trace */
+    struct span tracing_data;
+    struct span bpf_programs;
+    struct span bpf_btf;
+};
+
+/* Totals of what has been read in this pass. */
+struct recording_progress {
+    uint64_t bytes_read;
+    uint64_t bytes_total; /* 0: unknown */
+    uint64_t lost_samples;
+    bool salvaged; /* part of the recording was missing or damaged */
+};
+
+struct recording_options {
+    bool rewindable; /* spool a pipe. One with trace, or written backward, is spooled anyway */
+    bool never_map;  /* read into buffers, so that a shrinking file cannot raise SIGBUS */
+    struct notes *notes;
+};
+
+/* `path` is a file, a folder, or "-" for standard input. */
+struct recording *recording_open(const char *path, const struct recording_options *options,
+                                 struct error *error);
+/* All chunks must have been released. */
+void recording_close(struct recording *recording);
+
+const struct recording_info *recording_info(const struct recording *recording);
+struct recording_progress recording_progress(const struct recording *recording);
+/* The id in the build-id table for this raw path, or NULL. `pid` is a guest's, or -1. */
+const struct build_id *recording_build_id(const struct recording *recording, const char *path,
+                                          int32_t pid);
+/* The body of any feature section, simpleperf's too; empty if absent. */
+struct span recording_feature(const struct recording *recording, unsigned feature);
+
+/* A pipe may add events as it is read; only the thread that reads may ask. */
+size_t recording_event_count(const struct recording *recording);
+const struct event *recording_event(const struct recording *recording, size_t index);
+/* Adds an event for samples that are decoded from trace. */
+const struct event *recording_add_event(struct recording *recording, const char *name,
+                                        const struct event_attr *attr);
+
+enum read_result { READ_RECORD, READ_END, READ_FAILED };
+
+/*
+ * The next record, valid until the next call. A sample that reads counters comes once for each
+ * counter that advanced. Damage ends the stream early with a note; it is not a failure.
+ */
+enum read_result recording_next(struct recording *recording, struct record *record,
+                                struct error *error);
+/* Starts again. Does nothing before the first record; later, fails on a pipe not spooled. */
+bool recording_rewind(struct recording *recording, struct error *error);

@@ -1,0 +1,56 @@
+/* Drives a recording through the workers, and hands its samples, named, to a consumer. */
+#pragma once
+
+#include "replay/filter.h"
+#include "replay/session.h"
+#include "replay/tally.h"
+#include "resolve/lookup.h"
+
+/* Valid during the call; what its pointers to frames, tasks and events reach lives on. */
+struct named_sample {
+    struct sample fields;
+    struct view view;
+    const struct frame *frame; /* of `fields.ip`; never an inlined one */
+    bool has_stack;
+    const struct stack_entry *stack; /* innermost first; with inline frames if asked for */
+    size_t depth;
+    struct stack_end end;
+    /* False only with `keep_unselected`: comm, pid, tid, dso or symbol filters reject it. */
+    bool selected;
+    uint64_t sequence; /* its position in the stream: a tie-break that threads do not affect */
+};
+
+/*
+ * Samples reach the workers in batches, in no fixed order. What they add to `out` reaches `write`
+ * in time order. Only `sample` is required.
+ */
+struct consumer {
+    void *context;
+    /* Returns the `worker` of the calls below; without it, that is `context`. */
+    void *(*start_worker)(void *context, struct lookup *lookup);
+    void (*sample)(void *worker, const struct named_sample *sample, struct text *out);
+    /* Any other record, with the view from just before it, and before the filters. */
+    void (*side_band)(void *worker, const struct record *record, const struct view *view,
+                      struct text *out);
+    /* One call at a time. False stops the replay. */
+    bool (*write)(void *context, const char *bytes, size_t size, struct error *error);
+    /* On the calling thread, after all workers have stopped; also after a failure. */
+    void (*finish_worker)(void *context, void *worker);
+};
+
+struct replay_options {
+    struct filter_options filter;
+    bool stacks;
+    bool no_inline;
+    uint32_t max_stack;   /* 0: the default */
+    bool keep_unselected; /* for shares of the whole, as in `report` */
+    bool count_callers;
+    bool one_thread; /* all calls come from the caller's thread, in time order */
+    /* Optional; called now and then, one call at a time. `total` may be 0. */
+    void (*on_progress)(void *context, uint64_t done, uint64_t total);
+    void *progress_context;
+};
+
+/* `tally` may be NULL; the caller frees it. */
+bool replay(struct session *session, const struct replay_options *options,
+            const struct consumer *consumer, struct tally *tally, struct error *error);

@@ -1,0 +1,37 @@
+/* One opened recording, with everything that gives its addresses meaning. */
+#pragma once
+
+#include "resolve/resolver.h"
+#include "trace/trace.h"
+
+struct session_options {
+    struct locate_options locate;
+    struct resolver_options resolver;
+    struct trace_options trace;
+    const char *arch;
+    bool no_trace;
+    bool history;    /* read the recording once at the start: for space_view_at(), and for bytes */
+    bool rewindable; /* it will be replayed more than once */
+    bool never_map;
+    unsigned jobs; /* 0: all cores */
+};
+
+struct session {
+    struct session_options options;
+    struct notes notes;
+    struct bundle *bundle; /* or NULL */
+    struct recording *recording;
+    const struct recording_info *info;
+    const struct arch *arch; /* NULL if unknown */
+    struct space *space;
+    struct locator *locator;
+    struct resolver *resolver;
+    struct unwind_tables *unwind_tables;
+    struct trace *trace; /* NULL without trace to decode */
+    struct session_opening *opening;
+};
+
+/* `path` is a recording, a bundle, or "-". What the options point to outlives the session. */
+struct session *session_open(const char *path, const struct session_options *options,
+                             struct error *error);
+void session_close(struct session *session);

@@ -1,0 +1,15 @@
+/* Objects for code that no file mapping backs: JITs, private loaders and remapped text. */
+#pragma once
+
+#include "resolve/user_files.h"
+
+/* Fails on a hint that is malformed, or whose file is missing or of another architecture. */
+struct anonymous_code *anonymous_code_create(struct resolver *resolver, struct user_files *files,
+                                             struct error *error);
+void anonymous_code_destroy(struct anonymous_code *code);
+/* Warns of hints that no address hit. */
+void anonymous_code_finish(struct anonymous_code *code);
+
+/* Sets all of `place` but its mode and mapping, for BACKING_ANONYMOUS. */
+void anonymous_code_place(struct anonymous_code *code, const struct view *view,
+                          const struct mapping *mapping, uint64_t address, struct place *place);

@@ -1,0 +1,28 @@
+/* An ELF file with its debug file: names, bytes, unwind tables and lines. Thread-safe. */
+#pragma once
+
+#include "debuginfo/debug_info.h"
+#include "image/elf_place.h"
+#include "image/symbols.h"
+#include "locate/locate.h"
+
+/*
+ * `file` outlives the binary; `path` is the recorded one, beside which debug files are sought.
+ * A relocatable object and its debug file are given the `places`.
+ */
+struct binary *binary_open(struct locator *locator, const struct file *file, const char *path,
+                           const struct section_place *places, size_t place_count,
+                           struct error *error);
+void binary_close(struct binary *binary);
+
+struct elf_image *binary_image(const struct binary *binary);
+/* Each is found or built on first use. These two may be NULL. */
+struct elf_image *binary_debug_image(struct binary *binary);
+struct debug_info *binary_debug_info(struct binary *binary);
+
+/* REASON_NONE, or why `address` has no symbol. */
+enum reason binary_symbol(struct binary *binary, uint64_t address, struct symbol *symbol);
+/* By raw name, aliases included. */
+bool binary_symbol_named(struct binary *binary, const char *name, struct symbol *symbol);
+void binary_each_symbol(struct binary *binary,
+                        void (*visit)(void *context, const struct symbol *symbol), void *context);

@@ -1,0 +1,60 @@
+/* Resolved addresses. They are interned, immutable, and live as long as the resolver. */
+#pragma once
+
+#include "resolve/object.h"
+
+/* Equal functions of one resolver have equal pointers. */
+struct function {
+    const char *name;     /* printable, and demangled unless that is turned off */
+    const char *raw_name; /* printable */
+    struct object *object;
+    uint64_t start; /* an object address; of an inlined function, that of its host */
+    uint64_t size;
+    bool is_thumb;
+    const struct function *inlined_in; /* the real function; NULL if this is one */
+    uint32_t id;
+};
+
+/* Ids are dense, for side tables. They depend on thread timing: never sort or print by them. */
+struct frame {
+    uint32_t id;
+    enum reason missing; /* why `function` is NULL */
+    enum reason doubt;   /* why it is unverified */
+    bool is_return;      /* it was looked up one byte back */
+    bool in_kernel;
+    struct object *object; /* never NULL */
+    const struct function *function;
+    uint64_t address;     /* an object address */
+    uint64_t file_offset; /* perf's address within the object, shown if there is no name */
+    _Atomic(const struct frame_source *) source; /* through frame_source() only */
+};
+
+struct frame_line {
+    const struct frame *frame;
+    const char *file; /* printable, with its folder; NULL if unknown */
+    uint32_t line;
+};
+
+/* The frames inlined at an address, innermost first, and last the real frame. */
+struct frame_source {
+    size_t count;
+    struct frame_line lines[];
+};
+
+static inline bool frame_is_inlined(const struct frame *frame)
+{
+    return frame->function && frame->function->inlined_in;
+}
+
+/* One level of a call stack. */
+struct stack_entry {
+    uint64_t address; /* as it ran */
+    const struct frame *frame;
+};
+
+typedef ARRAY(struct stack_entry) stack_list;
+
+struct stack_end {
+    enum reason reason;          /* REASON_NONE: the sample has no stack */
+    const struct object *object; /* where it stopped, or NULL */
+};

@@ -1,0 +1,96 @@
+/*
+ * An object is what addresses belong to: a file, the kernel, a module, a BPF program, a process's
+ * JIT code, or nothing. It numbers its own addresses: as linked for an ELF file at hand, by file
+ * offset for one that is not, and as they ran for all else. Any thread may call any function.
+ */
+#pragma once
+
+#include "arch/arch.h"
+#include "debuginfo/debug_info.h"
+#include "image/symbols.h"
+#include "locate/locate.h"
+
+enum object_kind {
+    OBJECT_NONE, /* no mapping */
+    OBJECT_FILE,
+    OBJECT_VDSO,
+    OBJECT_ANONYMOUS,
+    OBJECT_JIT,
+    OBJECT_KERNEL,
+    OBJECT_MODULE,
+    OBJECT_BPF,
+};
+
+struct naming {
+    struct symbol symbol;
+    enum reason missing; /* why there is no symbol; REASON_NONE if there is one */
+    enum reason doubt;   /* why the symbol is unverified; REASON_NONE if it is verified */
+};
+
+/* Strings are printable, and live with the object. */
+struct code_origin {
+    const char *source; /* where the bytes came from: a path, or "the recording" */
+    const char *caveat; /* how they may differ from what ran, or NULL */
+    const char *remedy; /* without bytes: what to supply */
+    bool from_live_kernel;
+};
+
+/* Unwind tables that are in no ELF file, at object addresses. */
+struct loose_unwind_data {
+    struct span eh_frame;
+    uint64_t eh_frame_address;
+};
+
+struct object;
+
+/* Only `name` is required. */
+struct object_ops {
+    struct naming (*name)(struct object *object, uint64_t address);
+    size_t (*read)(struct object *object, uint64_t address, uint64_t time, uint8_t *bytes,
+                   size_t size, struct code_origin *origin);
+    /* The ELF file behind the object, found on first use. Its address is the object's - bias. */
+    struct binary *(*binary)(struct object *object, uint64_t *bias);
+    /* For lines that are not in the binary's DWARF. */
+    size_t (*positions)(struct object *object, uint64_t address, struct source_position *positions,
+                        size_t capacity);
+    /* The text of the line at `address`, where the object carries it (BPF); raw, or NULL. */
+    const char *(*source_text)(struct object *object, uint64_t address);
+    bool (*unwind_data)(struct object *object, uint64_t address, struct loose_unwind_data *data);
+    void (*each_symbol)(struct object *object,
+                        void (*visit)(void *context, const struct symbol *symbol), void *context);
+    void (*destroy)(struct object *object);
+};
+
+/* The first member of each provider's own structure. Constant once resolver_adopt() has it. */
+struct object {
+    const struct object_ops *ops;
+    enum object_kind kind;
+    bool in_kernel;
+    const char *path;          /* printable, as `script` shows it: "/usr/bin/ls", "[ext4]" */
+    const char *name;          /* printable, as `report` shows it: "ls", "[ext4]" */
+    const char *recorded_path; /* printable, as `explain` shows it */
+    struct build_id build_id;
+    const struct arch *arch; /* of its code; NULL if unknown */
+    bool big_endian;
+
+    /* For `explain`; each may be NULL. */
+    const struct search *search; /* how its names were found, or not */
+    const char *names_source;
+    const char *remedy; /* overrides that of the search */
+};
+
+static inline struct naming object_name(struct object *object, uint64_t address)
+{
+    return object->ops->name(object, address);
+}
+
+/* Copies as many of the bytes at `address` as are known, as they were at `time`. */
+size_t object_read(struct object *object, uint64_t address, uint64_t time, uint8_t *bytes,
+                   size_t size, struct code_origin *origin);
+/* NULL without an ELF file. */
+struct binary *object_binary(struct object *object, uint64_t *bias);
+/* As debug_info_positions(). */
+size_t object_positions(struct object *object, uint64_t address, struct source_position *positions,
+                        size_t capacity);
+/* The most specific remedy for a problem with this object. */
+const char *object_remedy(const struct object *object, enum reason reason);

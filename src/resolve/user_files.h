@@ -1,0 +1,11 @@
+/* Objects for the files and vdsos that processes map. */
+#pragma once
+
+#include "resolve/resolver.h"
+
+struct user_files *user_files_create(struct resolver *resolver);
+void user_files_destroy(struct user_files *files);
+
+/* Sets the object, address and file offset of `place`, for BACKING_FILE, _VDSO or _SPECIAL. */
+void user_files_place(struct user_files *files, const struct mapping *mapping, uint64_t address,
+                      struct place *place);

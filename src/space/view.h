@@ -1,0 +1,42 @@
+/* What a task saw at one moment. All of it is immutable, and lives as long as the space. */
+#pragma once
+
+#include "space/regions.h"
+
+/* One life of a pid, from fork or exec to the next exec. */
+struct process {
+    int32_t pid;
+    int32_t guest_pid;                 /* 0: the host */
+    uint64_t start_time;               /* 0: before the recording */
+    const struct process *forked_from; /* whose memory it inherited; NULL after exec */
+};
+
+struct task {
+    int32_t pid;
+    int32_t tid;
+    const char *comm; /* printable; equal names have equal pointers */
+};
+
+struct user_space {
+    const struct process *process;
+    const struct region *regions;
+    /* Samples inside execve still carry user frames of the old program. NULL once it is over. */
+    const struct user_space *before_exec;
+    const struct backing *jitdump; /* the jit-PID.dump that the process mapped, or NULL */
+};
+
+struct kernel_space {
+    int32_t guest_pid; /* 0: the host */
+    /* NULL if not recorded. Its end is unreliable, so it is kept apart from the regions. */
+    const struct mapping *core;
+    const struct region *modules; /* and entry trampolines */
+    const struct region *symbols; /* from KSYMBOL records, while they are registered */
+};
+
+/* No member is NULL. */
+struct view {
+    const struct task *task;
+    const struct user_space *user;
+    const struct kernel_space *kernel;
+    uint64_t time;
+};

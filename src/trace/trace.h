@@ -1,0 +1,45 @@
+/* Hardware trace, decoded into records that join the ordinary stream. */
+#pragma once
+
+#include "perfdata/sample.h"
+#include "resolve/resolver.h"
+
+/* Types of the records that a trace yields; no file has them. */
+enum { RECORD_TRACE_SAMPLE = 0x7f000000, RECORD_TRACE_ERROR };
+
+struct trace_options {
+    const char *itrace; /* the value of --itrace; NULL or "" for the defaults */
+    bool for_script;    /* perf's defaults differ between `script` and the other commands */
+    unsigned jobs;
+};
+
+struct trace_gap {
+    enum reason reason;
+    const struct object *object; /* NULL if the gap has no address */
+    uint64_t count;
+};
+
+/* Checks a value of --itrace before any work is done. */
+bool trace_check_options(const char *itrace, struct error *error);
+
+/* Adds its events to the recording. NULL, with a note, for trace that cannot be decoded. */
+struct trace *trace_create(struct recording *recording, struct resolver *resolver,
+                           const struct trace_options *options);
+void trace_destroy(struct trace *trace);
+
+/* Sees every record of a first pass, in which the space also gets its history. */
+void trace_observe(struct trace *trace, const struct record *record);
+
+/* Starts decoding, or starts it again. */
+bool trace_start(struct trace *trace, struct error *error);
+/* As recording_next(), in time order as far as the trace has times. */
+enum read_result trace_next(struct trace *trace, struct record *record, struct view *view,
+                            struct error *error);
+/* Ends decoding, finished or not; notes what was missing. */
+void trace_stop(struct trace *trace);
+/* Totals of the last pass. */
+const struct trace_gap *trace_gaps(const struct trace *trace, size_t *count);
+
+/* Pure, for workers. */
+void trace_sample_parse(const struct record *record, struct sample *sample);
+void trace_error_format(const struct record *record, struct text *line);
