@@ -1,0 +1,72 @@
+/* A function's instructions, with its source and its samples beside them, as data. */
+#pragma once
+
+#include "disasm/disasm.h"
+#include "resolve/resolver.h"
+
+struct annotate_options {
+    struct disassembler_options disassembler;
+    bool no_source;
+};
+
+/* The samples at one object address (`frame->address` of a sample's own frame). */
+struct address_hits {
+    uint64_t address;
+    uint64_t samples;
+    uint64_t period;
+};
+
+struct annotation_request {
+    const struct function *function; /* of an inlined function, its host is annotated */
+    const struct address_hits *hits; /* in any order; an address may repeat */
+    size_t hit_count;
+    /* Optional: a thread that ran it, and when. The default is any, at the end of the recording. */
+    const struct view *view;
+};
+
+enum annotated_kind {
+    ANNOTATED_INSTRUCTION,
+    ANNOTATED_BYTES,  /* data in code, or bytes that nothing decodes */
+    ANNOTATED_SOURCE, /* the source line of the instructions that follow */
+};
+
+/* Strings are printable. */
+struct annotated_line {
+    enum annotated_kind kind;
+    const char *text; /* with named targets; of source, "" if its file was not found */
+    const char *file; /* with its folder; NULL if unknown */
+    uint32_t line;
+    const char *inlined; /* the inlined function that the line belongs to, or NULL */
+
+    /* The rest is zero in a source line. */
+    uint64_t address; /* an object address */
+    struct span bytes;
+    uint64_t samples;
+    uint64_t period;
+    double percent; /* of the function's own period */
+    bool is_jump_target;
+    bool has_jump; /* within the function, to the line with index `jump` */
+    size_t jump;
+    const struct function *callee; /* of a direct call or jump to another function, or NULL */
+};
+
+struct annotation {
+    const struct function *function;
+    struct code_origin origin;
+    const char *backends; /* those that decoded it, such as "llvm, objdump" */
+    uint64_t samples;
+    uint64_t period;
+    ARRAY(struct annotated_line) lines;
+    size_t hottest; /* the index of the line with the most period */
+    struct arena arena;
+};
+
+/* For one thread. The session needs a `history` for text pokes and for calls out of the kernel. */
+struct annotator *annotator_create(struct resolver *resolver,
+                                   const struct annotate_options *options, struct error *error);
+void annotator_destroy(struct annotator *annotator);
+
+/* NULL without bytes or without a disassembler; the error says what to supply. */
+struct annotation *annotate(struct annotator *annotator, const struct annotation_request *request,
+                            struct error *error);
+void annotation_free(struct annotation *annotation);
