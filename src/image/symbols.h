@@ -12,4 +12,47 @@ struct symbol {
     enum symbol_binding binding;
     bool is_thumb;
     bool is_data;
+    bool is_untyped; /* an assembler's label, which loses to an alias that is a function */
 };
+
+struct symbol_range {
+    uint64_t start;
+    const struct symbol *symbol; /* NULL: a hole */
+};
+
+/* Zeroed memory is an empty table. */
+struct symbol_table {
+    /* Set before finishing: the last of several unsized aliases wins, as in perf's kallsyms. */
+    bool last_alias_wins;
+    /* Once finished: by address, aliases included and the preferred one first, all with sizes. */
+    ARRAY(struct symbol) symbols;
+    ARRAY(struct symbol_range) ranges;
+};
+
+/*
+ * In any order. A symbol with a size ends there. One without ends at the next symbol or boundary,
+ * or with the symbol around it; if there is none of these, it covers nothing.
+ */
+void symbol_table_add(struct symbol_table *table, struct symbol symbol);
+/* Unsized symbols below `address` do not reach it: the end of a section or module. */
+void symbol_table_add_boundary(struct symbol_table *table, uint64_t address);
+/* Once, after the last addition. Takes linear time on what is nearly sorted. */
+void symbol_table_finish(struct symbol_table *table);
+void symbol_table_free(struct symbol_table *table);
+
+/* The innermost symbol that covers `address`, or NULL. Aliases are chosen as perf does. */
+const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t address);
+/* The lowest symbol with this name, aliases included, or NULL. A linear search. */
+const struct symbol *symbol_table_named(const struct symbol_table *table, const char *name);
+/* Visits every symbol, aliases included, by address. */
+void symbol_table_each(const struct symbol_table *table,
+                       void (*visit)(void *context, const struct symbol *symbol), void *context);
+
+/* Mapping symbols ($x, $d.1) and local labels (.L0), which are never names. */
+static inline bool is_label_name(const char *name)
+{
+    return !name[0] || (name[0] == '.' && name[1] == 'L') ||
+           (name[0] == '$' &&
+            (name[1] == 'x' || name[1] == 'd' || name[1] == 'a' || name[1] == 't')) ||
+           (name[0] == 'L' && name[1] == '0' && (unsigned char)name[2] <= ' ');
+}

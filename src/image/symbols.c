@@ -1,0 +1,176 @@
+#include "image/symbols.h"
+
+#include <string.h>
+
+enum { INSERTION_SORT_LIMIT = 12 };
+
+void symbol_table_add(struct symbol_table *table, struct symbol symbol)
+{
+    symbol.size = MIN(symbol.size, UINT64_MAX - symbol.start);
+    array_push(&table->symbols, symbol);
+}
+
+/* Until the table is finished, a boundary is a symbol without a name. */
+void symbol_table_add_boundary(struct symbol_table *table, uint64_t address)
+{
+    array_push(&table->symbols, (struct symbol){.start = address});
+}
+
+static void insertion_sort(struct symbol *items, size_t count)
+{
+    for (size_t i = 1; i < count; i++) {
+        struct symbol moved = items[i];
+        size_t at = i;
+        for (; at && items[at - 1].start > moved.start; at--)
+            items[at] = items[at - 1];
+        items[at] = moved;
+    }
+}
+
+/* A stable merge sort that leaves in place whatever is in order already. */
+static void sort_by_start(struct symbol *items, size_t count, struct symbol *spare)
+{
+    if (count <= INSERTION_SORT_LIMIT) {
+        insertion_sort(items, count);
+        return;
+    }
+    size_t half = count / 2;
+    sort_by_start(items, half, spare);
+    sort_by_start(items + half, count - half, spare);
+    if (items[half - 1].start <= items[half].start)
+        return;
+
+    size_t out = count_up_to(items, half, start, items[half].start);
+    size_t moved = half - out;
+    memcpy(spare, items + out, moved * sizeof *items);
+    for (size_t left = 0, right = half; left < moved; out++) {
+        bool take_right = right < count && items[right].start < spare[left].start;
+        items[out] = *(take_right ? &items[right] : &spare[left]);
+        right += take_right;
+        left += !take_right;
+    }
+}
+
+/* Whether `later`, which was added after `best` at the same address, should name it. */
+static bool is_better(const struct symbol_table *table, const struct symbol *later,
+                      const struct symbol *best)
+{
+    if (!later->size != !best->size)
+        return later->size;
+    if (!later->size && table->last_alias_wins)
+        return true;
+    if (later->is_untyped != best->is_untyped)
+        return best->is_untyped;
+    if (later->binding != best->binding)
+        return later->binding > best->binding;
+    size_t later_underscores = strspn(later->name, "_");
+    size_t best_underscores = strspn(best->name, "_");
+    if (later_underscores != best_underscores)
+        return later_underscores < best_underscores;
+    return strlen(later->name) > strlen(best->name);
+}
+
+static uint64_t end_of(const struct symbol *symbol)
+{
+    return symbol->start + symbol->size;
+}
+
+static void start_range(struct symbol_table *table, uint64_t start, const struct symbol *symbol)
+{
+    if (table->ranges.count && table->ranges.items[table->ranges.count - 1].start == start)
+        table->ranges.count--;
+    array_push(&table->ranges, (struct symbol_range){start, symbol});
+}
+
+/* The symbols that have started and may not have ended, the innermost last. */
+typedef ARRAY(const struct symbol *) open_symbols;
+
+static const struct symbol *innermost(const open_symbols *open)
+{
+    return open->count ? open->items[open->count - 1] : NULL;
+}
+
+static void close_up_to(struct symbol_table *table, open_symbols *open, uint64_t address)
+{
+    while (open->count && end_of(innermost(open)) <= address) {
+        uint64_t end = end_of(innermost(open));
+        while (open->count && end_of(innermost(open)) <= end)
+            open->count--;
+        start_range(table, end, innermost(open));
+    }
+}
+
+/* Gives sizes to `count` aliases, and puts the preferred one first. */
+static void settle_aliases(const struct symbol_table *table, struct symbol *aliases, size_t count,
+                           uint64_t room)
+{
+    size_t best = 0;
+    for (size_t i = 1; i < count; i++)
+        if (is_better(table, &aliases[i], &aliases[best]))
+            best = i;
+    struct symbol preferred = aliases[best];
+    aliases[best] = aliases[0];
+    aliases[0] = preferred;
+    for (size_t i = 0; i < count; i++)
+        if (!aliases[i].size)
+            aliases[i].size = preferred.size ? preferred.size : room;
+}
+
+void symbol_table_finish(struct symbol_table *table)
+{
+    struct symbol *items = table->symbols.items;
+    size_t count = table->symbols.count;
+    struct symbol *spare = memory_resize(NULL, count / 2 + 1, sizeof *spare);
+    sort_by_start(items, count, spare);
+    free(spare);
+
+    open_symbols open = {0};
+    array_reserve(&table->ranges, count + 1);
+    size_t kept = 0;
+    for (size_t next = 0; next < count;) {
+        uint64_t start = items[next].start;
+        size_t first = kept;
+        for (; next < count && items[next].start == start; next++)
+            if (items[next].name)
+                items[kept++] = items[next];
+        if (kept == first)
+            continue;
+        close_up_to(table, &open, start);
+        uint64_t limit = next < count ? items[next].start : start;
+        if (open.count && (next == count || end_of(innermost(&open)) < limit))
+            limit = end_of(innermost(&open));
+        settle_aliases(table, items + first, kept - first, limit - start);
+        start_range(table, start, &items[first]);
+        array_push(&open, &items[first]);
+    }
+    close_up_to(table, &open, UINT64_MAX);
+    table->symbols.count = kept;
+    array_free(&open);
+}
+
+void symbol_table_free(struct symbol_table *table)
+{
+    array_free(&table->symbols);
+    array_free(&table->ranges);
+}
+
+const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t address)
+{
+    size_t below = count_up_to(table->ranges.items, table->ranges.count, start, address);
+    return below ? table->ranges.items[below - 1].symbol : NULL;
+}
+
+const struct symbol *symbol_table_named(const struct symbol_table *table, const char *name)
+{
+    array_each (symbol, &table->symbols)
+        if (symbol->name[0] == name[0] && strcmp(symbol->name, name) == 0)
+            return symbol;
+    return NULL;
+}
+
+void symbol_table_each(const struct symbol_table *table,
+                       void (*visit)(void *context, const struct symbol *symbol), void *context)
+{
+    array_each (symbol, &table->symbols)
+        visit(context, symbol);
+}
