@@ -162,15 +162,15 @@ const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_
 
 const struct symbol *symbol_table_named(const struct symbol_table *table, const char *name)
 {
-    array_each (symbol, &table->symbols)
-        if (symbol->name[0] == name[0] && strcmp(symbol->name, name) == 0)
-            return symbol;
+    for (size_t i = 0; i < table->symbols.count; i++)
+        if (strcmp(table->symbols.items[i].name, name) == 0)
+            return &table->symbols.items[i];
     return NULL;
 }
 
 void symbol_table_each(const struct symbol_table *table,
                        void (*visit)(void *context, const struct symbol *symbol), void *context)
 {
-    array_each (symbol, &table->symbols)
-        visit(context, symbol);
+    for (size_t i = 0; i < table->symbols.count; i++)
+        visit(context, &table->symbols.items[i]);
 }
