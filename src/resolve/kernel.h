@@ -7,6 +7,29 @@
 struct kernels *kernels_create(struct resolver *resolver, struct error *error);
 void kernels_destroy(struct kernels *kernels);
 
-/* Sets all of `place` but its mode. False if nothing is known to lie at the address. */
+/*
+ * Sets all of `place` but its mode. False if nothing is known to lie at the address. `place` is
+ * then still good for an address that is known to be the kernel's: its object gives the reason.
+ */
 bool kernels_place(struct kernels *kernels, const struct view *view, uint64_t address,
                    struct place *place);
+
+/* A range of one object with one source of names and one of bytes. Strings are printable. */
+struct kernel_region {
+    uint64_t start;
+    uint64_t end;
+    struct object *object;
+    const char *names;   /* where they come from; NULL if there are none */
+    const char *bytes;   /* the same */
+    enum reason missing; /* why there are no names */
+    enum reason doubt;   /* why they are unverified */
+    const char *remedy;  /* what would give it bytes; NULL if it has them */
+};
+
+typedef ARRAY(struct kernel_region) kernel_region_list;
+
+/*
+ * What is known of the kernel's space in `view`, ascending, with nothing for the gaps between
+ * objects. Also lists what only kcore covers. The caller frees the list.
+ */
+kernel_region_list kernels_regions(struct kernels *kernels, const struct view *view);
