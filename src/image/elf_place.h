@@ -11,7 +11,11 @@ struct section_place {
 /*
  * A copy of the object that elf_image_open() and libdw read as if it were linked: sections and
  * symbols have their final addresses, and CFI and DWARF are relocated. Code is left unrelocated,
- * and its relocation sections stay. Sections not listed go where no code is looked for.
+ * and its relocation sections stay, with offsets into their section; the type stays ET_REL.
+ * Sections not listed go where no code is looked for, and a name that the object lacks is ignored.
  */
 struct file *elf_place(const struct file *object, const struct section_place *places, size_t count,
                        struct error *error);
+
+/* The size in memory of an allocated section of a relocatable object. False if it has none. */
+bool elf_place_section_size(const struct file *object, const char *name, uint64_t *size);
