@@ -19,6 +19,7 @@ struct code {
     const struct arch *arch; /* NULL if unknown */
     bool big_endian;         /* of the data; the instruction set knows its own order */
     bool is_thumb;
+    bool continues; /* it follows the instruction last decoded, whose IT block it may be in */
     uint64_t address;
     /* From `address` on. Give the rest of the function if at hand: objdump decodes it in one run.
      */
@@ -41,7 +42,8 @@ struct instruction {
     uint64_t target;
     bool has_reference; /* it reads, or takes the address of, `reference`, relative to itself */
     uint64_t reference;
-    const char *backend;               /* which one decoded it; NULL if none did */
+    uint8_t literal_size; /* how many bytes it reads there, if that may be a literal pool */
+    const char *backend;  /* which one decoded it; NULL if none did */
     char text[INSTRUCTION_TEXT_LIMIT]; /* printable: the mnemonic, one space, the operands */
 };
 

@@ -1,0 +1,146 @@
+/* capstone, loaded on demand: its tables would slow down the start of every command. */
+#include "disasm/backend.h"
+
+#if HAVE_CAPSTONE
+
+#include "disasm/encoding.h"
+
+#include <capstone.h>
+#include <dlfcn.h>
+#include <elf.h>
+
+#define QUOTED(token) #token
+#define LIBRARY_NAME(version) "libcapstone.so." QUOTED(version)
+
+struct capstone {
+    __typeof__(cs_open) *open;
+    __typeof__(cs_option) *option;
+    __typeof__(cs_malloc) *new_instruction;
+    __typeof__(cs_disasm_iter) *decode;
+    __typeof__(cs_free) *free_instructions;
+    __typeof__(cs_close) *close;
+    csh handle;
+    cs_arch arch;
+    cs_insn *instruction;
+};
+
+static const struct machine {
+    uint16_t elf_machine;
+    cs_arch arch;
+    cs_mode mode;
+} machines[] = {
+    {EM_X86_64, CS_ARCH_X86, CS_MODE_64},     {EM_386, CS_ARCH_X86, CS_MODE_32},
+    {EM_AARCH64, CS_ARCH_ARM64, CS_MODE_ARM}, {EM_ARM, CS_ARCH_ARM, CS_MODE_ARM},
+    {EM_PPC64, CS_ARCH_PPC, CS_MODE_64},      {EM_S390, CS_ARCH_SYSZ, CS_MODE_BIG_ENDIAN},
+    {EM_SPARCV9, CS_ARCH_SPARC, CS_MODE_V9},
+};
+
+static bool load_library(struct capstone *capstone)
+{
+    const char *chosen = getenv("PERFATLAS_CAPSTONE");
+    void *library = dlopen(chosen && *chosen ? chosen : LIBRARY_NAME(CS_API_MAJOR), RTLD_LAZY);
+    return library && load_function(library, "cs_open", &capstone->open) &&
+           load_function(library, "cs_option", &capstone->option) &&
+           load_function(library, "cs_malloc", &capstone->new_instruction) &&
+           load_function(library, "cs_disasm_iter", &capstone->decode) &&
+           load_function(library, "cs_free", &capstone->free_instructions) &&
+           load_function(library, "cs_close", &capstone->close);
+}
+
+static bool start(struct capstone *capstone, const struct instruction_set *set, struct error *why)
+{
+    const struct machine *machine = machines;
+    while (machine->elf_machine != set->arch->elf_machine) {
+        if (++machine == machines + COUNT_OF(machines))
+            return failure(why, "capstone lacks it");
+    }
+    if (!load_library(capstone))
+        return failure(why, "capstone is not installed (Debian package libcapstone%d)",
+                       CS_API_MAJOR);
+    cs_mode mode = machine->mode | (set->big_endian ? CS_MODE_BIG_ENDIAN : 0) |
+                   (set->is_thumb ? CS_MODE_THUMB : 0);
+    capstone->arch = machine->arch;
+    return capstone->open(machine->arch, mode, &capstone->handle) == CS_ERR_OK ||
+           failure(why, "the installed capstone lacks it");
+}
+
+static void *capstone_open(const struct instruction_set *set,
+                           const struct disassembler_options *options, struct error *why)
+{
+    (void)options;
+    struct capstone *capstone = NEW(struct capstone);
+    if (!start(capstone, set, why)) {
+        free(capstone);
+        return NULL;
+    }
+    if (capstone->arch == CS_ARCH_X86 && !set->intel_syntax)
+        capstone->option(capstone->handle, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
+    capstone->instruction = memory_check(capstone->new_instruction(capstone->handle));
+    return capstone;
+}
+
+/* capstone 4 takes rdpid for rdseed, and leaves out the operands of ud0 and ud1. */
+static bool misreads_x86(const struct code *code, const cs_insn *instruction)
+{
+    bool repeats = memchr(code->bytes.data, 0xf3, x86_prefix_count(code->bytes));
+    return (repeats && starts_with(instruction->mnemonic, "rdseed")) ||
+           same_string(instruction->mnemonic, "ud2b") || same_string(instruction->mnemonic, "ud0");
+}
+
+/* It shows pointer authentication and branch target marks by their numbers. */
+static const char *arm64_hint_name(const cs_insn *instruction)
+{
+    static const char *const names[] = {
+        [7] = "xpaclri",  [20] = "csdb",   [24] = "paciaz",  [25] = "paciasp", [26] = "pacibz",
+        [27] = "pacibsp", [28] = "autiaz", [29] = "autiasp", [30] = "autibz",  [31] = "autibsp",
+        [32] = "bti",     [34] = "bti c",  [36] = "bti j",   [38] = "bti jc",
+    };
+    if (!same_string(instruction->mnemonic, "hint"))
+        return NULL;
+    unsigned long number = strtoul(instruction->op_str + strlen("#"), NULL, 0);
+    return number < COUNT_OF(names) ? names[number] : NULL;
+}
+
+static size_t capstone_decode(void *decoder, const struct code *code, struct text *text)
+{
+    struct capstone *capstone = decoder;
+    cs_insn *instruction = capstone->instruction;
+    const uint8_t *bytes = code->bytes.data;
+    size_t size = MIN(code->bytes.size, (size_t)INSTRUCTION_SIZE_LIMIT);
+    uint64_t address = code->address;
+    if (!capstone->decode(capstone->handle, &bytes, &size, &address, instruction) ||
+        (capstone->arch == CS_ARCH_X86 && misreads_x86(code, instruction)))
+        return 0;
+    const char *hint = capstone->arch == CS_ARCH_ARM64 ? arm64_hint_name(instruction) : NULL;
+    if (hint)
+        text_add(text, hint);
+    else
+        text_format(text, "%s %s", instruction->mnemonic, instruction->op_str);
+    return instruction->size;
+}
+
+static void capstone_close(void *decoder)
+{
+    struct capstone *capstone = decoder;
+    capstone->free_instructions(capstone->instruction, 1);
+    capstone->close(&capstone->handle);
+    free(capstone);
+}
+
+const struct backend capstone_backend = {"capstone", capstone_open, capstone_decode,
+                                         capstone_close};
+
+#else
+
+static void *capstone_open(const struct instruction_set *set,
+                           const struct disassembler_options *options, struct error *why)
+{
+    (void)set;
+    (void)options;
+    error_set(why, ERROR_FAILURE, "this build has no capstone (Debian package libcapstone-dev)");
+    return NULL;
+}
+
+const struct backend capstone_backend = {"capstone", capstone_open};
+
+#endif

@@ -1,0 +1,140 @@
+/* LLVM's C interface, from whichever shared library is installed. It needs no headers to build. */
+#include "base/lock.h"
+#include "disasm/backend.h"
+#include "disasm/encoding.h"
+
+#include <dlfcn.h>
+#include <elf.h>
+#include <stdio.h>
+
+enum { OLDEST_VERSION = 13, NEWEST_VERSION = 40 };
+enum { OPTION_HEXADECIMAL = 2, OPTION_OTHER_SYNTAX = 4 };
+
+struct llvm {
+    void *(*create)(const char *triple, const char *cpu, const char *features, void *user,
+                    int tag_type, void *operand_callback, void *symbol_callback);
+    int (*set_options)(void *context, uint64_t options);
+    size_t (*decode)(void *context, const uint8_t *bytes, uint64_t size, uint64_t address,
+                     char *text, size_t text_size);
+    void (*dispose)(void *context);
+    void *context;
+    bool is_x86;
+};
+
+/* The library stays loaded: its registries cannot be undone. */
+static void *load_library(void)
+{
+    const char *chosen = getenv("PERFATLAS_LLVM");
+    if (chosen && *chosen)
+        return dlopen(chosen, RTLD_LAZY);
+    for (int version = NEWEST_VERSION; version >= OLDEST_VERSION; version--) {
+        char names[3][32];
+        snprintf(names[0], sizeof names[0], "libLLVM.so.%d.1", version);
+        snprintf(names[1], sizeof names[1], "libLLVM-%d.so.1", version);
+        snprintf(names[2], sizeof names[2], "libLLVM-%d.so", version);
+        for (size_t i = 0; i < COUNT_OF(names); i++) {
+            void *library = dlopen(names[i], RTLD_LAZY);
+            if (library)
+                return library;
+        }
+    }
+    return dlopen("libLLVM.so", RTLD_LAZY);
+}
+
+static bool register_target(void *library, const char *target)
+{
+    static const char *const parts[] = {"TargetInfo", "TargetMC", "Disassembler"};
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        AUTO_FREE char *name = memory_format("LLVMInitialize%s%s", target, parts[i]);
+        void (*initialize)(void);
+        if (!load_function(library, name, &initialize))
+            return false;
+        initialize();
+    }
+    return true;
+}
+
+/* Otherwise "add r3, r4, r5" is "add 3, 4, 5". LLVM takes an option once in a process. */
+static void ask_for_powerpc_register_names(void *library)
+{
+    static bool asked;
+    void (*parse)(int count, const char *const *arguments, const char *overview);
+    if (!asked && load_function(library, "LLVMParseCommandLineOptions", &parse))
+        parse(2, (const char *const[]){"perfatlas", "-ppc-asm-full-reg-names"}, "");
+    asked = true;
+}
+
+static bool start(struct llvm *llvm, const struct instruction_set *set, struct error *why)
+{
+    /* LLVM's registry of targets belongs to the process, and is not thread-safe. */
+    static struct lock registry;
+    LOCKED(&registry);
+    void *library = load_library();
+    if (!library || !load_function(library, "LLVMCreateDisasmCPUFeatures", &llvm->create) ||
+        !load_function(library, "LLVMSetDisasmOptions", &llvm->set_options) ||
+        !load_function(library, "LLVMDisasmInstruction", &llvm->decode) ||
+        !load_function(library, "LLVMDisasmDispose", &llvm->dispose))
+        return failure(why, "LLVM is not installed (Debian package libllvm14, or a later one)");
+
+    const struct arch_disassembly *settings = &set->arch->disassembly;
+    const char *triple = settings->llvm_triples[set->big_endian];
+    if (triple && settings->llvm_target && register_target(library, settings->llvm_target)) {
+        AUTO_FREE char *variant = memory_format("%s%s", set->is_thumb ? "thumb" : "",
+                                                triple + (set->is_thumb ? strlen("arm") : 0));
+        if (set->arch->elf_machine == EM_PPC64)
+            ask_for_powerpc_register_names(library);
+        llvm->context = llvm->create(variant, settings->llvm_cpu ? settings->llvm_cpu : "",
+                                     settings->llvm_features ? settings->llvm_features : "", NULL,
+                                     0, NULL, NULL);
+    }
+    return llvm->context || failure(why, "the installed LLVM lacks it");
+}
+
+static void *llvm_open(const struct instruction_set *set,
+                       const struct disassembler_options *options, struct error *why)
+{
+    (void)options;
+    struct llvm *llvm = NEW(struct llvm);
+    if (!start(llvm, set, why)) {
+        free(llvm);
+        return NULL;
+    }
+    llvm->is_x86 = set->arch->elf_machine == EM_X86_64 || set->arch->elf_machine == EM_386;
+    /* Changing the syntax makes a new printer, which forgets the other options. */
+    if (llvm->is_x86 && set->intel_syntax)
+        llvm->set_options(llvm->context, OPTION_OTHER_SYNTAX);
+    llvm->set_options(llvm->context, OPTION_HEXADECIMAL);
+    return llvm;
+}
+
+static size_t llvm_decode(void *decoder, const struct code *code, struct text *text)
+{
+    struct llvm *llvm = decoder;
+    size_t size = MIN(code->bytes.size, (size_t)INSTRUCTION_SIZE_LIMIT);
+    size_t prefixes = llvm->is_x86 ? x86_prefix_count(code->bytes) : 0;
+    size_t length = 0;
+    /* LLVM returns some x86 prefixes, such as `lock`, as instructions of their own. */
+    do {
+        char part[INSTRUCTION_TEXT_LIMIT];
+        size_t more = length < size
+                          ? llvm->decode(llvm->context, code->bytes.data + length, size - length,
+                                         code->address + length, part, sizeof part)
+                          : 0;
+        if (!more) {
+            text->size = 0;
+            return 0;
+        }
+        text_add(text, part);
+        length += more;
+    } while (length <= prefixes);
+    return length;
+}
+
+static void llvm_close(void *decoder)
+{
+    struct llvm *llvm = decoder;
+    llvm->dispose(llvm->context);
+    free(llvm);
+}
+
+const struct backend llvm_backend = {"llvm", llvm_open, llvm_decode, llvm_close};
