@@ -25,6 +25,7 @@ struct arch_disassembly {
 struct arch {
     const char *name;
     const char *const *patterns; /* fnmatch() patterns of recorded names, up to a NULL */
+    const char *const *clues;    /* likewise, of mapped paths, kernel releases and CPU ids */
     uint16_t elf_machine;
     uint8_t word_size;
     const struct arch *compat; /* of 32-bit tasks on this kernel, or NULL */
@@ -47,7 +48,9 @@ struct arch {
 /* NULL if unknown. Takes `uname -m` and perf's own names. */
 const struct arch *arch_by_name(const char *name);
 const struct arch *arch_by_elf(uint16_t machine, unsigned word_size);
+/* The architecture that a path, kernel release or CPU id gives away, or NULL. */
+const struct arch *arch_by_clue(const char *text);
 /* The 64-bit architecture whose `compat` this is, or NULL. */
-const struct arch *arch_widened(const struct arch *arch);
+const struct arch *arch_widened(const struct arch *narrow);
 /* For listing: NULL past the end. */
 const struct arch *arch_at(size_t index);

@@ -1,0 +1,48 @@
+#include "arch/descriptors.h"
+
+static const char *const patterns[] = {"ppc64*", "powerpc64*", "powerpc", NULL};
+static const char *const clues[] = {"*powerpc64*", "*ppc64*", NULL};
+
+static const struct arch_register registers[] = {
+    {"r0", 0},     {"r1", 1},    {"r2", 2},     {"r3", 3},     {"r4", 4},       {"r5", 5},
+    {"r6", 6},     {"r7", 7},    {"r8", 8},     {"r9", 9},     {"r10", 10},     {"r11", 11},
+    {"r12", 12},   {"r13", 13},  {"r14", 14},   {"r15", 15},   {"r16", 16},     {"r17", 17},
+    {"r18", 18},   {"r19", 19},  {"r20", 20},   {"r21", 21},   {"r22", 22},     {"r23", 23},
+    {"r24", 24},   {"r25", 25},  {"r26", 26},   {"r27", 27},   {"r28", 28},     {"r29", 29},
+    {"r30", 30},   {"r31", 31},  {"nip", -1},   {"msr", -1},   {"orig_r3", -1}, {"ctr", -1},
+    {"link", 65},  {"xer", -1},  {"ccr", -1},   {"softe", -1}, {"trap", -1},    {"dar", -1},
+    {"dsisr", -1}, {"sier", -1}, {"mmcra", -1},
+};
+
+static enum address_side side_of(uint64_t address, uint64_t kernel_start)
+{
+    (void)kernel_start;
+    return address >= 0xc000000000000000 ? SIDE_KERNEL : SIDE_USER;
+}
+
+static bool is_kernel_start(uint64_t address)
+{
+    return address >> 48 == 0xc000;
+}
+
+const struct arch arch_ppc64 = {
+    .name = "ppc64",
+    .patterns = patterns,
+    .clues = clues,
+    .elf_machine = EM_PPC64,
+    .word_size = 8,
+    .side_of = side_of,
+    .is_kernel_start = is_kernel_start,
+    .registers = registers,
+    .register_count = COUNT_OF(registers),
+    .disassembly =
+        {
+            .llvm_target = "PowerPC",
+            .llvm_triples = {"powerpc64le-linux-gnu", "powerpc64-linux-gnu"},
+            .llvm_cpu = "pwr10",
+            .llvm_features = "",
+            .objdump_machine = "powerpc:common64",
+            .gnu_triplet = "powerpc64le-linux-gnu",
+            .instruction_alignment = 4,
+        },
+};
