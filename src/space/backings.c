@@ -1,0 +1,162 @@
+#include "space/backings.h"
+
+#include "base/text.h"
+
+#include <limits.h>
+
+enum { MAP_FLAG_HUGETLB = 0x40000 };
+
+static enum backing_kind kernel_kind(const char *path)
+{
+    /* With `perf record --vmlinux`, the kernel goes by the name of that file. */
+    if (starts_with(path, "[kernel.kallsyms") || starts_with(path, "[guest.kernel.kallsyms") ||
+        (starts_with(base_name(path), "vmlinux") && !strstr(base_name(path), ".ko")))
+        return BACKING_KERNEL;
+    return same_string(path, "__entry_SYSCALL_64_trampoline") ? BACKING_ENTRY_TRAMPOLINE
+                                                              : BACKING_MODULE;
+}
+
+static enum backing_kind user_kind(const char *path, uint32_t flags)
+{
+    static const char *const anonymous[] = {"//anon",  "/dev/zero", "/anon_hugepage",
+                                            "[heap]",  "[stack",    "/SYSV",
+                                            "/memfd:", "[anon",     "/dev/ashmem"};
+    for (size_t i = 0; i < COUNT_OF(anonymous); i++)
+        if (starts_with(path, anonymous[i]))
+            return BACKING_ANONYMOUS;
+    if (!*path || ((flags & MAP_FLAG_HUGETLB) && ends_with(path, " (deleted)")))
+        return BACKING_ANONYMOUS;
+    if (starts_with(path, "[vdso"))
+        return BACKING_VDSO;
+    return *path == '[' ? BACKING_SPECIAL : BACKING_FILE;
+}
+
+static const struct build_id *id_in_table(const struct recording *recording,
+                                          const struct backing *backing)
+{
+    int32_t pid = backing->guest_pid ? backing->guest_pid : -1;
+    if (backing->kind == BACKING_KERNEL) {
+        /* The mapping's name has the reference symbol appended; the table's has not. */
+        array_each (entry, &recording_info(recording)->build_ids)
+            if (entry->pid == pid && kernel_kind(entry->path) == BACKING_KERNEL)
+                return &entry->id;
+        return NULL;
+    }
+    const struct build_id *id = NULL;
+    if (backing->is_32_bit)
+        id = recording_build_id(recording, "[vdso32]", pid);
+    return id ? id : recording_build_id(recording, backing->path, pid);
+}
+
+static bool is_same_file(const void *value, const void *wanted)
+{
+    const struct backing *a = value;
+    const struct backing *b = wanted;
+    bool same_id = a->build_id_from_table ? !b->build_id.size
+                                          : !memcmp(&a->build_id, &b->build_id, sizeof a->build_id);
+    return same_id && a->kind == b->kind && a->inode == b->inode && a->major == b->major &&
+           a->minor == b->minor && a->generation == b->generation && a->has_inode == b->has_inode &&
+           a->is_32_bit == b->is_32_bit && a->guest_pid == b->guest_pid &&
+           same_string(a->path, b->path);
+}
+
+static struct backing *intern_file(struct backings *backings, const struct backing *wanted)
+{
+    uint64_t hash = hash_mix(hash_string(wanted->path), wanted->inode);
+    hash =
+        hash_mix(hash_mix(hash, wanted->generation), (uint64_t)wanted->major << 32 | wanted->minor);
+    hash = hash_mix(hash ^ (uint32_t)wanted->guest_pid,
+                    hash_bytes(wanted->build_id.bytes, BUILD_ID_LIMIT));
+    struct backing *backing = table_find(&backings->files, hash, is_same_file, wanted);
+    if (backing)
+        return backing;
+
+    backing = arena_copy(backings->arena, wanted, sizeof *wanted);
+    backing->path = arena_string(backings->arena, wanted->path);
+    backing->shown = printable(backings->arena, backing->path);
+    if (!backing->build_id.size && backings->recording && backing->kind != BACKING_ANONYMOUS) {
+        const struct build_id *id = id_in_table(backings->recording, backing);
+        if (id && id->size) {
+            backing->build_id = *id;
+            backing->build_id_from_table = true;
+        }
+    }
+    table_add(&backings->files, hash, backing);
+    return backing;
+}
+
+struct mapping *mapping_of_mmap(struct backings *backings, const struct mmap_record *mmap,
+                                uint64_t time, bool in_kernel, int32_t guest_pid)
+{
+    char path[PATH_MAX + 1];
+    size_t length = MIN(mmap->path.size, PATH_MAX);
+    if (length)
+        memcpy(path, mmap->path.data, length);
+    path[length] = '\0';
+
+    uint64_t end = range_end(mmap->start, mmap->length);
+    struct backing wanted = {
+        .kind = in_kernel ? kernel_kind(path) : user_kind(path, mmap->flags),
+        .path = path,
+        .build_id = mmap->build_id,
+        .guest_pid = guest_pid,
+        .first_pid = mmap->pid,
+        .first_start = mmap->start,
+        .first_end = end,
+        .first_time = time,
+    };
+    wanted.is_32_bit = wanted.kind == BACKING_VDSO && end <= UINT64_C(1) << 32;
+    if (wanted.kind == BACKING_FILE && mmap->has_inode) {
+        wanted.has_inode = true;
+        wanted.major = mmap->major;
+        wanted.minor = mmap->minor;
+        wanted.inode = mmap->inode;
+        wanted.generation = mmap->generation;
+    }
+
+    struct mapping *mapping = ARENA_NEW(backings->arena, struct mapping);
+    *mapping = (struct mapping){
+        .start = mmap->start,
+        .end = end,
+        .offset = wanted.kind == BACKING_VDSO ? 0 : mmap->offset,
+        .time = time,
+        .backing = intern_file(backings, &wanted),
+        .flags = mmap->flags,
+        .executable = in_kernel || (mmap->prot & MAP_PROT_EXECUTE),
+        .writable = mmap->prot & MAP_PROT_WRITE,
+    };
+    return mapping;
+}
+
+struct mapping *mapping_of_ksymbol(struct backings *backings, const struct ksymbol_record *ksymbol,
+                                   uint64_t time)
+{
+    /* A later pass meets the same record again, and must come to the same object. */
+    uint64_t hash = hash_mix(hash_bytes(ksymbol->name.data, ksymbol->name.size), ksymbol->start);
+    hash = hash_mix(hash_mix(hash, time), (uint64_t)ksymbol->type << 32 | ksymbol->length);
+    struct mapping *mapping = table_get(&backings->symbols, hash);
+    if (mapping)
+        return mapping;
+
+    uint64_t end = range_end(ksymbol->start, ksymbol->length);
+    struct backing *backing = ARENA_NEW(backings->arena, struct backing);
+    backing->kind = ksymbol->type == KSYMBOL_BPF ? BACKING_BPF : BACKING_OUT_OF_LINE;
+    backing->path = arena_copy(backings->arena, ksymbol->name.data, ksymbol->name.size);
+    backing->shown = printable(backings->arena, backing->path);
+    backing->first_pid = -1;
+    backing->first_start = ksymbol->start;
+    backing->first_end = end;
+    backing->first_time = time;
+
+    mapping = ARENA_NEW(backings->arena, struct mapping);
+    *mapping = (struct mapping){
+        .start = ksymbol->start, .end = end, .time = time, .backing = backing, .executable = true};
+    table_add(&backings->symbols, hash, mapping);
+    return mapping;
+}
+
+void backings_free(struct backings *backings)
+{
+    table_free(&backings->files);
+    table_free(&backings->symbols);
+}

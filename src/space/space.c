@@ -1,0 +1,362 @@
+/* Applies side-band records to the present, and takes views of it. */
+#include "base/text.h"
+#include "space/state.h"
+
+#include <stdio.h>
+
+struct space *space_create(const struct recording *recording)
+{
+    struct space *space = NEW(struct space);
+    /* Any seed gives the same answers; one that input cannot foresee keeps the trees shallow. */
+    space->editor = (struct region_editor){.arena = &space->arena, .random = (uintptr_t)space};
+    space->backings = (struct backings){.arena = &space->arena, .recording = recording};
+    return space;
+}
+
+void space_destroy(struct space *space)
+{
+    if (!space)
+        return;
+    world_free(&space->present);
+    world_free(&space->past);
+    backings_free(&space->backings);
+    table_free(&space->comms);
+    array_free(&space->pids);
+    array_free(&space->pokes);
+    arena_free(&space->arena);
+    free(space);
+}
+
+void space_restart(struct space *space)
+{
+    world_free(&space->present);
+}
+
+/* From here on, changes copy the nodes that exist now. */
+static void freeze_regions(struct space *space)
+{
+    space->editor.edition++;
+}
+
+static const struct user_space *user_snapshot(struct space *space, struct live_process *process)
+{
+    if (!process->snapshot) {
+        struct user_space *user = ARENA_NEW(&space->arena, struct user_space);
+        *user = (struct user_space){process->identity, process->regions, process->before_exec,
+                                    process->jitdump};
+        process->snapshot = user;
+        freeze_regions(space);
+    }
+    return process->snapshot;
+}
+
+static const struct kernel_space *kernel_snapshot(struct space *space, struct live_kernel *kernel)
+{
+    if (!kernel->snapshot) {
+        struct kernel_space *copy = ARENA_NEW(&space->arena, struct kernel_space);
+        *copy = (struct kernel_space){kernel->guest_pid, kernel->core, kernel->modules,
+                                      kernel->symbols};
+        kernel->snapshot = copy;
+        freeze_regions(space);
+    }
+    return kernel->snapshot;
+}
+
+static void process_changed(struct space *space, struct live_process *process, uint64_t time)
+{
+    process->snapshot = NULL;
+    if (space->remembering)
+        history_add(&process->versions, time, user_snapshot(space, process));
+}
+
+static void kernel_changed(struct space *space, struct live_kernel *kernel, uint64_t time)
+{
+    kernel->snapshot = NULL;
+    if (space->remembering)
+        history_add(&kernel->versions, time, kernel_snapshot(space, kernel));
+}
+
+static struct live_kernel *kernel_of(struct space *space, int32_t guest_pid)
+{
+    if (!guest_pid)
+        return &space->present.host;
+    struct live_kernel *kernel = table_get(&space->present.guests, (uint32_t)guest_pid);
+    if (!kernel) {
+        kernel = ARENA_NEW(&space->arena, struct live_kernel);
+        kernel->guest_pid = guest_pid;
+        table_add(&space->present.guests, (uint32_t)guest_pid, kernel);
+    }
+    return kernel;
+}
+
+/* Starts a new life of the pid, with nothing mapped. */
+static void renew_process(struct space *space, struct live_process *process,
+                          struct process identity)
+{
+    *process = (struct live_process){
+        .identity = arena_copy(&space->arena, &identity, sizeof identity),
+        .versions = process->versions,
+    };
+}
+
+static struct live_process *process_of(struct space *space, int32_t guest_pid, int32_t pid)
+{
+    uint64_t key = process_key(guest_pid, pid);
+    struct live_process *process = table_get(&space->present.processes, key);
+    if (!process) {
+        process = ARENA_NEW(&space->arena, struct live_process);
+        renew_process(space, process, (struct process){.pid = pid, .guest_pid = guest_pid});
+        table_add(&space->present.processes, key, process);
+    }
+    return process;
+}
+
+static bool is_same_comm(const void *value, const void *wanted)
+{
+    return same_string(value, wanted);
+}
+
+static const char *intern_comm(struct space *space, struct span name)
+{
+    AUTO_TEXT struct text shown = {0};
+    text_add_printable(&shown, name.data, name.size);
+    uint64_t hash = hash_string(text_string(&shown));
+    char *comm = table_find(&space->comms, hash, is_same_comm, shown.data);
+    if (!comm) {
+        comm = arena_string(&space->arena, shown.data);
+        table_add(&space->comms, hash, comm);
+    }
+    return comm;
+}
+
+/* Without a `comm`, the task is named as perf names it. */
+static void set_identity(struct space *space, struct live_task *task, struct task identity,
+                         uint64_t time)
+{
+    task->has_comm = identity.comm;
+    if (!identity.comm) {
+        char name[16] = "swapper";
+        if (identity.tid)
+            snprintf(name, sizeof name, ":%d", identity.tid);
+        identity.comm = intern_comm(space, (struct span){(const uint8_t *)name, strlen(name)});
+    }
+    task->identity = arena_copy(&space->arena, &identity, sizeof identity);
+    if (space->remembering)
+        history_add(&task->versions, time, task->identity);
+}
+
+static struct live_task *task_of(struct space *space, int32_t guest_pid, int32_t pid, int32_t tid,
+                                 uint64_t time)
+{
+    uint64_t key = task_key(guest_pid, pid, tid);
+    struct live_task *task = table_get(&space->present.tasks, key);
+    if (task && (task->identity->pid == pid || pid == -1))
+        return task;
+
+    /* A known tid in another process was reused, and its FORK record lost. */
+    struct task identity = {pid, tid, NULL};
+    if (!task) {
+        task = ARENA_NEW(&space->arena, struct live_task);
+        table_add(&space->present.tasks, key, task);
+    } else if (task->identity->pid == -1 && task->has_comm) {
+        identity.comm = task->identity->comm;
+    }
+    task->process = process_of(space, guest_pid, pid);
+    set_identity(space, task, identity, time);
+    return task;
+}
+
+static void apply_comm(struct space *space, const struct record *record)
+{
+    struct comm_record comm;
+    if (!comm_parse(record, &comm))
+        return;
+    struct live_task *task = task_of(space, record->guest_pid, comm.pid, comm.tid, record->time);
+    struct task identity = {task->identity->pid, comm.tid, intern_comm(space, comm.name)};
+    set_identity(space, task, identity, record->time);
+    if (!(record->misc & MISC_COMM_EXEC))
+        return;
+
+    const struct user_space *old = user_snapshot(space, task->process);
+    renew_process(space, task->process,
+                  (struct process){identity.pid, record->guest_pid, record->time, NULL});
+    task->process->before_exec = old;
+    process_changed(space, task->process, record->time);
+}
+
+static void apply_fork(struct space *space, const struct record *record)
+{
+    struct task_record fork;
+    if (!task_parse(record, &fork))
+        return;
+    int32_t guest_pid = record->guest_pid;
+    const struct live_task *parent =
+        task_of(space, guest_pid, fork.parent_pid, fork.parent_tid, record->time);
+    struct task identity = {fork.pid, fork.tid, parent->has_comm ? parent->identity->comm : NULL};
+    struct live_task *child = task_of(space, guest_pid, fork.pid, fork.tid, record->time);
+
+    /* Such a record only announces a task that was running already. Old perfs set no flag. */
+    bool synthesised = (record->misc & MISC_FORK_SYNTHESISED) || !fork.time;
+    if (!synthesised || !child->has_comm)
+        set_identity(space, child, identity, record->time);
+    if (synthesised || child->process == parent->process)
+        return;
+
+    const struct live_process *source = parent->process;
+    renew_process(space, child->process,
+                  (struct process){fork.pid, guest_pid, record->time, source->identity});
+    child->process->regions = source->regions;
+    child->process->program = source->program;
+    child->process->jitdump = source->jitdump;
+    freeze_regions(space);
+    process_changed(space, child->process, record->time);
+}
+
+static const struct mapping *text_replaced_by(const struct live_process *process,
+                                              const struct mapping *anonymous)
+{
+    const struct mapping *old = regions_find(process->regions, anonymous->start);
+    if (old && old->backing->kind == BACKING_ANONYMOUS)
+        old = old->replaced;
+    bool is_text = old && old->executable && old->backing->kind == BACKING_FILE;
+    return is_text && old->start <= anonymous->start && anonymous->end <= old->end ? old : NULL;
+}
+
+static void map_in_process(struct space *space, struct live_process *process,
+                           struct mapping *mapping)
+{
+    const struct backing *backing = mapping->backing;
+    if (backing->kind == BACKING_ANONYMOUS) {
+        mapping->replaced = text_replaced_by(process, mapping);
+    } else if (backing->kind == BACKING_FILE) {
+        const char *name = base_name(backing->path);
+        if (starts_with(name, "jit-") && strstr(name, ".dump"))
+            process->jitdump = backing;
+        else if (!process->program && mapping->executable)
+            process->program = backing;
+        mapping->is_program = backing == process->program;
+    }
+    process->regions =
+        regions_set(&space->editor, process->regions, mapping->start, mapping->end, mapping);
+    process_changed(space, process, mapping->time);
+}
+
+static void map_in_kernel(struct space *space, struct live_kernel *kernel,
+                          const struct mapping *mapping)
+{
+    if (mapping->backing->kind != BACKING_KERNEL)
+        kernel->modules =
+            regions_set(&space->editor, kernel->modules, mapping->start, mapping->end, mapping);
+    else if (!kernel->core)
+        kernel->core = mapping;
+    kernel_changed(space, kernel, mapping->time);
+}
+
+/* Guests go by the pid of their VMM. */
+static int32_t guest_of(const struct record *record, int32_t pid)
+{
+    enum cpu_mode mode = record_mode(record);
+    if (record->guest_pid || (mode != MODE_GUEST_KERNEL && mode != MODE_GUEST_USER))
+        return record->guest_pid;
+    return pid ? pid : -1;
+}
+
+static void apply_mmap(struct space *space, const struct record *record)
+{
+    struct mmap_record mmap;
+    if (!mmap_parse(record, &mmap))
+        return;
+    enum cpu_mode mode = record_mode(record);
+    bool in_kernel = mode == MODE_KERNEL || mode == MODE_GUEST_KERNEL ||
+                     (mode == MODE_UNKNOWN && mmap.pid == -1);
+    int32_t guest_pid = guest_of(record, mmap.pid);
+    struct mapping *mapping =
+        mapping_of_mmap(&space->backings, &mmap, record->time, in_kernel, guest_pid);
+    if (in_kernel)
+        map_in_kernel(space, kernel_of(space, guest_pid), mapping);
+    else
+        map_in_process(space, task_of(space, guest_pid, mmap.pid, mmap.tid, record->time)->process,
+                       mapping);
+}
+
+static void apply_ksymbol(struct space *space, const struct record *record)
+{
+    struct ksymbol_record ksymbol;
+    if (!ksymbol_parse(record, &ksymbol) || !ksymbol.length)
+        return;
+    struct live_kernel *kernel = kernel_of(space, record->guest_pid);
+    uint64_t end = range_end(ksymbol.start, ksymbol.length);
+    const struct mapping *mapping = NULL;
+    if (ksymbol.unregistered) {
+        /* What was there before recording began may have been given a guessed length. */
+        const struct region *old = regions_from(kernel->symbols, ksymbol.start);
+        if (old && old->mapping->start == ksymbol.start)
+            end = old->end;
+    } else {
+        mapping = mapping_of_ksymbol(&space->backings, &ksymbol, record->time);
+    }
+    kernel->symbols = regions_set(&space->editor, kernel->symbols, ksymbol.start, end, mapping);
+    kernel_changed(space, kernel, record->time);
+}
+
+static struct span kept_bytes(struct space *space, struct span bytes)
+{
+    return (struct span){arena_copy(&space->arena, bytes.data, bytes.size), bytes.size};
+}
+
+static void remember_poke(struct space *space, const struct record *record)
+{
+    struct text_poke_record poke;
+    if (!space->remembering || record->guest_pid || !text_poke_parse(record, &poke))
+        return;
+    uint64_t latest = space->pokes.count ? space->pokes.items[space->pokes.count - 1].time : 0;
+    array_push(&space->pokes, (struct text_poke){MAX(record->time, latest), poke.address,
+                                                 kept_bytes(space, poke.old_bytes),
+                                                 kept_bytes(space, poke.new_bytes)});
+}
+
+void space_apply(struct space *space, const struct record *record)
+{
+    /* EXIT changes nothing: samples trail it, and threads outlive their leader. */
+    switch (record->type) {
+    case RECORD_MMAP:
+    case RECORD_MMAP2:
+        apply_mmap(space, record);
+        break;
+    case RECORD_COMM:
+        apply_comm(space, record);
+        break;
+    case RECORD_FORK:
+        apply_fork(space, record);
+        break;
+    case RECORD_KSYMBOL:
+        apply_ksymbol(space, record);
+        break;
+    case RECORD_TEXT_POKE:
+        remember_poke(space, record);
+        break;
+    default:
+        /* So that the history knows tasks and guests that have no records of their own. */
+        if (space->remembering)
+            space_view(space, record);
+    }
+}
+
+struct view space_view(struct space *space, const struct record *record)
+{
+    struct live_task *task =
+        task_of(space, record->guest_pid, record->pid, record->tid, record->time);
+    struct live_process *process = task->process;
+    if (process->before_exec && record->type == RECORD_SAMPLE && record_mode(record) == MODE_USER) {
+        process->before_exec = NULL;
+        process_changed(space, process, record->time);
+    }
+    /* A guest's sample names the VMM's thread, whose mappings are not the guest's. */
+    int32_t guest_pid = guest_of(record, record->pid);
+    return (struct view){
+        .task = task->identity,
+        .user = guest_pid == record->guest_pid ? user_snapshot(space, process) : &no_user_space,
+        .kernel = kernel_snapshot(space, kernel_of(space, guest_pid)),
+        .time = record->time,
+    };
+}

@@ -1,0 +1,78 @@
+/* The changing state behind the views, shared by the files of this folder. */
+#pragma once
+
+#include "space/backings.h"
+#include "space/space.h"
+
+/* What something was from `time` on. */
+struct version {
+    uint64_t time;
+    const void *value;
+};
+
+typedef ARRAY(struct version) history;
+
+struct live_process {
+    const struct process *identity;
+    struct region *regions;
+    const struct user_space *before_exec;
+    const struct backing *jitdump;
+    const struct backing *program;
+    const struct user_space *snapshot; /* NULL after a change */
+    history versions;
+};
+
+struct live_task {
+    const struct task *identity;
+    struct live_process *process;
+    bool has_comm;
+    history versions;
+};
+
+struct live_kernel {
+    int32_t guest_pid;
+    const struct mapping *core;
+    struct region *modules;
+    struct region *symbols;
+    const struct kernel_space *snapshot; /* NULL after a change */
+    history versions;
+};
+
+/* The state of one pass. */
+struct world {
+    struct table tasks;
+    struct table processes;
+    struct table guests;
+    struct live_kernel host;
+};
+
+struct space {
+    struct arena arena;
+    struct region_editor editor;
+    struct backings backings;
+    struct table comms;
+    struct world present;
+
+    bool remembering;
+    struct world past;
+    ARRAY(int32_t) pids;
+    text_poke_list pokes;
+};
+
+extern const struct user_space no_user_space;
+
+static inline uint64_t process_key(int32_t guest_pid, int32_t pid)
+{
+    return (uint64_t)(uint32_t)guest_pid << 32 | (uint32_t)pid;
+}
+
+/* Tid 0 (idle, or outside the recorder's namespace) and -1 (dead) occur in many processes. */
+static inline uint64_t task_key(int32_t guest_pid, int32_t pid, int32_t tid)
+{
+    if (tid > 0)
+        return process_key(guest_pid, tid);
+    return process_key(guest_pid, pid) ^ UINT64_C(1) << (tid ? 63 : 62);
+}
+
+void history_add(history *versions, uint64_t time, const void *value);
+void world_free(struct world *world);
