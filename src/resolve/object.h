@@ -94,3 +94,5 @@ size_t object_positions(struct object *object, uint64_t address, struct source_p
                         size_t capacity);
 /* The most specific remedy for a problem with this object. */
 const char *object_remedy(const struct object *object, enum reason reason);
+/* An order by what is shown of objects, the same in every run. NULL comes first. */
+int object_compare(const struct object *a, const struct object *b);

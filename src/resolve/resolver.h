@@ -37,6 +37,9 @@ struct place {
 struct resolver *resolver_create(const struct resolver_context *context, struct error *error);
 void resolver_destroy(struct resolver *resolver);
 const struct resolver_context *resolver_context(const struct resolver *resolver);
+/* The providers, for questions that only they can answer. */
+struct kernels *resolver_kernels(const struct resolver *resolver);
+struct anonymous_code *resolver_anonymous_code(const struct resolver *resolver);
 /* After a pass over all samples: warns of hints that none hit. */
 void resolver_finish(struct resolver *resolver);
 

@@ -1,0 +1,259 @@
+/*
+ * Slow work (loading symbols, demangling, DWARF) happens outside the locks. Two threads may then
+ * do the same work; the first to return publishes it.
+ */
+#include "resolve/frame_store.h"
+
+#include "resolve/demangle.h"
+
+enum { SHARD_BITS = 4, INLINE_DEPTH_LIMIT = 256 };
+
+struct shard {
+    struct lock lock;
+    struct arena arena;
+    struct table frames;
+    struct table functions;
+    struct table names;
+};
+
+struct frame_store {
+    bool demangling;
+    _Atomic uint32_t frame_count;
+    _Atomic uint32_t function_count;
+    struct shard shards[1 << SHARD_BITS];
+};
+
+/* A raw name, with its forms for display. One inlined function recurs in many hosts. */
+struct name {
+    const char *raw;
+    const char *printable;
+    const char *shown;
+};
+
+struct frame_store *frame_store_create(bool demangling)
+{
+    struct frame_store *store = NEW(struct frame_store);
+    store->demangling = demangling;
+    return store;
+}
+
+void frame_store_destroy(struct frame_store *store)
+{
+    if (!store)
+        return;
+    for (struct shard *shard = store->shards; shard < store->shards + COUNT_OF(store->shards);
+         shard++) {
+        table_free(&shard->frames);
+        table_free(&shard->functions);
+        table_free(&shard->names);
+        arena_free(&shard->arena);
+    }
+    free(store);
+}
+
+static struct shard *shard_of(struct frame_store *store, uint64_t hash)
+{
+    return &store->shards[hash >> (64 - SHARD_BITS)];
+}
+
+static void *find_locked(struct shard *shard, const struct table *table, uint64_t hash,
+                         bool (*matches)(const void *, const void *), const void *wanted)
+{
+    LOCKED(&shard->lock);
+    return table_find(table, hash, matches, wanted);
+}
+
+static bool is_same_name(const void *value, const void *wanted)
+{
+    return same_string(((const struct name *)value)->raw, wanted);
+}
+
+static const struct name *intern_name(struct frame_store *store, const char *raw)
+{
+    uint64_t hash = hash_string(raw);
+    struct shard *shard = shard_of(store, hash);
+    struct name *name = find_locked(shard, &shard->names, hash, is_same_name, raw);
+    if (name)
+        return name;
+    AUTO_TEXT struct text plain = {0};
+    bool was_mangled = store->demangling && demangle(&plain, raw);
+
+    LOCKED(&shard->lock);
+    name = table_find(&shard->names, hash, is_same_name, raw);
+    if (!name) {
+        name = ARENA_NEW(&shard->arena, struct name);
+        name->raw = arena_string(&shard->arena, raw);
+        name->printable = printable(&shard->arena, name->raw);
+        name->shown =
+            was_mangled ? printable_copy(&shard->arena, plain.data, plain.size) : name->printable;
+        table_add(&shard->names, hash, name);
+    }
+    return name;
+}
+
+static bool is_same_function(const void *value, const void *wanted)
+{
+    const struct function *a = value;
+    const struct function *b = wanted;
+    return a->object == b->object && a->start == b->start && a->raw_name == b->raw_name &&
+           a->inlined_in == b->inlined_in;
+}
+
+static const struct function *intern_function(struct frame_store *store, struct function wanted,
+                                              const char *raw_name)
+{
+    const struct name *name = intern_name(store, raw_name);
+    wanted.name = name->shown;
+    wanted.raw_name = name->printable;
+    uint64_t hash =
+        hash_mix(hash_mix((uintptr_t)wanted.object, (uintptr_t)name << 8), wanted.start);
+    struct shard *shard = shard_of(store, hash);
+
+    LOCKED(&shard->lock);
+    struct function *function = table_find(&shard->functions, hash, is_same_function, &wanted);
+    if (!function) {
+        function = ARENA_NEW(&shard->arena, struct function);
+        *function = wanted;
+        function->id = store->function_count++;
+        table_add(&shard->functions, hash, function);
+    }
+    return function;
+}
+
+const struct function *frame_store_function(struct frame_store *store, struct object *object,
+                                            const struct symbol *symbol)
+{
+    struct function wanted = {.object = object,
+                              .start = symbol->start,
+                              .size = symbol->size,
+                              .is_thumb = symbol->is_thumb};
+    return intern_function(store, wanted, symbol->name);
+}
+
+/* An address inside the instruction that the frame stands for. */
+static uint64_t instruction_address(const struct frame *frame)
+{
+    const struct arch *arch = frame->object->arch;
+    if (!frame->is_return || (arch && arch->saves_call_address))
+        return frame->address;
+    return (arch && arch->mode_in_low_bit ? frame->address & ~UINT64_C(1) : frame->address) - 1;
+}
+
+/* A frame, with the doubt that its place had, which is part of its identity. */
+struct placed_frame {
+    struct frame frame;
+    enum reason place_doubt;
+};
+
+static bool is_same_frame(const void *value, const void *wanted)
+{
+    const struct placed_frame *a = value;
+    const struct placed_frame *b = wanted;
+    return a->frame.object == b->frame.object && a->frame.address == b->frame.address &&
+           a->frame.file_offset == b->frame.file_offset &&
+           a->frame.is_return == b->frame.is_return && a->place_doubt == b->place_doubt;
+}
+
+const struct frame *frame_store_frame(struct frame_store *store, const struct place *place,
+                                      bool is_return)
+{
+    struct placed_frame wanted = {
+        .frame = {.is_return = is_return,
+                  .in_kernel = place->object->in_kernel,
+                  .object = place->object,
+                  .address = place->address,
+                  .file_offset = place->file_offset},
+        .place_doubt = place->doubt,
+    };
+    uint64_t hash = hash_mix(hash_mix((uintptr_t)place->object, is_return), place->address);
+    hash = hash_mix(hash, place->file_offset);
+    struct shard *shard = shard_of(store, hash);
+    struct placed_frame *placed = find_locked(shard, &shard->frames, hash, is_same_frame, &wanted);
+    if (placed)
+        return &placed->frame;
+
+    struct naming naming = object_name(place->object, instruction_address(&wanted.frame));
+    wanted.frame.missing = naming.missing;
+    if (!naming.missing) {
+        wanted.frame.function = frame_store_function(store, place->object, &naming.symbol);
+        wanted.frame.doubt = place->doubt ? place->doubt : naming.doubt;
+    }
+
+    LOCKED(&shard->lock);
+    placed = table_find(&shard->frames, hash, is_same_frame, &wanted);
+    if (!placed) {
+        placed = ARENA_NEW(&shard->arena, struct placed_frame);
+        *placed = wanted;
+        placed->frame.id = store->frame_count++;
+        table_add(&shard->frames, hash, placed);
+    }
+    return &placed->frame;
+}
+
+/* What the DWARF says of one level, with its strings interned. */
+struct level {
+    const struct function *inlined;
+    const char *file;
+    uint32_t line;
+};
+
+static size_t read_levels(struct frame_store *store, const struct frame *frame,
+                          struct level *levels)
+{
+    struct source_position positions[INLINE_DEPTH_LIMIT];
+    size_t found =
+        object_positions(frame->object, instruction_address(frame), positions, COUNT_OF(positions));
+    size_t count = 0;
+    for (size_t i = 0; i < found; i++) {
+        struct level level = {.line = positions[i].line};
+        if (i + 1 < found) {
+            if (!frame->function || !positions[i].function)
+                continue;
+            struct function inlined = *frame->function;
+            inlined.inlined_in = frame->function;
+            level.inlined = intern_function(store, inlined, positions[i].function);
+        }
+        if (positions[i].file)
+            level.file = intern_name(store, positions[i].file)->printable;
+        levels[count++] = level;
+    }
+    if (!count)
+        levels[count++] = (struct level){0};
+    return count;
+}
+
+static struct frame_source *new_source(struct arena *arena, size_t count)
+{
+    struct frame_source *source =
+        arena_new(arena, 1, sizeof *source + count * sizeof *source->lines);
+    source->count = count;
+    return source;
+}
+
+const struct frame_source *frame_store_source(struct frame_store *store, const struct frame *frame)
+{
+    struct level levels[INLINE_DEPTH_LIMIT];
+    size_t count = read_levels(store, frame, levels);
+
+    struct shard *shard = shard_of(store, hash_mix(0, frame->id));
+    LOCKED(&shard->lock);
+    if (frame->source)
+        return frame->source;
+    struct frame_source *source = new_source(&shard->arena, count);
+    for (size_t i = 0; i < count; i++) {
+        source->lines[i] = (struct frame_line){frame, levels[i].file, levels[i].line};
+        if (!levels[i].inlined)
+            continue;
+        struct frame *inlined = arena_copy(&shard->arena, frame, sizeof *frame);
+        inlined->id = store->frame_count++;
+        inlined->function = levels[i].inlined;
+        source->lines[i].frame = inlined;
+        /* An inlined frame's own source is its one line. */
+        struct frame_source *own = new_source(&shard->arena, 1);
+        own->lines[0] = source->lines[i];
+        inlined->source = own;
+    }
+    /* The one member of a published frame that is ever written. */
+    atomic_store_explicit(&((struct frame *)frame)->source, source, memory_order_release);
+    return source;
+}

@@ -1,0 +1,246 @@
+/* Decides which side an address is on, and hands it to the provider of objects there. */
+#include "resolve/resolver.h"
+
+#include "resolve/anonymous.h"
+#include "resolve/frame_store.h"
+#include "resolve/kernel.h"
+
+/* Stands for the addresses that lead nowhere, for one reason. */
+struct nowhere {
+    struct object object;
+    enum reason reason;
+};
+
+struct resolver {
+    struct resolver_context context;
+    struct frame_store *frames;
+    struct user_files *files;
+    struct kernels *kernels;
+    struct anonymous_code *anonymous;
+    struct nowhere unmapped_user;
+    struct nowhere unmapped_kernel;
+    struct nowhere ambiguous;
+    struct nowhere guest_user;
+    struct nowhere guest_kernel;
+    struct nowhere hypervisor;
+
+    struct lock objects_lock;
+    object_list objects;
+};
+
+static struct naming name_nowhere(struct object *object, uint64_t address)
+{
+    (void)address;
+    return (struct naming){.missing = CONTAINER_OF(object, struct nowhere, object)->reason};
+}
+
+static struct nowhere nowhere(enum reason reason, bool in_kernel)
+{
+    static const struct object_ops ops = {.name = name_nowhere};
+    static const char name[] = "[unknown]";
+    struct object object = {
+        .ops = &ops, .in_kernel = in_kernel, .path = name, .name = name, .recorded_path = name};
+    return (struct nowhere){object, reason};
+}
+
+struct resolver *resolver_create(const struct resolver_context *context, struct error *error)
+{
+    struct resolver *resolver = NEW(struct resolver);
+    resolver->context = *context;
+    resolver->unmapped_user = nowhere(REASON_NO_MAPPING, false);
+    resolver->unmapped_kernel = nowhere(REASON_NO_MAPPING, true);
+    resolver->ambiguous = nowhere(REASON_AMBIGUOUS_ADDRESS, false);
+    resolver->guest_user = nowhere(REASON_GUEST_CODE, false);
+    resolver->guest_kernel = nowhere(REASON_GUEST_CODE, true);
+    resolver->hypervisor = nowhere(REASON_HYPERVISOR_CODE, false);
+    resolver->frames = frame_store_create(!context->options->no_demangle);
+    resolver->files = user_files_create(resolver);
+    resolver->kernels = kernels_create(resolver, error);
+    if (resolver->kernels)
+        resolver->anonymous = anonymous_code_create(resolver, resolver->files, error);
+    if (resolver->anonymous)
+        return resolver;
+    resolver_destroy(resolver);
+    return NULL;
+}
+
+void resolver_destroy(struct resolver *resolver)
+{
+    if (!resolver)
+        return;
+    array_each (object, &resolver->objects)
+        if ((*object)->ops->destroy)
+            (*object)->ops->destroy(*object);
+    array_free(&resolver->objects);
+    if (resolver->anonymous)
+        anonymous_code_destroy(resolver->anonymous);
+    if (resolver->kernels)
+        kernels_destroy(resolver->kernels);
+    user_files_destroy(resolver->files);
+    frame_store_destroy(resolver->frames);
+    free(resolver);
+}
+
+const struct resolver_context *resolver_context(const struct resolver *resolver)
+{
+    return &resolver->context;
+}
+
+struct kernels *resolver_kernels(const struct resolver *resolver)
+{
+    return resolver->kernels;
+}
+
+struct anonymous_code *resolver_anonymous_code(const struct resolver *resolver)
+{
+    return resolver->anonymous;
+}
+
+void resolver_finish(struct resolver *resolver)
+{
+    anonymous_code_finish(resolver->anonymous);
+}
+
+static struct place place_nowhere(struct nowhere *nowhere, enum cpu_mode mode, uint64_t address)
+{
+    return (struct place){
+        .object = &nowhere->object, .address = address, .file_offset = address, .mode = mode};
+}
+
+static const struct mapping *user_mapping(const struct user_space *user, uint64_t address)
+{
+    const struct mapping *mapping = regions_find(user->regions, address);
+    if (!mapping && user->before_exec)
+        return regions_find(user->before_exec->regions, address);
+    return mapping;
+}
+
+static struct place place_in_process(struct resolver *resolver, const struct view *view,
+                                     uint64_t address)
+{
+    bool in_guest = view->kernel->guest_pid;
+    enum cpu_mode mode = in_guest ? MODE_GUEST_USER : MODE_USER;
+    const struct mapping *mapping = user_mapping(view->user, address);
+    if (!mapping)
+        return place_nowhere(in_guest ? &resolver->guest_user : &resolver->unmapped_user, mode,
+                             address);
+
+    struct place place = {0};
+    if (mapping->backing->kind == BACKING_ANONYMOUS)
+        anonymous_code_place(resolver->anonymous, view, mapping, address, &place);
+    else
+        user_files_place(resolver->files, mapping, address, &place);
+    place.mapping = mapping;
+    place.mode = mode;
+    return place;
+}
+
+static struct place place_in_kernel(struct resolver *resolver, const struct view *view,
+                                    uint64_t address)
+{
+    bool in_guest = view->kernel->guest_pid;
+    struct place place = {0};
+    if (!kernels_place(resolver->kernels, view, address, &place))
+        place = place_nowhere(in_guest ? &resolver->guest_kernel : &resolver->unmapped_kernel,
+                              MODE_UNKNOWN, address);
+    place.mode = in_guest ? MODE_GUEST_KERNEL : MODE_KERNEL;
+    return place;
+}
+
+static struct place place_without_mode(struct resolver *resolver, const struct view *view,
+                                       uint64_t address)
+{
+    const struct arch *arch = resolver->context.arch;
+    const struct mapping *core = view->kernel->core;
+    enum address_side rule =
+        arch && arch->side_of ? arch->side_of(address, core ? core->start : 0) : SIDE_AMBIGUOUS;
+    bool in_process = user_mapping(view->user, address);
+    /* Whatever the kernel has there, the answer is the same; this spares loading its symbols. */
+    if (in_process && rule == SIDE_USER)
+        return place_in_process(resolver, view, address);
+
+    struct place kernel = place_in_kernel(resolver, view, address);
+    bool in_kernel = kernel.object->kind != OBJECT_NONE;
+    enum address_side side = rule;
+    if (in_kernel != in_process)
+        side = in_kernel ? SIDE_KERNEL : SIDE_USER;
+    if (side == SIDE_AMBIGUOUS)
+        return place_nowhere(in_kernel ? &resolver->ambiguous : &resolver->unmapped_user,
+                             MODE_UNKNOWN, address);
+    return side == SIDE_KERNEL ? kernel : place_in_process(resolver, view, address);
+}
+
+struct place resolver_place(struct resolver *resolver, const struct view *view, enum cpu_mode mode,
+                            uint64_t address)
+{
+    /* A call chain can cross between host and guest, but a view shows only one of them. */
+    bool in_guest = view->kernel->guest_pid;
+    switch (mode) {
+    case MODE_USER:
+        return in_guest ? place_nowhere(&resolver->unmapped_user, mode, address)
+                        : place_in_process(resolver, view, address);
+    case MODE_KERNEL:
+        return in_guest ? place_nowhere(&resolver->unmapped_kernel, mode, address)
+                        : place_in_kernel(resolver, view, address);
+    case MODE_GUEST_USER:
+        return in_guest ? place_in_process(resolver, view, address)
+                        : place_nowhere(&resolver->guest_user, mode, address);
+    case MODE_GUEST_KERNEL:
+        return in_guest ? place_in_kernel(resolver, view, address)
+                        : place_nowhere(&resolver->guest_kernel, mode, address);
+    case MODE_HYPERVISOR:
+        return place_nowhere(&resolver->hypervisor, mode, address);
+    default:
+        return place_without_mode(resolver, view, address);
+    }
+}
+
+size_t resolver_read(struct resolver *resolver, const struct view *view, enum cpu_mode mode,
+                     uint64_t address, uint8_t *bytes, size_t size, struct code_origin *origin)
+{
+    struct place place = resolver_place(resolver, view, mode, address);
+    /* The file goes on where the process may have something else mapped. */
+    const struct region *region = regions_from(view->user->regions, address);
+    if (!place.object->in_kernel && region && region->start <= address)
+        size = (size_t)MIN(size, region->end - address);
+    return object_read(place.object, place.address, view->time, bytes, size, origin);
+}
+
+const struct frame *resolver_frame(struct resolver *resolver, const struct place *place,
+                                   bool is_return)
+{
+    return frame_store_frame(resolver->frames, place, is_return);
+}
+
+const struct function *resolver_function(struct resolver *resolver, struct object *object,
+                                         const struct symbol *symbol)
+{
+    return frame_store_function(resolver->frames, object, symbol);
+}
+
+const struct frame_source *frame_source(struct resolver *resolver, const struct frame *frame)
+{
+    const struct frame_source *source = atomic_load_explicit(&frame->source, memory_order_acquire);
+    return source ? source : frame_store_source(resolver->frames, frame);
+}
+
+void resolver_adopt(struct resolver *resolver, struct object *object)
+{
+    LOCKED(&resolver->objects_lock);
+    array_push(&resolver->objects, object);
+}
+
+static int compare_listed_objects(const void *a, const void *b)
+{
+    return object_compare(*(const struct object *const *)a, *(const struct object *const *)b);
+}
+
+object_list resolver_objects(struct resolver *resolver)
+{
+    object_list objects = {0};
+    LOCKED(&resolver->objects_lock);
+    array_each (object, &resolver->objects)
+        array_push(&objects, *object);
+    array_sort(&objects, compare_listed_objects);
+    return objects;
+}
