@@ -30,6 +30,21 @@ struct elf_section {
     struct span bytes;
 };
 
+/* A section header as the file has it, with the bytes that it points to. */
+struct elf_section_header {
+    const char *name;
+    uint32_t type;
+    uint64_t flags;
+    uint64_t address;
+    uint64_t offset;
+    uint64_t size;
+    uint32_t link;
+    uint32_t info;
+    uint64_t alignment;
+    uint64_t entry_size;
+    struct span bytes; /* not decompressed; empty for SHT_NOBITS */
+};
+
 /* `file` must outlive the image. NULL if it is not ELF, or is damaged. */
 struct elf_image *elf_image_open(const struct file *file, struct error *error);
 void elf_image_close(struct elf_image *image);
@@ -45,6 +60,10 @@ struct span elf_image_bytes(const struct elf_image *image, uint64_t address);
 bool elf_image_section(struct elf_image *image, const char *name, struct elf_section *section);
 /* Whether it has contents, without decompressing them. */
 bool elf_image_has_section(const struct elf_image *image, const char *name);
+
+const struct elf_section_header *elf_image_headers(const struct elf_image *image, size_t *count);
+/* The first with this name, with or without contents, or NULL. */
+const struct elf_section_header *elf_image_header(const struct elf_image *image, const char *name);
 
 /* A libelf handle for one owner, such as libdw, to be ended with elf_end() before the image. */
 Elf *elf_image_new_handle(const struct elf_image *image);

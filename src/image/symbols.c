@@ -100,8 +100,8 @@ static void close_up_to(struct symbol_table *table, open_symbols *open, uint64_t
     }
 }
 
-/* Gives sizes to `count` aliases, and puts the preferred one first. */
-static void settle_aliases(const struct symbol_table *table, struct symbol *aliases, size_t count,
+/* Gives sizes to `count` aliases, and puts the preferred one first. True for a local label. */
+static bool settle_aliases(const struct symbol_table *table, struct symbol *aliases, size_t count,
                            uint64_t room)
 {
     size_t best = 0;
@@ -114,6 +114,7 @@ static void settle_aliases(const struct symbol_table *table, struct symbol *alia
     for (size_t i = 0; i < count; i++)
         if (!aliases[i].size)
             aliases[i].size = preferred.size ? preferred.size : room;
+    return !preferred.size && preferred.is_untyped && preferred.binding == SYMBOL_LOCAL;
 }
 
 void symbol_table_finish(struct symbol_table *table)
@@ -139,7 +140,9 @@ void symbol_table_finish(struct symbol_table *table)
         uint64_t limit = next < count ? items[next].start : start;
         if (open.count && (next == count || end_of(innermost(&open)) < limit))
             limit = end_of(innermost(&open));
-        settle_aliases(table, items + first, kept - first, limit - start);
+        bool is_label = settle_aliases(table, items + first, kept - first, limit - start);
+        if (is_label && open.count)
+            continue; /* such as the top of a loop, which belongs to the function around it */
         start_range(table, start, &items[first]);
         array_push(&open, &items[first]);
     }

@@ -18,6 +18,7 @@ struct locate_options {
     string_list trusted; /* recorded paths, or "all" */
     string_list source_dirs;
     const char *source_prefix;
+    bool hints_given; /* the user gave map hints, so their files may lie outside a bundle */
     /* Optional; called from any thread while a download runs. `total` may be 0. */
     void (*on_download)(void *context, const char *what, uint64_t done, uint64_t total);
     void *context;
@@ -39,7 +40,7 @@ enum file_role {
     ROLE_JIT_DUMP,  /* needs `pid` */
     ROLE_HINT_LIST, /* /tmp/perf-PID.loads: needs `pid` */
     ROLE_HINTED,    /* a path that the user gave in a hint */
-    ROLE_SOURCE,
+    ROLE_SOURCE,    /* `build_id` is the program's, if there is one */
 };
 
 enum file_origin {
@@ -57,7 +58,11 @@ struct candidate {
     int descriptor;
     enum file_origin origin;
     enum reason doubt; /* why it is unverified; REASON_NONE if its identity is proven */
+    struct live_core *live;
 };
+
+/* Bytes at an offset of the file. All reads of /proc/kcore go through here, for `pack` to see. */
+size_t candidate_read(const struct candidate *candidate, uint64_t offset, void *bytes, size_t size);
 
 struct wanted_file {
     enum file_role role;
@@ -65,6 +70,10 @@ struct wanted_file {
     struct build_id build_id;
     const struct backing *backing;
     int32_t pid;
+    bool overwritten;      /* ROLE_PROGRAM: what the file held before `valid_from` */
+    const char *program;   /* for debug files of all kinds: the recorded path of their owner */
+    const char *link_name; /* ROLE_DEBUG: from .gnu_debuglink, or NULL */
+    uint32_t link_crc;
     /* Optional last word on each candidate: REASON_NONE accepts; otherwise `why` says why not. */
     enum reason (*judge)(void *context, struct candidate *candidate, struct error *why);
     void *context;
@@ -78,6 +87,7 @@ struct search {
     size_t step_count;
     const char *evidence; /* why the file was accepted, or NULL */
     const char *remedy;   /* for `failure` or `found.doubt`, ready to paste; or NULL */
+    uint64_t valid_from;  /* a program rewritten while recording: earlier mappings held another */
 };
 
 struct bundle;

@@ -19,6 +19,8 @@ struct elf_image *binary_image(const struct binary *binary);
 /* Each is found or built on first use. These two may be NULL. */
 struct elf_image *binary_debug_image(struct binary *binary);
 struct debug_info *binary_debug_info(struct binary *binary);
+/* How the debug file was sought; NULL if the file has all that it needs. */
+const struct search *binary_debug_search(struct binary *binary);
 
 /* REASON_NONE, or why `address` has no symbol. */
 enum reason binary_symbol(struct binary *binary, uint64_t address, struct symbol *symbol);

@@ -1,0 +1,299 @@
+#include "resolve/binary.h"
+
+#include "base/lock.h"
+#include "base/text.h"
+#include "image/decompress.h"
+#include "image/elf_symbols.h"
+#include "image/plt.h"
+
+/* Something made on first use. Each has its own lock, so that a slow one holds up no other. */
+struct lazy {
+    atomic_bool ready;
+    struct lock lock;
+};
+
+struct opened_image {
+    struct file *own_file; /* placed or decompressed here, or NULL */
+    struct elf_image *image;
+};
+
+struct binary {
+    struct locator *locator;
+    struct arena arena;
+    const char *path;
+    struct section_place *places;
+    size_t place_count;
+    struct opened_image loaded;
+
+    struct lazy debug_once;
+    struct opened_image debug;
+    const struct search *debug_search;
+
+    struct lazy info_once;
+    struct debug_info *info;
+
+    struct lazy symbols_once;
+    struct opened_image mini_debug;
+    struct symbol_table symbols;
+    enum reason gap; /* why an address between the symbols has no name */
+
+    struct lazy stubs_once;
+    struct arena stub_names;
+    struct symbol_table stubs;
+};
+
+static void ensure(struct binary *binary, struct lazy *lazy, void (*make)(struct binary *binary))
+{
+    if (atomic_load_explicit(&lazy->ready, memory_order_acquire))
+        return;
+    LOCKED(&lazy->lock);
+    if (!atomic_load_explicit(&lazy->ready, memory_order_relaxed))
+        make(binary);
+    atomic_store_explicit(&lazy->ready, true, memory_order_release);
+}
+
+static bool open_placed(const struct binary *binary, const struct file *file,
+                        struct opened_image *opened, struct error *error)
+{
+    opened->image = elf_image_open(file, error);
+    if (!opened->image || elf_image_facts(opened->image)->type != ET_REL)
+        return opened->image;
+    elf_image_close(opened->image);
+    opened->own_file = elf_place(file, binary->places, binary->place_count, error);
+    opened->image = opened->own_file ? elf_image_open(opened->own_file, error) : NULL;
+    return opened->image;
+}
+
+static void close_image(struct opened_image *opened)
+{
+    elf_image_close(opened->image);
+    file_close(opened->own_file);
+}
+
+struct binary *binary_open(struct locator *locator, const struct file *file, const char *path,
+                           const struct section_place *places, size_t place_count,
+                           struct error *error)
+{
+    struct binary *binary = NEW(struct binary);
+    binary->locator = locator;
+    binary->path = arena_string(&binary->arena, path ? path : file->path);
+    binary->places = arena_new(&binary->arena, place_count, sizeof *places);
+    binary->place_count = place_count;
+    for (size_t i = 0; i < place_count; i++)
+        binary->places[i] =
+            (struct section_place){arena_string(&binary->arena, places[i].name), places[i].address};
+    if (open_placed(binary, file, &binary->loaded, error))
+        return binary;
+    binary_close(binary);
+    return NULL;
+}
+
+void binary_close(struct binary *binary)
+{
+    if (!binary)
+        return;
+    if (binary->info)
+        debug_info_close(binary->info);
+    symbol_table_free(&binary->symbols);
+    symbol_table_free(&binary->stubs);
+    close_image(&binary->mini_debug);
+    close_image(&binary->debug);
+    close_image(&binary->loaded);
+    arena_free(&binary->stub_names);
+    arena_free(&binary->arena);
+    free(binary);
+}
+
+struct elf_image *binary_image(const struct binary *binary)
+{
+    return binary->loaded.image;
+}
+
+static bool has_dwarf(const struct elf_image *image)
+{
+    return elf_image_has_section(image, ".debug_info");
+}
+
+static bool has_symtab(const struct elf_image *image)
+{
+    return elf_symbols_of_type(image, SHT_SYMTAB).count > 1;
+}
+
+/* Tools such as prelink move a file's code and keep its build-id. */
+static bool has_same_layout(const struct elf_image *debug, const struct elf_image *loaded)
+{
+    const struct elf_section_header *ours = elf_image_header(loaded, ".text");
+    const struct elf_section_header *theirs = elf_image_header(debug, ".text");
+    return elf_image_facts(loaded)->type == ET_REL || !ours || !theirs ||
+           (ours->address == theirs->address && ours->size == theirs->size);
+}
+
+static enum reason judge_debug_file(void *context, struct candidate *candidate, struct error *why)
+{
+    const struct elf_image *loaded = binary_image(context);
+    struct elf_image *debug = elf_image_open(candidate->file, why);
+    if (!debug)
+        return REASON_FILE_DAMAGED;
+    enum reason verdict = REASON_NONE;
+    if (!has_same_layout(debug, loaded)) {
+        error_set(why, ERROR_FAILURE, "its code lies at other addresses");
+        verdict = REASON_BUILD_ID_MISMATCH;
+    } else if (!has_dwarf(debug) && (has_symtab(loaded) || !has_symtab(debug))) {
+        error_set(why, ERROR_FAILURE, "it has no debug information");
+        verdict = REASON_FILE_MISSING;
+    }
+    elf_image_close(debug);
+    return verdict;
+}
+
+static void read_debug_link(struct elf_image *image, struct wanted_file *wanted)
+{
+    struct elf_section link;
+    if (!elf_image_section(image, ".gnu_debuglink", &link))
+        return;
+    struct reader reader = reader_of(link.bytes, elf_image_facts(image)->big_endian);
+    const char *name = read_string(&reader);
+    read_skip(&reader, 3 - strlen(name) % 4);
+    wanted->link_crc = read_u32(&reader);
+    if (!reader.failed && name[0])
+        wanted->link_name = name;
+}
+
+static void find_debug_file(struct binary *binary)
+{
+    struct elf_image *loaded = binary->loaded.image;
+    if (has_dwarf(loaded) && has_symtab(loaded))
+        return;
+    struct wanted_file wanted = {
+        .role = ROLE_DEBUG,
+        .path = binary->path,
+        .program = binary->path,
+        .build_id = elf_image_facts(loaded)->build_id,
+        .judge = judge_debug_file,
+        .context = binary,
+    };
+    read_debug_link(loaded, &wanted);
+    binary->debug_search = locate(binary->locator, &wanted);
+    if (!binary->debug_search->failure)
+        open_placed(binary, binary->debug_search->found.file, &binary->debug, NULL);
+}
+
+struct elf_image *binary_debug_image(struct binary *binary)
+{
+    ensure(binary, &binary->debug_once, find_debug_file);
+    return binary->debug.image;
+}
+
+const struct search *binary_debug_search(struct binary *binary)
+{
+    ensure(binary, &binary->debug_once, find_debug_file);
+    return binary->debug_search;
+}
+
+static const struct file *find_companion(void *context, enum debug_companion kind, const char *path,
+                                         const struct build_id *id)
+{
+    static const enum file_role roles[] = {
+        [COMPANION_DWZ] = ROLE_DWZ, [COMPANION_DWO] = ROLE_DWO, [COMPANION_DWP] = ROLE_DWP};
+    struct binary *binary = context;
+    struct wanted_file wanted = {
+        .role = roles[kind],
+        .path = kind == COMPANION_DWP ? binary->path : path,
+        .program = binary->path,
+        .build_id = id && kind == COMPANION_DWZ ? *id : (struct build_id){0},
+    };
+    return locate(binary->locator, &wanted)->found.file;
+}
+
+static void open_debug_info(struct binary *binary)
+{
+    struct elf_image *image = binary->loaded.image;
+    if (!has_dwarf(image))
+        image = binary_debug_image(binary);
+    if (image && has_dwarf(image))
+        binary->info = debug_info_open(image, (struct companion_finder){find_companion, binary});
+}
+
+struct debug_info *binary_debug_info(struct binary *binary)
+{
+    ensure(binary, &binary->info_once, open_debug_info);
+    return binary->info;
+}
+
+static struct elf_image *open_mini_debug(struct binary *binary)
+{
+    struct opened_image *mini = &binary->mini_debug;
+    struct elf_section section;
+    if (elf_image_section(binary->loaded.image, ".gnu_debugdata", &section))
+        mini->own_file = decompress_file(binary->path, section.bytes, NULL);
+    if (mini->own_file)
+        mini->image = elf_image_open(mini->own_file, NULL);
+    return mini->image;
+}
+
+static bool collect_symtab(struct binary *binary, const struct elf_image *image)
+{
+    return image && elf_symbols_collect(&binary->symbols, image, SHT_SYMTAB, binary->loaded.image);
+}
+
+static void load_symbols(struct binary *binary)
+{
+    struct elf_image *loaded = binary->loaded.image;
+    binary->gap = REASON_BETWEEN_SYMBOLS;
+    if (!collect_symtab(binary, loaded) && !collect_symtab(binary, binary_debug_image(binary))) {
+        /* MiniDebugInfo holds only what the dynamic table lacks. */
+        collect_symtab(binary, open_mini_debug(binary));
+        elf_symbols_collect(&binary->symbols, loaded, SHT_DYNSYM, loaded);
+        bool is_damaged = elf_image_has_section(loaded, ".symtab") &&
+                          !elf_symbols_of_type(loaded, SHT_SYMTAB).count;
+        binary->gap = is_damaged ? REASON_FILE_DAMAGED : REASON_NO_SYMBOLS;
+    }
+    symbol_table_finish(&binary->symbols);
+}
+
+static const struct symbol_table *symbols_of(struct binary *binary)
+{
+    ensure(binary, &binary->symbols_once, load_symbols);
+    return &binary->symbols;
+}
+
+static void load_stubs(struct binary *binary)
+{
+    plt_collect(&binary->stubs, &binary->stub_names, binary->loaded.image, symbols_of(binary));
+    symbol_table_finish(&binary->stubs);
+}
+
+static const struct symbol_table *stubs_of(struct binary *binary)
+{
+    ensure(binary, &binary->stubs_once, load_stubs);
+    return &binary->stubs;
+}
+
+enum reason binary_symbol(struct binary *binary, uint64_t address, struct symbol *symbol)
+{
+    const struct symbol *found = symbol_table_find(symbols_of(binary), address);
+    /* Some linkers put a label, such as _PROCEDURE_LINKAGE_TABLE_, on the whole table. */
+    if ((!found || found->is_untyped || found->is_data) && plt_holds(binary->loaded.image, address))
+        found = symbol_table_find(stubs_of(binary), address);
+    if (!found)
+        return binary->gap;
+    *symbol = *found;
+    return REASON_NONE;
+}
+
+bool binary_symbol_named(struct binary *binary, const char *name, struct symbol *symbol)
+{
+    const struct symbol *found = symbol_table_named(symbols_of(binary), name);
+    if (!found)
+        found = symbol_table_named(stubs_of(binary), name);
+    if (found)
+        *symbol = *found;
+    return found;
+}
+
+void binary_each_symbol(struct binary *binary,
+                        void (*visit)(void *context, const struct symbol *symbol), void *context)
+{
+    symbol_table_each(symbols_of(binary), visit, context);
+    symbol_table_each(stubs_of(binary), visit, context);
+}
