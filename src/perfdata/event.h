@@ -1,10 +1,8 @@
 /* An event that was recorded, or that a trace decoder makes up. */
 #pragma once
 
+#include "base/reader.h"
 #include "perfdata/format.h"
-
-#include <stdbool.h>
-#include <stddef.h>
 
 struct event_attr {
     uint32_t type;
@@ -29,8 +27,15 @@ struct event {
     struct event_attr attr;
     const struct event *leader; /* of its group; NULL outside one */
     const char *group_name;
+    uint32_t group_size; /* of a leader, with itself */
     bool from_trace;
+    bool carries_trace;
+    struct span recorded_attr; /* in the recording's byte order; empty if from trace */
+    struct words ids;
 };
+
+/* A short attr is extended with zeros. */
+struct event_attr event_attr_parse(struct span bytes, bool big_endian);
 
 /* It exists for its side-band records (dummy:u), or carries trace, and has no samples to show. */
 bool event_is_auxiliary(const struct event *event);

@@ -41,6 +41,56 @@ enum record_type {
     RECORD_COMPRESSED = 81,
     RECORD_FINISHED_INIT = 82,
     RECORD_COMPRESSED2 = 83,
+    RECORD_SIMPLEPERF_FIRST = 32769,
+    RECORD_SIMPLEPERF_KALLSYMS = 32769,
+    RECORD_SIMPLEPERF_SPLIT = 32772,
+    RECORD_SIMPLEPERF_SPLIT_END = 32773,
+    RECORD_SIMPLEPERF_EVENT_ID = 32774,
+    RECORD_SIMPLEPERF_TRACING_DATA = 32777,
+    RECORD_SIMPLEPERF_LAST = 32778,
+};
+
+enum { RECORD_BODY_OFFSET = 8 };
+
+enum feature {
+    FEATURE_TRACING_DATA = 1,
+    FEATURE_BUILD_ID,
+    FEATURE_HOSTNAME,
+    FEATURE_OSRELEASE,
+    FEATURE_VERSION,
+    FEATURE_ARCH,
+    FEATURE_NRCPUS,
+    FEATURE_CPUDESC,
+    FEATURE_CPUID,
+    FEATURE_TOTAL_MEM,
+    FEATURE_CMDLINE,
+    FEATURE_EVENT_DESC,
+    FEATURE_CPU_TOPOLOGY,
+    FEATURE_NUMA_TOPOLOGY,
+    FEATURE_BRANCH_STACK,
+    FEATURE_PMU_MAPPINGS,
+    FEATURE_GROUP_DESC,
+    FEATURE_AUXTRACE,
+    FEATURE_STAT,
+    FEATURE_CACHE,
+    FEATURE_SAMPLE_TIME,
+    FEATURE_MEM_TOPOLOGY,
+    FEATURE_CLOCKID,
+    FEATURE_DIR_FORMAT,
+    FEATURE_BPF_PROG_INFO,
+    FEATURE_BPF_BTF,
+    FEATURE_COMPRESSED,
+    FEATURE_CPU_PMU_CAPS,
+    FEATURE_CLOCK_DATA,
+    FEATURE_HYBRID_TOPOLOGY,
+    FEATURE_PMU_CAPS,
+    FEATURE_CPU_DOMAIN_INFO,
+    FEATURE_E_MACHINE,
+    FEATURE_CLN_SIZE,
+    FEATURE_SIMPLEPERF_FILE = 128,
+    FEATURE_SIMPLEPERF_META_INFO = 129,
+    FEATURE_SIMPLEPERF_INITIAL_MAPS = 134,
+    FEATURE_LIMIT = 256,
 };
 
 enum cpu_mode {
@@ -60,6 +110,8 @@ enum {
     MISC_SWITCH_OUT = 1 << 13,
     MISC_SWITCH_PREEMPTED = 1 << 14,
     MISC_MMAP_BUILD_ID = 1 << 14,
+    MISC_BUILD_ID_SIZED = 1 << 15,
+    MISC_LOST_TO_FILTER = 1 << 15,
 };
 
 /* Bits of an attr's sample_type. */
@@ -91,6 +143,15 @@ enum {
     SAMPLE_WEIGHT_STRUCT = 1 << 24,
 };
 
+/* Bits of an attr's read_format. */
+enum {
+    FORMAT_TIME_ENABLED = 1 << 0,
+    FORMAT_TIME_RUNNING = 1 << 1,
+    FORMAT_ID = 1 << 2,
+    FORMAT_GROUP = 1 << 3,
+    FORMAT_LOST = 1 << 4,
+};
+
 enum event_type {
     EVENT_HARDWARE,
     EVENT_SOFTWARE,
@@ -101,16 +162,26 @@ enum event_type {
 };
 
 /* Bits of an attr's flags, in little-endian order. */
+#define ATTR_INHERIT (UINT64_C(1) << 1)
 #define ATTR_EXCLUDE_USER (UINT64_C(1) << 4)
 #define ATTR_EXCLUDE_KERNEL (UINT64_C(1) << 5)
+#define ATTR_EXCLUDE_HYPERVISOR (UINT64_C(1) << 6)
 #define ATTR_FREQ (UINT64_C(1) << 10)
 #define ATTR_SAMPLE_ID_ALL (UINT64_C(1) << 18)
+#define ATTR_EXCLUDE_HOST (UINT64_C(1) << 19)
+#define ATTR_EXCLUDE_GUEST (UINT64_C(1) << 20)
 #define ATTR_EXCLUDE_CALLCHAIN_USER (UINT64_C(1) << 22)
 #define ATTR_USE_CLOCKID (UINT64_C(1) << 25)
 #define ATTR_WRITE_BACKWARD (UINT64_C(1) << 27)
+#define ATTR_DEFER_CALLCHAIN (UINT64_C(1) << 38)
+enum { ATTR_PRECISE_SHIFT = 15 };
 
-/* A bit of branch_sample_type: the branch stack is a call stack (--call-graph lbr). */
-enum { BRANCH_SAMPLE_CALL_STACK = 1 << 11 };
+/* Bits of branch_sample_type. */
+enum {
+    BRANCH_SAMPLE_CALL_STACK = 1 << 11, /* the branch stack is a call stack (--call-graph lbr) */
+    BRANCH_SAMPLE_HARDWARE_INDEX = 1 << 17,
+    BRANCH_SAMPLE_COUNTERS = 1 << 19,
+};
 
 /* Markers in a call chain, which give the mode of the addresses after them. */
 #define CHAIN_HYPERVISOR ((uint64_t)-32)

@@ -9,9 +9,10 @@ struct record {
     struct span bytes;         /* from the header on, with any payload that follows the record */
     struct chunk *chunk;       /* hold it to keep `bytes` past the next read; NULL if they stay */
     const struct event *event; /* NULL for a record of no event */
-    uint64_t time;             /* 0: none */
-    uint64_t counter_delta;    /* of a sample that reads counters: its period. Otherwise 0 */
-    int32_t pid;               /* these three are -1 where not recorded */
+    const struct event *sampled_by; /* if not `event`: the group leader, whose layout it has */
+    uint64_t time;                  /* 0: none */
+    uint64_t counter_delta;         /* of a sample that reads counters: its period. Otherwise 0 */
+    int32_t pid;                    /* these three are -1 where not recorded */
     int32_t tid;
     int32_t cpu;
     int32_t guest_pid; /* the VMM's pid if ID_INDEX assigns the record to a guest, else 0 */

@@ -24,6 +24,8 @@ struct recording_info {
     bool is_pipe;
     bool from_simpleperf;
     uid_t owner;
+    uint64_t data_offset; /* these two are 0 for a pipe */
+    uint64_t data_size;
 
     const char *hostname;
     const char *os_release;
@@ -76,6 +78,13 @@ const struct build_id *recording_build_id(const struct recording *recording, con
 /* The body of any feature section, simpleperf's too; empty if absent. */
 struct span recording_feature(const struct recording *recording, unsigned feature);
 
+bool recording_has_feature(const struct recording *recording, unsigned feature);
+/* A string of a feature section: a length, then padded text. */
+static inline struct span read_feature_string(struct reader *reader)
+{
+    return read_padded_text(reader, read_u32(reader));
+}
+
 /* A pipe may add events as it is read; only the thread that reads may ask. */
 size_t recording_event_count(const struct recording *recording);
 const struct event *recording_event(const struct recording *recording, size_t index);
@@ -91,5 +100,9 @@ enum read_result { READ_RECORD, READ_END, READ_FAILED };
  */
 enum read_result recording_next(struct recording *recording, struct record *record,
                                 struct error *error);
+/* How many records of a type this pass has read, as they are in the file. */
+uint64_t recording_record_count(const struct recording *recording, uint32_t type);
+/* Likewise for the samples of one event. */
+uint64_t recording_sample_count(const struct recording *recording, const struct event *event);
 /* Starts again. Does nothing before the first record; later, fails on a pipe not spooled. */
 bool recording_rewind(struct recording *recording, struct error *error);

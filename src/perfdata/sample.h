@@ -73,6 +73,19 @@ struct sample {
 /* False if the record is too short for its event's fields. */
 bool sample_parse(const struct record *record, struct sample *sample);
 
+/* The counter values of a sample with SAMPLE_READ: `count` items of `stride` words. */
+struct sample_counters {
+    struct words words;
+    size_t count;
+    size_t stride;
+    size_t id_index; /* within an item, whose first word is the value */
+};
+
+/* False if there are none, or they carry no ids. */
+bool sample_counters_parse(const struct record *record, struct sample_counters *counters);
+/* The whole call chain of a sample whose user part is still to come; otherwise empty. */
+struct words sample_unfinished_chain(const struct record *record);
+
 static inline size_t sample_branch_count(const struct sample *sample)
 {
     return sample->branches.count / 3;

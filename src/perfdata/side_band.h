@@ -73,6 +73,9 @@ bool switch_parse(const struct record *record, struct switch_record *change);
 /* LOST and LOST_SAMPLES. */
 bool lost_parse(const struct record *record, uint64_t *count);
 
+/* Such as "MMAP2"; NULL for an unknown type. */
+const char *record_type_name(uint32_t type);
+
 /* What follows the header, for records that only one module knows, such as those of trace. */
 static inline struct reader record_body(const struct record *record)
 {

@@ -1,0 +1,147 @@
+#include "perfdata/container.h"
+
+#include "perfdata/features.h"
+#include "perfdata/file_header.h"
+
+#include <unistd.h>
+
+/* How far to look for records that describe the recording, which perf writes first. */
+enum { LOOK_AHEAD_LIMIT = 64 << 20 };
+
+static struct source *add_source(struct container *container, const char *path, bool may_map,
+                                 struct error *error)
+{
+    struct source *source = ARENA_NEW(&container->arena, struct source);
+    array_push(&container->sources, source);
+    return source_open(source, path, may_map, error) ? source : NULL;
+}
+
+static bool is_folder(const char *path)
+{
+    struct stat status;
+    return !same_string(path, "-") && !stat(path, &status) && S_ISDIR(status.st_mode);
+}
+
+/* The file with the headers. */
+static const char *main_path(struct container *container, const char *path, struct error *error)
+{
+    if (!is_folder(path))
+        return path;
+    container->info.folder = container->info.path;
+    const char *inner = arena_format(&container->arena, "%s/data", path);
+    struct stat status;
+    if (!stat(inner, &status) && S_ISREG(status.st_mode))
+        return inner;
+    inner = arena_format(&container->arena, "%s%sperf.data", path, ends_with(path, "/") ? "" : "/");
+    error_set(error, ERROR_FAILURE,
+              "%s is a folder, and not one that perf record wrote, which has a file named data; "
+              "give -i %s",
+              path, access(inner, F_OK) ? "the perf.data file itself" : inner);
+    return NULL;
+}
+
+/* perf record --threads writes data.0, data.1 and so on beside the headers. */
+static bool add_thread_files(struct container *container, struct error *error)
+{
+    const char *prefix = container->sources.items[0]->name;
+    if (!container->info.folder &&
+        !(container->has_feature[FEATURE_DIR_FORMAT] && same_string(base_name(prefix), "data")))
+        return true;
+    for (unsigned number = 0;; number++) {
+        AUTO_FREE char *path = memory_format("%s.%u", prefix, number);
+        struct stat status;
+        if (stat(path, &status) || !S_ISREG(status.st_mode))
+            return true;
+        struct source *source =
+            add_source(container, path, container->sources.items[0]->may_map, error);
+        if (!source)
+            return false;
+        array_push(&container->sections, (struct section){source, 0, source->size});
+    }
+}
+
+static bool ends_headers(const struct record *record)
+{
+    return record->type == RECORD_SAMPLE || record->type == RECORD_AUXTRACE;
+}
+
+/* Absorbs the records that describe the recording: those in front, or all of them. */
+static bool look_ahead(struct container *container, bool to_the_end, struct error *error)
+{
+    struct stream stream = container_stream(container, 0);
+    struct record record;
+    enum read_result result;
+    uint64_t own_count = 0;
+    uint64_t size = 0;
+    while ((result = stream_next(&stream, &record, error)) == READ_RECORD) {
+        size += record.bytes.size;
+        if (!to_the_end && (ends_headers(&record) || size > LOOK_AHEAD_LIMIT))
+            break;
+        if (record.type >= RECORD_ATTR && ++own_count > container->absorbed_count) {
+            container->absorbed_count = own_count;
+            events_absorb(&container->events, &record);
+            features_absorb(container, &record);
+        }
+        /* perf inject writes build-ids after this one. */
+        if (!to_the_end && record.type == RECORD_FINISHED_INIT && !container->info.is_pipe)
+            break;
+    }
+    stream_free(&stream);
+    return result != READ_FAILED;
+}
+
+static bool read_leading_records(struct container *container, bool rewindable, struct error *error)
+{
+    struct source *source = container->sources.items[0];
+    if (!look_ahead(container, false, error))
+        return false;
+    /* perf inject -b puts each build-id before the first sample in that file, after its mapping. */
+    bool has_late_build_ids = container->info.build_ids.count > 0;
+    bool is_backward = container->events.flags & ATTR_WRITE_BACKWARD;
+    if ((rewindable || has_late_build_ids || is_backward || container->info.trace_type) &&
+        !source_spool(source, error))
+        return false;
+    source->keeping = false;
+    return !has_late_build_ids || look_ahead(container, true, error);
+}
+
+bool container_open(struct container *container, const char *path,
+                    const struct recording_options *options, struct error *error)
+{
+    struct recording_info *info = &container->info;
+    info->path = arena_string(&container->arena, path);
+    path = main_path(container, path, error);
+    struct source *source = path ? add_source(container, path, !options->never_map, error) : NULL;
+    if (!source)
+        return false;
+    info->owner = source->status.st_uid;
+    info->written = source->status.st_mtim;
+    if (!source->seekable)
+        clock_gettime(CLOCK_REALTIME, &info->written);
+    if (!file_header_read(container, error) ||
+        !read_leading_records(container, options->rewindable, error) ||
+        !add_thread_files(container, error))
+        return false;
+    if (!container->events.list.count)
+        return failure(error,
+                       "%s describes no event before it ends or its samples start, so it is cut "
+                       "short or damaged; record it again",
+                       source->name);
+    features_apply(container);
+    return true;
+}
+
+void container_free(struct container *container)
+{
+    buffer_free(&container->feature_bytes);
+    array_each (source, &container->sources)
+        source_close(*source);
+    array_free(&container->sources);
+    array_free(&container->sections);
+    array_free(&container->info.build_ids);
+    table_free(&container->build_ids);
+    table_free(&container->tracepoint_names);
+    events_free(&container->events);
+    window_pool_free(&container->pool);
+    arena_free(&container->arena);
+}

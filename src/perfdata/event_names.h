@@ -1,0 +1,16 @@
+/* Names for events, where the recording does not spell them out. */
+#pragma once
+
+#include "base/arena.h"
+#include "perfdata/event.h"
+
+/* As perf would name it, such as "cycles:u". */
+const char *event_name_from_attr(struct arena *arena, const struct event *event);
+/* The name of a generic hardware or software event, or NULL. */
+const char *event_generic_name(uint32_t type, uint64_t config);
+
+/* Calls `visit` for each tracepoint that a TRACING_DATA section describes. */
+void tracing_data_each_event(struct span data,
+                             void (*visit)(void *context, uint64_t id, const char *system,
+                                           struct span name),
+                             void *context);

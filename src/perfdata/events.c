@@ -1,0 +1,144 @@
+#include "perfdata/events.h"
+
+#include "base/text.h"
+#include "perfdata/event_names.h"
+#include "perfdata/side_band.h"
+
+enum { FIRST_ATTR_SIZE = 64, ID_INDEX_ENTRY_WORDS = 4 };
+
+/* `fields` lists the words that may be there, from the nearest to the farthest. */
+static struct field_offsets lay_out(uint64_t sample_type, const uint32_t *fields, size_t count)
+{
+    struct field_offsets offsets = {0};
+    uint8_t offset = sizeof(uint64_t);
+    for (size_t i = 0; i < count; i++) {
+        if (!(sample_type & fields[i]))
+            continue;
+        if (fields[i] == SAMPLE_TID)
+            offsets.tid = offset;
+        else if (fields[i] == SAMPLE_TIME)
+            offsets.time = offset;
+        else if (fields[i] == SAMPLE_CPU)
+            offsets.cpu = offset;
+        else if (fields[i] & (SAMPLE_IDENTIFIER | SAMPLE_ID) && !offsets.id)
+            offsets.id = offset;
+        offset += sizeof(uint64_t);
+    }
+    return offsets;
+}
+
+static struct known_event *add_event(struct events *events, const struct event_attr *attr)
+{
+    static const uint32_t sample[] = {SAMPLE_IDENTIFIER, SAMPLE_IP, SAMPLE_TID,       SAMPLE_TIME,
+                                      SAMPLE_ADDR,       SAMPLE_ID, SAMPLE_STREAM_ID, SAMPLE_CPU};
+    static const uint32_t trailer_backward[] = {SAMPLE_IDENTIFIER, SAMPLE_CPU,  SAMPLE_STREAM_ID,
+                                                SAMPLE_ID,         SAMPLE_TIME, SAMPLE_TID};
+    struct known_event *known = ARENA_NEW(&events->arena, struct known_event);
+    known->event = (struct event){.index = (uint32_t)events->list.count, .attr = *attr};
+    known->in_sample = lay_out(attr->sample_type, sample, COUNT_OF(sample));
+    if (attr->flags & ATTR_SAMPLE_ID_ALL)
+        known->in_trailer =
+            lay_out(attr->sample_type, trailer_backward, COUNT_OF(trailer_backward));
+    array_push(&events->list, known);
+    return known;
+}
+
+static void add_id(struct events *events, struct known_event *owner, uint64_t id)
+{
+    if (events->ids.count >= EVENT_ID_LIMIT)
+        return;
+    struct event_id *entry = table_get(&events->ids, id);
+    if (!entry) {
+        entry = ARENA_NEW(&events->arena, struct event_id);
+        table_add(&events->ids, id, entry);
+    }
+    entry->owner = owner;
+}
+
+struct event *events_add_recorded(struct events *events, struct span attr, struct words ids)
+{
+    if (events->list.count >= EVENT_LIMIT)
+        return NULL;
+    struct event_attr parsed = event_attr_parse(attr, ids.big_endian);
+    struct known_event *known = add_event(events, &parsed);
+    struct event *event = &known->event;
+    event->recorded_attr =
+        (struct span){arena_copy(&events->arena, attr.data, attr.size), attr.size};
+    event->ids = ids;
+    event->ids.data = arena_copy(&events->arena, ids.data, ids.count * sizeof(uint64_t));
+    event->name = event_name_from_attr(&events->arena, event);
+    for (size_t i = 0; i < ids.count; i++)
+        add_id(events, known, word_at(ids, i));
+    events->flags |= parsed.flags;
+    events->needs_ids |= event->index > 0;
+    return event;
+}
+
+struct event *events_add_decoded(struct events *events, const char *name,
+                                 const struct event_attr *attr)
+{
+    struct event *event = &add_event(events, attr)->event;
+    event->name = printable_copy(&events->arena, name, strlen(name));
+    event->from_trace = true;
+    return event;
+}
+
+static void absorb_attr(struct events *events, struct reader body)
+{
+    struct reader start = body;
+    read_skip(&start, sizeof(uint32_t));
+    uint32_t size = read_u32(&start);
+    struct span attr = read_span(&body, MAX(size, FIRST_ATTR_SIZE));
+    if (!body.failed)
+        events_add_recorded(events, attr, read_words(&body, body.left / sizeof(uint64_t)));
+}
+
+/* After the entries may come a second array, of the guest and its virtual CPU. */
+static void absorb_id_index(struct events *events, struct reader body)
+{
+    uint64_t count = read_u64(&body);
+    struct span listed = read_items(&body, count, ID_INDEX_ENTRY_WORDS * sizeof(uint64_t));
+    struct reader entries = reader_of(listed, body.big_endian);
+    while (entries.left) {
+        struct words entry = read_words(&entries, ID_INDEX_ENTRY_WORDS);
+        int32_t guest_pid = (int32_t)word_at(read_words(&body, 2), 0);
+        struct event_id *id = table_get(&events->ids, word_at(entry, 0));
+        if (id && guest_pid > 0) {
+            id->guest_pid = guest_pid;
+            events->needs_ids = true;
+        }
+    }
+}
+
+static void absorb_simpleperf_ids(struct events *events, struct reader body)
+{
+    for (uint64_t count = read_u64(&body); count && !body.failed; count--) {
+        uint64_t index = read_u64(&body);
+        uint64_t id = read_u64(&body);
+        if (!body.failed && index < events->list.count)
+            add_id(events, events->list.items[index], id);
+    }
+}
+
+void events_absorb(struct events *events, const struct record *record)
+{
+    if (record->type == RECORD_ATTR)
+        absorb_attr(events, record_body(record));
+    else if (record->type == RECORD_ID_INDEX)
+        absorb_id_index(events, record_body(record));
+    else if (record->type == RECORD_SIMPLEPERF_EVENT_ID)
+        absorb_simpleperf_ids(events, record_body(record));
+}
+
+struct event *events_find(const struct events *events, uint64_t id)
+{
+    const struct event_id *found = table_get(&events->ids, id);
+    return found ? &found->owner->event : NULL;
+}
+
+void events_free(struct events *events)
+{
+    array_free(&events->list);
+    table_free(&events->ids);
+    arena_free(&events->arena);
+}

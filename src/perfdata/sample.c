@@ -1,0 +1,202 @@
+#include "perfdata/sample.h"
+
+#include "base/memory.h"
+#include "perfdata/side_band.h"
+
+static const struct event_attr *layout_of(const struct record *record)
+{
+    return record->sampled_by ? &record->sampled_by->attr : &record->event->attr;
+}
+
+static inline uint64_t read_if(struct reader *reader, uint64_t present)
+{
+    return present ? read_u64(reader) : 0;
+}
+
+/* The body of a sample from its counters on, which follow the fields of one word each. */
+static struct reader body_from_counters(const struct record *record)
+{
+    uint64_t leading = SAMPLE_IDENTIFIER | SAMPLE_IP | SAMPLE_TID | SAMPLE_TIME | SAMPLE_ADDR |
+                       SAMPLE_ID | SAMPLE_STREAM_ID | SAMPLE_CPU | SAMPLE_PERIOD;
+    struct reader body = record_body(record);
+    read_words(&body, (uint64_t)__builtin_popcountll(layout_of(record)->sample_type & leading));
+    return body;
+}
+
+static struct sample_counters read_counters(struct reader *body, uint64_t format)
+{
+    size_t times = (size_t) !!(format & FORMAT_TIME_ENABLED) + !!(format & FORMAT_TIME_RUNNING);
+    struct sample_counters counters = {
+        .stride = (size_t)1 + !!(format & FORMAT_ID) + !!(format & FORMAT_LOST), .id_index = 1};
+    uint64_t count = 1;
+    /* A group has the times once, in front; a lone counter has them after its value. */
+    if (format & FORMAT_GROUP) {
+        count = read_u64(body);
+        read_words(body, times);
+    } else {
+        counters.stride += times;
+        counters.id_index += times;
+    }
+    counters.words = read_words(body, count > body->left ? UINT64_MAX : count * counters.stride);
+    counters.count = counters.words.count / counters.stride;
+    return counters;
+}
+
+bool sample_counters_parse(const struct record *record, struct sample_counters *counters)
+{
+    const struct event_attr *attr = layout_of(record);
+    if (!(attr->sample_type & SAMPLE_READ) || !(attr->read_format & FORMAT_ID))
+        return false;
+    struct reader body = body_from_counters(record);
+    *counters = read_counters(&body, attr->read_format);
+    return counters->count > 0;
+}
+
+/* It then ends with a marker and a cookie. */
+static bool is_unfinished(struct words chain)
+{
+    return chain.count >= 2 && word_at(chain, chain.count - 2) == CHAIN_USER_DEFERRED;
+}
+
+struct words sample_unfinished_chain(const struct record *record)
+{
+    const struct event_attr *attr = layout_of(record);
+    struct reader body = body_from_counters(record);
+    if (attr->sample_type & SAMPLE_READ)
+        read_counters(&body, attr->read_format);
+    struct words chain = read_words(&body, read_if(&body, attr->sample_type & SAMPLE_CALLCHAIN));
+    return is_unfinished(chain) ? chain : (struct words){0};
+}
+
+static struct words read_branches(struct reader *body, uint64_t branch_type)
+{
+    uint64_t count = read_u64(body);
+    read_if(body, branch_type & BRANCH_SAMPLE_HARDWARE_INDEX);
+    struct words branches = read_words(body, count > body->left ? UINT64_MAX : 3 * count);
+    if (branch_type & BRANCH_SAMPLE_COUNTERS)
+        read_words(body, count);
+    return branches;
+}
+
+static struct sample_registers read_registers(struct reader *body, uint64_t mask)
+{
+    uint64_t abi = read_u64(body);
+    if (abi == REGISTERS_NONE)
+        return (struct sample_registers){0};
+    struct words values = read_words(body, (uint64_t)__builtin_popcountll(mask));
+    return (struct sample_registers){abi, mask, values};
+}
+
+static struct span read_user_stack(struct reader *body)
+{
+    struct span stack = read_span(body, read_u64(body));
+    uint64_t valid = read_if(body, stack.size);
+    stack.size = (size_t)MIN(stack.size, valid);
+    return stack;
+}
+
+static void read_rare_fields(struct reader *body, const struct event_attr *attr,
+                             struct sample *sample)
+{
+    uint64_t type = attr->sample_type;
+    if (type & SAMPLE_RAW)
+        sample->raw = read_span(body, read_u32(body));
+    if (type & SAMPLE_BRANCH_STACK)
+        sample->branches = read_branches(body, attr->branch_sample_type);
+    if (type & SAMPLE_REGS_USER)
+        sample->user_registers = read_registers(body, attr->user_register_mask);
+    if (type & SAMPLE_STACK_USER)
+        sample->user_stack = read_user_stack(body);
+    sample->weight = read_if(body, type & (SAMPLE_WEIGHT | SAMPLE_WEIGHT_STRUCT));
+    if (type & SAMPLE_WEIGHT_STRUCT) {
+        sample->instruction_latency = (uint16_t)(sample->weight >> 32);
+        sample->retire_latency = (uint16_t)(sample->weight >> 48);
+        sample->weight = (uint32_t)sample->weight;
+    }
+    sample->data_source = read_if(body, type & SAMPLE_DATA_SRC);
+    read_if(body, type & SAMPLE_TRANSACTION);
+    if (type & SAMPLE_REGS_INTR)
+        sample->interrupt_registers = read_registers(body, attr->interrupt_register_mask);
+    sample->physical_address = read_if(body, type & SAMPLE_PHYS_ADDR);
+    read_if(body, type & SAMPLE_CGROUP);
+    sample->data_page_size = read_if(body, type & SAMPLE_DATA_PAGE_SIZE);
+    sample->code_page_size = read_if(body, type & SAMPLE_CODE_PAGE_SIZE);
+    read_skip(body, read_if(body, type & SAMPLE_AUX));
+}
+
+bool sample_parse(const struct record *record, struct sample *sample)
+{
+    /* Copying from a constant is several times as fast as the string store that clears it. */
+    static const struct sample blank = {.pid = -1, .tid = -1, .cpu = -1};
+    *sample = blank;
+    if (!record->event)
+        return false;
+    const struct event_attr *attr = layout_of(record);
+    uint64_t type = attr->sample_type;
+    struct reader body = record_body(record);
+    sample->event = record->event;
+    sample->mode = record_mode(record);
+    sample->id = read_if(&body, type & SAMPLE_IDENTIFIER);
+    sample->ip = read_if(&body, type & SAMPLE_IP);
+    if (type & SAMPLE_TID) {
+        sample->pid = (int32_t)read_u32(&body);
+        sample->tid = (int32_t)read_u32(&body);
+    }
+    sample->time = read_if(&body, type & SAMPLE_TIME);
+    sample->addr = read_if(&body, type & SAMPLE_ADDR);
+    if (type & SAMPLE_ID)
+        sample->id = read_u64(&body);
+    read_if(&body, type & SAMPLE_STREAM_ID);
+    if (type & SAMPLE_CPU) {
+        sample->cpu = (int32_t)read_u32(&body);
+        read_skip(&body, sizeof(uint32_t));
+    }
+    sample->period = type & SAMPLE_PERIOD ? read_u64(&body) : attr->period;
+    if (record->counter_delta)
+        sample->period = record->counter_delta;
+
+    struct reader rest = body; /* so that `body` itself can stay in registers */
+    if (type & SAMPLE_READ)
+        read_counters(&rest, attr->read_format);
+    if (type & SAMPLE_CALLCHAIN) {
+        sample->callchain = read_words(&rest, read_u64(&rest));
+        if (is_unfinished(sample->callchain))
+            sample->callchain.count -= 2;
+    }
+    if ((type & ~(uint64_t)SAMPLE_IDENTIFIER) >= SAMPLE_RAW)
+        read_rare_fields(&rest, attr, sample);
+    return !rest.failed;
+}
+
+static unsigned branch_bits(uint64_t flags, bool big_endian, unsigned first, unsigned width)
+{
+    return (unsigned)(flags >> (big_endian ? 64 - first - width : first)) & ((1U << width) - 1);
+}
+
+struct branch sample_branch(const struct sample *sample, size_t index)
+{
+    uint64_t flags = word_at(sample->branches, 3 * index + 2);
+    bool big_endian = sample->branches.big_endian;
+    return (struct branch){
+        .from = word_at(sample->branches, 3 * index),
+        .to = word_at(sample->branches, 3 * index + 1),
+        .mispredicted = branch_bits(flags, big_endian, 0, 1),
+        .predicted = branch_bits(flags, big_endian, 1, 1),
+        .in_transaction = branch_bits(flags, big_endian, 2, 1),
+        .aborted = branch_bits(flags, big_endian, 3, 1),
+        .cycles = (uint16_t)branch_bits(flags, big_endian, 4, 16),
+        .type = (uint8_t)branch_bits(flags, big_endian, 20, 4),
+        .speculation = (uint8_t)branch_bits(flags, big_endian, 24, 2),
+        .new_type = (uint8_t)branch_bits(flags, big_endian, 26, 4),
+        .not_taken = branch_bits(flags, big_endian, 33, 1),
+    };
+}
+
+bool sample_register(const struct sample_registers *registers, unsigned index, uint64_t *value)
+{
+    if (index >= 64 || !(registers->mask >> index & 1))
+        return false;
+    uint64_t before = registers->mask & ((UINT64_C(1) << index) - 1);
+    *value = word_at(registers->values, (size_t)__builtin_popcountll(before));
+    return true;
+}

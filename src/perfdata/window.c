@@ -1,0 +1,75 @@
+#include "perfdata/window.h"
+
+#include <sys/mman.h>
+
+enum { SPARE_LIMIT = 32 };
+
+static bool return_to_pool(struct window *window)
+{
+    struct window_pool *pool = window->pool;
+    LOCKED(&pool->lock);
+    if (pool->spare_count == SPARE_LIMIT)
+        return false;
+    window->next_spare = pool->spares;
+    pool->spares = window;
+    pool->spare_count++;
+    return true;
+}
+
+static struct window *take_from_pool(struct window_pool *pool)
+{
+    LOCKED(&pool->lock);
+    struct window *window = pool->spares;
+    if (window) {
+        pool->spares = window->next_spare;
+        pool->spare_count--;
+    }
+    return window;
+}
+
+static void dispose_buffer(struct chunk *chunk)
+{
+    struct window *window = CONTAINER_OF(chunk, struct window, chunk);
+    if (!window->pool || !return_to_pool(window))
+        free(window);
+}
+
+struct window *window_allocate(struct window_pool *pool, size_t size)
+{
+    if (size > POOLED_WINDOW_SIZE)
+        pool = NULL;
+    size_t capacity = pool ? POOLED_WINDOW_SIZE : size;
+    struct window *window = pool ? take_from_pool(pool) : NULL;
+    if (!window)
+        window = memory_resize(NULL, 1, sizeof *window + capacity);
+    *window = (struct window){.chunk = {1, dispose_buffer},
+                              .pins = 1,
+                              .data = (uint8_t *)(window + 1),
+                              .capacity = capacity,
+                              .pool = pool};
+    return window;
+}
+
+static void dispose_mapping(struct chunk *chunk)
+{
+    struct window *window = CONTAINER_OF(chunk, struct window, chunk);
+    munmap(window->data, window->capacity);
+    free(window);
+}
+
+struct window *window_map(int descriptor, uint64_t offset, size_t size)
+{
+    void *data = mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, (off_t)offset);
+    if (data == MAP_FAILED)
+        return NULL;
+    struct window *window = NEW(struct window);
+    *window =
+        (struct window){.chunk = {1, dispose_mapping}, .pins = 1, .data = data, .capacity = size};
+    return window;
+}
+
+void window_pool_free(struct window_pool *pool)
+{
+    for (struct window *window; (window = take_from_pool(pool));)
+        free(window);
+}

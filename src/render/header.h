@@ -1,0 +1,10 @@
+/* What a recording says of itself, as perf's --header and --stats print it. */
+#pragma once
+
+#include "base/text.h"
+#include "perfdata/recording.h"
+
+/* The block of comment lines, with the rules of equals signs around it. */
+void render_header(struct text *out, const struct recording *recording);
+/* Reads the whole recording, and counts its records by type and its samples by event. */
+bool render_stats(struct text *out, struct recording *recording, struct error *error);
