@@ -1,0 +1,43 @@
+#include "cli/load_profile.h"
+
+bool load_session(struct invocation *invocation, struct session *session,
+                  const struct profile_options *options, struct profile *profile,
+                  struct error *error)
+{
+    AUTO(tally_free) struct tally tally = {0};
+    if (!profile_add(profile, session, options, &tally, error))
+        return false;
+    invocation_account(invocation, session, &tally);
+    return true;
+}
+
+bool load_profile(struct invocation *invocation, const struct profile_options *options,
+                  struct profile *profile, struct error *error)
+{
+    array_each (path, &invocation->inputs) {
+        struct session *session = invocation_open(invocation, *path, error);
+        if (!session || !load_session(invocation, session, options, profile, error))
+            return false;
+    }
+    return true;
+}
+
+static void override(const char **option, const char *value)
+{
+    if (value)
+        *option = value;
+}
+
+bool load_side(struct invocation *invocation, const char *path, const struct side_sources *sources,
+               const struct profile_options *options, struct profile *profile, struct error *error)
+{
+    struct locate_options *locate = &invocation->session.locate, shared = *locate;
+    override(&locate->symfs, sources->symfs);
+    override(&locate->buildid_dir, sources->buildid_dir);
+    override(&locate->archive, sources->archive);
+    override(&locate->kallsyms, sources->kallsyms);
+    override(&locate->vmlinux, sources->vmlinux);
+    struct session *session = invocation_open(invocation, path, error);
+    *locate = shared;
+    return session && load_session(invocation, session, options, profile, error);
+}

@@ -1,0 +1,65 @@
+/* One worker's counts, before they are merged into a profile. */
+#pragma once
+
+#include "profile/profile.h"
+
+/* A stack of real frames. */
+struct counted_stack {
+    struct counted_stack *caller;
+    const struct frame *frame;
+    uint64_t address;                   /* as in struct profile_frame */
+    struct counted_stack *twin;         /* the same stack in the counter that absorbed this one */
+    const struct profile_stack *merged; /* for the merge to fill in */
+};
+
+/* Compared as bytes, so it has no padding. */
+struct count_key {
+    const struct event *event;
+    const struct task *task;
+    const struct frame *frame;
+    const struct frame *target; /* of a branch */
+    struct counted_stack *stack;
+    const struct object *end_object;
+    int32_t cpu;
+    uint16_t cycles;
+    uint8_t end_reason;
+    uint8_t flags;
+};
+
+enum {
+    COUNT_REJECTED = 1 << 0,
+    COUNT_BRANCH_STACK = 1 << 1, /* a sample whose branches are counted apart */
+    COUNT_BRANCH = 1 << 2,
+    COUNT_PREDICTED = 1 << 3,
+    COUNT_MISPREDICTED = 1 << 4,
+};
+
+struct count {
+    struct count_key key;
+    struct weight weight;
+    /* Of the earliest sample. */
+    uint64_t sequence;
+    struct view view;
+    uint64_t address;
+    uint32_t branch_number;
+};
+
+typedef ARRAY(struct count *) count_list;
+
+struct counter {
+    const struct profile_options *options;
+    struct lookup *lookup; /* only while the replay runs */
+    struct resolver *resolver;
+    struct arena arena;
+    struct table stack_table;
+    struct table count_table;
+    count_list counts;
+    ARRAY(struct counted_stack *) stacks;   /* callers come first */
+    ARRAY(struct counted_stack *) previous; /* the last sample's stack, outermost first */
+};
+
+struct counter *counter_create(const struct profile_options *options, struct lookup *lookup);
+void counter_destroy(struct counter *counter);
+void counter_add(struct counter *counter, const struct named_sample *sample);
+/* Adds the counts of another worker, once both have stopped. */
+void counter_absorb(struct counter *counter, struct counter *other);

@@ -1,0 +1,348 @@
+/* Merges the workers' counts in the order of their earliest samples, which threads do not affect.
+ */
+#include "profile/profile.h"
+
+#include "profile/counter.h"
+
+/* The adding of one session. */
+struct merge {
+    struct profile *profile;
+    struct session *session;
+    const struct profile_options *options;
+    struct lock lock;
+    ARRAY(struct counter *) counters;
+    count_list counts;
+    ARRAY(struct profile_event *) events; /* by the index of the recording's event */
+    struct table threads;                 /* by task */
+    struct table frames;
+    struct table stacks; /* of real frames, by the indices of caller and frame */
+    ARRAY(struct counted_stack *) pending;
+};
+
+/* A real frame, with those inlined at its address. */
+struct expansion {
+    const struct frame *frame;
+    uint64_t address;
+    bool with_inlined;
+    size_t count;
+    struct profile_frame frames[]; /* outermost first */
+};
+
+void profile_free(struct profile *profile)
+{
+    array_free(&profile->sessions);
+    array_free(&profile->events);
+    array_free(&profile->threads);
+    array_free(&profile->functions);
+    array_free(&profile->frames);
+    array_free(&profile->stacks);
+    array_free(&profile->entries);
+    table_free(&profile->thread_table);
+    table_free(&profile->function_table);
+    arena_free(&profile->arena);
+}
+
+const struct profile_event *profile_find_event(const struct profile *profile, const char *name)
+{
+    for (size_t i = 0; i < profile->events.count; i++)
+        if (same_string(profile->events.items[i]->name, name))
+            return profile->events.items[i];
+    return NULL;
+}
+
+static uint64_t hash_function(const struct profile_function *function)
+{
+    return hash_mix(hash_string(function->object),
+                    function->name ? hash_string(function->name) : 0);
+}
+
+static bool is_same_function(const void *value, const void *wanted)
+{
+    const struct profile_function *a = value, *b = wanted;
+    return a->is_inlined == b->is_inlined && same_string(a->name, b->name) &&
+           same_string(a->object, b->object);
+}
+
+const struct profile_function *profile_find_function(const struct profile *profile,
+                                                     const struct profile_function *wanted)
+{
+    return table_find(&profile->function_table, hash_function(wanted), is_same_function, wanted);
+}
+
+const struct frame_line *profile_frame_line(const struct profile_frame *frame)
+{
+    const struct frame_source *source = frame_source(frame->session->resolver, frame->real);
+    return &source->lines[source->count - 1 - frame->inline_level];
+}
+
+static const struct profile_function *intern_function(struct profile *profile,
+                                                      const struct frame *frame)
+{
+    struct profile_function wanted = {
+        .index = (uint32_t)profile->functions.count,
+        .object = frame->object->kind == OBJECT_JIT ? "[JIT]" : frame->object->name,
+        .name = frame->function ? frame->function->name : NULL,
+        .is_inlined = frame_is_inlined(frame),
+    };
+    uint64_t hash = hash_function(&wanted);
+    struct profile_function *function =
+        table_find(&profile->function_table, hash, is_same_function, &wanted);
+    if (!function) {
+        function = arena_copy(&profile->arena, &wanted, sizeof wanted);
+        table_add(&profile->function_table, hash, function);
+        array_push(&profile->functions, function);
+    }
+    return function;
+}
+
+static bool is_same_thread(const void *value, const void *wanted)
+{
+    const struct profile_thread *thread = value;
+    const struct task *task = wanted;
+    return thread->pid == task->pid && thread->tid == task->tid &&
+           same_string(thread->comm, task->comm);
+}
+
+static const struct profile_thread *merge_thread(struct merge *merge, const struct task *task)
+{
+    struct profile_thread *thread = table_get(&merge->threads, (uintptr_t)task);
+    if (thread)
+        return thread;
+    struct profile *profile = merge->profile;
+    uint64_t hash =
+        hash_mix(hash_string(task->comm), (uint64_t)task->pid << 32 | (uint32_t)task->tid);
+    thread = table_find(&profile->thread_table, hash, is_same_thread, task);
+    if (!thread) {
+        thread = ARENA_NEW(&profile->arena, struct profile_thread);
+        *thread = (struct profile_thread){(uint32_t)profile->threads.count, task->pid, task->tid,
+                                          task->comm};
+        table_add(&profile->thread_table, hash, thread);
+        array_push(&profile->threads, thread);
+    }
+    table_put(&merge->threads, (uintptr_t)task, thread);
+    return thread;
+}
+
+static bool is_same_expansion(const void *value, const void *wanted)
+{
+    const struct expansion *a = value, *b = wanted;
+    return a->frame == b->frame && a->address == b->address && a->with_inlined == b->with_inlined;
+}
+
+static const struct expansion *merge_frame(struct merge *merge, const struct frame *frame,
+                                           uint64_t address, bool with_inlined)
+{
+    struct expansion wanted = {frame, address, with_inlined, 1};
+    uint64_t hash = hash_mix((uintptr_t)frame, address);
+    struct expansion *expansion = table_find(&merge->frames, hash, is_same_expansion, &wanted);
+    if (expansion)
+        return expansion;
+
+    struct profile *profile = merge->profile;
+    const struct frame_source *source = NULL;
+    if (with_inlined) {
+        source = frame_source(merge->session->resolver, frame);
+        wanted.count = source->count;
+    }
+    expansion =
+        arena_new(&profile->arena, 1, sizeof wanted + wanted.count * sizeof wanted.frames[0]);
+    *expansion = wanted;
+    for (uint32_t level = 0; level < wanted.count; level++) {
+        const struct frame *shown = level ? source->lines[source->count - 1 - level].frame : frame;
+        expansion->frames[level] = (struct profile_frame){
+            .index = (uint32_t)profile->frames.count,
+            .frame = shown,
+            .function = intern_function(profile, shown),
+            .session = merge->session,
+            .real = frame,
+            .inline_level = level,
+            .with_inlined = with_inlined,
+            .address = address,
+        };
+        array_push(&profile->frames, &expansion->frames[level]);
+    }
+    table_add(&merge->frames, hash, expansion);
+    return expansion;
+}
+
+static const struct profile_stack *merge_call(struct merge *merge,
+                                              const struct profile_stack *caller,
+                                              const struct expansion *expansion)
+{
+    uint64_t key = (caller ? (uint64_t)caller->index + 1 : 0) << 32 | expansion->frames[0].index;
+    struct profile_stack *stack = table_get(&merge->stacks, key);
+    if (stack)
+        return stack;
+    struct profile *profile = merge->profile;
+    for (size_t level = 0; level < expansion->count; level++) {
+        stack = ARENA_NEW(&profile->arena, struct profile_stack);
+        *stack =
+            (struct profile_stack){caller, &expansion->frames[level],
+                                   (uint32_t)profile->stacks.count, caller ? caller->depth + 1 : 1};
+        array_push(&profile->stacks, stack);
+        caller = stack;
+    }
+    table_put(&merge->stacks, key, stack);
+    return stack;
+}
+
+static const struct profile_stack *merge_stack(struct merge *merge, struct counted_stack *stack)
+{
+    for (; stack && !stack->merged; stack = stack->caller)
+        array_push(&merge->pending, stack);
+    const struct profile_stack *merged = stack ? stack->merged : NULL;
+    while (merge->pending.count) {
+        stack = merge->pending.items[--merge->pending.count];
+        merged = merge_call(
+            merge, merged,
+            merge_frame(merge, stack->frame, stack->address, !merge->options->replay.no_inline));
+        stack->merged = merged;
+    }
+    return merged;
+}
+
+static const struct profile_branch *merge_branch(struct merge *merge, const struct count_key *key)
+{
+    struct profile_branch branch = {
+        .target = merge_frame(merge, key->target, 0, false)->frames,
+        .cycles = key->cycles,
+        .mispredicted = key->flags & COUNT_MISPREDICTED,
+        .predicted = key->flags & COUNT_PREDICTED,
+    };
+    return arena_copy(&merge->profile->arena, &branch, sizeof branch);
+}
+
+static void merge_count(struct merge *merge, const struct count *count)
+{
+    const struct count_key *key = &count->key;
+    struct profile_event *event = merge->events.items[key->event->index];
+    if (!(key->flags & COUNT_BRANCH))
+        event->sample_count += count->weight.samples;
+    if (key->flags & COUNT_BRANCH_STACK)
+        return;
+    if (key->flags & COUNT_REJECTED) {
+        weight_add(&event->rejected, count->weight);
+        return;
+    }
+    weight_add(&event->total, count->weight);
+    event->has_stacks |= key->end_reason != REASON_NONE;
+    struct profile_entry entry = {
+        .event = event,
+        .thread = merge_thread(merge, key->task),
+        .end = {(enum reason)key->end_reason, key->end_object},
+        .weight = count->weight,
+        .view = count->view,
+        .address = count->address,
+        .cpu = key->cpu,
+    };
+    entry.stack = merge_stack(merge, key->stack);
+    if (entry.stack && entry.stack->frame->real == key->frame && !entry.stack->frame->address)
+        entry.frame = entry.stack->frame - entry.stack->frame->inline_level;
+    else
+        entry.frame = merge_frame(merge, key->frame, 0, false)->frames;
+    entry.branch = key->target ? merge_branch(merge, key) : NULL;
+    array_push(&merge->profile->entries, entry);
+}
+
+static bool is_event_named(const void *event, const void *name)
+{
+    return same_string(((const struct profile_event *)event)->name, name);
+}
+
+/* A recording may have two events of one name, which stay two. */
+static void merge_events(struct merge *merge)
+{
+    struct profile *profile = merge->profile;
+    const struct recording *recording = merge->session->recording;
+    struct table unmatched = {0};
+    array_each (known, &profile->events)
+        if (!table_find(&unmatched, hash_string((*known)->name), is_event_named, (*known)->name))
+            table_add(&unmatched, hash_string((*known)->name), *known);
+    AUTO_FREE bool *sampled = memory_new(recording_event_count(recording), sizeof(bool));
+    array_each (count, &merge->counts)
+        sampled[(*count)->key.event->index] = true;
+
+    for (size_t i = 0; i < recording_event_count(recording); i++) {
+        const struct event *event = recording_event(recording, i);
+        uint64_t hash = hash_string(event->name);
+        struct profile_event *merged = table_find(&unmatched, hash, is_event_named, event->name);
+        if (merged) {
+            table_remove(&unmatched, hash);
+        } else if (sampled[i] || !event_is_auxiliary(event)) {
+            merged = ARENA_NEW(&profile->arena, struct profile_event);
+            *merged = (struct profile_event){(uint32_t)profile->events.count, event->name, event};
+            array_push(&profile->events, merged);
+            if (event->leader == event)
+                merged->leader = merged;
+            else if (event->leader && event->leader->index < i)
+                merged->leader = merge->events.items[event->leader->index];
+        }
+        array_push(&merge->events, merged);
+    }
+    table_free(&unmatched);
+}
+
+static int compare_counts(const void *left, const void *right)
+{
+    const struct count *a = *(struct count *const *)left, *b = *(struct count *const *)right;
+    if (a->sequence != b->sequence)
+        return ORDER(a->sequence, b->sequence);
+    return ORDER(a->branch_number, b->branch_number);
+}
+
+static void gather_counts(struct merge *merge)
+{
+    if (!merge->counters.count)
+        return;
+    struct counter *first = merge->counters.items[0];
+    for (size_t i = 1; i < merge->counters.count; i++)
+        counter_absorb(first, merge->counters.items[i]);
+    array_sort(&first->counts, compare_counts);
+    merge->counts = first->counts;
+}
+
+static void *start_worker(void *context, struct lookup *lookup)
+{
+    struct merge *merge = context;
+    LOCKED(&merge->lock);
+    array_push(&merge->counters, counter_create(merge->options, lookup));
+    return merge->counters.items[merge->counters.count - 1];
+}
+
+static void count_sample(void *worker, const struct named_sample *sample, struct text *out)
+{
+    (void)out;
+    counter_add(worker, sample);
+}
+
+static void merge_free(struct merge *merge)
+{
+    array_each (counter, &merge->counters)
+        counter_destroy(*counter);
+    array_free(&merge->counters);
+    array_free(&merge->events);
+    array_free(&merge->pending);
+    table_free(&merge->threads);
+    table_free(&merge->frames);
+    table_free(&merge->stacks);
+}
+
+bool profile_add(struct profile *profile, struct session *session,
+                 const struct profile_options *options, struct tally *tally, struct error *error)
+{
+    AUTO(merge_free) struct merge merge = {profile, session, options};
+    struct consumer consumer = {&merge, start_worker, count_sample};
+    /* Inline frames are added once for each distinct frame, not for each sample. */
+    struct replay_options real_frames = options->replay;
+    real_frames.no_inline = true;
+    if (!replay(session, &real_frames, &consumer, tally, error))
+        return false;
+
+    array_push(&profile->sessions, session);
+    gather_counts(&merge);
+    merge_events(&merge);
+    array_reserve(&profile->entries, profile->entries.count + merge.counts.count);
+    array_each (count, &merge.counts)
+        merge_count(&merge, *count);
+    return true;
+}

@@ -1,0 +1,141 @@
+/*
+ * The samples of one or more recordings, counted in memory. Every list is in order of first
+ * appearance, whatever the number of threads, so an `index` may be printed and sorted by. A
+ * profile points into its sessions, which must outlive it.
+ */
+#pragma once
+
+#include "replay/replay.h"
+
+struct weight {
+    uint64_t samples;
+    uint64_t period;
+};
+
+static inline uint64_t saturating_sum(uint64_t a, uint64_t b)
+{
+    return a + b < a ? UINT64_MAX : a + b;
+}
+
+static inline void weight_add(struct weight *sum, struct weight more)
+{
+    sum->samples += more.samples;
+    sum->period = saturating_sum(sum->period, more.period);
+}
+
+static inline double percent_of(uint64_t part, uint64_t whole)
+{
+    return whole ? 100.0 * (double)part / (double)whole : 0;
+}
+
+/* Events of different recordings are matched by name. */
+struct profile_event {
+    uint32_t index;
+    const char *name;
+    const struct event *event; /* of the first recording that has it */
+    const struct profile_event *leader;
+    struct weight total;    /* of its entries */
+    struct weight rejected; /* with `keep_unselected`: what the filters left out of them */
+    uint64_t sample_count;  /* of both; unlike them, it never counts branches */
+    bool has_stacks;
+};
+
+struct profile_thread {
+    uint32_t index;
+    int32_t pid;
+    int32_t tid;
+    const char *comm;
+};
+
+/*
+ * An object's name and a function's name: the same across recordings, builds and overloads. All
+ * the unnamed code of an object is one function.
+ */
+struct profile_function {
+    uint32_t index;
+    const char *object; /* as in `report`, but "[JIT]" for every process's JIT code */
+    const char *name;   /* NULL if unknown */
+    bool is_inlined;
+};
+
+/* An address of one recording, or one function inlined there. */
+struct profile_frame {
+    uint32_t index;
+    const struct frame *frame;
+    const struct profile_function *function;
+    struct session *session;
+    const struct frame *real; /* `frame`, or the one that it is inlined in */
+    uint32_t inline_level;    /* 0 for a real frame; 1 for one inlined directly in it, and so on */
+    bool with_inlined;        /* if code is inlined at its address, that has frames of its own */
+    uint64_t address;         /* with `running_addresses`, of an unnamed frame: as it ran; else 0 */
+};
+
+/* A call stack, as its innermost frame and the stack of its caller, which has a lower index. */
+struct profile_stack {
+    const struct profile_stack *caller; /* NULL at the outermost frame */
+    const struct profile_frame *frame;
+    uint32_t index;
+    uint32_t depth; /* 1 at the outermost frame */
+};
+
+/* Where a branch led. */
+struct profile_branch {
+    const struct profile_frame *target;
+    uint16_t cycles;
+    bool mispredicted;
+    bool predicted;
+};
+
+/* Samples that are alike. */
+struct profile_entry {
+    const struct profile_event *event;
+    const struct profile_thread *thread;
+    const struct profile_frame *frame; /* of the sample's own address; never inlined */
+    /* NULL unless stacks were asked for. A sample without one has that of its own address. */
+    const struct profile_stack *stack;
+    const struct profile_branch *branch; /* NULL unless `branches`; `frame` is the source */
+    struct stack_end end;                /* REASON_NONE if the sample had no stack */
+    struct weight weight;
+    struct view view; /* of the earliest of these samples, and its address as it ran */
+    uint64_t address;
+    int32_t cpu; /* -1 unless `by_cpu` */
+};
+
+struct profile_options {
+    struct replay_options replay; /* `stacks` and `no_inline` shape the entries' stacks */
+    bool by_cpu;
+    bool only_recorded_stacks; /* a sample without a stack is not given one */
+    bool running_addresses;    /* keep apart unnamed frames that ran at different addresses */
+    bool branches;             /* count each entry of a branch stack once, instead of the sample */
+};
+
+/* Zeroed memory is an empty profile. */
+struct profile {
+    ARRAY(struct session *) sessions;
+    ARRAY(struct profile_event *) events; /* also those without samples, but no auxiliary ones */
+    ARRAY(struct profile_thread *) threads;
+    ARRAY(struct profile_function *) functions;
+    ARRAY(struct profile_frame *) frames;
+    ARRAY(struct profile_stack *) stacks;
+    ARRAY(struct profile_entry) entries;
+
+    struct arena arena;
+    struct table thread_table;
+    struct table function_table;
+};
+
+/* Replays the session into the profile. `tally` may be NULL. */
+bool profile_add(struct profile *profile, struct session *session,
+                 const struct profile_options *options, struct tally *tally, struct error *error);
+void profile_free(struct profile *profile);
+
+#define AUTO_PROFILE AUTO(profile_free)
+
+/* NULL if there is none of that name. */
+const struct profile_event *profile_find_event(const struct profile *profile, const char *name);
+/* The function that matches one of another profile, or NULL. */
+const struct profile_function *profile_find_function(const struct profile *profile,
+                                                     const struct profile_function *wanted);
+
+/* Reads DWARF on first use. */
+const struct frame_line *profile_frame_line(const struct profile_frame *frame);
