@@ -47,7 +47,7 @@ NEVER_NULL void *array_grow_zeroed(void *items, size_t *count, size_t *capacity,
 
 /* Declares `item`, a pointer to each item in turn. */
 #define array_each(item, array) \
-    for (__typeof__((array)->items) item = (array)->items; \
+    for (__typeof__(&*(array)->items) item = (array)->items; \
          item && item < (array)->items + (array)->count; item++)
 
 /* How many items have a uint64_t `field` of at most `key`; the items are sorted by that field. */

@@ -135,15 +135,13 @@ static struct place place_in_process(struct resolver *resolver, const struct vie
     return place;
 }
 
+/* `known` tells whether anything is known to lie there; the place has the reason if not. */
 static struct place place_in_kernel(struct resolver *resolver, const struct view *view,
-                                    uint64_t address)
+                                    uint64_t address, bool *known)
 {
-    bool in_guest = view->kernel->guest_pid;
     struct place place = {0};
-    if (!kernels_place(resolver->kernels, view, address, &place))
-        place = place_nowhere(in_guest ? &resolver->guest_kernel : &resolver->unmapped_kernel,
-                              MODE_UNKNOWN, address);
-    place.mode = in_guest ? MODE_GUEST_KERNEL : MODE_KERNEL;
+    *known = kernels_place(resolver->kernels, view, address, &place);
+    place.mode = view->kernel->guest_pid ? MODE_GUEST_KERNEL : MODE_KERNEL;
     return place;
 }
 
@@ -159,8 +157,8 @@ static struct place place_without_mode(struct resolver *resolver, const struct v
     if (in_process && rule == SIDE_USER)
         return place_in_process(resolver, view, address);
 
-    struct place kernel = place_in_kernel(resolver, view, address);
-    bool in_kernel = kernel.object->kind != OBJECT_NONE;
+    bool in_kernel;
+    struct place kernel = place_in_kernel(resolver, view, address, &in_kernel);
     enum address_side side = rule;
     if (in_kernel != in_process)
         side = in_kernel ? SIDE_KERNEL : SIDE_USER;
@@ -175,18 +173,19 @@ struct place resolver_place(struct resolver *resolver, const struct view *view, 
 {
     /* A call chain can cross between host and guest, but a view shows only one of them. */
     bool in_guest = view->kernel->guest_pid;
+    bool known;
     switch (mode) {
     case MODE_USER:
         return in_guest ? place_nowhere(&resolver->unmapped_user, mode, address)
                         : place_in_process(resolver, view, address);
     case MODE_KERNEL:
         return in_guest ? place_nowhere(&resolver->unmapped_kernel, mode, address)
-                        : place_in_kernel(resolver, view, address);
+                        : place_in_kernel(resolver, view, address, &known);
     case MODE_GUEST_USER:
         return in_guest ? place_in_process(resolver, view, address)
                         : place_nowhere(&resolver->guest_user, mode, address);
     case MODE_GUEST_KERNEL:
-        return in_guest ? place_in_kernel(resolver, view, address)
+        return in_guest ? place_in_kernel(resolver, view, address, &known)
                         : place_nowhere(&resolver->guest_kernel, mode, address);
     case MODE_HYPERVISOR:
         return place_nowhere(&resolver->hypervisor, mode, address);
