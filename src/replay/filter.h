@@ -1,8 +1,9 @@
 /* Which samples to keep. An empty list keeps all. */
 #pragma once
 
-#include "base/array.h"
-#include "base/error.h"
+#include "perfdata/recording.h"
+#include "resolve/frame.h"
+#include "space/view.h"
 
 struct filter_options {
     string_list comms;
@@ -14,3 +15,32 @@ struct filter_options {
     string_list events;
     const char *time;
 };
+
+/* Both ends are included. */
+struct range {
+    uint64_t first;
+    uint64_t last;
+};
+
+typedef ARRAY(struct range) range_list;
+
+struct filter {
+    const struct filter_options *options;
+    range_list pids;
+    range_list tids;
+    range_list cpus;
+    range_list times;
+    bool by_record; /* whether each of the two tests below can reject anything */
+    bool by_name;
+};
+
+/* `options` outlives the filter, which is to be freed even after a failure. */
+bool filter_compile(struct filter *filter, const struct filter_options *options,
+                    const struct recording *recording, struct error *error);
+void filter_free(struct filter *filter);
+
+/* By time, CPU and event: what fails this does not count at all. */
+bool filter_admits(const struct filter *filter, const struct record *record);
+/* By thread, object and symbol. Without a frame, by thread alone. */
+bool filter_selects(const struct filter *filter, const struct task *task,
+                    const struct frame *frame);

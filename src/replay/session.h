@@ -16,6 +16,8 @@ struct session_options {
     unsigned jobs; /* 0: all cores */
 };
 
+typedef ARRAY(struct record) record_list;
+
 struct session {
     struct session_options options;
     struct notes notes;
@@ -28,10 +30,19 @@ struct session {
     struct resolver *resolver;
     struct unwind_tables *unwind_tables;
     struct trace *trace; /* NULL without trace to decode */
-    struct session_opening *opening;
+
+    /* Records read ahead to learn the architecture, which the first pass gets from here. */
+    record_list read_ahead;
+    size_t read_ahead_used;
+    bool kernel_seen;
 };
 
 /* `path` is a recording, a bundle, or "-". What the options point to outlives the session. */
 struct session *session_open(const char *path, const struct session_options *options,
                              struct error *error);
 void session_close(struct session *session);
+
+/* A pass: rewind, then take each record and, unless it is a sample, apply it. */
+bool session_rewind(struct session *session, struct error *error);
+enum read_result session_next(struct session *session, struct record *record, struct error *error);
+void session_apply(struct session *session, const struct record *record);

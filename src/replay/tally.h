@@ -27,3 +27,21 @@ struct tally {
 };
 
 void tally_free(struct tally *tally);
+
+/* One worker's counts. Zeroed memory is empty. */
+struct tally_sheet {
+    struct tally totals; /* without its lists */
+    struct table problems;
+    struct arena arena;
+};
+
+void tally_sample(struct tally_sheet *sheet, const struct stack_entry *own, int32_t pid);
+void tally_stack_end(struct tally_sheet *sheet, struct stack_end end, uint64_t address,
+                     int32_t pid);
+/* The callers of the sample last counted. */
+void tally_callers(struct tally_sheet *sheet, const struct stack_entry *callers, size_t count,
+                   int32_t pid);
+/* Adds `other` to `sheet`. */
+void tally_merge(struct tally_sheet *sheet, const struct tally_sheet *other);
+struct tally tally_of_sheet(const struct tally_sheet *sheet);
+void tally_sheet_free(struct tally_sheet *sheet);

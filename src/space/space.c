@@ -360,3 +360,8 @@ struct view space_view(struct space *space, const struct record *record)
         .time = record->time,
     };
 }
+
+const struct mapping *space_kernel_core(const struct space *space)
+{
+    return space->present.host.core;
+}

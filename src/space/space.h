@@ -20,6 +20,8 @@ void space_destroy(struct space *space);
 /* One thread at a time feeds records, and takes views of the present. */
 void space_apply(struct space *space, const struct record *record);
 struct view space_view(struct space *space, const struct record *record);
+/* NULL until the host kernel's mapping has been met. */
+const struct mapping *space_kernel_core(const struct space *space);
 
 /* Forgets the present for another pass. Views and a finished history stay valid. */
 void space_restart(struct space *space);

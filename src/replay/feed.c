@@ -1,0 +1,110 @@
+#include "replay/feed.h"
+
+/* Keeps a batch of large samples from taking long, or from pinning much of the input. */
+enum { BATCH_BYTES = 1 << 20 };
+
+static void keep(struct batch *batch, const struct record *record)
+{
+    /* Records of a few buffers interleave, so a few of the latest chunks cover nearly all. */
+    size_t count = batch->chunks.count;
+    for (size_t i = count; i > 0 && i + 4 > count; i--)
+        if (batch->chunks.items[i - 1] == record->chunk)
+            return;
+    array_push(&batch->chunks, record->chunk);
+    chunk_hold(record->chunk);
+}
+
+static enum read_result settle(struct feed_head *head, enum read_result result)
+{
+    head->state = result == READ_RECORD ? HEAD_READY : HEAD_ENDED;
+    return result;
+}
+
+/* The earlier of the file's and the trace's next items. Trace without times comes last. */
+static enum read_result next_merged(struct feed *feed, struct item *item, struct error *error)
+{
+    struct feed_head *file = &feed->file;
+    struct feed_head *trace = &feed->trace;
+    if (file->state == HEAD_EMPTY &&
+        settle(file, session_next(feed->session, &file->item.record, error)) == READ_FAILED)
+        return READ_FAILED;
+    if (trace->state == HEAD_EMPTY && file->state == HEAD_ENDED)
+        return trace_next(feed->session->trace, &item->record, &item->view, error);
+    if (trace->state == HEAD_EMPTY &&
+        settle(trace, trace_next(feed->session->trace, &trace->item.record, &trace->item.view,
+                                 error)) == READ_FAILED)
+        return READ_FAILED;
+
+    uint64_t trace_time = trace->state == HEAD_READY ? trace->item.record.time : 0;
+    bool trace_first =
+        file->state == HEAD_ENDED || (trace_time && trace_time < file->item.record.time);
+    struct feed_head *first = trace_first ? trace : file;
+    if (first->state == HEAD_ENDED)
+        return READ_END;
+    first->state = HEAD_EMPTY;
+    item->record = first->item.record;
+    item->view = first->item.view;
+    return READ_RECORD;
+}
+
+/* Applies the item's record, and tells whether a worker is to see it. */
+static bool take(struct feed *feed, struct item *item)
+{
+    struct session *session = feed->session;
+    const struct record *record = &item->record;
+    bool is_sample = record->type == RECORD_SAMPLE;
+    bool from_trace = item->view.task;
+    if (!from_trace && (is_sample || feed->wants_side_band))
+        item->view = space_view(session->space, record);
+    if (!from_trace && !is_sample)
+        session_apply(session, record);
+
+    if (!is_sample && !(from_trace && record->type == RECORD_TRACE_SAMPLE))
+        return feed->wants_side_band && (from_trace || record->type < RECORD_TRACE_SAMPLE);
+    return record->event && (!feed->filter->by_record || filter_admits(feed->filter, record));
+}
+
+bool feed_fill(struct feed *feed, struct batch *batch, size_t limit, struct error *error)
+{
+    struct session *session = feed->session;
+    array_reserve(&batch->items, limit);
+    size_t bytes = 0;
+    while (batch->items.count < limit && bytes < BATCH_BYTES) {
+        struct item *item = &batch->items.items[batch->items.count];
+        item->view.task = NULL;
+        enum read_result result = READ_END;
+        if (session->trace)
+            result = next_merged(feed, item, error);
+        else if (feed->file.state != HEAD_ENDED)
+            result = settle(&feed->file, session_next(session, &item->record, error));
+        if (result == READ_FAILED)
+            return false;
+        if (result == READ_END)
+            break;
+        if (!take(feed, item))
+            continue;
+        if (item->record.chunk)
+            keep(batch, &item->record);
+        bytes += item->record.bytes.size;
+        batch->items.count++;
+    }
+    batch->number = feed->batches;
+    batch->first_sequence = feed->items;
+    feed->batches += batch->items.count > 0;
+    feed->items += batch->items.count;
+    return true;
+}
+
+void batch_clear(struct batch *batch)
+{
+    array_each (chunk, &batch->chunks)
+        chunk_release(*chunk);
+    batch->chunks.count = batch->items.count = 0;
+}
+
+void batch_free(struct batch *batch)
+{
+    batch_clear(batch);
+    array_free(&batch->items);
+    array_free(&batch->chunks);
+}

@@ -1,0 +1,23 @@
+/* One worker's step from a record to a named sample. */
+#pragma once
+
+#include "replay/feed.h"
+#include "replay/replay.h"
+
+struct namer {
+    const struct replay_options *options;
+    const struct filter *filter;
+    struct resolver *resolver;
+    struct lookup *lookup;
+    struct stack_builder *builder;
+    stack_list real_frames;
+    stack_list all_frames;
+    struct tally_sheet sheet;
+};
+
+void namer_start(struct namer *namer, struct session *session, const struct replay_options *options,
+                 const struct filter *filter);
+void namer_free(struct namer *namer);
+
+/* False if the sample is malformed, or filtered out. */
+bool namer_name(struct namer *namer, const struct item *item, struct named_sample *sample);

@@ -1,0 +1,191 @@
+/*
+ * There is no reader thread. Each worker in turn fills a batch, then names it while the next one
+ * reads: N threads keep N cores busy, and a batch stays in the cache of the core that read it.
+ */
+#include "replay/replay.h"
+
+#include "base/workers.h"
+#include "replay/namer.h"
+#include "replay/ordered.h"
+
+#include <inttypes.h>
+
+/* Batches are sized so that their text stays in a core's cache. */
+enum { SMALLEST_BATCH = 16, LARGEST_BATCH = 2048, BATCH_TEXT = 512 << 10, BATCHES_AHEAD = 4 };
+
+struct pipeline {
+    struct session *session;
+    const struct replay_options *options;
+    const struct consumer *consumer;
+    struct filter filter;
+    struct lock feed_lock;
+    struct feed feed;
+    bool feed_broken; /* a failure left it half-way */
+    atomic_bool stopped;
+    struct ordered_output output;
+    struct worker *workers;
+    size_t worker_count;
+};
+
+struct worker {
+    struct pipeline *pipeline;
+    struct thread thread;
+    struct namer namer;
+    struct batch batch;
+    struct text out;
+    void *state; /* the consumer's */
+    bool has_state;
+};
+
+static bool take_batch(struct worker *worker, size_t limit, struct error *error)
+{
+    struct pipeline *pipeline = worker->pipeline;
+    const struct replay_options *options = pipeline->options;
+    LOCKED(&pipeline->feed_lock);
+    if (pipeline->stopped || pipeline->feed_broken)
+        return true;
+    pipeline->feed_broken = true;
+    if (!feed_fill(&pipeline->feed, &worker->batch, limit, error))
+        return false;
+    pipeline->feed_broken = false;
+    if (options->on_progress) {
+        struct recording_progress progress = recording_progress(pipeline->session->recording);
+        options->on_progress(options->progress_context, progress.bytes_read, progress.bytes_total);
+    }
+    return true;
+}
+
+static void consume_batch(struct worker *worker)
+{
+    const struct consumer *consumer = worker->pipeline->consumer;
+    struct named_sample sample;
+    sample.sequence = worker->batch.first_sequence;
+    array_each (item, &worker->batch.items) {
+        if (item->record.type != RECORD_SAMPLE && item->record.type != RECORD_TRACE_SAMPLE)
+            consumer->side_band(worker->state, &item->record, &item->view, &worker->out);
+        else if (namer_name(&worker->namer, item, &sample))
+            consumer->sample(worker->state, &sample, &worker->out);
+        sample.sequence++;
+    }
+}
+
+static size_t next_batch_size(size_t items, size_t text_size)
+{
+    size_t fitting = MIN(items * 2, items * BATCH_TEXT / MAX(text_size, 1));
+    return MAX(MIN(fitting, LARGEST_BATCH), SMALLEST_BATCH);
+}
+
+static bool work(void *context, struct error *error)
+{
+    struct worker *worker = context;
+    struct pipeline *pipeline = worker->pipeline;
+    for (size_t limit = SMALLEST_BATCH;;) {
+        if (!take_batch(worker, limit, error))
+            return false;
+        if (!worker->batch.items.count)
+            return true;
+        consume_batch(worker);
+        limit = next_batch_size(worker->batch.items.count, worker->out.size);
+        batch_clear(&worker->batch);
+        if (pipeline->output.write &&
+            !ordered_deliver(&pipeline->output, worker->batch.number, &worker->out, error))
+            return false;
+        worker->out.size = 0;
+    }
+}
+
+static void stop_all(void *context)
+{
+    struct pipeline *pipeline = ((struct worker *)context)->pipeline;
+    pipeline->stopped = true;
+    ordered_stop(&pipeline->output);
+}
+
+static void prepare_worker(struct pipeline *pipeline, struct worker *worker)
+{
+    const struct consumer *consumer = pipeline->consumer;
+    worker->pipeline = pipeline;
+    worker->thread = (struct thread){.work = work, .on_failure = stop_all, .context = worker};
+    namer_start(&worker->namer, pipeline->session, pipeline->options, &pipeline->filter);
+    worker->state = consumer->start_worker
+                        ? consumer->start_worker(consumer->context, worker->namer.lookup)
+                        : consumer->context;
+    worker->has_state = true;
+}
+
+static bool run_workers(struct pipeline *pipeline, struct error *error)
+{
+    struct worker *workers = pipeline->workers;
+    for (size_t i = 0; i < pipeline->worker_count; i++)
+        prepare_worker(pipeline, &workers[i]);
+    /* If the system refuses a thread, fewer do the same work. */
+    size_t started = 1;
+    while (started < pipeline->worker_count && thread_start(&workers[started].thread, NULL))
+        started++;
+    bool succeeded = thread_run_here(&workers[0].thread, error);
+    for (size_t i = 1; i < started; i++)
+        succeeded &= thread_join(&workers[i].thread, succeeded ? error : NULL);
+    return succeeded;
+}
+
+static bool run(void *context, struct error *error)
+{
+    struct pipeline *pipeline = context;
+    struct session *session = pipeline->session;
+    if (!filter_compile(&pipeline->filter, &pipeline->options->filter, session->recording, error) ||
+        !session_rewind(session, error) || (session->trace && !trace_start(session->trace, error)))
+        return false;
+    size_t count = pipeline->options->one_thread ? 1 : session->options.jobs;
+    pipeline->workers = memory_new(count, sizeof *pipeline->workers);
+    pipeline->worker_count = count;
+    ordered_start(&pipeline->output, BATCHES_AHEAD * count);
+    return run_workers(pipeline, error);
+}
+
+static void finish(struct pipeline *pipeline, struct tally_sheet *sheet)
+{
+    const struct consumer *consumer = pipeline->consumer;
+    for (size_t i = 0; i < pipeline->worker_count; i++)
+        batch_free(&pipeline->workers[i].batch);
+    if (pipeline->session->trace)
+        trace_stop(pipeline->session->trace);
+    for (size_t i = 0; i < pipeline->worker_count; i++) {
+        struct worker *worker = &pipeline->workers[i];
+        if (worker->has_state && consumer->finish_worker)
+            consumer->finish_worker(consumer->context, worker->state);
+        tally_merge(sheet, &worker->namer.sheet);
+        namer_free(&worker->namer);
+        text_free(&worker->out);
+    }
+    free(pipeline->workers);
+    ordered_free(&pipeline->output);
+    filter_free(&pipeline->filter);
+}
+
+bool replay(struct session *session, const struct replay_options *options,
+            const struct consumer *consumer, struct tally *tally, struct error *error)
+{
+    struct pipeline pipeline = {
+        .session = session,
+        .options = options,
+        .consumer = consumer,
+        .feed = {.session = session,
+                 .filter = &pipeline.filter,
+                 .wants_side_band = consumer->side_band},
+        .output = {.write = consumer->write, .context = consumer->context},
+    };
+    /* Guarded here too, so that the trace's threads are stopped whatever happens. */
+    bool succeeded = memory_guard(run, &pipeline, error);
+    AUTO(tally_sheet_free) struct tally_sheet sheet = {0};
+    finish(&pipeline, &sheet);
+
+    if (sheet.totals.malformed)
+        notes_add(&session->notes,
+                  "%s: %" PRIu64 " samples are too short for their event, and were left out",
+                  session->info->path, sheet.totals.malformed);
+    if (succeeded && !pipeline.filter.by_record && !pipeline.filter.by_name)
+        resolver_finish(session->resolver);
+    if (tally)
+        *tally = tally_of_sheet(&sheet);
+    return succeeded;
+}

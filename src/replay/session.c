@@ -1,0 +1,202 @@
+#include "replay/session.h"
+
+#include "base/workers.h"
+#include "locate/bundle.h"
+#include "replay/infer_arch.h"
+#include "unwind/stack.h"
+
+/* Enough to pass the kernel's mapping and the first programs. */
+enum { READ_AHEAD_RECORDS = 2048, JOBS_LIMIT = 256 };
+
+static void drop_read_ahead(struct session *session)
+{
+    array_each (record, &session->read_ahead)
+        if (record->chunk)
+            chunk_release(record->chunk);
+    array_free(&session->read_ahead);
+    session->read_ahead_used = 0;
+}
+
+bool session_rewind(struct session *session, struct error *error)
+{
+    space_restart(session->space);
+    if (session->read_ahead.count && !session->read_ahead_used)
+        return true;
+    drop_read_ahead(session);
+    return recording_rewind(session->recording, error);
+}
+
+enum read_result session_next(struct session *session, struct record *record, struct error *error)
+{
+    if (session->read_ahead_used < session->read_ahead.count) {
+        *record = session->read_ahead.items[session->read_ahead_used++];
+        return READ_RECORD;
+    }
+    return recording_next(session->recording, record, error);
+}
+
+void session_apply(struct session *session, const struct record *record)
+{
+    space_apply(session->space, record);
+    if (!session->kernel_seen && space_kernel_core(session->space)) {
+        session->kernel_seen = true;
+        locator_set_kernel(session->locator, space_kernel_core(session->space));
+    }
+}
+
+static bool read_ahead(struct session *session, struct error *error)
+{
+    enum read_result result = READ_RECORD;
+    struct record record;
+    while (session->read_ahead.count < READ_AHEAD_RECORDS &&
+           (result = recording_next(session->recording, &record, error)) == READ_RECORD) {
+        array_push(&session->read_ahead, record);
+        if (record.chunk)
+            chunk_hold(record.chunk);
+    }
+    return result != READ_FAILED;
+}
+
+static bool unknown_arch(const char *name, struct error *error)
+{
+    AUTO_TEXT struct text known = {0};
+    for (size_t i = 0; arch_at(i); i++)
+        text_format(&known, "%s%s", i ? ", " : "", arch_at(i)->name);
+    return usage_failure(error, "--arch %s: unknown architecture; choose from %s", name,
+                         text_string(&known));
+}
+
+static bool choose_arch(struct session *session, struct error *error)
+{
+    if (session->options.arch) {
+        session->arch = arch_by_name(session->options.arch);
+        return session->arch || unknown_arch(session->options.arch, error);
+    }
+    session->arch = arch_in_headers(session->info);
+    if (session->arch && !arch_widened(session->arch))
+        return true;
+    if (!read_ahead(session, error))
+        return false;
+    session->arch = arch_in_records(session->arch, session->info, session->read_ahead.items,
+                                    session->read_ahead.count);
+    return true;
+}
+
+/* The session's list of hints is its own: the bundle's, then the caller's. */
+static void gather_hints(struct session *session, const string_list *given)
+{
+    string_list *hints = &session->options.resolver.hints;
+    if (session->bundle)
+        array_each (hint, bundle_hints(session->bundle))
+            array_push(hints, *hint);
+    array_each (hint, given)
+        array_push(hints, *hint);
+}
+
+static bool open_recording(struct session *session, const char *path, struct error *error)
+{
+    struct session_options *options = &session->options;
+    if (!same_string(path, "-") && bundle_detect(path)) {
+        session->bundle = bundle_open(path, error);
+        if (!session->bundle)
+            return false;
+        path = bundle_recording_path(session->bundle);
+        if (!options->arch)
+            options->arch = bundle_arch(session->bundle);
+    }
+    struct recording_options reading = {
+        .rewindable = options->rewindable || options->history,
+        .never_map = options->never_map,
+        .notes = &session->notes,
+    };
+    session->recording = recording_open(path, &reading, error);
+    if (session->recording)
+        session->info = recording_info(session->recording);
+    return session->recording;
+}
+
+static bool make_resolver(struct session *session, struct error *error)
+{
+    session->space = space_create(session->recording);
+    session->locator = locator_create(&session->options.locate, session->recording, session->bundle,
+                                      &session->notes, error);
+    if (!session->locator)
+        return false;
+    struct resolver_context context = {
+        .options = &session->options.resolver,
+        .recording = session->recording,
+        .info = session->info,
+        .space = session->space,
+        .locator = session->locator,
+        .notes = &session->notes,
+        .arch = session->arch,
+    };
+    session->resolver = resolver_create(&context, error);
+    if (session->resolver)
+        session->unwind_tables = unwind_tables_create(session->resolver);
+    return session->resolver;
+}
+
+static bool make_history(struct session *session, struct error *error)
+{
+    space_begin_history(session->space);
+    struct record record;
+    enum read_result result;
+    while ((result = session_next(session, &record, error)) == READ_RECORD) {
+        session_apply(session, &record);
+        if (session->trace)
+            trace_observe(session->trace, &record);
+    }
+    space_end_history(session->space);
+    return result == READ_END;
+}
+
+static bool start(struct session *session, const char *path, const string_list *hints,
+                  struct error *error)
+{
+    struct session_options *options = &session->options;
+    if (!trace_check_options(options->trace.itrace, error) || !open_recording(session, path, error))
+        return false;
+    gather_hints(session, hints);
+    if (!choose_arch(session, error) || !make_resolver(session, error))
+        return false;
+    if (session->info->trace_type && !options->no_trace)
+        session->trace = trace_create(session->recording, session->resolver, &options->trace);
+    return !(options->history || session->trace) || make_history(session, error);
+}
+
+struct session *session_open(const char *path, const struct session_options *options,
+                             struct error *error)
+{
+    struct session *session = NEW(struct session);
+    session->options = *options;
+    session->options.resolver.hints = (string_list){0};
+    session->options.jobs = MIN(options->jobs ? options->jobs : available_cores(), JOBS_LIMIT);
+    session->options.trace.jobs = session->options.jobs;
+    if (start(session, path, &options->resolver.hints, error))
+        return session;
+    session_close(session);
+    return NULL;
+}
+
+void session_close(struct session *session)
+{
+    if (!session)
+        return;
+    drop_read_ahead(session);
+    if (session->trace)
+        trace_destroy(session->trace);
+    if (session->unwind_tables)
+        unwind_tables_destroy(session->unwind_tables);
+    resolver_destroy(session->resolver);
+    if (session->locator)
+        locator_destroy(session->locator);
+    space_destroy(session->space);
+    if (session->recording)
+        recording_close(session->recording);
+    if (session->bundle)
+        bundle_close(session->bundle);
+    array_free(&session->options.resolver.hints);
+    notes_free(&session->notes);
+    free(session);
+}
