@@ -44,6 +44,7 @@ struct invocation {
     const char *output_path;
     bool strict;
     bool quiet;
+    bool wants_help;
     struct invocation_state *state;
 };
 

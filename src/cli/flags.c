@@ -1,0 +1,190 @@
+/* Parses a command line with getopt_long(), from the tables of flags. */
+#include "cli/flags.h"
+
+#include "base/lines.h"
+
+#include <getopt.h>
+
+/* What getopt_long() returns for the long form of the first flag, and for a plain word. */
+enum { FIRST_LONG_FLAG = 256, PLAIN_WORD = 1 };
+
+struct parser {
+    const struct command *command;
+    flag_list flags;
+    struct invocation *invocation;
+    void *settings;
+    struct arena *arena;
+    int count;
+    char **words;
+};
+
+static void *variable_of(const struct offered_flag *offered, struct invocation *invocation,
+                         void *settings)
+{
+    return (char *)(offered->is_shared ? invocation : settings) + offered->flag->offset;
+}
+
+static int argument_rule(const struct flag *flag)
+{
+    switch (flag->kind) {
+    case FLAG_SET:
+    case FLAG_CLEAR:
+        return no_argument;
+    case FLAG_OPTIONAL:
+    case FLAG_ATTACHED:
+        return optional_argument;
+    case FLAG_IGNORED:
+        return flag->value ? required_argument : no_argument;
+    default:
+        return required_argument;
+    }
+}
+
+/* Commas inside brackets belong to a C++ name. */
+static void split_list(string_list *list, const char *value, struct arena *arena)
+{
+    int depth = 0;
+    for (const char *start = value, *at = value;; at++) {
+        depth += (*at == '<' || *at == '(') - (depth && (*at == '>' || *at == ')'));
+        if (*at && (*at != ',' || depth))
+            continue;
+        struct span item =
+            span_trimmed((struct span){(const uint8_t *)start, (size_t)(at - start)});
+        if (item.size)
+            array_push(list, arena_copy(arena, item.data, item.size));
+        if (!*at)
+            return;
+        start = at + 1;
+    }
+}
+
+static bool set_number(const struct flag *flag, const char *value, uint32_t *variable,
+                       struct error *error)
+{
+    uint64_t number;
+    if (!parse_decimal(span_of_string(value), &number) || number > UINT32_MAX)
+        return usage_failure(error, "--%s %s: expected a whole number", flag->name, value);
+    *variable = (uint32_t)number;
+    return true;
+}
+
+static bool set_percent(const struct flag *flag, const char *value, double *variable,
+                        struct error *error)
+{
+    char *end;
+    *variable = strtod(value, &end);
+    if (end == value || (*end && !same_string(end, "%")) || !(*variable >= 0 && *variable <= 100))
+        return usage_failure(error, "--%s %s: expected a percentage from 0 to 100", flag->name,
+                             value);
+    return true;
+}
+
+static bool apply(struct parser *parser, const struct offered_flag *offered, const char *value,
+                  struct error *error)
+{
+    const struct flag *flag = offered->flag;
+    void *variable = variable_of(offered, parser->invocation, parser->settings);
+    if (flag->kind == FLAG_OPTIONAL && !value && optind < parser->count &&
+        *parser->words[optind] != '-')
+        value = parser->words[optind++];
+    if (!value)
+        value = "";
+    switch (flag->kind) {
+    case FLAG_SET:
+    case FLAG_CLEAR:
+        *(bool *)variable = flag->kind == FLAG_SET;
+        break;
+    case FLAG_STRING:
+    case FLAG_OPTIONAL:
+    case FLAG_ATTACHED:
+        *(const char **)variable = value;
+        break;
+    case FLAG_REPEATED:
+        array_push((string_list *)variable, value);
+        break;
+    case FLAG_LIST:
+        split_list(variable, value, parser->arena);
+        break;
+    case FLAG_NUMBER:
+        return set_number(flag, value, variable, error);
+    case FLAG_PERCENT:
+        return set_percent(flag, value, variable, error);
+    case FLAG_IGNORED:
+        break;
+    }
+    return true;
+}
+
+static const struct offered_flag *flag_with_code(const struct parser *parser, int code)
+{
+    if (code >= FIRST_LONG_FLAG)
+        return &parser->flags.items[code - FIRST_LONG_FLAG];
+    array_each (offered, &parser->flags)
+        if (code && offered->letter == code)
+            return offered;
+    return NULL;
+}
+
+static bool refuse(const struct parser *parser, int code, struct error *error)
+{
+    const char *name = parser->command->name;
+    const struct offered_flag *offered = flag_with_code(parser, optopt);
+    if (offered)
+        return usage_failure(error, "--%s %s; see perfatlas %s --help", offered->flag->name,
+                             code == ':' ? "needs a value" : "takes no value", name);
+    char letter[] = {'-', (char)optopt, '\0'};
+    const char *word = optopt ? letter : parser->words[optind - 1];
+    return usage_failure(error, "%s does not support the flag %.*s; see perfatlas %s --help", name,
+                         (int)strcspn(word, "="), word, name);
+}
+
+static bool parse(struct parser *parser, struct error *error)
+{
+    /* "-" keeps the words in their order, and ":" tells a missing value from an unknown flag. */
+    AUTO_TEXT struct text letters = {0};
+    text_add(&letters, "-:");
+    struct option *options = arena_new(parser->arena, parser->flags.count + 1, sizeof *options);
+    for (size_t i = 0; i < parser->flags.count; i++) {
+        const struct offered_flag *offered = &parser->flags.items[i];
+        int rule = argument_rule(offered->flag);
+        options[i] = (struct option){offered->flag->name, rule, NULL, FIRST_LONG_FLAG + (int)i};
+        if (offered->letter)
+            text_format(&letters, "%c%.*s", offered->letter, rule, "::");
+    }
+
+    int code;
+    while ((code = getopt_long(parser->count, parser->words, text_string(&letters), options,
+                               NULL)) != -1) {
+        const struct offered_flag *offered = flag_with_code(parser, code);
+        if (code == PLAIN_WORD)
+            array_push(&parser->invocation->arguments, optarg);
+        else if (!(offered ? apply(parser, offered, optarg, error) : refuse(parser, code, error)))
+            return false;
+    }
+    for (int i = optind; i < parser->count; i++)
+        array_push(&parser->invocation->arguments, parser->words[i]);
+    return true;
+}
+
+bool flags_parse(const struct command *command, int count, char **words,
+                 struct invocation *invocation, void *settings, struct arena *arena,
+                 struct error *error)
+{
+    struct parser parser = {command, flags_of(command), invocation, settings, arena, count, words};
+    bool parsed = parse(&parser, error);
+    array_free(&parser.flags);
+    return parsed;
+}
+
+void flags_free(const struct command *command, struct invocation *invocation, void *settings)
+{
+    flag_list flags = flags_of(command);
+    array_each (offered, &flags) {
+        string_list *list = variable_of(offered, invocation, settings);
+        if (offered->flag->kind == FLAG_REPEATED || offered->flag->kind == FLAG_LIST)
+            array_free(list);
+    }
+    array_free(&flags);
+    array_free(&invocation->arguments);
+    array_free(&invocation->inputs);
+}

@@ -1,0 +1,205 @@
+#include "cli/invocation.h"
+
+#include "cli/flags.h"
+#include "cli/help.h"
+#include "cli/output.h"
+#include "cli/terminal.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+struct invocation_state {
+    struct arena arena;
+    struct output output;
+    ARRAY(struct session *) sessions;
+    string_list accounts;
+    struct error strictness; /* the first thing that --strict objects to */
+    atomic_bool scrolling;   /* output goes to the terminal, where progress would garble it */
+};
+
+static void show_reading(void *context, uint64_t done, uint64_t total)
+{
+    const struct invocation_state *state = context;
+    if (!state->scrolling)
+        progress_show("reading", done, total);
+    if (total && done >= total)
+        progress_clear();
+}
+
+static void show_download(void *context, const char *what, uint64_t done, uint64_t total)
+{
+    (void)context;
+    progress_show(what, done, total);
+}
+
+struct session *invocation_open(struct invocation *invocation, const char *path,
+                                struct error *error)
+{
+    struct session *session = session_open(path, &invocation->session, error);
+    if (session)
+        array_push(&invocation->state->sessions, session);
+    return session;
+}
+
+static const char *unnamed_line(struct arena *arena, const struct tally *tally)
+{
+    const struct problem *worst = &tally->unnamed.items[0];
+    double share = 100.0 * (double)(tally->samples - tally->named) / (double)tally->samples;
+    bool has_object = worst->object->kind != OBJECT_NONE;
+    return arena_format(arena,
+                        "%.*f%% of samples have no name; the main cause is %s%s%s: %s. Remedy: %s. "
+                        "See perfatlas explain",
+                        share < 0.1 ? 4 : 1, share, reason_word(worst->reason),
+                        has_object ? " in " : "", has_object ? worst->object->recorded_path : "",
+                        reason_meaning(worst->reason), object_remedy(worst->object, worst->reason));
+}
+
+void invocation_account(struct invocation *invocation, const struct session *session,
+                        const struct tally *tally)
+{
+    struct invocation_state *state = invocation->state;
+    progress_clear();
+    if (tally->unnamed.count) {
+        const char *line = unnamed_line(&state->arena, tally);
+        if (invocation->inputs.count > 1 || invocation->arguments.count > 1)
+            line = arena_format(&state->arena, "%s: %s", session->info->path, line);
+        array_push(&state->accounts, line);
+    }
+    if (state->strictness.kind)
+        return;
+    if (tally->malformed) {
+        error_set(&state->strictness, ERROR_FAILURE, "--strict: %s has damaged samples",
+                  session->info->path);
+    } else if (tally->doubts.count) {
+        const struct problem *worst = &tally->doubts.items[0];
+        error_set(&state->strictness, ERROR_FAILURE,
+                  "--strict: %" PRIu64 " samples have unverified names, most in %s (%s: %s)",
+                  tally->unverified, worst->object->recorded_path, reason_word(worst->reason),
+                  reason_meaning(worst->reason));
+    }
+}
+
+bool invocation_write(void *invocation, const char *bytes, size_t size, struct error *error)
+{
+    struct invocation_state *state = ((struct invocation *)invocation)->state;
+    if (state->output.is_terminal) {
+        state->scrolling = true;
+        progress_clear();
+    }
+    return output_write(&state->output, bytes, size, error);
+}
+
+bool invocation_flush(struct invocation *invocation, struct text *text, struct error *error)
+{
+    size_t size = text->size;
+    text->size = 0;
+    return invocation_write(invocation, text->data, size, error);
+}
+
+void invocation_keep_output_private(struct invocation *invocation)
+{
+    invocation->state->output.is_private = true;
+}
+
+bool invocation_on_terminal(const struct invocation *invocation)
+{
+    return invocation->state->output.is_terminal;
+}
+
+bool invocation_wants_colour(const struct invocation *invocation)
+{
+    const char *no_colour = getenv("NO_COLOR");
+    return invocation_on_terminal(invocation) && !(no_colour && *no_colour) &&
+           !same_string(getenv("TERM"), "dumb");
+}
+
+/* As perf does: a pipe on standard input is the recording. */
+static const char *default_input(void)
+{
+    struct stat status;
+    bool is_piped = fstat(STDIN_FILENO, &status) == 0 && S_ISFIFO(status.st_mode);
+    return is_piped && access("perf.data", F_OK) ? "-" : "perf.data";
+}
+
+static bool prepare(const struct command *command, struct invocation *invocation,
+                    struct error *error)
+{
+    struct invocation_state *state = invocation->state;
+    if (invocation->arguments.count && !command->arguments)
+        return usage_failure(error, "%s takes no argument \"%s\"; give a recording with -i FILE",
+                             command->name, invocation->arguments.items[0]);
+    if (invocation->inputs.count > 1 && !command->many_inputs)
+        return usage_failure(error, "%s reads one recording; give -i once", command->name);
+    if (!invocation->inputs.count)
+        array_push(&invocation->inputs, default_input());
+    if (!invocation->quiet) {
+        invocation->replay.on_progress = show_reading;
+        invocation->replay.progress_context = state;
+        invocation->session.locate.on_download = show_download;
+    }
+    if (same_string(invocation->output_path, "-"))
+        invocation->output_path = NULL;
+    state->output.path = invocation->output_path;
+    state->output.is_terminal = !invocation->output_path && isatty(STDOUT_FILENO);
+    return output_check(&state->output, &invocation->inputs, error) &&
+           output_check(&state->output, &invocation->arguments, error);
+}
+
+static void print_warnings(const struct invocation_state *state)
+{
+    array_each (session, &state->sessions) {
+        notes_sort(&(*session)->notes);
+        array_each (line, &(*session)->notes.lines)
+            say("%s", *line);
+    }
+    array_each (line, &state->accounts)
+        say("%s", *line);
+}
+
+static bool satisfies_strict(const struct invocation_state *state, struct error *error)
+{
+    array_each (session, &state->sessions)
+        if (recording_progress((*session)->recording).salvaged)
+            return failure(error, "--strict: %s is damaged or incomplete", (*session)->info->path);
+    if (state->strictness.kind)
+        *error = state->strictness;
+    return !state->strictness.kind;
+}
+
+static bool run(const struct command *command, struct invocation *invocation, void *settings,
+                struct error *error)
+{
+    struct invocation_state *state = invocation->state;
+    if (invocation->wants_help) {
+        AUTO_TEXT struct text help = {0};
+        help_for_command(&help, command);
+        return invocation_flush(invocation, &help, error);
+    }
+    if (!prepare(command, invocation, error))
+        return false;
+    bool succeeded = command->run(invocation, settings, error);
+    progress_clear();
+    if (!invocation->quiet && (succeeded || error->kind == ERROR_FAILURE))
+        print_warnings(state);
+    return succeeded && (!invocation->strict || satisfies_strict(state, error)) &&
+           output_commit(&state->output, error);
+}
+
+bool invoke(const struct command *command, int count, char **words, const char *buildid_dir,
+            struct error *error)
+{
+    struct invocation_state state = {0};
+    struct invocation invocation = {.session.locate.buildid_dir = buildid_dir, .state = &state};
+    AUTO_FREE void *settings = memory_new(1, command->settings_size);
+    bool succeeded =
+        flags_parse(command, count, words, &invocation, settings, &state.arena, error) &&
+        run(command, &invocation, settings, error);
+    output_close(&state.output);
+    array_each (session, &state.sessions)
+        session_close(*session);
+    array_free(&state.sessions);
+    array_free(&state.accounts);
+    flags_free(command, &invocation, settings);
+    arena_free(&state.arena);
+    return succeeded;
+}
