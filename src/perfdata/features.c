@@ -17,7 +17,7 @@ static const char *keep_text(struct container *container, struct span text)
                      : NULL;
 }
 
-static void keep_feature(struct container *container, uint64_t feature, struct span body)
+void features_keep(struct container *container, uint64_t feature, struct span body)
 {
     if (feature >= FEATURE_LIMIT || container->features[feature].size)
         return;
@@ -121,7 +121,7 @@ static void absorb_tracing_data(struct container *container, struct reader body)
     uint32_t size = read_u32(&body);
     if (body.left - size <= sizeof(uint32_t))
         read_skip(&body, body.left - size);
-    keep_feature(container, FEATURE_TRACING_DATA, read_span(&body, size));
+    features_keep(container, FEATURE_TRACING_DATA, read_span(&body, size));
 }
 
 void features_absorb(struct container *container, const struct record *record)
@@ -132,7 +132,7 @@ void features_absorb(struct container *container, const struct record *record)
         /* The last one has no body, and an id that a later perf may have given a meaning. */
         uint64_t feature = read_u64(&body);
         if (body.left || feature < FEATURE_CPU_PMU_CAPS)
-            keep_feature(container, feature, read_span(&body, body.left));
+            features_keep(container, feature, read_span(&body, body.left));
         break;
     }
     case RECORD_BUILD_ID:

@@ -174,6 +174,33 @@ static bool read_file_form(struct container *container, struct reader header, st
     return container->features_lost || read_features(container, header, end, error);
 }
 
+/*
+ * Google's perf 3.3 put each feature in front of the events, as a record whose type has since been
+ * given another meaning.
+ */
+static bool read_pipe_form(struct container *container, struct error *error)
+{
+    struct source *source = container->sources.items[0];
+    uint64_t offset = PIPE_HEADER_SIZE;
+    for (uint32_t feature = FEATURE_HOSTNAME; feature <= FEATURE_NUMA_TOPOLOGY; feature++) {
+        AUTO_BUFFER struct buffer bytes = {0};
+        struct record record;
+        if (!source_load(source, offset, RECORD_BODY_OFFSET, &bytes, error))
+            return false;
+        size_t size = record_read_header(&record, bytes.unread, container->info.big_endian);
+        if (record.type != RECORD_TRACING_DATA + feature || size < RECORD_BODY_OFFSET)
+            break;
+        if (!source_load(source, offset + RECORD_BODY_OFFSET, size - RECORD_BODY_OFFSET, &bytes,
+                         error))
+            return false;
+        features_keep(container, feature, bytes.unread);
+        offset += RECORD_BODY_OFFSET + bytes.unread.size;
+    }
+    container->info.is_pipe = true;
+    array_push(&container->sections, (struct section){source, offset, UINT64_MAX});
+    return true;
+}
+
 /* The old magic is the same in both byte orders; there the header's size tells. */
 static bool read_magic(struct span start, bool *big_endian)
 {
@@ -194,11 +221,8 @@ bool file_header_read(struct container *container, struct error *error)
         return refuse_wrong_input(source->name, start.unread, error);
     struct reader header = reader_at(start.unread, sizeof(uint64_t), container->info.big_endian);
     uint64_t size = read_u64(&header);
-    if (size == PIPE_HEADER_SIZE) {
-        container->info.is_pipe = true;
-        array_push(&container->sections, (struct section){source, size, UINT64_MAX});
-        return true;
-    }
+    if (size == PIPE_HEADER_SIZE)
+        return read_pipe_form(container, error);
     if (!header.failed && (size < FEATURELESS_HEADER_SIZE || size > HEADER_SIZE_LIMIT))
         return failure(error,
                        "%s: the header is damaged: it gives its own size as %" PRIu64

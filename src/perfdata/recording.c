@@ -249,6 +249,15 @@ enum read_result recording_next(struct recording *recording, struct record *reco
     }
 }
 
+bool recording_skip_rest(struct recording *recording, struct error *error)
+{
+    for (struct record record;;) {
+        enum read_result result = recording_next(recording, &record, error);
+        if (result != READ_RECORD)
+            return result == READ_END;
+    }
+}
+
 const struct recording_info *recording_info(const struct recording *recording)
 {
     return &recording->container.info;
@@ -266,6 +275,14 @@ struct recording_progress recording_progress(const struct recording *recording)
         progress.bytes_total += input->source->seekable ? input->end - start : 0;
     }
     return progress;
+}
+
+uint64_t recording_record_total(const struct recording *recording)
+{
+    uint64_t total = 0;
+    for (size_t slot = 0; slot < COUNTED_TYPES; slot++)
+        total += recording->pass.totals.records[slot];
+    return total;
 }
 
 uint64_t recording_record_count(const struct recording *recording, uint32_t type)

@@ -100,7 +100,10 @@ enum read_result { READ_RECORD, READ_END, READ_FAILED };
  */
 enum read_result recording_next(struct recording *recording, struct record *record,
                                 struct error *error);
-/* How many records of a type this pass has read, as they are in the file. */
+/* Reads to the end, for the totals and the notes. */
+bool recording_skip_rest(struct recording *recording, struct error *error);
+/* How many records this pass has read, as they are in the file; and how many of a known type. */
+uint64_t recording_record_total(const struct recording *recording);
 uint64_t recording_record_count(const struct recording *recording, uint32_t type);
 /* Likewise for the samples of one event. */
 uint64_t recording_sample_count(const struct recording *recording, const struct event *event);

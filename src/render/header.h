@@ -8,3 +8,5 @@
 void render_header(struct text *out, const struct recording *recording);
 /* Reads the whole recording, and counts its records by type and its samples by event. */
 bool render_stats(struct text *out, struct recording *recording, struct error *error);
+/* The group that `leader` leads, as "name{first,second}". */
+void render_group(struct text *out, const struct recording *recording, const struct event *leader);
