@@ -10,6 +10,7 @@ enum { RECORD_TRACE_SAMPLE = 0x7f000000, RECORD_TRACE_ERROR };
 struct trace_options {
     const char *itrace; /* the value of --itrace; NULL or "" for the defaults */
     bool for_script;    /* perf's defaults differ between `script` and the other commands */
+    bool hides_targets; /* `script` prints no addr, so its default must show more than calls */
     unsigned jobs;
 };
 
@@ -22,13 +23,19 @@ struct trace_gap {
 /* Checks a value of --itrace before any work is done. */
 bool trace_check_options(const char *itrace, struct error *error);
 
-/* Adds its events to the recording. NULL, with a note, for trace that cannot be decoded. */
+/*
+ * Adds its events to the recording, which it leaves rewound. NULL, with a note, for trace that
+ * cannot be decoded. Destroy it before the resolver and the recording.
+ */
 struct trace *trace_create(struct recording *recording, struct resolver *resolver,
                            const struct trace_options *options);
 void trace_destroy(struct trace *trace);
 
-/* Sees every record of a first pass, in which the space also gets its history. */
-void trace_observe(struct trace *trace, const struct record *record);
+/*
+ * Sees every record of a first pass, before the space does for its history. In a recording without
+ * times, it puts the record's position in `time`, so that the history keeps the order of events.
+ */
+void trace_observe(struct trace *trace, struct record *record);
 
 /* Starts decoding, or starts it again. */
 bool trace_start(struct trace *trace, struct error *error);
