@@ -13,7 +13,10 @@ struct source_position {
 
 enum debug_companion { COMPANION_DWZ, COMPANION_DWO, COMPANION_DWP };
 
-/* Finds a file that the DWARF refers to, and keeps it open; NULL if there is none. */
+/*
+ * Finds a file that the DWARF refers to, and keeps it open; NULL if there is none. `path` is NULL
+ * for the .dwp, which is named after the program. `id` is empty for all but a GNU dwz file.
+ */
 struct companion_finder {
     const struct file *(*find)(void *context, enum debug_companion kind, const char *path,
                                const struct build_id *id);
@@ -24,7 +27,10 @@ struct companion_finder {
 struct debug_info *debug_info_open(struct elf_image *image, struct companion_finder finder);
 void debug_info_close(struct debug_info *info);
 
-/* The inlined calls at `address`, innermost first, then the real function. Returns the count. */
+/*
+ * The inlined calls at `address`, innermost first, then the real function, which is never the one
+ * left out for lack of room. Returns the count: 0 if nothing is known.
+ */
 size_t debug_info_positions(struct debug_info *info, uint64_t address,
                             struct source_position *positions, size_t capacity);
 

@@ -1,0 +1,215 @@
+#include "debuginfo/debug_info.h"
+
+#include "debuginfo/companions.h"
+#include "debuginfo/functions.h"
+#include "debuginfo/line_table.h"
+
+#include <inttypes.h>
+
+/* What has been read of a unit that an address led to. Other units are read at the same time. */
+struct unit_contents {
+    struct lock lock;
+    bool opened;
+    struct line_table lines;
+    struct functions functions;
+};
+
+struct debug_info {
+    struct elf_image *image;
+    struct debug_problem problem;
+    struct companions companions;
+    struct dwarf_file file;
+
+    struct lock lock; /* for indexing, and for filling slots of `contents` */
+    bool indexed;
+    struct code_ranges units;
+    ARRAY(bool) lacks_ranges;
+    struct unit_contents **contents; /* by unit */
+};
+
+struct debug_info *debug_info_open(struct elf_image *image, struct companion_finder finder)
+{
+    if (!elf_image_has_section(image, ".debug_info"))
+        return NULL;
+    struct debug_info *info = NEW(struct debug_info);
+    info->image = image;
+    info->companions.image = image;
+    info->companions.finder = finder;
+    info->companions.problem = &info->problem;
+    info->file.supplement = companions_supplement;
+    info->file.context = &info->companions;
+    return info;
+}
+
+void debug_info_close(struct debug_info *info)
+{
+    if (!info)
+        return;
+    for (size_t i = 0; info->contents && i < info->file.units.count; i++) {
+        if (!info->contents[i])
+            continue;
+        line_table_free(&info->contents[i]->lines);
+        functions_free(&info->contents[i]->functions);
+        free(info->contents[i]);
+    }
+    free(info->contents);
+    array_free(&info->lacks_ranges);
+    code_ranges_free(&info->units);
+    dwarf_file_free(&info->file);
+    companions_free(&info->companions);
+    arena_free(&info->problem.arena);
+    free(info);
+}
+
+static const char *path_of(const struct debug_info *info)
+{
+    return elf_image_facts(info->image)->file->path;
+}
+
+static uint64_t lowest_code(const struct elf_image *image)
+{
+    if (elf_image_facts(image)->type == ET_REL)
+        return 0;
+    size_t count;
+    const struct elf_segment *segments = elf_image_segments(image, &count);
+    uint64_t lowest = UINT64_MAX;
+    for (size_t i = 0; i < count; i++) {
+        if (segments[i].executable)
+            lowest = MIN(lowest, segments[i].address);
+    }
+    /* A segment at address 0 starts with the ELF header. */
+    return lowest == UINT64_MAX || !lowest ? sizeof(Elf32_Ehdr) : lowest;
+}
+
+static void index_unit(void *context, struct unit *unit, const struct entry *root)
+{
+    struct debug_info *info = context;
+    array_push(&info->lacks_ranges, !describes_code(root->present));
+    code_ranges_add_entry(&info->units, unit, root, info->file.units.count - 1);
+}
+
+/* Strict DWARF 2 has no other place for the ranges of a unit with several sections. */
+static void index_address_ranges(struct debug_info *info)
+{
+    struct dwarf_file *file = &info->file;
+    struct reader section =
+        reader_of(dwarf_section(info->image, ".debug_aranges"), file->big_endian);
+    while (section.left) {
+        uint8_t offset_size;
+        struct reader set = read_unit_body(&section, &offset_size);
+        read_skip(&set, 2); /* the version */
+        const struct unit *unit = dwarf_file_unit_at(file, read_word(&set, offset_size));
+        if (!unit || !info->lacks_ranges.items[unit - file->units.items])
+            continue;
+        unsigned size = unit->encoding.address_size;
+        unsigned header_size = 3U * offset_size;
+        read_skip(&set, 2 + -header_size % (2 * size));
+        while (set.left) {
+            uint64_t start = read_word(&set, size);
+            code_ranges_add(&info->units, file, start, start + read_word(&set, size),
+                            (size_t)(unit - file->units.items));
+        }
+    }
+}
+
+static void index_units(struct debug_info *info)
+{
+    struct dwarf_file *file = &info->file;
+    dwarf_file_load(file, info->image, "");
+    file->lowest_code = lowest_code(info->image);
+    dwarf_file_list_units(file, index_unit, info);
+    if (file->units.count && memchr(info->lacks_ranges.items, true, file->units.count))
+        index_address_ranges(info);
+    info->contents = memory_new(file->units.count, sizeof *info->contents);
+    /* Of several copies of an inline function, the linker keeps the first. */
+    code_ranges_finish(&info->units, FIRST_WINS);
+
+    if (!file->sections.info.size)
+        debug_problem_add(&info->problem, REASON_DEBUG_FORM_UNSUPPORTED,
+                          "%s: .debug_info cannot be decompressed", path_of(info));
+    if (file->unsupported_version)
+        debug_problem_add(&info->problem, REASON_DEBUG_FORM_UNSUPPORTED, "%s: DWARF version %u",
+                          path_of(info), file->unsupported_version);
+    if (file->damaged)
+        debug_problem_add(&info->problem, REASON_FILE_DAMAGED, "%s: .debug_info", path_of(info));
+}
+
+static struct unit_contents *contents_at(struct debug_info *info, uint64_t address,
+                                         struct unit **unit)
+{
+    LOCKED(&info->lock);
+    if (!info->indexed) {
+        info->indexed = true;
+        index_units(info);
+    }
+    size_t index;
+    if (!code_ranges_find(&info->units, address, &index))
+        return NULL;
+    if (!info->contents[index])
+        info->contents[index] = NEW(struct unit_contents);
+    *unit = &info->file.units.items[index];
+    return info->contents[index];
+}
+
+static void report_damage(struct debug_info *info, const struct unit *unit, const char *part)
+{
+    debug_problem_add(&info->problem, REASON_FILE_DAMAGED, "%s: the %s of the unit at 0x%" PRIx64,
+                      path_of(info), part, unit->offset);
+}
+
+static void open_unit(struct debug_info *info, struct unit *unit, struct unit_contents *contents)
+{
+    contents->functions.unit = unit;
+    contents->opened = true;
+    struct entry root;
+    if (!unit_entry_at(unit, unit->root_offset, &root))
+        return;
+    if (!line_table_read(&contents->lines, unit, &root))
+        report_damage(info, unit, "line table");
+    /* Without its split unit, a skeleton still has the lines, and perhaps the inlined calls. */
+    struct unit *split = entry_value(&root, AT_SPLIT_NAME).form
+                             ? companions_split_unit(&info->companions, unit, &root)
+                             : NULL;
+    if (split)
+        contents->functions.unit = split;
+}
+
+size_t debug_info_positions(struct debug_info *info, uint64_t address,
+                            struct source_position *positions, size_t capacity)
+{
+    struct unit *unit;
+    struct unit_contents *contents = capacity ? contents_at(info, address, &unit) : NULL;
+    if (!contents)
+        return 0;
+    LOCKED(&contents->lock);
+    if (!contents->opened)
+        open_unit(info, unit, contents);
+    struct function_body *body = functions_find(&contents->functions, address);
+    if (contents->functions.damaged)
+        report_damage(info, unit, "entries");
+    contents->functions.damaged = false;
+
+    const struct line_row *row = line_table_find(&contents->lines, address);
+    struct source_position here = {0};
+    if (row)
+        here =
+            (struct source_position){NULL, line_table_path(&contents->lines, row->file), row->line};
+    size_t count = 0;
+    for (struct inlined_call *call = body ? innermost_call(body, address) : NULL; call;
+         call = call_around(body, call)) {
+        here.function = called_name(&contents->functions, call);
+        if (here.function && count < capacity - 1)
+            positions[count++] = here;
+        here = (struct source_position){NULL, line_table_path(&contents->lines, call->file),
+                                        call->line};
+    }
+    positions[count] = here;
+    return count || here.file ? count + 1 : 0;
+}
+
+enum reason debug_info_problem(struct debug_info *info, const char **detail)
+{
+    LOCKED(&info->problem.lock);
+    *detail = info->problem.detail;
+    return info->problem.reason;
+}
