@@ -89,12 +89,10 @@ static bool read_file_header(struct elf_image *image, struct table_places *place
            (order == ELFDATA2LSB || order == ELFDATA2MSB);
 }
 
-static void find_build_id(struct elf_image *image, struct span area, uint64_t alignment)
+struct build_id elf_notes_build_id(struct span area, bool big_endian, uint64_t alignment)
 {
-    if (image->facts.build_id.size || image->note_areas++ > NOTE_AREA_LIMIT)
-        return;
     size_t mask = alignment == 8 ? 7 : 3;
-    struct reader reader = reader_of(area, image->facts.big_endian);
+    struct reader reader = reader_of(area, big_endian);
     while (reader.left) {
         uint32_t name_size = read_u32(&reader);
         uint32_t body_size = read_u32(&reader);
@@ -102,12 +100,17 @@ static void find_build_id(struct elf_image *image, struct span area, uint64_t al
         struct span name = read_padded_text(&reader, name_size);
         read_skip(&reader, (reader.left - area.size) & mask);
         struct span body = read_span(&reader, body_size);
-        if (!reader.failed && type == NT_GNU_BUILD_ID && span_is(name, "GNU")) {
-            image->facts.build_id = build_id_of(body);
-            return;
-        }
+        if (!reader.failed && type == NT_GNU_BUILD_ID && span_is(name, "GNU"))
+            return build_id_of(body);
         read_skip(&reader, (reader.left - area.size) & mask);
     }
+    return (struct build_id){0};
+}
+
+static void find_build_id(struct elf_image *image, struct span area, uint64_t alignment)
+{
+    if (!image->facts.build_id.size && image->note_areas++ < NOTE_AREA_LIMIT)
+        image->facts.build_id = elf_notes_build_id(area, image->facts.big_endian, alignment);
 }
 
 static struct elf_section_header read_section_header(const struct elf_image *image,

@@ -67,3 +67,6 @@ const struct elf_section_header *elf_image_header(const struct elf_image *image,
 
 /* A libelf handle for one owner, such as libdw, to be ended with elf_end() before the image. */
 Elf *elf_image_new_handle(const struct elf_image *image);
+
+/* The build-id among ELF notes, or none. */
+struct build_id elf_notes_build_id(struct span area, bool big_endian, uint64_t alignment);

@@ -13,3 +13,11 @@ const char *bundle_recording_path(const struct bundle *bundle);
 /* The map hints and the --arch that it was packed with. */
 const string_list *bundle_hints(const struct bundle *bundle);
 const char *bundle_arch(const struct bundle *bundle);
+const struct manifest *bundle_manifest(const struct bundle *bundle);
+
+/* Removes the unpacked recording's name from the disk, once it has been opened. */
+void bundle_unlink_recording(struct bundle *bundle);
+
+/* The searches that were packed for `key`, those that succeeded first. Their files are set. */
+const struct packed_search *bundle_searches(const struct bundle *bundle, const char *key,
+                                            size_t *count);

@@ -18,6 +18,7 @@ struct locate_options {
     string_list trusted; /* recorded paths, or "all" */
     string_list source_dirs;
     const char *source_prefix;
+    bool for_packing; /* remember what is read from /proc/kcore */
     bool hints_given; /* the user gave map hints, so their files may lie outside a bundle */
     /* Optional; called from any thread while a download runs. `total` may be 0. */
     void (*on_download)(void *context, const char *what, uint64_t done, uint64_t total);
@@ -72,6 +73,7 @@ struct wanted_file {
     int32_t pid;
     bool overwritten;      /* ROLE_PROGRAM: what the file held before `valid_from` */
     const char *program;   /* for debug files of all kinds: the recorded path of their owner */
+    const char *container; /* likewise: the /proc/PID/root that the owner was found in */
     const char *link_name; /* ROLE_DEBUG: from .gnu_debuglink, or NULL */
     uint32_t link_crc;
     /* Optional last word on each candidate: REASON_NONE accepts; otherwise `why` says why not. */

@@ -21,6 +21,7 @@ struct binary {
     struct locator *locator;
     struct arena arena;
     const char *path;
+    const char *container;
     struct section_place *places;
     size_t place_count;
     struct opened_image loaded;
@@ -77,6 +78,10 @@ struct binary *binary_open(struct locator *locator, const struct file *file, con
     struct binary *binary = NEW(struct binary);
     binary->locator = locator;
     binary->path = arena_string(&binary->arena, path ? path : file->path);
+    const char *root = strstr(file->path, "/root/");
+    if (root && starts_with(file->path, "/proc/"))
+        binary->container =
+            arena_copy(&binary->arena, file->path, (size_t)(root - file->path) + strlen("/root"));
     binary->places = arena_new(&binary->arena, place_count, sizeof *places);
     binary->place_count = place_count;
     for (size_t i = 0; i < place_count; i++)
@@ -168,6 +173,7 @@ static void find_debug_file(struct binary *binary)
         .role = ROLE_DEBUG,
         .path = binary->path,
         .program = binary->path,
+        .container = binary->container,
         .build_id = elf_image_facts(loaded)->build_id,
         .judge = judge_debug_file,
         .context = binary,

@@ -1,0 +1,217 @@
+#include "locate/debuginfod.h"
+
+#include "base/lines.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <unistd.h>
+
+/* In seconds. DEBUGINFOD_TIMEOUT and DEBUGINFOD_MAXTIME replace them. */
+enum { SILENCE_LIMIT = 20, DOWNLOAD_LIMIT = 600 };
+
+struct client;
+typedef int find_function(struct client *client, const unsigned char *id, int id_size, char **path);
+
+/* The part of libdebuginfod's interface that is used, which has not changed since 0.179. */
+struct library {
+    struct client *(*begin)(void);
+    void (*end)(struct client *client);
+    find_function *find_executable;
+    find_function *find_debuginfo;
+    int (*find_source)(struct client *client, const unsigned char *id, int id_size,
+                       const char *name, char **path);
+    void (*set_progressfn)(struct client *client, int (*call)(struct client *, long, long));
+};
+
+struct download {
+    const char *path; /* in the client's cache; NULL on failure */
+    const char *outcome;
+};
+
+struct downloads {
+    const struct locate_options *options;
+    struct notes *notes;
+    time_t silence_limit;
+    time_t download_limit;
+
+    struct lock lock; /* a client serves one thread at a time */
+    struct library library;
+    struct client *client;
+    const char *given_up; /* why nothing more is asked for, or NULL */
+    struct arena arena;
+    struct table done;
+};
+
+struct transfer {
+    const struct downloads *downloads;
+    const char *what;
+    time_t started;
+    time_t advanced;
+    long done;
+    bool timed_out;
+};
+
+/* For the progress callback, which runs on the thread that asked. */
+static _Thread_local struct transfer *current_transfer;
+
+static time_t limit_from(const char *variable, time_t fallback)
+{
+    const char *value = getenv(variable);
+    uint64_t seconds;
+    if (!value || !parse_decimal(span_of_string(value), &seconds))
+        return fallback;
+    return seconds ? (time_t)MIN(seconds, INT32_MAX) : INT32_MAX;
+}
+
+struct downloads *downloads_create(const struct locate_options *options, struct notes *notes)
+{
+    const char *urls = getenv("DEBUGINFOD_URLS");
+    if (!urls || !span_trimmed(span_of_string(urls)).size)
+        return NULL;
+    struct downloads *downloads = NEW(struct downloads);
+    downloads->options = options;
+    downloads->notes = notes;
+    downloads->silence_limit = limit_from("DEBUGINFOD_TIMEOUT", SILENCE_LIMIT);
+    downloads->download_limit = limit_from("DEBUGINFOD_MAXTIME", DOWNLOAD_LIMIT);
+    return downloads;
+}
+
+void downloads_destroy(struct downloads *downloads)
+{
+    if (!downloads)
+        return;
+    if (downloads->client)
+        downloads->library.end(downloads->client);
+    table_free(&downloads->done);
+    arena_free(&downloads->arena);
+    free(downloads);
+}
+
+static time_t seconds_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec;
+}
+
+static int on_progress(struct client *client, long done, long total)
+{
+    (void)client;
+    struct transfer *transfer = current_transfer;
+    const struct downloads *downloads = transfer->downloads;
+    time_t now = seconds_now();
+    /* Until a server answers, `done` only counts the client's rounds of waiting. */
+    if (total > 0 && done != transfer->done) {
+        transfer->advanced = now;
+        transfer->done = done;
+    }
+    if (downloads->options->on_download)
+        downloads->options->on_download(downloads->options->context, transfer->what,
+                                        (uint64_t)MAX(transfer->done, 0), (uint64_t)MAX(total, 0));
+    transfer->timed_out = now - transfer->advanced > downloads->silence_limit ||
+                          now - transfer->started > downloads->download_limit;
+    return transfer->timed_out;
+}
+
+static bool bind_function(void *handle, const char *name, void *pointer)
+{
+    void *function = dlsym(handle, name);
+    memcpy(pointer, (const void *)&function, sizeof function);
+    return function;
+}
+
+/* The library is never unloaded: what it depends on keeps state for the life of the process. */
+static void start_client(struct downloads *downloads)
+{
+    struct library *library = &downloads->library;
+    void *handle = dlopen("libdebuginfod.so.1", RTLD_LAZY | RTLD_LOCAL);
+    if (handle && bind_function(handle, "debuginfod_begin", &library->begin) &&
+        bind_function(handle, "debuginfod_end", &library->end) &&
+        bind_function(handle, "debuginfod_find_executable", &library->find_executable) &&
+        bind_function(handle, "debuginfod_find_debuginfo", &library->find_debuginfo) &&
+        bind_function(handle, "debuginfod_find_source", &library->find_source) &&
+        bind_function(handle, "debuginfod_set_progressfn", &library->set_progressfn))
+        downloads->client = library->begin();
+    if (downloads->client) {
+        library->set_progressfn(downloads->client, on_progress);
+        return;
+    }
+    downloads->given_up = "libdebuginfod is not installed";
+    notes_add(downloads->notes, "DEBUGINFOD_URLS is set, but libdebuginfod cannot be loaded; "
+                                "install the package libdebuginfod1");
+}
+
+/* Returns a descriptor, or a negated errno. */
+static int fetch(struct downloads *downloads, const struct hunt *hunt, enum download_kind kind,
+                 char **path)
+{
+    const struct library *library = &downloads->library;
+    const char *owner = hunt->wanted->backing ? hunt->wanted->backing->shown : hunt->wanted->path;
+    struct transfer transfer = {.downloads = downloads, .started = seconds_now()};
+    transfer.what = printable(&downloads->arena, owner ? base_name(owner) : "vmlinux");
+    transfer.advanced = transfer.started;
+    current_transfer = &transfer;
+    /* Servers know an id without the zeros that old recordings pad it with. */
+    int size = hunt->id.size;
+    while (size > 8 && !memcmp(hunt->id.bytes + size - 4, "\0\0\0\0", 4))
+        size -= 4;
+    int result;
+    if (kind == DOWNLOAD_SOURCE)
+        result = library->find_source(downloads->client, hunt->id.bytes, size, owner, path);
+    else
+        result = (kind == DOWNLOAD_DEBUG ? library->find_debuginfo : library->find_executable)(
+            downloads->client, hunt->id.bytes, size, path);
+    current_transfer = NULL;
+    return transfer.timed_out && result < 0 ? -ETIME : result;
+}
+
+static struct download download(struct downloads *downloads, const struct hunt *hunt,
+                                enum download_kind kind)
+{
+    if (!downloads->client && !downloads->given_up)
+        start_client(downloads);
+    if (downloads->given_up)
+        return (struct download){.outcome = downloads->given_up};
+    AUTO_FREE char *path = NULL;
+    int result = fetch(downloads, hunt, kind, &path);
+    if (result >= 0) {
+        close(result);
+        return (struct download){.path = arena_string(&downloads->arena, path)};
+    }
+    if (result == -ENOENT || result == -EINVAL || result == -EFBIG)
+        return (struct download){.outcome = result == -EFBIG ? "too large" : "not found"};
+    /* Waiting for the same server again, file after file, would take hours. */
+    downloads->given_up =
+        result == -ETIME ? "timed out" : arena_string(&downloads->arena, strerror(-result));
+    notes_add(downloads->notes,
+              "debuginfod: %s; nothing more was asked for. Check DEBUGINFOD_URLS, or raise "
+              "DEBUGINFOD_TIMEOUT",
+              downloads->given_up);
+    return (struct download){.outcome = downloads->given_up};
+}
+
+static const struct download *download_once(struct downloads *downloads, const struct hunt *hunt,
+                                            enum download_kind kind)
+{
+    uint64_t key = hash_mix(hash_bytes(hunt->id.bytes, sizeof hunt->id.bytes),
+                            kind == DOWNLOAD_SOURCE ? hash_string(hunt->wanted->path) : kind);
+    LOCKED(&downloads->lock);
+    struct download *known = table_get(&downloads->done, key);
+    if (!known) {
+        known = ARENA_NEW(&downloads->arena, struct download);
+        *known = download(downloads, hunt, kind);
+        table_put(&downloads->done, key, known);
+    }
+    return known;
+}
+
+void hunt_download(struct hunt *hunt, enum download_kind kind)
+{
+    if (!hunt->locator->downloads || !hunt->id.size || hunt_is_over(hunt))
+        return;
+    const struct download *result = download_once(hunt->locator->downloads, hunt, kind);
+    if (result->path)
+        hunt_try(hunt, ORIGIN_DEBUGINFOD, NULL, result->path);
+    else
+        hunt_refuse(hunt, "debuginfod", REASON_FILE_MISSING, result->outcome);
+}

@@ -1,0 +1,254 @@
+#include "locate/host.h"
+
+#include "base/file.h"
+#include "base/lines.h"
+#include "base/text.h"
+#include "image/elf_image.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+/* How far perf's clock may be from CLOCK_MONOTONIC_RAW, with and without a check of the two. */
+enum { CHECKED_CLOCK_SLACK = 20 * 1000 * 1000, UNCHECKED_CLOCK_SLACK = 1000 * 1000 * 1000 };
+enum { START_TIME_FIELD = 19 }; /* in /proc/PID/stat, counted from the one after the name */
+
+static int64_t clock_now(clockid_t clock)
+{
+    struct timespec now = {0};
+    clock_gettime(clock, &now);
+    return nanoseconds_of(now);
+}
+
+void host_init(struct host *host, const struct recording *recording)
+{
+    host->recording = recording;
+    host->info = recording_info(recording);
+    uname(&host->names);
+    host->booted = clock_now(CLOCK_REALTIME) - clock_now(CLOCK_BOOTTIME);
+    host->raw_clock_zero = clock_now(CLOCK_REALTIME) - clock_now(CLOCK_MONOTONIC_RAW);
+    struct statx status;
+    if (statx(AT_FDCWD, host->info->path, 0, STATX_TYPE | STATX_BTIME, &status) == 0 &&
+        status.stx_mask & STATX_BTIME && !S_ISFIFO(status.stx_mode))
+        host->recording_created = nanoseconds_of(
+            (struct timespec){(time_t)status.stx_btime.tv_sec, (long)status.stx_btime.tv_nsec});
+}
+
+bool host_has_recorded_names(const struct host *host)
+{
+    return same_string(host->info->hostname, host->names.nodename) &&
+           same_string(host->info->os_release, host->names.release);
+}
+
+static struct build_id read_kernel_id(void)
+{
+    struct build_id id = {0};
+    struct file *notes = file_load("/sys/kernel/notes", NULL);
+    if (notes)
+        id = elf_notes_build_id(notes->bytes, BYTE_ORDER == BIG_ENDIAN, 4);
+    file_close(notes);
+    return id;
+}
+
+static const struct build_id *kernel_id(struct host *host)
+{
+    LOCKED(&host->lock);
+    if (!host->knows_kernel_id)
+        host->kernel_id = read_kernel_id();
+    host->knows_kernel_id = true;
+    return &host->kernel_id;
+}
+
+/* The symbol is near the start, so this reads far less than the whole list. */
+static uint64_t read_kernel_symbol(const char *wanted)
+{
+    FILE *list = fopen("/proc/kallsyms", "re");
+    uint64_t address = 0;
+    char line[1024];
+    while (list && fgets(line, sizeof line, list)) {
+        struct span rest = span_trimmed(span_of_string(line));
+        struct span number = take_field(&rest);
+        take_field(&rest);
+        if (span_is(rest, wanted) && parse_hex(number, &address))
+            break;
+    }
+    if (list)
+        fclose(list);
+    return address;
+}
+
+static bool has_recorded_reference(struct host *host)
+{
+    const struct mapping *core = host->recorded_kernel;
+    const char *bracket = core ? strchr(core->backing->path, ']') : NULL;
+    if (!bracket || !core->offset)
+        return false;
+    LOCKED(&host->lock);
+    if (!host->knows_reference)
+        host->reference = read_kernel_symbol(bracket[1] ? bracket + 1 : "_text");
+    host->knows_reference = true;
+    return host->reference == core->offset;
+}
+
+static const struct build_id *recorded_kernel_id(const struct host *host)
+{
+    const struct mapping *core = host->recorded_kernel;
+    if (core && core->backing->build_id.size)
+        return &core->backing->build_id;
+    return recording_build_id(host->recording, "[kernel.kallsyms]", -1);
+}
+
+static bool contradicts(const char *recorded, const char *here)
+{
+    return recorded && strcmp(recorded, here) != 0;
+}
+
+bool host_runs_recorded_kernel(struct host *host)
+{
+    const struct build_id *recorded = recorded_kernel_id(host);
+    if (recorded && recorded->size && kernel_id(host)->size)
+        return build_id_matches(recorded, kernel_id(host));
+    return !contradicts(host->info->os_release, host->names.release) &&
+           has_recorded_reference(host);
+}
+
+bool host_made_recording(struct host *host)
+{
+    const struct build_id *recorded = recorded_kernel_id(host);
+    if (contradicts(host->info->hostname, host->names.nodename) ||
+        contradicts(host->info->os_release, host->names.release) ||
+        (recorded && recorded->size && kernel_id(host)->size &&
+         !build_id_matches(recorded, kernel_id(host))))
+        return false;
+    return host->info->hostname || host_runs_recorded_kernel(host);
+}
+
+bool host_is_in_recorded_boot(struct host *host)
+{
+    int64_t uptime = clock_now(CLOCK_BOOTTIME) + UNCHECKED_CLOCK_SLACK * INT64_C(60);
+    return host_runs_recorded_kernel(host) && has_recorded_reference(host) &&
+           !contradicts(host->info->hostname, host->names.nodename) &&
+           host_recording_end(host) >= host->booted &&
+           (host->info->wall_time || host->info->last_sample_time <= (uint64_t)uptime);
+}
+
+static int64_t bounded(uint64_t time)
+{
+    return (int64_t)MIN(time, INT64_MAX / 4);
+}
+
+int64_t host_recording_end(const struct host *host)
+{
+    const struct recording_info *info = host->info;
+    if (!info->wall_time || !info->last_sample_time)
+        return nanoseconds_of(info->written);
+    return bounded(info->wall_time) - bounded(info->clock_time) + bounded(info->last_sample_time);
+}
+
+/* The latest wall time at which the recording's clock can have read zero; INT64_MAX if unknown. */
+static int64_t latest_clock_zero(const struct host *host, uint64_t mapped)
+{
+    const struct recording_info *info = host->info;
+    if (info->wall_time)
+        return bounded(info->wall_time) - bounded(info->clock_time);
+    int64_t first = bounded(info->first_sample_time ? info->first_sample_time : mapped);
+    int64_t last = bounded(MAX(info->last_sample_time, mapped));
+    if (!last)
+        return INT64_MAX;
+    int64_t latest = info->last_sample_time ? nanoseconds_of(info->written) - last : INT64_MAX;
+    /* Within one boot, perf's clock keeps pace with the raw one. After a reboot this is too late,
+     * which errs toward the file's time test alone. */
+    if (!host->recording_created)
+        return MIN(latest, host->raw_clock_zero + UNCHECKED_CLOCK_SLACK);
+    int64_t estimate = host->raw_clock_zero + CHECKED_CLOCK_SLACK;
+    return estimate + first >= host->recording_created ? MIN(latest, estimate) : latest;
+}
+
+uint64_t host_sample_time(const struct host *host, int64_t moment, uint64_t mapped)
+{
+    int64_t zero = latest_clock_zero(host, mapped);
+    if (moment <= zero || moment - zero <= bounded(host->info->first_sample_time))
+        return 0;
+    return (uint64_t)(moment - zero);
+}
+
+static struct file *load_process_file(int32_t pid, const char *name)
+{
+    AUTO_FREE char *path = memory_format("/proc/%" PRId32 "/%s", pid, name);
+    return file_load(path, NULL);
+}
+
+static bool started_before(const struct host *host, int32_t pid, int64_t moment)
+{
+    struct file *file = load_process_file(pid, "stat");
+    const uint8_t *name_end = file ? memrchr(file->bytes.data, ')', file->bytes.size) : NULL;
+    uint64_t ticks = 0;
+    if (name_end) {
+        size_t skipped = (size_t)(name_end + 1 - file->bytes.data);
+        struct span rest = span_trimmed((struct span){name_end + 1, file->bytes.size - skipped});
+        for (int i = 0; i < START_TIME_FIELD; i++)
+            take_field(&rest);
+        parse_decimal(take_field(&rest), &ticks);
+    }
+    file_close(file);
+    int64_t tick = (int64_t)NANOSECONDS_PER_SECOND / sysconf(_SC_CLK_TCK);
+    return name_end && host->booted + (int64_t)ticks * tick <= moment;
+}
+
+static int32_t inner_pid_of(int32_t pid)
+{
+    struct file *file = load_process_file(pid, "status");
+    struct lines lines = lines_of(file ? file->bytes : (struct span){0});
+    uint64_t inner = (uint64_t)pid;
+    for (struct span line; lines_next(&lines, &line);)
+        if (span_is(take_field(&line), "NSpid:"))
+            while (line.size)
+                parse_decimal(take_field(&line), &inner);
+    file_close(file);
+    return (int32_t)inner;
+}
+
+static bool differs_from_ours(int32_t pid, const char *name)
+{
+    AUTO_FREE char *their_path = memory_format("/proc/%" PRId32 "/%s", pid, name);
+    AUTO_FREE char *our_path = memory_format("/proc/self/%s", name);
+    struct stat theirs;
+    struct stat ours;
+    return stat(their_path, &theirs) == 0 && stat(our_path, &ours) == 0 &&
+           (theirs.st_dev != ours.st_dev || theirs.st_ino != ours.st_ino);
+}
+
+bool host_process(const struct host *host, int32_t pid, struct live_process *process)
+{
+    if (pid <= 0 || !started_before(host, pid, host_recording_end(host)))
+        return false;
+    process->has_own_root = differs_from_ours(pid, "root") || differs_from_ours(pid, "ns/mnt");
+    process->inner_pid = inner_pid_of(pid);
+    return true;
+}
+
+static bool line_maps(struct span line, const struct backing *backing, uint64_t *start,
+                      uint64_t *end)
+{
+    struct span range = take_field(&line);
+    const uint8_t *dash = memchr(range.data, '-', range.size);
+    if (!dash)
+        return false;
+    size_t start_size = (size_t)(dash - range.data);
+    return parse_hex((struct span){range.data, start_size}, start) &&
+           parse_hex((struct span){dash + 1, range.size - start_size - 1}, end) &&
+           *start<backing->first_end && * end> backing->first_start &&
+           memmem(line.data, line.size, backing->path, strlen(backing->path));
+}
+
+bool host_still_maps(const struct backing *backing, uint64_t *start, uint64_t *end)
+{
+    struct file *file = load_process_file(backing->first_pid, "maps");
+    struct lines lines = lines_of(file ? file->bytes : (struct span){0});
+    bool found = false;
+    for (struct span line; !found && lines_next(&lines, &line);)
+        found = line_maps(line, backing, start, end);
+    file_close(file);
+    return found;
+}

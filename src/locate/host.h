@@ -1,0 +1,60 @@
+/* What this machine has in common with the one that was recorded. Thread-safe. */
+#pragma once
+
+#include "perfdata/recording.h"
+#include "space/mapping.h"
+
+#include <sys/stat.h>
+#include <sys/utsname.h>
+
+struct host {
+    const struct recording *recording;
+    const struct recording_info *info;
+    _Atomic(const struct mapping *) recorded_kernel;
+    struct utsname names;
+    /* Wall times, in nanoseconds. */
+    int64_t booted;
+    int64_t raw_clock_zero;
+    int64_t recording_created; /* 0: unknown */
+
+    struct lock lock;
+    bool knows_kernel_id;
+    struct build_id kernel_id;
+    bool knows_reference;
+    uint64_t reference; /* the address here of the recording's reference symbol; 0: unknown */
+};
+
+void host_init(struct host *host, const struct recording *recording);
+
+/* The hostname and the kernel release are both recorded, and are this machine's. */
+bool host_has_recorded_names(const struct host *host);
+/* By build-id or, without one, by the reference symbol's address and the release. */
+bool host_runs_recorded_kernel(struct host *host);
+bool host_made_recording(struct host *host);
+bool host_is_in_recorded_boot(struct host *host);
+
+static inline int64_t nanoseconds_of(struct timespec time)
+{
+    /* Far enough from the limits that differences cannot overflow. */
+    const int64_t limit = INT64_MAX / 4 / 1000000000;
+    return MAX(MIN((int64_t)time.tv_sec, limit), -limit) * 1000000000 + time.tv_nsec;
+}
+
+/* The wall time by which the recording was over. */
+int64_t host_recording_end(const struct host *host);
+/*
+ * The sample time before which a mapping surely came before the wall time `moment`; 0 if that was
+ * before the recording. `mapped` is the time of some mapping, or 0.
+ */
+uint64_t host_sample_time(const struct host *host, int64_t moment, uint64_t mapped);
+
+/* A process that is running now. */
+struct live_process {
+    bool has_own_root;
+    int32_t inner_pid; /* in its own pid namespace */
+};
+
+/* False unless `pid` is running, and has been since before the recording ended. */
+bool host_process(const struct host *host, int32_t pid, struct live_process *process);
+/* Whether the process that first mapped `backing` still maps it, and where. */
+bool host_still_maps(const struct backing *backing, uint64_t *start, uint64_t *end);

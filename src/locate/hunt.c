@@ -1,0 +1,305 @@
+#include "locate/hunt.h"
+
+#include "image/decompress.h"
+#include "image/elf_image.h"
+#include "locate/archive.h"
+#include "locate/confine.h"
+
+#include <errno.h>
+#include <linux/fs.h>
+#include <linux/magic.h>
+#include <sys/ioctl.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+static int weight_of(enum reason reason)
+{
+    switch (reason) {
+    case REASON_NONE:
+        return 0;
+    case REASON_FILE_MISSING:
+        return 1;
+    case REASON_FILE_UNVERIFIABLE:
+        return 2;
+    case REASON_BUILD_ID_MISMATCH:
+    case REASON_KERNEL_MISMATCH:
+        return 3;
+    default:
+        return 4;
+    }
+}
+
+static void add_step(struct hunt *hunt, const char *place, const char *outcome)
+{
+    array_push(&hunt->steps, printable(&hunt->arena, hunt_format(hunt, "%s: %s", place, outcome)));
+}
+
+void hunt_refuse(struct hunt *hunt, const char *place, enum reason reason, const char *outcome)
+{
+    if (hunt_is_over(hunt))
+        return;
+    /* Messages of other modules start with the path, which the step has already. */
+    size_t size = strlen(place);
+    if (starts_with(outcome, place) && outcome[size] == ' ')
+        outcome = hunt_format(hunt, "it%s", outcome + size);
+    add_step(hunt, place, outcome);
+    if (weight_of(reason) > weight_of(hunt->result.failure))
+        hunt->result.failure = reason;
+}
+
+void hunt_offer(struct hunt *hunt, const struct held_file *held, struct candidate candidate)
+{
+    if (hunt_is_over(hunt))
+        return;
+    struct error why = {0};
+    const struct wanted_file *wanted = hunt->wanted;
+    candidate.file = held->file;
+    hunt->evidence = NULL;
+    enum reason verdict = hunt->check ? hunt->check(hunt, held, &candidate, &why) : REASON_NONE;
+    if (!verdict && wanted->judge)
+        verdict = wanted->judge(wanted->context, &candidate, &why);
+    if (verdict) {
+        hunt_refuse(hunt, held->file->path, verdict,
+                    why.message[0] ? why.message : reason_meaning(verdict));
+        return;
+    }
+    add_step(hunt, held->file->path, "used");
+    hunt->result.found = candidate;
+    hunt->result.failure = REASON_NONE;
+    hunt->result.evidence = hunt->evidence;
+}
+
+static bool is_same_file(const void *value, const void *wanted)
+{
+    const struct file *a = ((const struct held_file *)value)->file;
+    const struct file *b = wanted;
+    return strcmp(a->path, b->path) == 0 && a->status.st_dev == b->status.st_dev &&
+           a->status.st_ino == b->status.st_ino;
+}
+
+static const struct held_file *find_held(struct locator *locator, const struct file *file)
+{
+    LOCKED(&locator->lock);
+    return table_find(&locator->files, hash_string(file->path), is_same_file, file);
+}
+
+/* If another thread has opened the same file meanwhile, all go on with that one. */
+static const struct held_file *keep(struct locator *locator, struct held_file opened)
+{
+    uint64_t hash = hash_string(opened.file->path);
+    LOCKED(&locator->lock);
+    struct held_file *held = table_find(&locator->files, hash, is_same_file, opened.file);
+    if (held) {
+        file_close(opened.file);
+        return held;
+    }
+    held = NEW(struct held_file);
+    *held = opened;
+    table_add(&locator->files, hash, held);
+    return held;
+}
+
+void hunt_offer_made(struct hunt *hunt, enum file_origin origin, struct file *file)
+{
+    hunt_offer(hunt, keep(hunt->locator, (struct held_file){file}),
+               (struct candidate){.descriptor = -1, .origin = origin});
+}
+
+static void read_inode_facts(int descriptor, struct held_file *held)
+{
+    struct statfs system;
+    if (fstatfs(descriptor, &system))
+        return;
+    uint32_t kind = (uint32_t)system.f_type;
+    held->has_recordable_number = kind != OVERLAYFS_SUPER_MAGIC && kind != BTRFS_SUPER_MAGIC;
+    union {
+        long declared; /* by the request's number; file systems write an int */
+        uint32_t written;
+    } generation = {0};
+    if (kind != PROC_SUPER_MAGIC && kind != SYSFS_MAGIC &&
+        ioctl(descriptor, FS_IOC_GETVERSION, &generation) == 0)
+        held->generation = generation.written;
+}
+
+static struct file *expanded(struct file *file, struct error *error)
+{
+    if (file->bytes.size < SELFMAG || memcmp(file->bytes.data, ELFMAG, SELFMAG) == 0)
+        return file;
+    struct file *result = decompress_file(file->path, file->bytes, error);
+    if (result)
+        result->status = file->status;
+    file_close(file);
+    errno = EBADMSG;
+    return result;
+}
+
+const struct held_file *locator_hold(struct locator *locator, const char *path, bool decompress,
+                                     struct error *error)
+{
+    struct file probe = {.path = (char *)path};
+    int descriptor = file_open_regular(path, &probe.status, error);
+    if (descriptor < 0)
+        return NULL;
+    const struct held_file *known = find_held(locator, &probe);
+    struct held_file held = {0};
+    if (!known) {
+        read_inode_facts(descriptor, &held);
+        held.file = file_load_descriptor(descriptor, path, error);
+    }
+    close(descriptor);
+    if (held.file && decompress)
+        held.file = expanded(held.file, error);
+    return held.file ? keep(locator, held) : known;
+}
+
+bool hunt_allows(const struct hunt *hunt, enum file_origin origin)
+{
+    if (hunt_is_over(hunt))
+        return false;
+    if (!hunt->locator->bundle || (origin != ORIGIN_HOST && origin != ORIGIN_RECORDING))
+        return true;
+    return hunt->role == ROLE_PROGRAM && locator_trusts(hunt->locator, hunt->wanted->backing->path);
+}
+
+static void refuse_unopened(struct hunt *hunt, const char *place, const struct error *error)
+{
+    if (errno == ENOENT || errno == ENOTDIR)
+        hunt_refuse(hunt, place, REASON_FILE_MISSING, "not found");
+    else if (errno == EBADMSG)
+        hunt_refuse(hunt, place, REASON_FILE_DAMAGED, error->message);
+    else if (errno == EINVAL || errno == EISDIR)
+        hunt_refuse(hunt, place, REASON_FILE_MISSING, "not a regular file");
+    else
+        hunt_refuse(hunt, place, REASON_FILE_MISSING, strerror(errno));
+}
+
+/* Some files in /proc and /sys look regular, yet reading them blocks or consumes what they hold. */
+static bool is_kernel_interface(const struct hunt *hunt, const char *path)
+{
+    struct statfs system;
+    if (hunt->role == ROLE_KALLSYMS || hunt->role == ROLE_MODULE_LIST || statfs(path, &system))
+        return false;
+    uint32_t kind = (uint32_t)system.f_type;
+    return kind == PROC_SUPER_MAGIC || kind == SYSFS_MAGIC || kind == TRACEFS_MAGIC ||
+           kind == DEBUGFS_MAGIC;
+}
+
+void hunt_try(struct hunt *hunt, enum file_origin origin, const char *root, const char *path)
+{
+    if (!hunt_allows(hunt, origin))
+        return;
+    struct error error = {0};
+    const char *place = root ? hunt_format(hunt, "%s/%s", root, path + (path[0] == '/')) : path;
+    AUTO_FREE char *inside = root ? confined_path(root, path) : NULL;
+    const char *real = root ? inside : path;
+    const struct held_file *held = NULL;
+    if (real && is_kernel_interface(hunt, real))
+        errno = EINVAL;
+    else if (real)
+        held = locator_hold(hunt->locator, real,
+                            hunt->role == ROLE_MODULE || hunt->role == ROLE_VMLINUX, &error);
+    if (held)
+        hunt_offer(hunt, held, (struct candidate){.descriptor = -1, .origin = origin});
+    else
+        refuse_unopened(hunt, place, &error);
+}
+
+void hunt_try_symfs(struct hunt *hunt, const char *path)
+{
+    if (hunt->locator->symfs)
+        hunt_try(hunt, ORIGIN_SYMFS, hunt->locator->symfs, path);
+}
+
+void hunt_try_roots(struct hunt *hunt, const char *path)
+{
+    hunt_try_symfs(hunt, path);
+    hunt_try(hunt, ORIGIN_HOST, NULL, path);
+}
+
+static void try_archive(struct hunt *hunt, const char *leaf)
+{
+    struct build_id_archive *archive = hunt->locator->archive;
+    if (!archive || hunt_is_over(hunt))
+        return;
+    const char *place = hunt->locator->options->archive;
+    struct file *file = build_id_archive_file(archive, &hunt->id, leaf);
+    struct error error;
+    if (!file)
+        hunt_refuse(hunt, place, REASON_FILE_MISSING, "not found");
+    else if (hunt->role == ROLE_MODULE && !(file = expanded(file, &error)))
+        hunt_refuse(hunt, place, REASON_FILE_DAMAGED, error.message);
+    else
+        hunt_offer_made(hunt, ORIGIN_CACHE, file);
+}
+
+/* The entry is named by the id as perf knew it, which old versions pad with zeros. */
+static const char *cache_entry(struct hunt *hunt, struct stat *status)
+{
+    static const uint8_t sizes[] = {0, BUILD_ID_LIMIT, 16, 8};
+    const char *first = NULL;
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        struct build_id id = hunt->id;
+        id.size = i ? sizes[i] : id.size;
+        struct build_id trimmed = build_id_of((struct span){id.bytes, id.size});
+        if (i && (id.size == hunt->id.size || !build_id_matches(&trimmed, &hunt->id)))
+            continue;
+        struct build_id_text text = build_id_format(&id);
+        const char *entry =
+            hunt_format(hunt, "%s/.build-id/%.2s/%s", hunt->locator->cache, text.hex, text.hex + 2);
+        if (stat(entry, status) == 0)
+            return entry;
+        first = first ? first : entry;
+    }
+    status->st_mode = 0;
+    return first;
+}
+
+void hunt_try_cache(struct hunt *hunt, const char *leaf)
+{
+    if (!hunt->id.size)
+        return;
+    try_archive(hunt, leaf);
+    if (!hunt->locator->cache || hunt_is_over(hunt))
+        return;
+    struct stat status;
+    const char *entry = cache_entry(hunt, &status);
+    /* In old caches the entry is the file itself. */
+    if (!S_ISREG(status.st_mode))
+        hunt_try(hunt, ORIGIN_CACHE, NULL, hunt_format(hunt, "%s/%s", entry, leaf));
+    else if (strcmp(leaf, "debug") != 0)
+        hunt_try(hunt, ORIGIN_CACHE, NULL, entry);
+}
+
+const char *hunt_shell_word(struct hunt *hunt, const char *word)
+{
+    AUTO_TEXT struct text quoted = {0};
+    text_add_shell_word(&quoted, word);
+    return printable_copy(&hunt->arena, quoted.data, quoted.size);
+}
+
+struct build_id build_id_of_file(const struct file *file)
+{
+    struct elf_image *image = elf_image_open(file, NULL);
+    struct build_id id = image ? elf_image_facts(image)->build_id : (struct build_id){0};
+    elf_image_close(image);
+    return id;
+}
+
+enum reason check_build_id(struct hunt *hunt, const struct held_file *held,
+                           struct candidate *candidate, struct error *why)
+{
+    (void)candidate;
+    struct elf_image *image = elf_image_open(held->file, why);
+    if (!image)
+        return REASON_FILE_DAMAGED;
+    struct build_id id = elf_image_facts(image)->build_id;
+    elf_image_close(image);
+    if (!hunt->id.size)
+        return REASON_NONE;
+    if (!build_id_matches(&id, &hunt->id))
+        return refusal(why, REASON_BUILD_ID_MISMATCH, "its build-id is %s, not %s",
+                       id.size ? build_id_format(&id).hex : "missing",
+                       build_id_format(&hunt->id).hex);
+    hunt->evidence = hunt_format(hunt, "build-id %s matches", build_id_format(&id).hex);
+    return REASON_NONE;
+}

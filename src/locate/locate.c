@@ -1,0 +1,230 @@
+#include "locate/archive.h"
+#include "locate/bundle.h"
+#include "locate/debuginfod.h"
+#include "locate/hunt.h"
+#include "locate/live_core.h"
+#include "locate/manifest.h"
+#include "locate/path_history.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+static void (*const hunters[])(struct hunt *hunt) = {
+    [ROLE_PROGRAM] = hunt_program,       [ROLE_VDSO] = hunt_vdso,
+    [ROLE_DEBUG] = hunt_debug_file,      [ROLE_DWZ] = hunt_dwz,
+    [ROLE_DWO] = hunt_split_dwarf,       [ROLE_DWP] = hunt_split_dwarf,
+    [ROLE_VMLINUX] = hunt_vmlinux,       [ROLE_MODULE] = hunt_module,
+    [ROLE_KALLSYMS] = hunt_kernel_state, [ROLE_MODULE_LIST] = hunt_kernel_state,
+    [ROLE_KCORE] = hunt_kernel_state,    [ROLE_JIT_MAP] = hunt_process_file,
+    [ROLE_JIT_DUMP] = hunt_process_file, [ROLE_HINT_LIST] = hunt_process_file,
+    [ROLE_HINTED] = hunt_hinted,         [ROLE_SOURCE] = hunt_source,
+};
+
+static char *without_final_slashes(const char *folder)
+{
+    size_t size = strlen(folder);
+    while (size && folder[size - 1] == '/')
+        size--;
+    return memory_format("%.*s", (int)size, folder);
+}
+
+static bool check_folder(const char *flag, const char *folder, struct error *error)
+{
+    struct stat status;
+    if (!folder)
+        return true;
+    if (stat(folder, &status))
+        return failure(error, "%s %s: %s", flag, folder, strerror(errno));
+    return S_ISDIR(status.st_mode) || failure(error, "%s %s: it is not a folder", flag, folder);
+}
+
+static char *choose_cache(const struct locator *locator)
+{
+    const char *folder = locator->options->buildid_dir;
+    if (folder)
+        return without_final_slashes(folder);
+    if (locator->bundle)
+        return NULL;
+    folder = getenv("PERF_BUILDID_DIR");
+    if (folder && *folder)
+        return without_final_slashes(folder);
+    folder = getenv("HOME");
+    return folder && *folder ? memory_format("%s/.debug", folder) : NULL;
+}
+
+struct locator *locator_create(const struct locate_options *options, struct recording *recording,
+                               struct bundle *bundle, struct notes *notes, struct error *error)
+{
+    if (!check_folder("--symfs", options->symfs, error))
+        return NULL;
+    struct error problem;
+    if (!check_folder("--buildid-dir", options->buildid_dir, &problem))
+        notes_add(notes, "%s", problem.message);
+    struct locator *locator = NEW(struct locator);
+    locator->options = options;
+    locator->recording = recording;
+    locator->info = recording_info(recording);
+    locator->bundle = bundle;
+    locator->notes = notes;
+    locator->cache = choose_cache(locator);
+    locator->symfs = options->symfs ? without_final_slashes(options->symfs) : NULL;
+    locator->downloads = downloads_create(options, notes);
+    locator->history = path_history_create(locator->info);
+    host_init(&locator->host, recording);
+    if (bundle && !options->for_packing)
+        bundle_unlink_recording(bundle);
+    if (options->archive && !(locator->archive = build_id_archive_open(options->archive, error))) {
+        locator_destroy(locator);
+        return NULL;
+    }
+    return locator;
+}
+
+void locator_destroy(struct locator *locator)
+{
+    if (!locator)
+        return;
+    array_each (hunt, &locator->hunts) {
+        array_free(&(*hunt)->steps);
+        arena_free(&(*hunt)->arena);
+        free(*hunt);
+    }
+    array_free(&locator->hunts);
+    array_each (core, &locator->live_cores)
+        live_core_close(*core);
+    array_free(&locator->live_cores);
+    struct held_file *held;
+    for (size_t at = 0; (held = table_next(&locator->files, &at));) {
+        file_close(held->file);
+        free(held);
+    }
+    table_free(&locator->files);
+    build_id_archive_close(locator->archive);
+    downloads_destroy(locator->downloads);
+    path_history_destroy(locator->history);
+    free(locator->symfs);
+    free(locator->cache);
+    free(locator);
+}
+
+void locator_set_kernel(struct locator *locator, const struct mapping *core)
+{
+    locator->host.recorded_kernel = core;
+}
+
+bool locator_trusts(const struct locator *locator, const char *path)
+{
+    const string_list *trusted = &locator->options->trusted;
+    for (size_t i = 0; i < trusted->count; i++) {
+        if (strcmp(trusted->items[i], "all") == 0 || strcmp(trusted->items[i], path) == 0)
+            return true;
+        /* The kernel records absolute paths, and people type ./program. */
+        AUTO_FREE char *real = realpath(trusted->items[i], NULL);
+        if (same_string(real, path))
+            return true;
+    }
+    return false;
+}
+
+/* Part of the bundle format: it must not change within a version. */
+static const char *key_of(struct hunt *hunt)
+{
+    const struct wanted_file *wanted = hunt->wanted;
+    const struct backing *backing =
+        hunt->role == ROLE_PROGRAM || hunt->role == ROLE_VDSO ? wanted->backing : NULL;
+    const struct build_id *id = backing ? &backing->build_id : &wanted->build_id;
+    const char *path = backing ? backing->path : wanted->path;
+    AUTO_TEXT struct text key = {0};
+    text_add(&key, role_word(hunt->role));
+    if (id->size)
+        text_format(&key, " id=%s", build_id_format(id).hex);
+    if (hunt->role == ROLE_JIT_MAP || hunt->role == ROLE_JIT_DUMP || hunt->role == ROLE_HINT_LIST)
+        text_format(&key, " pid=%" PRId32, wanted->pid);
+    if (backing && backing->has_inode && backing->inode)
+        text_format(&key, " inode=%" PRIu32 ":%" PRIu32 ":%" PRIu64 ":%" PRIu64, backing->major,
+                    backing->minor, backing->inode, backing->generation);
+    if (backing && backing->guest_pid)
+        text_format(&key, " guest=%" PRId32, backing->guest_pid);
+    if (backing && hunt->role == ROLE_VDSO && backing->is_32_bit)
+        text_add(&key, " 32-bit");
+    if (wanted->link_name && !id->size)
+        text_format(&key, " crc=%08" PRIx32, wanted->link_crc);
+    if (wanted->overwritten)
+        text_add(&key, " overwritten");
+    if (path)
+        text_format(&key, " path=%s", path);
+    return printable_copy(&hunt->arena, key.data, key.size);
+}
+
+static bool is_given_by_flag(const struct hunt *hunt)
+{
+    const struct locate_options *options = hunt->locator->options;
+    return (hunt->role == ROLE_KALLSYMS && options->kallsyms) ||
+           (hunt->role == ROLE_VMLINUX && options->vmlinux);
+}
+
+/* Identity was settled when packing. The judge still runs, since callers parse the file in it. */
+static bool replay_success(struct hunt *hunt, const struct search *packed)
+{
+    const struct wanted_file *wanted = hunt->wanted;
+    struct candidate candidate = packed->found;
+    struct error why;
+    if (wanted->judge && wanted->judge(wanted->context, &candidate, &why))
+        return false;
+    hunt->result = *packed;
+    return true;
+}
+
+static void hunt_in_bundle(struct hunt *hunt)
+{
+    if (is_given_by_flag(hunt))
+        hunters[hunt->role](hunt);
+    size_t count;
+    const struct packed_search *packed = bundle_searches(hunt->locator->bundle, hunt->key, &count);
+    const struct search *failed = NULL;
+    for (size_t i = 0; i < count && !hunt_is_over(hunt); i++) {
+        if (!packed[i].member)
+            failed = &packed[i].search;
+        else if (replay_success(hunt, &packed[i].search))
+            return;
+    }
+    if (is_given_by_flag(hunt))
+        return;
+    if (failed) {
+        hunt->packed_failure = hunt->result.failure = failed->failure;
+        for (size_t i = 0; i < failed->step_count; i++)
+            array_push(&hunt->steps, failed->steps[i]);
+    } else {
+        hunt_refuse(hunt, "the bundle", REASON_FILE_MISSING, "not packed");
+    }
+    size_t replayed = hunt->steps.count;
+    hunters[hunt->role](hunt);
+    if (failed && hunt->steps.count == replayed)
+        hunt->result = *failed;
+}
+
+const struct search *locate(struct locator *locator, const struct wanted_file *wanted)
+{
+    struct hunt *hunt = NEW(struct hunt);
+    hunt->locator = locator;
+    hunt->wanted = wanted;
+    hunt->role = wanted->role;
+    hunt->id = wanted->build_id;
+    hunt->result.found.descriptor = -1;
+    hunt->key = key_of(hunt);
+    if (locator->bundle)
+        hunt_in_bundle(hunt);
+    else
+        hunters[hunt->role](hunt);
+
+    if (!hunt->result.steps) {
+        hunt->result.steps = hunt->steps.items;
+        hunt->result.step_count = hunt->steps.count;
+    }
+    if (!hunt_is_over(hunt) && !hunt->result.failure)
+        hunt->result.failure = REASON_FILE_MISSING;
+    hunt->wanted = NULL;
+    LOCKED(&locator->lock);
+    array_push(&locator->hunts, hunt);
+    return &hunt->result;
+}

@@ -1,0 +1,16 @@
+/*
+ * perf reads the build-id table by path when recording ends, so an entry describes only the last
+ * file at that path. This tells which mappings it does not describe. Thread-safe.
+ */
+#pragma once
+
+#include "perfdata/recording.h"
+#include "space/mapping.h"
+
+struct path_history *path_history_create(const struct recording_info *info);
+void path_history_destroy(struct path_history *history);
+
+/* Whether the table gives the path several build-ids, as for files in different containers. */
+bool path_history_is_ambiguous(struct path_history *history, const char *path);
+/* Whether another file took the path later. The first call reads through the recording. */
+bool path_history_was_replaced(struct path_history *history, const struct backing *backing);

@@ -1,0 +1,243 @@
+/* Where the programs and libraries that processes map are sought, and how they are judged. */
+#include "locate/debuginfod.h"
+#include "locate/hunt.h"
+#include "locate/path_history.h"
+
+#include <inttypes.h>
+#include <sys/sysmacros.h>
+
+#define DELETED_SUFFIX " (deleted)"
+
+/* perf links files into its cache just before it closes the recording; clocks tick coarsely. */
+enum { WRAP_UP_TIME = 2000 * 1000 * 1000, CLOCK_TICK = 20 * 1000 * 1000 };
+
+enum inode_verdict { INODE_SAME, INODE_OTHER, INODE_UNKNOWN };
+
+static bool is_on_recorded_device(const struct held_file *held, const struct backing *backing)
+{
+    dev_t device = held->file->status.st_dev;
+    return backing->has_inode && major(device) == backing->major && minor(device) == backing->minor;
+}
+
+static enum inode_verdict compare_inode(const struct held_file *held, const struct backing *backing)
+{
+    if (!backing->has_inode || !backing->inode)
+        return INODE_UNKNOWN;
+    bool same_number = held->file->status.st_ino == backing->inode;
+    if (held->generation && backing->generation && held->generation != backing->generation)
+        return held->has_recordable_number || same_number ? INODE_OTHER : INODE_UNKNOWN;
+    if (same_number && is_on_recorded_device(held, backing))
+        return INODE_SAME;
+    return held->has_recordable_number ? INODE_OTHER : INODE_UNKNOWN;
+}
+
+/* A file that was moved into place keeps its modification time, but not its change time. */
+static int64_t last_change(const struct held_file *held, const struct backing *backing)
+{
+    const struct stat *status = &held->file->status;
+    bool may_be_another = backing->has_inode && status->st_ino != backing->inode;
+    return nanoseconds_of(may_be_another && status->st_nlink == 1 ? status->st_ctim
+                                                                  : status->st_mtim);
+}
+
+static enum reason check_unchanged(struct hunt *hunt, const struct held_file *held,
+                                   struct error *why)
+{
+    const struct backing *backing = hunt->wanted->backing;
+    struct host *host = &hunt->locator->host;
+    enum inode_verdict inode = compare_inode(held, backing);
+    if (inode == INODE_OTHER && is_on_recorded_device(held, backing) &&
+        (!host->info->hostname || host_has_recorded_names(host)))
+        return refusal(why, REASON_FILE_CHANGED, "it is not the inode that was mapped");
+    if (inode == INODE_OTHER)
+        return refusal(
+            why, REASON_FILE_UNVERIFIABLE,
+            "no build-id identifies it, and its device and inode are not those recorded");
+    if (inode == INODE_UNKNOWN && !host_has_recorded_names(host))
+        return refusal(why, REASON_FILE_UNVERIFIABLE,
+                       "no build-id or inode identifies it, and the recording does not have this "
+                       "machine's hostname and kernel release");
+    if (last_change(held, backing) > host_recording_end(host))
+        return refusal(why, REASON_FILE_CHANGED, "it was modified after the recording");
+    if (hunt->wanted->overwritten)
+        return refusal(why, REASON_FILE_CHANGED, "it was modified after it was mapped");
+    hunt->evidence = inode == INODE_SAME
+                         ? "it is the inode that was mapped, and has not been modified since"
+                         : "the hostname and kernel release match, and it has not been modified";
+    hunt->result.valid_from =
+        host_sample_time(host, nanoseconds_of(held->file->status.st_mtim), backing->first_time);
+    return REASON_NONE;
+}
+
+static enum reason check_without_id(struct hunt *hunt, const struct held_file *held,
+                                    struct candidate *candidate, struct error *why)
+{
+    enum reason verdict = check_build_id(hunt, held, candidate, why);
+    if (verdict)
+        return verdict;
+    if (candidate->origin != ORIGIN_SYMFS) {
+        candidate->doubt = REASON_NO_BUILD_ID;
+        return check_unchanged(hunt, held, why);
+    }
+    const struct backing *backing = hunt->wanted->backing;
+    struct build_id id = build_id_of_file(held->file);
+    if (build_id_matches(&id, &backing->build_id) &&
+        !path_history_is_ambiguous(hunt->locator->history, backing->path))
+        return refusal(why, REASON_FILE_CHANGED, "it is the build that replaced the mapped file");
+    candidate->doubt = REASON_VOUCHED;
+    hunt->evidence = "you placed it under --symfs";
+    return REASON_NONE;
+}
+
+static enum reason check_trusted(struct hunt *hunt, const struct held_file *held,
+                                 struct candidate *candidate, struct error *why)
+{
+    enum reason verdict = check_build_id(hunt, held, candidate, why);
+    candidate->doubt = REASON_VOUCHED;
+    hunt->evidence = "you vouched for it with --trust";
+    return verdict;
+}
+
+/* In its container, or by the mapping itself, which outlasts the deletion of the file. */
+static void try_through_process(struct hunt *hunt, const char *path, bool by_mapping)
+{
+    const struct backing *backing = hunt->wanted->backing;
+    struct live_process process;
+    uint64_t start;
+    uint64_t end;
+    if (!hunt_allows(hunt, ORIGIN_HOST) ||
+        !host_process(&hunt->locator->host, backing->first_pid, &process) ||
+        (!by_mapping && !process.has_own_root) || !host_still_maps(backing, &start, &end))
+        return;
+    const char *folder = hunt_format(hunt, "/proc/%" PRId32, backing->first_pid);
+    if (by_mapping)
+        hunt_try(hunt, ORIGIN_HOST, NULL,
+                 hunt_format(hunt, "%s/map_files/%" PRIx64 "-%" PRIx64, folder, start, end));
+    else
+        hunt_try(hunt, ORIGIN_HOST, hunt_format(hunt, "%s/root", folder), path);
+}
+
+static void hunt_by_id(struct hunt *hunt, const char *path)
+{
+    hunt->check = check_build_id;
+    hunt_try_cache(hunt, "elf");
+    hunt_try_roots(hunt, path);
+    try_through_process(hunt, path, false);
+    try_through_process(hunt, path, true);
+    if (hunt->locator->symfs && strcmp(base_name(path), path + 1) != 0)
+        hunt_try_symfs(hunt, base_name(path));
+    hunt_download(hunt, DOWNLOAD_EXECUTABLE);
+    if (!hunt_is_over(hunt))
+        hunt->result.remedy = hunt_format(
+            hunt,
+            "get the file with build-id %s and run perf buildid-cache --add FILE, or put it at "
+            "%s and give --symfs DIR; or run perfatlas pack where it was recorded",
+            build_id_format(&hunt->id).hex,
+            hunt_shell_word(hunt, hunt_format(hunt, "DIR%s", path)));
+}
+
+static void hunt_without_id(struct hunt *hunt, const char *path)
+{
+    const struct backing *backing = hunt->wanted->backing;
+    hunt->id = (struct build_id){0};
+    hunt->check = check_without_id;
+    hunt_try_symfs(hunt, path);
+    if (!backing->guest_pid) {
+        try_through_process(hunt, path, false);
+        hunt_try(hunt, ORIGIN_HOST, NULL, path);
+        try_through_process(hunt, path, true);
+    }
+    if (locator_trusts(hunt->locator, backing->path) || locator_trusts(hunt->locator, path)) {
+        hunt->check = check_trusted;
+        hunt_try_symfs(hunt, path);
+        try_through_process(hunt, path, false);
+        hunt_try(hunt, ORIGIN_HOST, NULL, path);
+    }
+    if (hunt_is_over(hunt))
+        return;
+    const char *copy = hunt_shell_word(hunt, hunt_format(hunt, "DIR%s", path));
+    enum reason failure = hunt->result.failure;
+    hunt->result.remedy =
+        failure == REASON_FILE_CHANGED || failure == REASON_FILE_UNVERIFIABLE
+            ? hunt_format(hunt,
+                          "if this is the build that ran, give --trust %s; otherwise put that "
+                          "build at %s and give --symfs DIR",
+                          hunt_shell_word(hunt, path), copy)
+            : hunt_format(hunt, "put the build that ran at %s and give --symfs DIR", copy);
+}
+
+/* Whether the file got to its path between the mapping and the end of the recording. */
+static bool arrived_while_recording(const struct hunt *hunt, const struct held_file *held)
+{
+    const struct recording_info *info = hunt->locator->info;
+    uint64_t mapped = MAX(hunt->wanted->backing->first_time, info->first_sample_time);
+    int64_t span = info->last_sample_time > mapped
+                       ? (int64_t)MIN(info->last_sample_time - mapped, INT64_MAX / 4)
+                       : 0;
+    int64_t end = nanoseconds_of(info->written) + CLOCK_TICK;
+    int64_t start = end - span - WRAP_UP_TIME;
+    int64_t modified = nanoseconds_of(held->file->status.st_mtim);
+    int64_t changed = nanoseconds_of(held->file->status.st_ctim);
+    return (modified >= start && modified <= end) || (changed >= start && changed <= end);
+}
+
+/* The file now at the path usually settles this, without a second pass over the recording. */
+static bool was_replaced(struct hunt *hunt, const char *path)
+{
+    struct locator *locator = hunt->locator;
+    const struct backing *backing = hunt->wanted->backing;
+    if (locator->bundle)
+        return hunt->packed_failure == REASON_FILE_CHANGED;
+    struct stat status;
+    const struct held_file *held = stat(path, &status) == 0 && status.st_size
+                                       ? locator_hold(locator, path, false, NULL)
+                                       : NULL;
+    struct build_id id = held ? build_id_of_file(held->file) : (struct build_id){0};
+    if (build_id_matches(&id, &backing->build_id)) {
+        enum inode_verdict inode = compare_inode(held, backing);
+        bool is_here = inode == INODE_SAME ||
+                       (inode == INODE_UNKNOWN && host_has_recorded_names(&locator->host));
+        int64_t modified = nanoseconds_of(status.st_mtim);
+        if (is_here && modified <= nanoseconds_of(locator->info->written))
+            hunt->result.valid_from =
+                host_sample_time(&locator->host, modified, backing->first_time);
+        if (is_here && status.st_ino == backing->inode)
+            return false;
+        if (inode == INODE_OTHER && is_on_recorded_device(held, backing) &&
+            host_has_recorded_names(&locator->host) && arrived_while_recording(hunt, held))
+            return true;
+    }
+    return backing->has_inode && path_history_was_replaced(locator->history, backing);
+}
+
+/* Whether the recording's build-id for the path is that of the file that was mapped. */
+static bool has_own_id(struct hunt *hunt, const char *path)
+{
+    const struct backing *backing = hunt->wanted->backing;
+    if (!backing->build_id.size || !backing->build_id_from_table)
+        return backing->build_id.size;
+    if (!backing->guest_pid && path_history_is_ambiguous(hunt->locator->history, backing->path)) {
+        hunt_refuse(hunt, "the build-id table", REASON_FILE_UNVERIFIABLE,
+                    "it has several build-ids for this path");
+        return false;
+    }
+    if (!hunt->wanted->overwritten && !was_replaced(hunt, path))
+        return true;
+    hunt_refuse(hunt, "the build-id table", REASON_FILE_CHANGED,
+                "it describes the file that replaced this one while recording");
+    return false;
+}
+
+void hunt_program(struct hunt *hunt)
+{
+    const struct backing *backing = hunt->wanted->backing;
+    size_t size = strlen(backing->path);
+    if (ends_with(backing->path, DELETED_SUFFIX))
+        size -= strlen(DELETED_SUFFIX);
+    const char *path = arena_copy(&hunt->arena, backing->path, size);
+    hunt->id = backing->build_id;
+    if (size && has_own_id(hunt, path))
+        hunt_by_id(hunt, path);
+    else
+        hunt_without_id(hunt, path);
+}
