@@ -41,7 +41,7 @@ bool host_has_recorded_names(const struct host *host)
            same_string(host->info->os_release, host->names.release);
 }
 
-static struct build_id read_kernel_id(void)
+struct build_id host_kernel_build_id(void)
 {
     struct build_id id = {0};
     struct file *notes = file_load("/sys/kernel/notes", NULL);
@@ -55,7 +55,7 @@ static const struct build_id *kernel_id(struct host *host)
 {
     LOCKED(&host->lock);
     if (!host->knows_kernel_id)
-        host->kernel_id = read_kernel_id();
+        host->kernel_id = host_kernel_build_id();
     host->knows_kernel_id = true;
     return &host->kernel_id;
 }

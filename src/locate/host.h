@@ -25,6 +25,8 @@ struct host {
 };
 
 void host_init(struct host *host, const struct recording *recording);
+/* Of the running kernel; empty if it does not tell. */
+struct build_id host_kernel_build_id(void);
 
 /* The hostname and the kernel release are both recorded, and are this machine's. */
 bool host_has_recorded_names(const struct host *host);
