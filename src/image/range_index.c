@@ -150,3 +150,9 @@ size_t range_index_find_below(const struct range_index *index, uint64_t address,
     }
     return best;
 }
+
+uint64_t range_index_next_bound(const struct range_index *index, uint64_t address)
+{
+    size_t passed = bounds_up_to(index->bounds, index->bound_count, address);
+    return passed < index->bound_count ? index->bounds[passed] : UINT64_MAX;
+}

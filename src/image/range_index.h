@@ -38,3 +38,6 @@ static inline size_t range_index_find(const struct range_index *index, uint64_t 
 {
     return range_index_find_below(index, address, SIZE_MAX);
 }
+
+/* The lowest start or end of a range above `address`, or UINT64_MAX. */
+uint64_t range_index_next_bound(const struct range_index *index, uint64_t address);
