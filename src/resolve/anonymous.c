@@ -1,12 +1,62 @@
+/* Asks each source in the order of its authority: hints, jitdump, perf map, and last a guess. */
 #include "resolve/anonymous.h"
+
+#include "resolve/hints.h"
+#include "resolve/jit_dumps.h"
+#include "resolve/jit_maps.h"
+#include "resolve/remapped.h"
+
+/* Memory of one kind, in which nothing is known to lie. */
+struct nameless {
+    struct object object;
+    const struct backing *backing;
+    int32_t pid; /* -1 for data, which all processes share an object for */
+};
 
 struct anonymous_code {
     struct resolver *resolver;
+    struct hints *hints;
+    struct jit_dumps dumps;
+    struct jit_maps maps;
+    struct remapped remapped;
+
     struct lock lock;
     struct arena arena;
-    struct table by_pid;
-    struct table by_backing;
+    struct table nameless;
 };
+
+struct anonymous_code *anonymous_code_create(struct resolver *resolver, struct user_files *files,
+                                             struct error *error)
+{
+    struct hints *hints = hints_create(resolver, error);
+    if (!hints)
+        return NULL;
+    struct anonymous_code *code = NEW(struct anonymous_code);
+    code->resolver = resolver;
+    code->hints = hints;
+    code->maps.resolver = resolver;
+    code->remapped.files = files;
+    jit_dumps_start(&code->dumps, resolver);
+    return code;
+}
+
+void anonymous_code_destroy(struct anonymous_code *code)
+{
+    if (!code)
+        return;
+    hints_destroy(code->hints);
+    jit_dumps_free(&code->dumps);
+    jit_maps_free(&code->maps);
+    remapped_free(&code->remapped);
+    table_free(&code->nameless);
+    arena_free(&code->arena);
+    free(code);
+}
+
+void anonymous_code_finish(struct anonymous_code *code)
+{
+    hints_finish(code->hints);
+}
 
 static struct naming no_name(struct object *object, uint64_t address)
 {
@@ -15,68 +65,87 @@ static struct naming no_name(struct object *object, uint64_t address)
     return (struct naming){.missing = REASON_ANONYMOUS_CODE};
 }
 
-static void destroy_object(struct object *object)
+static bool is_same_nameless(const void *value, const void *wanted)
 {
-    free(object);
+    const struct nameless *a = value;
+    const struct nameless *b = wanted;
+    return a->backing == b->backing && a->pid == b->pid;
 }
 
-static const struct object_ops nameless_ops = {.name = no_name, .destroy = destroy_object};
-
-struct anonymous_code *anonymous_code_create(struct resolver *resolver, struct user_files *files,
-                                             struct error *error)
+static struct object *nameless_object(struct anonymous_code *code, const struct process *process,
+                                      const struct mapping *mapping)
 {
-    (void)files;
-    (void)error;
-    struct anonymous_code *code = NEW(struct anonymous_code);
-    code->resolver = resolver;
-    return code;
-}
+    static const struct object_ops ops = {.name = no_name};
+    struct nameless key = {.backing = mapping->backing,
+                           .pid = mapping->executable ? process->pid : -1};
+    uint64_t hash = hash_mix((uintptr_t)key.backing << 16, (uint32_t)key.pid);
+    LOCKED(&code->lock);
+    struct nameless *nameless = table_find(&code->nameless, hash, is_same_nameless, &key);
+    if (nameless)
+        return &nameless->object;
 
-void anonymous_code_destroy(struct anonymous_code *code)
-{
-    if (!code)
-        return;
-    table_free(&code->by_pid);
-    table_free(&code->by_backing);
-    arena_free(&code->arena);
-    free(code);
-}
-
-void anonymous_code_finish(struct anonymous_code *code)
-{
-    (void)code;
+    const struct resolver_context *context = resolver_context(code->resolver);
+    const char *shown = *key.backing->shown ? key.backing->shown : "//anon";
+    key.object = (struct object){
+        .ops = &ops,
+        .kind = OBJECT_ANONYMOUS,
+        .path = shown,
+        .name = base_name(shown),
+        .recorded_path = shown,
+        .arch = context->arch,
+        .big_endian = context->info->big_endian,
+    };
+    const struct object *map = mapping->executable ? jit_maps_object(&code->maps, process) : NULL;
+    if (map)
+        key.object.search = map->search;
+    /* perf calls such code by the map that it hopes for. */
+    if (map && !starts_with(shown, "/memfd:")) {
+        key.object.path = map->path;
+        key.object.name = map->name;
+    }
+    nameless = arena_copy(&code->arena, &key, sizeof key);
+    table_add(&code->nameless, hash, nameless);
+    resolver_adopt(code->resolver, &nameless->object);
+    return &nameless->object;
 }
 
 void anonymous_code_place(struct anonymous_code *code, const struct view *view,
                           const struct mapping *mapping, uint64_t address, struct place *place)
 {
-    LOCKED(&code->lock);
-    int32_t pid = view->user->process->pid;
-    const char *shown = mapping->backing->shown;
-    struct table *table = mapping->executable ? &code->by_pid : &code->by_backing;
-    uint64_t key = mapping->executable ? (uint32_t)pid : hash_string(shown);
-    struct object *object = table_get(table, key);
-    if (!object) {
-        const struct resolver_context *context = resolver_context(code->resolver);
-        object = NEW(struct object);
-        *object = (struct object){
-            .ops = &nameless_ops,
-            .kind = OBJECT_ANONYMOUS,
-            .path = shown,
-            .name = base_name(shown),
-            .arch = context->arch,
-            .big_endian = context->info->big_endian,
-        };
-        if (mapping->executable) {
-            object->path = arena_format(&code->arena, "/tmp/perf-%d.map", pid);
-            object->name = arena_format(&code->arena, "[JIT] tid %d", pid);
-        }
-        object->recorded_path = object->path;
-        table_put(table, key, object);
-        resolver_adopt(code->resolver, object);
+    *place = (struct place){.address = address, .file_offset = address};
+    if (hints_place(code->hints, view, address, place))
+        return;
+    struct object *excuse = NULL;
+    if (jit_dumps_place(&code->dumps, view, address, place, &excuse) ||
+        jit_maps_place(&code->maps, view->user->process, mapping, address, place))
+        return;
+
+    const struct mapping *text = remapped_text(&code->remapped, view->user, mapping);
+    if (text) {
+        bool depends_on_time = place->depends_on_time;
+        user_files_place(code->remapped.files, text, address, place);
+        place->depends_on_time |= depends_on_time;
+        place->doubt = REASON_INFERRED;
+    } else {
+        place->object = excuse && mapping->executable
+                            ? excuse
+                            : nameless_object(code, view->user->process, mapping);
     }
-    place->object = object;
-    place->address = place->file_offset = address;
-    place->doubt = REASON_NONE;
-    place->depends_on_time = false;
+}
+
+void anonymous_code_place_unmapped(struct anonymous_code *code, const struct view *view,
+                                   uint64_t address, struct place *place)
+{
+    hints_place(code->hints, view, address, place);
+}
+
+uint64_t anonymous_code_next_edge(struct anonymous_code *code, const struct view *view,
+                                  uint64_t address)
+{
+    return hints_next_edge(code->hints, view, address);
+}
+
+const string_list *anonymous_code_hints(const struct anonymous_code *code)
+{
+    return hints_given(code->hints);
 }

@@ -13,3 +13,16 @@ void anonymous_code_finish(struct anonymous_code *code);
 /* Sets all of `place` but its mode and mapping, for BACKING_ANONYMOUS. */
 void anonymous_code_place(struct anonymous_code *code, const struct view *view,
                           const struct mapping *mapping, uint64_t address, struct place *place);
+/*
+ * For an address without a mapping, which mremap() leaves: changes `place` if a hint covers it, and
+ * sets `depends_on_time` if one ever does.
+ */
+void anonymous_code_place_unmapped(struct anonymous_code *code, const struct view *view,
+                                   uint64_t address, struct place *place);
+
+/* The lowest address above `address` at which a hint for this view starts or ends, or UINT64_MAX.
+ */
+uint64_t anonymous_code_next_edge(struct anonymous_code *code, const struct view *view,
+                                  uint64_t address);
+/* The hints of all flags and lists, as --map-adjustment would take them. */
+const string_list *anonymous_code_hints(const struct anonymous_code *code);

@@ -1,0 +1,370 @@
+#include "resolve/hints.h"
+
+#include "base/lines.h"
+#include "image/range_index.h"
+
+/* How many hints that have ended may lie over one that still holds. */
+enum { ENDED_LIMIT = 64, QUOTED_LIMIT = 300 };
+
+struct loaded_hint {
+    uint64_t from;
+    uint64_t until;
+    const char *text; /* raw */
+    size_t line;      /* in its list */
+    atomic_bool hit;
+};
+
+/* A list, a loader's log, or one flag. */
+struct hint_source {
+    const char *path;  /* NULL for a flag */
+    int32_t logged_by; /* 0 unless it is a log */
+    ARRAY(struct loaded_hint *) hints;
+    size_t refused; /* lines of a log */
+};
+
+struct set_entry {
+    uint64_t from;
+    size_t order;
+    struct loaded_hint *hint;
+    struct hinted_piece piece;
+};
+
+/* Hints of one rank. Where they overlap, the last to begin wins, and then the last given. */
+struct hint_set {
+    ARRAY(struct set_entry) entries;
+    struct range_index index;
+    bool has_times;
+};
+
+struct hints {
+    struct resolver *resolver;
+    struct hinted_files files;
+    struct hint_set for_all;
+    struct table for_pid;
+    string_list given;
+
+    struct lock lock;  /* for the rest, once the user's hints are read */
+    struct table logs; /* by pid */
+    ARRAY(struct hint_source *) sources;
+    struct arena arena;
+};
+
+static int compare_entries(const void *first, const void *second)
+{
+    const struct set_entry *a = first;
+    const struct set_entry *b = second;
+    return a->from != b->from ? ORDER(a->from, b->from) : ORDER(a->order, b->order);
+}
+
+static void finish_set(struct hint_set *set)
+{
+    array_sort(&set->entries, compare_entries);
+    array_each (entry, &set->entries) {
+        range_index_add(&set->index, entry->piece.start, entry->piece.end);
+        set->has_times |= entry->from || entry->hint->until != UINT64_MAX;
+    }
+    if (set->entries.count)
+        range_index_finish(&set->index);
+}
+
+static void free_set(struct hint_set *set)
+{
+    array_free(&set->entries);
+    range_index_free(&set->index);
+}
+
+static void free_sets(struct table *sets)
+{
+    struct hint_set *set;
+    for (size_t at = 0; (set = table_next(sets, &at));)
+        free_set(set);
+    table_free(sets);
+}
+
+static struct hint_set *set_of_pid(struct hints *hints, struct table *sets, int32_t pid)
+{
+    struct hint_set *set = table_get(sets, (uint32_t)pid);
+    if (!set) {
+        set = ARENA_NEW(&hints->arena, struct hint_set);
+        table_add(sets, (uint32_t)pid, set);
+    }
+    return set;
+}
+
+static struct hint_source *new_source(struct hints *hints, const char *path, int32_t logged_by)
+{
+    struct hint_source *source = ARENA_NEW(&hints->arena, struct hint_source);
+    *source = (struct hint_source){.path = path, .logged_by = logged_by};
+    array_push(&hints->sources, source);
+    return source;
+}
+
+/* A relative path in a list may also be meant from the list's folder. */
+static struct hinted_file *find_file(struct hints *hints, const struct hint_source *source,
+                                     struct hint *hint, struct error *error)
+{
+    struct hinted_file *file =
+        hinted_files_find(&hints->files, hint->path, source->logged_by, error);
+    if (file || !source->path || *hint->path == '/')
+        return file;
+    int folder_size = (int)(base_name(source->path) - source->path);
+    AUTO_FREE char *beside = memory_format("%.*s%s", folder_size, source->path, hint->path);
+    file = hinted_files_find(&hints->files, beside, source->logged_by, NULL);
+    if (file)
+        hint->text = arena_format(&hints->arena, "%.*s%s", folder_size, source->path, hint->text);
+    return file;
+}
+
+static bool load_hint(struct hints *hints, struct hint_source *source, struct hint *hint,
+                      size_t line, struct error *error)
+{
+    struct hinted_file *file = find_file(hints, source, hint, error);
+    hinted_piece_list pieces = {0};
+    bool placed = file && hinted_files_place(&hints->files, file, hint, &pieces, error);
+    if (placed) {
+        struct loaded_hint *loaded = ARENA_NEW(&hints->arena, struct loaded_hint);
+        *loaded = (struct loaded_hint){hint->from, hint->until, hint->text, line};
+        array_push(&source->hints, loaded);
+        struct hint_set *set = source->logged_by
+                                   ? set_of_pid(hints, &hints->logs, source->logged_by)
+                               : hint->has_pid ? set_of_pid(hints, &hints->for_pid, hint->pid)
+                                               : &hints->for_all;
+        array_each (piece, &pieces)
+            array_push(&set->entries,
+                       (struct set_entry){hint->from, set->entries.count, loaded, *piece});
+        if (!source->logged_by)
+            array_push(&hints->given, hint->text);
+    }
+    array_free(&pieces);
+    return placed;
+}
+
+static bool add_hint(struct hints *hints, struct hint_source *source, struct span text, size_t line,
+                     struct error *error)
+{
+    struct hint hint;
+    struct error why;
+    bool parsed = hint_parse(&hint, text, &hints->arena, &why);
+    if (parsed && load_hint(hints, source, &hint, line, &why))
+        return true;
+    AUTO_TEXT struct text message = {0};
+    if (source->path)
+        text_format(&message, "%s: line %zu: ", source->path, line);
+    text_add(&message, "map adjustment '");
+    text_add_printable(&message, text.data, MIN(text.size, QUOTED_LIMIT));
+    text_add(&message, text.size > QUOTED_LIMIT ? "...': " : "': ");
+    text_add_printable(&message, why.message, strlen(why.message));
+    error_set(error, parsed || source->path ? ERROR_FAILURE : ERROR_USAGE, "%s",
+              text_string(&message));
+    return false;
+}
+
+/* Stops at the user's first mistake. A log is read to its end, and the error is its first. */
+static bool add_list(struct hints *hints, struct hint_source *source, struct span bytes,
+                     struct error *error)
+{
+    const char *problem = lines_problem(bytes);
+    if (problem)
+        return failure(error, "cannot read map adjustments from %s: %s", source->path, problem);
+    struct lines lines = lines_of(bytes);
+    for (struct span line; (source->logged_by || !source->refused) && lines_next(&lines, &line);) {
+        if (*line.data != '#' &&
+            !add_hint(hints, source, line, lines.number, source->refused ? NULL : error))
+            source->refused++;
+    }
+    return !source->refused;
+}
+
+static bool add_given(struct hints *hints, const struct resolver_options *options,
+                      struct error *error)
+{
+    array_each (path, &options->hint_lists) {
+        struct file *list = file_load(*path, error);
+        bool added = list && add_list(hints, new_source(hints, *path, 0), list->bytes, error);
+        file_close(list);
+        if (!added)
+            return false;
+    }
+    array_each (text, &options->hints) {
+        if (!add_hint(hints, new_source(hints, NULL, 0), span_of_string(*text), 0, error))
+            return false;
+    }
+    return true;
+}
+
+struct hints *hints_create(struct resolver *resolver, struct error *error)
+{
+    struct hints *hints = NEW(struct hints);
+    hints->resolver = hints->files.resolver = resolver;
+    if (!add_given(hints, resolver_context(resolver)->options, error)) {
+        hints_destroy(hints);
+        return NULL;
+    }
+    finish_set(&hints->for_all);
+    struct hint_set *set;
+    for (size_t at = 0; (set = table_next(&hints->for_pid, &at));)
+        finish_set(set);
+    return hints;
+}
+
+void hints_destroy(struct hints *hints)
+{
+    if (!hints)
+        return;
+    free_set(&hints->for_all);
+    free_sets(&hints->for_pid);
+    free_sets(&hints->logs);
+    array_each (source, &hints->sources)
+        array_free(&(*source)->hints);
+    array_free(&hints->sources);
+    array_free(&hints->given);
+    hinted_files_free(&hints->files);
+    arena_free(&hints->arena);
+    free(hints);
+}
+
+static void warn_of_unused(const struct hint_source *source, struct notes *notes)
+{
+    const struct loaded_hint *first = NULL;
+    size_t count = 0;
+    array_each (hint, &source->hints) {
+        if (!atomic_load(&(*hint)->hit) && !count++)
+            first = *hint;
+    }
+    if (!first)
+        return;
+    AUTO_TEXT struct text message = {0};
+    if (source->path)
+        text_format(&message, "%s: line %zu: ", source->path, first->line);
+    text_format(&message, "no sample hit the map adjustment '%.*s'", QUOTED_LIMIT, first->text);
+    if (count > 1)
+        text_format(&message, ", nor %zu more of that list", count - 1);
+    notes_add(notes, "%s; compare it with perfatlas explain --maps", text_string(&message));
+}
+
+void hints_finish(struct hints *hints)
+{
+    LOCKED(&hints->lock);
+    array_each (source, &hints->sources)
+        warn_of_unused(*source, resolver_context(hints->resolver)->notes);
+}
+
+static const struct hint_set *log_of(struct hints *hints, int32_t pid)
+{
+    LOCKED(&hints->lock);
+    struct hint_set *set = table_get(&hints->logs, (uint32_t)pid);
+    if (set)
+        return set;
+    set = set_of_pid(hints, &hints->logs, pid);
+    const struct resolver_context *context = resolver_context(hints->resolver);
+    const struct wanted_file wanted = {.role = ROLE_HINT_LIST, .pid = pid};
+    const struct file *log = pid > 0 ? locate(context->locator, &wanted)->found.file : NULL;
+    if (!log)
+        return set;
+    struct hint_source *source = new_source(hints, log->path, pid);
+    struct error error;
+    if (!add_list(hints, source, log->bytes, &error))
+        notes_add(context->notes, "%s%s", error.message,
+                  source->refused > 1 ? "; more lines are left out too" : "");
+    finish_set(set);
+    return set;
+}
+
+static const struct set_entry *find_in_set(const struct hint_set *set, uint64_t address,
+                                           uint64_t time, bool *depends_on_time)
+{
+    size_t number = set ? range_index_find(&set->index, address) : 0;
+    if (!number)
+        return NULL;
+    *depends_on_time |= set->has_times;
+    number = count_up_to(set->entries.items, number, from, time) + 1;
+    for (int ended = 0;
+         ended <= ENDED_LIMIT && (number = range_index_find_below(&set->index, address, number));
+         ended++) {
+        const struct set_entry *entry = &set->entries.items[number - 1];
+        if (time < entry->hint->until || entry->hint->until == UINT64_MAX)
+            return entry;
+    }
+    return NULL;
+}
+
+/* A set that a process may have hints from, and the moment at which to look at it. */
+struct consultation {
+    const struct hint_set *set; /* may be NULL */
+    uint64_t time;
+    bool inherited;
+};
+
+enum { CONSULTATION_LIMIT = 2 * (ANCESTOR_LIMIT + 1) + 1 };
+
+/* In the order of precedence. A child has what its parent had when it forked. */
+static size_t list_consultations(struct hints *hints, const struct view *view,
+                                 struct consultation *list)
+{
+    size_t count = 0;
+    for (int logged = 0; logged <= 1; logged++) {
+        const struct process *process = view->user->process;
+        uint64_t time = view->time;
+        for (int depth = 0; process && !process->guest_pid && depth <= ANCESTOR_LIMIT; depth++) {
+            const struct hint_set *set = logged
+                                             ? log_of(hints, process->pid)
+                                             : table_get(&hints->for_pid, (uint32_t)process->pid);
+            list[count++] = (struct consultation){set, time, depth > 0};
+            time = process->start_time;
+            process = process->forked_from;
+        }
+        if (!logged)
+            list[count++] = (struct consultation){&hints->for_all, view->time, false};
+    }
+    return count;
+}
+
+static const struct set_entry *find_entry(const struct consultation *list, size_t count,
+                                          uint64_t address, bool *depends_on_time)
+{
+    const struct set_entry *entry = NULL;
+    for (size_t i = 0; !entry && i < count; i++) {
+        bool varies = false;
+        entry = find_in_set(list[i].set, address, list[i].time, &varies);
+        *depends_on_time |= varies && !list[i].inherited;
+    }
+    return entry;
+}
+
+bool hints_place(struct hints *hints, const struct view *view, uint64_t address,
+                 struct place *place)
+{
+    struct consultation list[CONSULTATION_LIMIT];
+    size_t count = list_consultations(hints, view, list);
+    const struct set_entry *entry = find_entry(list, count, address, &place->depends_on_time);
+    if (!entry)
+        return false;
+    atomic_store_explicit(&entry->hint->hit, true, memory_order_relaxed);
+    place->object = entry->piece.object;
+    place->address = entry->piece.object_address + (address - entry->piece.start);
+    place->file_offset = entry->piece.file_offset + (address - entry->piece.start);
+    place->doubt = REASON_HINTED;
+    return true;
+}
+
+uint64_t hints_next_edge(struct hints *hints, const struct view *view, uint64_t address)
+{
+    struct consultation list[CONSULTATION_LIMIT];
+    size_t count = list_consultations(hints, view, list);
+    bool varies = false;
+    const struct set_entry *here = find_entry(list, count, address, &varies);
+    do {
+        uint64_t edge = UINT64_MAX;
+        for (size_t i = 0; i < count; i++) {
+            if (list[i].set)
+                edge = MIN(edge, range_index_next_bound(&list[i].set->index, address));
+        }
+        address = edge;
+    } while (address != UINT64_MAX && find_entry(list, count, address, &varies) == here);
+    return address;
+}
+
+const string_list *hints_given(const struct hints *hints)
+{
+    return &hints->given;
+}

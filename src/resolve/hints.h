@@ -1,0 +1,21 @@
+/* Which hints hold for a process at a time: the user's, and those that its loader logged. */
+#pragma once
+
+#include "resolve/hinted_files.h"
+
+/* How many generations of children inherit hints and JIT code. */
+enum { ANCESTOR_LIMIT = 64 };
+
+/* Fails on a hint that is malformed, or whose file is missing or of another architecture. */
+struct hints *hints_create(struct resolver *resolver, struct error *error);
+void hints_destroy(struct hints *hints);
+/* Warns of hints that no address hit. */
+void hints_finish(struct hints *hints);
+
+/* The rest is thread-safe. Even without a hint that holds, this may set `depends_on_time`. */
+bool hints_place(struct hints *hints, const struct view *view, uint64_t address,
+                 struct place *place);
+/* As anonymous_code_next_edge(). */
+uint64_t hints_next_edge(struct hints *hints, const struct view *view, uint64_t address);
+/* The hints of all flags and lists, as --map-adjustment would take them. */
+const string_list *hints_given(const struct hints *hints);

@@ -1,0 +1,23 @@
+/* Objects for the code in jitdumps: one for each load, since addresses are reused. Thread-safe. */
+#pragma once
+
+#include "resolve/resolver.h"
+
+struct jit_dumps {
+    struct resolver *resolver;
+    bool clock_is_monotonic; /* that of the samples */
+    struct lock lock;
+    struct arena arena;
+    struct table by_backing;
+};
+
+/* On zeroed memory, by the thread that reads the recording. */
+void jit_dumps_start(struct jit_dumps *dumps, struct resolver *resolver);
+void jit_dumps_free(struct jit_dumps *dumps);
+
+/*
+ * Sets the object and doubt if the process's dump has code there. Otherwise it may still set
+ * `depends_on_time`, and `excuse` to a nameless object that says what is wrong with the dump.
+ */
+bool jit_dumps_place(struct jit_dumps *dumps, const struct view *view, uint64_t address,
+                     struct place *place, struct object **excuse);

@@ -1,0 +1,18 @@
+/* Recognises a file's text that a process moved into anonymous memory, in place. Thread-safe. */
+#pragma once
+
+#include "resolve/user_files.h"
+
+/* Zeroed memory with `files` is ready for use. */
+struct remapped {
+    struct user_files *files;
+    struct lock lock;
+    struct arena arena;
+    struct table verdicts; /* by the mapping of a library */
+};
+
+void remapped_free(struct remapped *remapped);
+
+/* The file mapping whose offsets hold in the anonymous one, or NULL. */
+const struct mapping *remapped_text(struct remapped *remapped, const struct user_space *user,
+                                    const struct mapping *anonymous);
