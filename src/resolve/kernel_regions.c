@@ -1,0 +1,106 @@
+/* Lists a kernel's space, by asking what lies between each two edges of any source. */
+#include "resolve/kernel_state.h"
+
+typedef ARRAY(uint64_t) edge_list;
+
+static void add_edges(edge_list *edges, uint64_t start, uint64_t end)
+{
+    array_push(edges, start);
+    array_push(edges, end);
+}
+
+static void add_unmapped_edges(edge_list *edges, struct kernel *kernel)
+{
+    LOCKED(&kernel->kernels->lock);
+    struct kallsyms_copy *copy = kernel_unmapped_source(kernel);
+    array_each (code, &copy->unmapped)
+        add_edges(edges, code->start, code->end);
+}
+
+static void add_binary_edges(edge_list *edges, struct object *object)
+{
+    uint64_t bias;
+    struct binary *binary = object_binary(object, &bias);
+    size_t count = 0;
+    const struct elf_segment *segments =
+        binary ? elf_image_segments(binary_image(binary), &count) : NULL;
+    for (size_t i = 0; i < count; i++)
+        add_edges(edges, segments[i].address + bias,
+                  segments[i].address + bias + segments[i].file_size);
+}
+
+static int compare_edges(const void *a, const void *b)
+{
+    return ORDER(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+static edge_list edges_of(struct kernel *kernel, const struct view *view)
+{
+    edge_list edges = {0};
+    add_edges(&edges, kernel->image.start, kernel->image.end);
+    add_edges(&edges, kernel->init_start, kernel->init_end);
+    add_binary_edges(&edges, &kernel->image.object);
+    if (kernel->mapping)
+        add_edges(&edges, MAX(kernel->mapping->start, kernel->reference), kernel->mapping->end);
+    regions_each (region, view->kernel->modules) {
+        struct place place;
+        add_edges(&edges, region->start, region->end);
+        if (kernels_place(kernel->kernels, view, region->start, &place))
+            add_binary_edges(&edges, place.object);
+    }
+    regions_each (region, view->kernel->symbols)
+        add_edges(&edges, region->start, region->end);
+    array_each (range, &kernel_kcore(kernel)->ranges)
+        add_edges(&edges, range->start, range->end);
+    add_unmapped_edges(&edges, kernel);
+    array_sort(&edges, compare_edges);
+    return edges;
+}
+
+/* A source of names may have a gap at the region's first byte, which says nothing of the rest. */
+static void describe_names(struct kernel_region *region, const struct place *place)
+{
+    struct naming naming = object_name(place->object, place->address);
+    region->names = place->object->names_source;
+    region->doubt = naming.doubt;
+    if (!region->names)
+        region->missing = naming.missing;
+    else if (naming.missing && place->object->search)
+        region->doubt = place->object->search->found.doubt;
+}
+
+static bool describe(struct kernel *kernel, const struct view *view, struct kernel_region *region)
+{
+    struct place place;
+    bool is_known = kernels_place(kernel->kernels, view, region->start, &place);
+    struct code_origin origin;
+    uint8_t byte;
+    bool has_bytes = object_read(place.object, place.address, view->time, &byte, 1, &origin);
+    bool is_mapped = place.object == &kernel->image.object && kernel->reference &&
+                     region->start >= kernel->reference;
+    region->object = place.object;
+    region->bytes = has_bytes ? origin.source : NULL;
+    region->remedy = has_bytes ? NULL : origin.remedy;
+    describe_names(region, &place);
+    return is_known || has_bytes || is_mapped;
+}
+
+kernel_region_list kernels_regions(struct kernels *kernels, const struct view *view)
+{
+    struct kernel *kernel = kernel_of_view(kernels, view);
+    kernel_region_list regions = {0};
+    edge_list edges = edges_of(kernel, view);
+    for (size_t i = 1; i < edges.count; i++) {
+        struct kernel_region region = {.start = edges.items[i - 1], .end = edges.items[i]};
+        if (region.start == region.end || !describe(kernel, view, &region))
+            continue;
+        struct kernel_region *last = regions.count ? &regions.items[regions.count - 1] : NULL;
+        if (last && last->end == region.start && last->object == region.object &&
+            same_string(last->bytes, region.bytes) && same_string(last->remedy, region.remedy))
+            last->end = region.end;
+        else
+            array_push(&regions, region);
+    }
+    array_free(&edges);
+    return regions;
+}

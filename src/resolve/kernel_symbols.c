@@ -1,0 +1,256 @@
+/* Judges copies of kallsyms: whether they are of the recorded kernel, and of the recorded boot. */
+#include "resolve/kernel_state.h"
+
+#include <inttypes.h>
+
+enum length_check kernel_check_length(const struct kernel *kernel, uint64_t text_end,
+                                      uint64_t data_end)
+{
+    uint64_t end = kernel->mapped_end;
+    if (!end || (!text_end && !data_end))
+        return LENGTH_UNKNOWN;
+    if (end != text_end && end != data_end)
+        return LENGTH_DIFFERS;
+    /* Where the linker pads the text to a large page, many kernels have the same length. */
+    return end % KERNEL_PAGE ? LENGTH_PROVES : LENGTH_AGREES;
+}
+
+bool kernel_check_reference(const struct kernel *kernel, uint64_t address, struct error *why)
+{
+    const struct arch *arch = kernel->kernels->context->arch;
+    bool is_foreign = arch && arch->is_kernel_start && arch->is_kernel_start(kernel->reference) &&
+                      !arch->is_kernel_start(address);
+    /* A kernel moves by whole pages. */
+    if (is_foreign || (kernel->reference - address) % KERNEL_PAGE)
+        return failure(why,
+                       "its %s is at %#" PRIx64 ", from where no boot moves it to the recorded "
+                       "%#" PRIx64,
+                       kernel->reference_name, address, kernel->reference);
+    return true;
+}
+
+struct trial {
+    struct kernel *kernel;
+    struct kallsyms_copy *copy;
+    bool wants_own;
+};
+
+/* A copy from a build-id cache tells its kernel by its folder: [kernel.kallsyms]/ID/kallsyms. */
+static bool check_folder(const struct kernel *kernel, const char *path, struct error *why)
+{
+    static const char folder[] = "[kernel.kallsyms]/";
+    const char *id = strstr(path, folder);
+    if (!id || !kernel->build_id.size)
+        return true;
+    id += strlen(folder);
+    size_t length = strspn(id, "0123456789abcdef");
+    struct build_id_text recorded = build_id_format(&kernel->build_id);
+    if (length < 16 || !strncmp(id, recorded.hex, MIN(length, strlen(recorded.hex))))
+        return true;
+    return failure(why, "it is filed under another build-id than the recorded %s", recorded.hex);
+}
+
+struct module_tally {
+    size_t in_place;
+    size_t moved;
+};
+
+static struct module_tally tally_modules(const struct kernel *kernel,
+                                         const struct kallsyms *kallsyms)
+{
+    struct module_tally tally = {0};
+    regions_each (region, kernel->modules) {
+        const struct mapping *mapping = region->mapping;
+        AUTO_FREE char *name = module_name_of(mapping->backing->path);
+        const struct kallsyms_group *group = kallsyms_owned_by(kallsyms, name);
+        if (!mapping->start || !group || !group->first_code)
+            continue;
+        if (group->first_code >= mapping->start && group->last_code < mapping->end)
+            tally.in_place++;
+        else
+            tally.moved++;
+    }
+    return tally;
+}
+
+static uint64_t slid_mark(const struct kallsyms_copy *copy, const char *name)
+{
+    uint64_t address;
+    return kallsyms_address_of(copy->kallsyms, name, &address) ? address + copy->slide : 0;
+}
+
+/* Without a reference symbol nothing can be relocated, so only a copy of that very boot will do. */
+static enum reason judge_without_reference(const struct kernel *kernel, struct kallsyms_copy *copy,
+                                           struct error *why)
+{
+    struct module_tally modules = tally_modules(kernel, copy->kallsyms);
+    bool is_given = copy->origin == ORIGIN_FLAG || copy->origin == ORIGIN_SYMFS;
+    if (copy->origin == ORIGIN_RECORDING) {
+        copy->doubt = REASON_NONE;
+    } else if (modules.moved) {
+        error_set(why, ERROR_FAILURE,
+                  "it is of another boot, and the recording does not say where the kernel lay");
+        return REASON_KERNEL_ADDRESSES_HIDDEN;
+    } else if (is_given || (modules.in_place && kernel->build_id.size)) {
+        copy->doubt = REASON_KALLSYMS_UNCHECKED;
+    } else {
+        error_set(why, ERROR_FAILURE,
+                  "the recording does not say where the kernel lay; if this copy is of the same "
+                  "boot, give it with --kallsyms");
+        return REASON_KERNEL_ADDRESSES_HIDDEN;
+    }
+    copy->same_boot = true;
+    return REASON_NONE;
+}
+
+static bool check_against_mapping(const struct kernel *kernel, struct kallsyms_copy *copy,
+                                  struct error *why)
+{
+    uint64_t address;
+    if (!kallsyms_address_of(copy->kallsyms, kernel->reference_name, &address))
+        return failure(why, "it lacks %s, which the recorded kernel has", kernel->reference_name);
+    if (!kernel_check_reference(kernel, address, why))
+        return false;
+    copy->slide = kernel->reference - address;
+    if (copy->origin == ORIGIN_HOST && copy->slide && !kernel->build_id.size)
+        return failure(why, "its %s is not the recorded one, and no build-id was recorded",
+                       kernel->reference_name);
+
+    bool was_recorded = copy->origin == ORIGIN_RECORDING && !copy->slide;
+    uint64_t text_end = kernel->mapped_end ? slid_mark(copy, "_etext") : 0;
+    uint64_t data_end = kernel->mapped_end != text_end ? slid_mark(copy, "_edata") : 0;
+    enum length_check length = kernel_check_length(kernel, text_end, data_end);
+    if (length == LENGTH_DIFFERS && !was_recorded)
+        return failure(why,
+                       "neither its text nor its data ends after the recorded %#" PRIx64 " bytes",
+                       kernel->mapped_end - kernel->reference);
+
+    struct module_tally modules = tally_modules(kernel, copy->kallsyms);
+    copy->same_boot = was_recorded || (!copy->slide && !modules.moved);
+    bool has_build_id =
+        kernel->build_id.size && (copy->origin == ORIGIN_CACHE || copy->origin == ORIGIN_HOST);
+    bool is_proven = has_build_id || was_recorded || length == LENGTH_PROVES ||
+                     (copy->same_boot && modules.in_place);
+    copy->doubt = is_proven ? REASON_NONE : REASON_KALLSYMS_UNCHECKED;
+    return true;
+}
+
+static enum reason judge_contents(const struct kernel *kernel, struct kallsyms_copy *copy,
+                                  const struct file *file, struct error *why)
+{
+    const struct resolver_context *context = kernel->kernels->context;
+    if (!check_folder(kernel, file->path, why))
+        return REASON_KERNEL_MISMATCH;
+    copy->kallsyms =
+        kallsyms_parse(file->bytes, file->path, context->arch && context->arch->mode_in_low_bit,
+                       context->notes, why);
+    if (!copy->kallsyms)
+        return REASON_FILE_DAMAGED;
+    if (kallsyms_is_hidden(copy->kallsyms)) {
+        error_set(why, ERROR_FAILURE,
+                  "its addresses are all zero; read /proc/kallsyms as root, with "
+                  "kernel.kptr_restrict below 2");
+        return REASON_KERNEL_ADDRESSES_HIDDEN;
+    }
+    if (!kernel->reference)
+        return judge_without_reference(kernel, copy, why);
+    if (check_against_mapping(kernel, copy, why))
+        return REASON_NONE;
+    /* That this machine runs another kernel is no fault of anything. */
+    return copy->origin == ORIGIN_HOST ? REASON_KERNEL_SYMBOLS_MISSING : REASON_KERNEL_MISMATCH;
+}
+
+static bool is_own(enum file_origin origin)
+{
+    return origin == ORIGIN_RECORDING || origin == ORIGIN_HOST;
+}
+
+static enum reason judge_kallsyms(void *context, struct candidate *candidate, struct error *why)
+{
+    const struct trial *trial = context;
+    struct kernel *kernel = trial->kernel;
+    if (!kernel_may_use(kernel, candidate, why))
+        return REASON_KERNEL_SYMBOLS_MISSING;
+    if (trial->wants_own && !is_own(candidate->origin)) {
+        error_set(why, ERROR_FAILURE, "it may be older than the recording");
+        return REASON_KERNEL_SYMBOLS_MISSING;
+    }
+    struct kallsyms_copy copy = {.origin = candidate->origin};
+    enum reason refusal = judge_contents(kernel, &copy, candidate->file, why);
+    if (refusal) {
+        kallsyms_free(copy.kallsyms);
+        if (candidate->origin == ORIGIN_FLAG)
+            notes_add(kernel->kernels->context->notes, "--kallsyms %s was not used: %s",
+                      candidate->file->path, why->message);
+        return refusal;
+    }
+    candidate->doubt = copy.doubt;
+    copy.source = kernel_source_of(kernel, candidate);
+    *trial->copy = copy;
+    return REASON_NONE;
+}
+
+static void search_for(struct kernel *kernel, struct kallsyms_copy *copy, bool wants_own)
+{
+    struct trial trial = {kernel, copy, wants_own};
+    struct wanted_file wanted = {.role = ROLE_KALLSYMS,
+                                 .path = wants_own ? "/proc/kallsyms" : NULL,
+                                 .build_id = kernel->build_id,
+                                 .pid = kernel->guest_pid,
+                                 .judge = judge_kallsyms,
+                                 .context = &trial};
+    const struct search *search = locate(kernel->kernels->context->locator, &wanted);
+    copy->search = search;
+}
+
+void kernel_find_kallsyms(struct kernel *kernel)
+{
+    search_for(kernel, &kernel->first_copy, false);
+}
+
+/* The kernel takes long to print /proc/kallsyms, so this waits until a cached copy falls short. */
+struct kallsyms_copy *kernel_own_copy(struct kernel *kernel)
+{
+    struct kallsyms_copy *copy = &kernel->first_copy;
+    if (copy->kallsyms && !is_own(copy->origin)) {
+        copy = &kernel->own_copy;
+        if (!copy->search)
+            search_for(kernel, copy, true);
+    }
+    return copy->kallsyms ? copy : NULL;
+}
+
+static enum reason judge_module_list(void *context, struct candidate *candidate, struct error *why)
+{
+    return kernel_may_use(context, candidate, why) ? REASON_NONE : REASON_FILE_MISSING;
+}
+
+void kernel_read_module_list(struct kernel *kernel, const char *beside, struct module_list *list)
+{
+    const struct resolver_context *context = kernel->kernels->context;
+    struct wanted_file wanted = {.role = ROLE_MODULE_LIST,
+                                 .path = beside,
+                                 .build_id = kernel->build_id,
+                                 .pid = kernel->guest_pid,
+                                 .judge = judge_module_list,
+                                 .context = kernel};
+    const struct search *search = locate(context->locator, &wanted);
+    if (!search->failure)
+        module_list_parse(list, search->found.file->bytes, search->found.file->path,
+                          context->notes);
+}
+
+const struct module_list *kallsyms_copy_modules(struct kernel *kernel, struct kallsyms_copy *copy)
+{
+    if (!copy->has_sought_modules)
+        kernel_read_module_list(kernel, copy->search->found.file->path, &copy->modules);
+    copy->has_sought_modules = true;
+    return &copy->modules;
+}
+
+void kallsyms_copy_free(struct kallsyms_copy *copy)
+{
+    kallsyms_free(copy->kallsyms);
+    array_free(&copy->unmapped);
+    module_list_free(&copy->modules);
+}
