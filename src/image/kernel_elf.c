@@ -1,46 +1,24 @@
 #include "image/kernel_elf.h"
 
 #include "base/text.h"
+#include "image/elf_symbols.h"
 
-#include <gelf.h>
+#include <elf.h>
 
 enum { PAGE = 4096 };
 
-struct elf_symbols {
-    Elf *elf;
-    Elf_Data *data; /* NULL without a symbol table */
-    size_t strings;
-};
-
-static struct elf_symbols symbols_of(Elf *elf)
-{
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        GElf_Shdr header;
-        if (gelf_getshdr(section, &header) && header.sh_type == SHT_SYMTAB)
-            return (struct elf_symbols){elf, elf_getdata(section, NULL), header.sh_link};
-    }
-    return (struct elf_symbols){0};
-}
-
-static const char *name_of(const struct elf_symbols *symbols, const GElf_Sym *symbol)
-{
-    const char *name = elf_strptr(symbols->elf, symbols->strings, symbol->st_name);
-    return name ? name : "";
-}
-
 bool vmlinux_mark(const struct elf_image *image, const char *name, uint64_t *address)
 {
-    Elf *elf = elf_image_new_handle(image);
-    struct elf_symbols symbols = symbols_of(elf);
-    bool found = false;
-    GElf_Sym symbol;
-    for (int i = 1; !found && gelf_getsym(symbols.data, i, &symbol); i++)
-        found = symbol.st_shndx != SHN_UNDEF && !symbol.st_size &&
-                same_string(name_of(&symbols, &symbol), name);
-    if (found)
-        *address = symbol.st_value;
-    elf_end(elf);
-    return found;
+    struct elf_symbols symbols = elf_symbols_of_type(image, SHT_SYMTAB);
+    /* Marks are global, and global symbols come last. */
+    for (size_t i = symbols.count; i-- > 1;) {
+        struct elf_symbol symbol = elf_symbol_at(&symbols, i);
+        if (!symbol.size && symbol.value && same_string(symbol.name, name)) {
+            *address = symbol.value;
+            return true;
+        }
+    }
+    return false;
 }
 
 /* A section of the file. */
@@ -54,38 +32,35 @@ struct placement {
 typedef ARRAY(struct placement) placements;
 
 /* The loader gives these a size of its own, which moves whatever follows. */
-static bool is_filled_by_loader(const char *name, const GElf_Shdr *header)
+static bool is_filled_by_loader(const struct elf_section_header *header)
 {
-    return header->sh_type == SHT_NOBITS || starts_with(name, ".plt") ||
-           same_string(name, ".stubs") || same_string(name, ".text.ftrace_trampoline");
+    return header->type == SHT_NOBITS || starts_with(header->name, ".plt") ||
+           same_string(header->name, ".stubs") ||
+           same_string(header->name, ".text.ftrace_trampoline");
 }
 
 /* Code that stays is packed from the module's start, in the order of the file. */
-static void place_by_rule(Elf *elf, uint16_t machine, uint64_t start, placements *sections)
+static void place_by_rule(const struct elf_image *image, uint64_t start, placements *sections)
 {
-    size_t names;
-    if (elf_getshdrstrndx(elf, &names))
-        return;
-    /* s390 puts its GOT and PLT first; perf has recorded the address after them since 5.3. */
+    uint16_t machine = elf_image_facts(image)->machine;
+    /* s390 puts its GOT and PLT first; all but old versions of perf record the address after. */
     uint64_t next = machine == EM_S390 && start % PAGE == 0 ? 0 : start;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        GElf_Shdr header;
-        const char *name =
-            gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
-        if (!name || (~header.sh_flags & (SHF_ALLOC | SHF_EXECINSTR)))
-            continue;
+    size_t count;
+    const struct elf_section_header *headers = elf_image_headers(image, &count);
+    for (size_t i = 0; i < count; i++) {
+        const struct elf_section_header *header = &headers[i];
         /* Initialisation code is allocated apart and then freed, except on ppc64. */
-        if (starts_with(name, ".init") && machine != EM_PPC64)
+        if ((~header->flags & (SHF_ALLOC | SHF_EXECINSTR)) ||
+            (starts_with(header->name, ".init") && machine != EM_PPC64))
             continue;
-        if (is_filled_by_loader(name, &header)) {
+        if (is_filled_by_loader(header)) {
             next = 0;
             continue;
         }
-        uint64_t alignment = MAX(header.sh_addralign, 1);
-        uint64_t address = next + (alignment - next % alignment) % alignment;
-        *array_at(sections, elf_ndxscn(section)) =
-            (struct placement){name, header.sh_size, next ? address : 0, 0};
-        next = next ? address + header.sh_size : 0;
+        uint64_t alignment = MAX(header->alignment, 1);
+        uint64_t address = next ? next + (alignment - next % alignment) % alignment : 0;
+        *array_at(sections, i) = (struct placement){header->name, header->size, address, 0};
+        next = next ? address + header->size : 0;
     }
 }
 
@@ -112,23 +87,23 @@ struct file_function {
 };
 
 /* The file's functions that kallsyms lists too, by name. They live in `arena`. */
-static struct table functions_in_both(Elf *elf, uint16_t machine,
+static struct table functions_in_both(const struct elf_image *image,
                                       const struct loaded_module *module, struct arena *arena)
 {
     struct table lines = lines_by_name(module);
     struct table functions = {0};
-    struct elf_symbols symbols = symbols_of(elf);
-    GElf_Sym symbol;
-    for (int i = 1; gelf_getsym(symbols.data, i, &symbol); i++) {
-        if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC)
+    struct elf_symbols symbols = elf_symbols_of_type(image, SHT_SYMTAB);
+    for (size_t i = 1; i < symbols.count; i++) {
+        struct elf_symbol symbol = elf_symbol_at(&symbols, i);
+        if (symbol.type != STT_FUNC)
             continue;
-        uint64_t hash = hash_string(name_of(&symbols, &symbol));
+        uint64_t hash = hash_string(symbol.name);
         const struct kallsyms_line *line = table_get(&lines, hash);
         if (!line || line == &repeated)
             continue;
-        uint64_t thumb_bit = machine == EM_ARM ? symbol.st_value & 1 : 0;
-        struct file_function function = {table_get(&functions, hash) ? NULL : line, symbol.st_shndx,
-                                         symbol.st_value - thumb_bit};
+        uint64_t thumb_bit = elf_image_facts(image)->machine == EM_ARM ? symbol.value & 1 : 0;
+        struct file_function function = {table_get(&functions, hash) ? NULL : line, symbol.section,
+                                         symbol.value - thumb_bit};
         table_put(&functions, hash, arena_copy(arena, &function, sizeof function));
     }
     table_free(&lines);
@@ -136,11 +111,11 @@ static struct table functions_in_both(Elf *elf, uint16_t machine,
 }
 
 /* False if no function is in both, or if two of a section disagree about its address. */
-static bool place_by_kallsyms(Elf *elf, uint16_t machine, const struct loaded_module *module,
+static bool place_by_kallsyms(const struct elf_image *image, const struct loaded_module *module,
                               placements *sections)
 {
     struct arena arena = {0};
-    struct table functions = functions_in_both(elf, machine, module, &arena);
+    struct table functions = functions_in_both(image, module, &arena);
     bool agrees = functions.count > 0;
     const struct file_function *function;
     for (size_t at = 0; (function = table_next(&functions, &at));) {
@@ -172,11 +147,9 @@ static void settle_slide(struct loaded_module *module, const placements *section
 bool module_lay_out(const struct elf_image *image, struct loaded_module *module,
                     module_sections *sections, struct arena *arena)
 {
-    Elf *elf = elf_image_new_handle(image);
-    uint16_t machine = elf_image_facts(image)->machine;
     placements all = {0};
-    place_by_rule(elf, machine, module->start, &all);
-    bool agrees = !module->lines || place_by_kallsyms(elf, machine, module, &all);
+    place_by_rule(image, module->start, &all);
+    bool agrees = !module->lines || place_by_kallsyms(image, module, &all);
     if (agrees)
         settle_slide(module, &all);
     array_each (section, &all) {
@@ -187,6 +160,5 @@ bool module_lay_out(const struct elf_image *image, struct loaded_module *module,
                                                          address, section->size});
     }
     array_free(&all);
-    elf_end(elf);
     return agrees;
 }
