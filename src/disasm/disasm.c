@@ -159,19 +159,21 @@ static void describe(const struct code *code, const char *raw, struct instructio
     uint16_t machine = code->arch->elf_machine;
     tidy_text(raw, instruction->text);
     find_target(code, instruction);
-    if (instruction->has_target)
-        replace_last_operand(instruction->text, instruction->target);
-    else if (instruction->has_reference && (machine == EM_AARCH64 || machine == EM_S390))
-        replace_last_operand(instruction->text, instruction->reference);
+    instruction->ends_with_address =
+        instruction->has_target ||
+        (instruction->has_reference && (machine == EM_AARCH64 || machine == EM_S390));
+    if (instruction->ends_with_address)
+        replace_last_operand(instruction->text, instruction->has_target ? instruction->target
+                                                                        : instruction->reference);
 }
 
-static void describe_bytes(const struct code *code, size_t length, struct instruction *instruction)
+void describe_as_bytes(struct span bytes, struct instruction *instruction)
 {
-    length = MIN(length ? length : announced_length(code), code->bytes.size);
+    size_t length = MIN(bytes.size, (size_t)INSTRUCTION_SIZE_LIMIT);
     *instruction = (struct instruction){INSTRUCTION_UNDECODED, (uint8_t)length, .text = ".byte"};
     char *end = instruction->text + strlen(instruction->text);
     for (size_t i = 0; i < length; i++)
-        end += sprintf(end, "%s 0x%02x", i ? "," : "", code->bytes.data[i]);
+        end += sprintf(end, "%s 0x%02x", i ? "," : "", bytes.data[i]);
 }
 
 /* The libraries remember that a Thumb IT block is open, wherever the next instruction lies. */
@@ -224,6 +226,7 @@ bool disassemble(struct disassembler *disassembler, const struct code *code,
             return true;
         }
     }
-    describe_bytes(code, length, instruction);
+    length = MIN(length ? length : announced_length(code), code->bytes.size);
+    describe_as_bytes((struct span){code->bytes.data, length}, instruction);
     return any_backend || explain_absence(disassembler, decoders, error);
 }

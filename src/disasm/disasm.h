@@ -38,12 +38,13 @@ enum instruction_kind {
 struct instruction {
     enum instruction_kind kind;
     uint8_t length;  /* at least 1, and within the bytes given */
-    bool has_target; /* a direct jump or call, whose text ends with `target` as 0x... */
+    bool has_target; /* a direct jump or call */
     uint64_t target;
     bool has_reference; /* it reads, or takes the address of, `reference`, relative to itself */
     uint64_t reference;
-    uint8_t literal_size; /* how many bytes it reads there, if that may be a literal pool */
-    const char *backend;  /* which one decoded it; NULL if none did */
+    uint8_t literal_size;   /* how many bytes it reads there, if that may be a literal pool */
+    bool ends_with_address; /* the text ends with the target or reference, as 0x... */
+    const char *backend;    /* which one decoded it; NULL if none did */
     char text[INSTRUCTION_TEXT_LIMIT]; /* printable: the mnemonic, one space, the operands */
 };
 
@@ -58,3 +59,5 @@ void disassembler_destroy(struct disassembler *disassembler);
  */
 bool disassemble(struct disassembler *disassembler, const struct code *code,
                  struct instruction *instruction, struct error *error);
+/* An undecoded instruction of these bytes, or of as many as an instruction can have. */
+void describe_as_bytes(struct span bytes, struct instruction *instruction);

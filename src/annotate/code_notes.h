@@ -1,0 +1,35 @@
+/* What an ELF file says about its code beside the bytes: mapping symbols and relocations. */
+#pragma once
+
+#include "resolve/binary.h"
+
+enum content { CONTENT_UNMARKED, CONTENT_CODE, CONTENT_THUMB, CONTENT_DATA };
+
+/* $a, $t, $x or $d: what lies from here on. */
+struct content_mark {
+    uint64_t address;
+    enum content content;
+};
+
+struct code_relocation {
+    uint64_t address;
+    const char *symbol; /* raw; of a section's own symbol, the section's name */
+    bool is_defined;
+    uint64_t value; /* the symbol's address, if it is defined */
+    uint64_t addend;
+    size_t order;
+};
+
+/* Both are sorted, and have the file's addresses. */
+struct code_notes {
+    ARRAY(struct content_mark) marks;
+    ARRAY(struct code_relocation) relocations; /* only of a relocatable object */
+    Elf *elf;                                  /* holds the names */
+};
+
+struct code_notes *code_notes_read(struct binary *binary);
+void code_notes_free(struct code_notes *notes);
+
+/* The first relocation among `size` bytes, or NULL. */
+const struct code_relocation *relocation_within(const struct code_notes *notes, uint64_t address,
+                                                uint64_t size);
