@@ -1,1 +1,6 @@
 render_generated = []
+
+
+if import('fs').exists('pprof/meson.build')
+  subdir('pprof')
+endif
