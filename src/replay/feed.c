@@ -1,5 +1,7 @@
 #include "replay/feed.h"
 
+#include "perfdata/side_band.h"
+
 /* Keeps a batch of large samples from taking long, or from pinning much of the input. */
 enum { BATCH_BYTES = 1 << 20 };
 
@@ -47,21 +49,37 @@ static enum read_result next_merged(struct feed *feed, struct item *item, struct
     return READ_RECORD;
 }
 
-/* Applies the item's record, and tells whether a worker is to see it. */
+/* A record that perf made up has no sample id, but its body says which task it is about. */
+static struct view view_of_subject(struct space *space, const struct record *record)
+{
+    struct record about = *record;
+    if (record->type == RECORD_MMAP || record->type == RECORD_MMAP2 ||
+        record->type == RECORD_COMM) {
+        struct reader body = record_body(record);
+        about.pid = (int32_t)read_u32(&body);
+        about.tid = (int32_t)read_u32(&body);
+    }
+    return space_view(space, &about);
+}
+
+/* Applies the item's record, and tells whether a worker is to see it. Trace comes with its view. */
 static bool take(struct feed *feed, struct item *item)
 {
     struct session *session = feed->session;
     const struct record *record = &item->record;
-    bool is_sample = record->type == RECORD_SAMPLE;
-    bool from_trace = item->view.task;
-    if (!from_trace && (is_sample || feed->wants_side_band))
+    if (record->type == RECORD_SAMPLE) {
         item->view = space_view(session->space, record);
-    if (!from_trace && !is_sample)
+    } else if (!item->view.task) {
         session_apply(session, record);
-
-    if (!is_sample && !(from_trace && record->type == RECORD_TRACE_SAMPLE))
-        return feed->wants_side_band && (from_trace || record->type < RECORD_TRACE_SAMPLE);
-    return record->event && (!feed->filter->by_record || filter_admits(feed->filter, record));
+        /* A file's record must not pass for one of the trace decoder's. */
+        if (!feed->wants_side_band || record->type >= RECORD_TRACE_SAMPLE)
+            return false;
+        item->view = view_of_subject(session->space, record);
+        return true;
+    } else if (record->type != RECORD_TRACE_SAMPLE) {
+        return feed->wants_side_band;
+    }
+    return !feed->filter->by_record || filter_admits(feed->filter, record);
 }
 
 bool feed_fill(struct feed *feed, struct batch *batch, size_t limit, struct error *error)

@@ -29,7 +29,7 @@ struct consumer {
     /* Returns the `worker` of the calls below; without it, that is `context`. */
     void *(*start_worker)(void *context, struct lookup *lookup);
     void (*sample)(void *worker, const struct named_sample *sample, struct text *out);
-    /* Any other record, with the view from just before it, and before the filters. */
+    /* Any other record, with the view from just after it; the filters do not apply. */
     void (*side_band)(void *worker, const struct record *record, const struct view *view,
                       struct text *out);
     /* One call at a time. False stops the replay. */

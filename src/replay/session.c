@@ -143,9 +143,10 @@ static bool make_history(struct session *session, struct error *error)
     struct record record;
     enum read_result result;
     while ((result = session_next(session, &record, error)) == READ_RECORD) {
-        session_apply(session, &record);
+        /* The trace comes first, since it may give the record a time. */
         if (session->trace)
             trace_observe(session->trace, &record);
+        session_apply(session, &record);
     }
     space_end_history(session->space);
     return result == READ_END;
@@ -158,6 +159,7 @@ static bool start(struct session *session, const char *path, const string_list *
     if (!trace_check_options(options->trace.itrace, error) || !open_recording(session, path, error))
         return false;
     gather_hints(session, hints);
+    options->locate.hints_given = hints->count || options->resolver.hint_lists.count;
     if (!choose_arch(session, error) || !make_resolver(session, error))
         return false;
     if (session->info->trace_type && !options->no_trace)

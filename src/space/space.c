@@ -55,7 +55,7 @@ static const struct kernel_space *kernel_snapshot(struct space *space, struct li
     if (!kernel->snapshot) {
         struct kernel_space *copy = ARENA_NEW(&space->arena, struct kernel_space);
         *copy = (struct kernel_space){kernel->guest_pid, kernel->core, kernel->modules,
-                                      kernel->symbols};
+                                      kernel->symbols, kernel->tracks_bpf};
         kernel->snapshot = copy;
         freeze_regions(space);
     }
@@ -279,21 +279,32 @@ static void apply_mmap(struct space *space, const struct record *record)
                        mapping);
 }
 
+/* perf gives the trampolines that it finds at its start a length of one page, as a guess. */
+static bool has_guessed_length(const struct mapping *mapping)
+{
+    const char *name = mapping->backing->path;
+    return !mapping->time &&
+           (starts_with(name, "bpf_trampoline_") || starts_with(name, "bpf_dispatcher_"));
+}
+
 static void apply_ksymbol(struct space *space, const struct record *record)
 {
     struct ksymbol_record ksymbol;
     if (!ksymbol_parse(record, &ksymbol) || !ksymbol.length)
         return;
     struct live_kernel *kernel = kernel_of(space, record->guest_pid);
+    kernel->tracks_bpf |= ksymbol.type == KSYMBOL_BPF;
     uint64_t end = range_end(ksymbol.start, ksymbol.length);
+    const struct region *old = regions_from(kernel->symbols, ksymbol.start);
     const struct mapping *mapping = NULL;
-    if (ksymbol.unregistered) {
-        /* What was there before recording began may have been given a guessed length. */
-        const struct region *old = regions_from(kernel->symbols, ksymbol.start);
-        if (old && old->mapping->start == ksymbol.start)
-            end = old->end;
-    } else {
+    if (!ksymbol.unregistered)
         mapping = mapping_of_ksymbol(&space->backings, &ksymbol, record->time);
+    else if (old && old->mapping->start == ksymbol.start)
+        end = old->end;
+    if (mapping && has_guessed_length(mapping)) {
+        const struct region *next =
+            old && old->start <= ksymbol.start ? regions_from(kernel->symbols, old->end) : old;
+        end = next ? MIN(end, next->start) : end;
     }
     kernel->symbols = regions_set(&space->editor, kernel->symbols, ksymbol.start, end, mapping);
     kernel_changed(space, kernel, record->time);

@@ -34,6 +34,7 @@ struct live_kernel {
     const struct mapping *core;
     struct region *modules;
     struct region *symbols;
+    bool tracks_bpf;
     const struct kernel_space *snapshot; /* NULL after a change */
     history versions;
 };

@@ -31,6 +31,7 @@ struct kernel_space {
     const struct mapping *core;
     const struct region *modules; /* and entry trampolines */
     const struct region *symbols; /* from KSYMBOL records, while they are registered */
+    bool tracks_bpf; /* a KSYMBOL record has shown that the recording follows BPF programs */
 };
 
 /* No member is NULL. */

@@ -1,0 +1,145 @@
+/* `perfatlas script`. */
+#include "render/script/script.h"
+
+#include "cli/command.h"
+#include "render/header.h"
+
+struct settings {
+    struct script_options script;
+    string_list fields;
+    bool hide_call_graph;
+    bool header;
+    bool header_only;
+    const char *call_trace;
+    const char *call_return_trace;
+    const char *instruction_trace;
+};
+
+#define AT(member) offsetof(struct settings, member)
+
+static const struct flag flags[] = {
+    {"fields", 'F', FLAG_REPEATED, AT(fields), "[TYPE:]LIST",
+     "what to print, or with + and - what to add and drop: comm, pid, tid, cpu, misc, time, "
+     "period, event, flags, trace, callindent, addr, data_src, weight, ins_lat, retire_lat, ip, "
+     "sym, symoff, dso, dsoff, srcline, iregs, uregs, brstack, brstacksym, brstackoff, insnlen, "
+     "insn, disasm, phys_addr. TYPE is hw, sw, trace, raw or synth"},
+    {"hide-call-graph", 'G', FLAG_SET, AT(hide_call_graph), NULL,
+     "one line a sample, without its stack"},
+    {"ns", 0, FLAG_SET, AT(script.nanoseconds), NULL, "times to the nanosecond"},
+    {"full-source-path", 0, FLAG_SET, AT(script.full_source_path), NULL,
+     "source files with their folders"},
+    {"header", 0, FLAG_SET, AT(header), NULL, "first print what the recording says of itself"},
+    {"header-only", 0, FLAG_SET, AT(header_only), NULL, "print only that"},
+    {"show-mmap-events", 0, FLAG_SET, AT(script.show_mmap_events), NULL, "also print mappings"},
+    {"show-task-events", 0, FLAG_SET, AT(script.show_task_events), NULL,
+     "also print fork, comm and exit"},
+    {"show-lost-events", 0, FLAG_SET, AT(script.show_lost_events), NULL,
+     "also print where records were lost"},
+    {"show-switch-events", 0, FLAG_SET, AT(script.show_switch_events), NULL,
+     "also print context switches"},
+    {"call-trace", 0, FLAG_ATTACHED, AT(call_trace), NULL,
+     "the calls of a hardware trace, indented"},
+    {"call-ret-trace", 0, FLAG_ATTACHED, AT(call_return_trace), NULL, "its calls and returns"},
+    {"insn-trace", 0, FLAG_ATTACHED, AT(instruction_trace), "raw|disasm", "its every instruction"},
+    {"disassembler", 0, FLAG_STRING, AT(script.disassembler.backends), "NAME",
+     "llvm, capstone or objdump"},
+    {"objdump", 0, FLAG_STRING, AT(script.disassembler.objdump), "PATH", "the objdump to run"},
+    {"disassembler-style", 'M', FLAG_STRING, AT(script.disassembler.syntax), "STYLE",
+     "att or intel"},
+    {0},
+};
+
+enum { CALL_TRACE_DSO_WIDTH = 50 };
+
+/* Each of the three trace flags stands for some fields, --ns and a value of --itrace. */
+static bool expand_trace_flag(struct invocation *invocation, struct settings *settings,
+                              struct error *error)
+{
+    const char *fields;
+    const char *itrace;
+    const char *form = settings->instruction_trace;
+    if (form && *form && !same_string(form, "raw") && !same_string(form, "disasm"))
+        return usage_failure(error, "--insn-trace=%s: choose raw or disasm", form);
+    if (form) {
+        fields = same_string(form, "disasm") ? "+disasm,-event,-period" : "+insn,-event,-period";
+        itrace = "i1ie";
+    } else if (settings->call_return_trace) {
+        fields = "-ip,-addr,-event,-period,+callindent,+flags";
+        itrace = "cre";
+    } else if (settings->call_trace) {
+        fields = "-ip,-addr,-event,-period,+callindent";
+        itrace = "ce";
+        settings->script.dso_width = CALL_TRACE_DSO_WIDTH;
+    } else {
+        return true;
+    }
+    settings->script.nanoseconds = true;
+    if (!invocation->session.trace.itrace)
+        invocation->session.trace.itrace = itrace;
+    return fields_choose(&settings->script.fields, fields, error);
+}
+
+static bool read_settings(struct invocation *invocation, struct settings *settings,
+                          struct error *error)
+{
+    if (!expand_trace_flag(invocation, settings, error))
+        return false;
+    array_each (list, &settings->fields)
+        if (!fields_choose(&settings->script.fields, *list, error))
+            return false;
+    struct disassembler *trial = disassembler_create(&settings->script.disassembler, error);
+    if (!trial)
+        return false;
+    disassembler_destroy(trial);
+
+    invocation->replay.stacks = !settings->hide_call_graph;
+    invocation->session.trace.for_script = true;
+    invocation->session.trace.hides_targets = fields_hide_targets(&settings->script.fields);
+    /* Bytes at a moment depend on the text pokes that come later. */
+    invocation->session.history = fields_requested(&settings->script.fields) & FIELDS_OF_CODE;
+    return true;
+}
+
+static bool run(struct invocation *invocation, void *given, struct error *error)
+{
+    struct settings *settings = given;
+    if (!read_settings(invocation, settings, error))
+        return false;
+    struct session *session = invocation_open(invocation, invocation->inputs.items[0], error);
+    if (!session)
+        return false;
+    if (settings->header || settings->header_only) {
+        AUTO_TEXT struct text header = {0};
+        render_header(&header, session->recording);
+        if (!invocation_flush(invocation, &header, error))
+            return false;
+    }
+    if (settings->header_only)
+        return true;
+
+    AUTO(tally_free) struct tally tally = {0};
+    if (!render_script(session, &settings->script, &invocation->replay, invocation_write,
+                       invocation, &tally, error))
+        return false;
+    invocation_account(invocation, session, &tally);
+    return true;
+}
+
+const struct command script_command = {
+    .name = "script",
+    .summary = "Print every sample, as perf script does",
+    .description =
+        "Prints the samples in time order, with their names and call stacks, in the text that\n"
+        "FlameGraph, inferno, perf2bolt and llvm-profgen read.",
+    .examples = "perfatlas script\n"
+                "# Chosen fields, without stacks\n"
+                "perfatlas script -G -F comm,tid,time,ip,sym,srcline\n"
+                "# Straight from the recorder\n"
+                "perf record -g -o - ./program | perfatlas script -i -\n"
+                "# The branches of a CoreSight trace\n"
+                "perfatlas script --itrace=b -F ip,sym,addr\n",
+    .shared_flags = FLAGS_INPUT | FLAGS_SOURCES | FLAGS_FILTERS | FLAGS_STACKS | FLAGS_OUTPUT,
+    .flags = flags,
+    .settings_size = sizeof(struct settings),
+    .run = run,
+};
