@@ -1,0 +1,63 @@
+# A thin front for Meson. `make` builds build/perfatlas; README.md describes the other targets.
+PREFIX ?= /usr/local
+ALL_FEATURES = -Dauto_features=enabled
+
+.PHONY: all demo test test-arm64 lint bench fuzz install uninstall deb packages clean
+
+all: build/build.ninja
+	meson compile -C build
+
+build/build.ninja:
+	@scripts/install-packages --if-missing build
+	meson setup build
+
+packages:
+	@scripts/install-packages build test
+
+demo:
+	@scripts/install-packages build
+	@$(MAKE) --no-print-directory all
+	build/perfatlas report --stdio --no-children -g none --sort dso,sym --percent-limit 1 \
+		-i tests/fixtures/demo/perf.data --buildid-dir tests/fixtures/demo/buildid-cache
+
+build/asan/build.ninja: | packages
+	meson setup build/asan $(ALL_FEATURES) -Dtests=true -Doptimization=1 -Db_sanitize=address,undefined
+
+build/tsan/build.ninja: | packages
+	meson setup build/tsan $(ALL_FEATURES) -Dtests=true -Doptimization=1 -Db_sanitize=thread
+
+# ONLY=REGEX runs some of the tests.
+test: packages all build/asan/build.ninja build/tsan/build.ninja
+	meson compile -C build/asan
+	meson compile -C build/tsan perfatlas tools
+	THREAD_BUILD=build/tsan PLAIN_BUILD=build tests/run build/asan '$(or $(ONLY),.)'
+
+test-arm64:
+	scripts/test-arm64 '$(or $(ONLY),.)'
+
+lint: build/asan/build.ninja
+	@scripts/install-packages lint
+	scripts/lint build/asan
+
+# ROWS="a b" runs some of the rows.
+bench: all
+	@scripts/install-packages bench
+	bench/run $(ROWS)
+
+fuzz: packages
+	@scripts/install-packages fuzz
+	scripts/fuzz $(or $(SECONDS_EACH),600) $(ONLY)
+
+install: build/build.ninja
+	meson configure build --prefix '$(abspath $(PREFIX))' --libdir lib
+	meson install -C build
+
+uninstall:
+	ninja -C build uninstall
+
+deb:
+	@scripts/install-packages build deb
+	scripts/build-deb
+
+clean:
+	rm -rf build
