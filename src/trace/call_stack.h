@@ -1,0 +1,35 @@
+/*
+ * A thread's call stack, rebuilt from its calls and returns. Where control arrives unexplained, a
+ * barrier hides the frames below it until a return to one of them shows that they still hold.
+ */
+#pragma once
+
+#include "base/array.h"
+#include "perfdata/format.h"
+
+struct call_frame {
+    uint64_t return_address; /* 0: a barrier */
+    uint32_t depth;          /* above the last barrier */
+    uint8_t mode;
+    bool interrupted; /* the address is where it will resume, and follows no call */
+};
+
+struct call_stack {
+    ARRAY(struct call_frame) frames;
+};
+
+static inline uint32_t call_stack_depth(const struct call_stack *stack)
+{
+    return stack->frames.count ? stack->frames.items[stack->frames.count - 1].depth : 0;
+}
+
+void call_stack_push(struct call_stack *stack, uint64_t return_address, enum cpu_mode mode,
+                     bool interrupted);
+/* Pops the frame that returns to `target`, and those above it. False if there is none. */
+bool call_stack_return(struct call_stack *stack, uint64_t target);
+/* The same where control cannot have got to `target` by a mere jump. */
+void call_stack_resume(struct call_stack *stack, uint64_t target);
+
+/* Writes a chain of up to `length` addresses, with as many markers at most. Returns its size. */
+size_t call_stack_chain(const struct call_stack *stack, uint64_t ip, enum cpu_mode mode,
+                        size_t length, uint64_t *chain);

@@ -1,0 +1,124 @@
+#include "trace/opencsd.h"
+
+#if HAVE_OPENCSD
+
+/* OpenCSD lists all its trees in global variables that it does not lock. */
+static struct lock library_lock;
+
+/* The bytes carry no id any more, but a decoder insists on having one. */
+enum { ANY_TRACE_ID = 0x10 };
+
+static ocsd_err_t add_decoder(dcd_tree_handle_t tree, const struct trace_unit *unit, int flags,
+                              uint8_t *channel)
+{
+    switch (unit->protocol) {
+    case PROTOCOL_ETMV3: {
+        ocsd_etmv3_cfg config = {unit->id1,    unit->config, unit->ccer,
+                                 ANY_TRACE_ID, ARCH_V7,      profile_CortexA};
+        return ocsd_dt_create_decoder(tree, OCSD_BUILTIN_DCD_ETMV3, flags, &config, channel);
+    }
+    case PROTOCOL_PTM: {
+        ocsd_ptm_cfg config = {unit->id1,    unit->config, unit->ccer,
+                               ANY_TRACE_ID, ARCH_V7,      profile_CortexA};
+        return ocsd_dt_create_decoder(tree, OCSD_BUILTIN_DCD_PTM, flags, &config, channel);
+    }
+    case PROTOCOL_ETMV4: {
+        /* The older architecture lacks the branches that authenticate pointers. */
+        bool is_recent = (unit->id1 >> 4 & 0xf) >= 4;
+        ocsd_etmv4_cfg config = {.reg_idr0 = unit->id0,
+                                 .reg_idr1 = unit->id1,
+                                 .reg_idr2 = unit->id2,
+                                 .reg_idr8 = unit->id8,
+                                 .reg_configr = unit->config,
+                                 .reg_traceidr = ANY_TRACE_ID,
+                                 .arch_ver = is_recent ? ARCH_AA64 : ARCH_V8,
+                                 .core_prof = profile_CortexA};
+        return ocsd_dt_create_decoder(tree, OCSD_BUILTIN_DCD_ETMV4I, flags, &config, channel);
+    }
+    default: {
+        ocsd_ete_cfg config = {.reg_idr0 = unit->id0,
+                               .reg_idr1 = unit->id1,
+                               .reg_idr2 = unit->id2,
+                               .reg_idr8 = unit->id8,
+                               .reg_devarch = unit->device_architecture,
+                               .reg_configr = unit->config,
+                               .reg_traceidr = ANY_TRACE_ID,
+                               .arch_ver = ARCH_AA64,
+                               .core_prof = profile_CortexA};
+        return ocsd_dt_create_decoder(tree, OCSD_BUILTIN_DCD_ETE, flags, &config, channel);
+    }
+    }
+}
+
+static ocsd_err_t add_code(dcd_tree_handle_t tree, const struct opencsd_callbacks *callbacks)
+{
+    return ocsd_dt_add_callback_mem_acc(tree, 0, UINT64_MAX, OCSD_MEM_SPACE_ANY,
+                                        callbacks->read_code, callbacks->context);
+}
+
+static bool connect_tree(dcd_tree_handle_t tree, const struct trace_unit *unit,
+                         const struct opencsd_callbacks *callbacks)
+{
+    uint8_t channel;
+    int flags = callbacks->on_packet ? OCSD_CREATE_FLG_PACKET_PROC : OCSD_CREATE_FLG_FULL_DECODER;
+    if (add_decoder(tree, unit, flags, &channel))
+        return false;
+    if (callbacks->on_packet)
+        return !ocsd_dt_attach_packet_callback(tree, channel, OCSD_C_API_CB_PKT_SINK,
+                                               (void *)callbacks->on_packet, callbacks->context);
+    if (callbacks->watch_packet &&
+        ocsd_dt_attach_packet_callback(tree, channel, OCSD_C_API_CB_PKT_MON,
+                                       (void *)callbacks->watch_packet, callbacks->context))
+        return false;
+    return !ocsd_dt_set_gen_elem_outfn(tree, callbacks->on_element, callbacks->context) &&
+           !add_code(tree, callbacks);
+}
+
+dcd_tree_handle_t opencsd_create(const struct trace_unit *unit,
+                                 const struct opencsd_callbacks *callbacks)
+{
+    static bool silenced;
+    LOCKED(&library_lock);
+    /* The global logger would keep the last error of all threads in one unlocked place. */
+    if (!silenced)
+        silenced = !ocsd_def_errlog_init(OCSD_ERR_SEV_NONE, false);
+    dcd_tree_handle_t tree = memory_check(ocsd_create_dcd_tree(OCSD_TRC_SRC_SINGLE, 0));
+    if (connect_tree(tree, unit, callbacks))
+        return tree;
+    ocsd_destroy_dcd_tree(tree);
+    return NULL;
+}
+
+void opencsd_destroy(dcd_tree_handle_t tree)
+{
+    LOCKED(&library_lock);
+    if (tree)
+        ocsd_destroy_dcd_tree(tree);
+}
+
+void opencsd_forget_code(dcd_tree_handle_t tree, const struct opencsd_callbacks *callbacks)
+{
+    /* The C interface has no other way to do it. */
+    ocsd_dt_remove_mem_acc(tree, 0, OCSD_MEM_SPACE_ANY);
+    if (add_code(tree, callbacks))
+        memory_exhausted();
+}
+
+bool opencsd_feed(dcd_tree_handle_t tree, uint64_t position, struct span *bytes)
+{
+    uint32_t used = 0;
+    ocsd_datapath_resp_t response = ocsd_dt_process_data(
+        tree, OCSD_OP_DATA, (ocsd_trc_index_t)position, (uint32_t)bytes->size, bytes->data, &used);
+    size_t consumed = MIN(MAX(used, 1), bytes->size);
+    bytes->data += consumed;
+    bytes->size -= consumed;
+    /* No callback asks to wait, so anything but going on is a failure. */
+    return used && OCSD_DATA_RESP_IS_CONT(response);
+}
+
+void opencsd_signal(dcd_tree_handle_t tree, ocsd_datapath_op_t operation)
+{
+    ocsd_dt_process_data(tree, operation, 0, 0, NULL, NULL);
+}
+
+#endif
