@@ -11,118 +11,25 @@
 /* Beyond any module's end, yet within reach of the 31-bit offsets of unwind tables. */
 enum { UNLISTED_GAP = 256 << 20, UNLISTED_ALIGNMENT = 16 };
 
+/* A section header as it will be written. */
 struct section {
     const char *name;
-    uint32_t name_offset;
     uint32_t type;
     uint64_t flags;
     uint64_t address;
     uint64_t offset;
     uint64_t size;
-    uint32_t link;
     uint32_t info;
     bool listed;
-};
-
-struct layout {
-    bool big_endian;
-    unsigned word_size;
-    uint16_t machine;
-    uint64_t headers_offset;
-    uint16_t header_size;
-    uint64_t names_offset;
-    ARRAY(struct section) sections;
+    bool renamed; /* from .zdebug_X to .debug_X, which starts one byte later */
 };
 
 struct placing {
-    struct layout layout;
+    const struct elf_facts *facts;
+    ARRAY(struct section) sections;
     struct text copy;
     ARRAY(uint64_t) symbol_values;
 };
-
-static struct span part_of(struct span bytes, uint64_t offset, uint64_t size)
-{
-    struct reader reader = reader_at(bytes, offset, false);
-    return read_span(&reader, size);
-}
-
-static struct section read_section_header(struct reader header, unsigned word_size)
-{
-    struct section section = {.name = ""};
-    section.name_offset = read_u32(&header);
-    section.type = read_u32(&header);
-    section.flags = read_word(&header, word_size);
-    section.address = read_word(&header, word_size);
-    section.offset = read_word(&header, word_size);
-    section.size = read_word(&header, word_size);
-    section.link = read_u32(&header);
-    section.info = read_u32(&header);
-    return section;
-}
-
-static bool read_sections(struct layout *layout, struct span bytes, uint64_t count,
-                          uint32_t names_index)
-{
-    if (layout->header_size < (layout->word_size == 4 ? sizeof(Elf32_Shdr) : sizeof(Elf64_Shdr)))
-        return false;
-    struct reader headers = reader_at(bytes, layout->headers_offset, layout->big_endian);
-    struct section first = read_section_header(headers, layout->word_size);
-    count = count ? count : first.size;
-    names_index = names_index == SHN_XINDEX ? first.link : names_index;
-    if (count > headers.left / layout->header_size || names_index >= count)
-        return false;
-    for (uint64_t i = 0; i < count; i++)
-        array_push(&layout->sections, read_section_header(read_part(&headers, layout->header_size),
-                                                          layout->word_size));
-
-    layout->names_offset = layout->sections.items[names_index].offset;
-    struct span names =
-        part_of(bytes, layout->names_offset, layout->sections.items[names_index].size);
-    if (!names.size || names.data[names.size - 1])
-        return false;
-    array_each (section, &layout->sections) {
-        if (section->name_offset < names.size)
-            section->name = (const char *)names.data + section->name_offset;
-    }
-    return true;
-}
-
-static bool read_layout(struct layout *layout, struct span bytes)
-{
-    if (bytes.size < EI_NIDENT || memcmp(bytes.data, ELFMAG, SELFMAG) != 0)
-        return false;
-    layout->big_endian = bytes.data[EI_DATA] == ELFDATA2MSB;
-    layout->word_size = bytes.data[EI_CLASS] == ELFCLASS32 ? 4 : 8;
-    struct reader header = reader_at(bytes, EI_NIDENT, layout->big_endian);
-    uint16_t type = read_u16(&header);
-    layout->machine = read_u16(&header);
-    read_skip(&header, 4 + 2 * layout->word_size); /* version, entry, program headers */
-    layout->headers_offset = read_word(&header, layout->word_size);
-    read_skip(&header, 10); /* flags, and the sizes of other headers */
-    layout->header_size = read_u16(&header);
-    uint16_t count = read_u16(&header);
-    uint16_t names_index = read_u16(&header);
-    return !header.failed && type == ET_REL && read_sections(layout, bytes, count, names_index);
-}
-
-static struct section *allocated_section(struct layout *layout, const char *name)
-{
-    array_each (section, &layout->sections) {
-        if ((section->flags & SHF_ALLOC) && !strcmp(section->name, name))
-            return section;
-    }
-    return NULL;
-}
-
-bool elf_place_section_size(const struct file *object, const char *name, uint64_t *size)
-{
-    struct layout layout = {0};
-    const struct section *section =
-        read_layout(&layout, object->bytes) ? allocated_section(&layout, name) : NULL;
-    *size = section ? section->size : 0;
-    array_free(&layout.sections);
-    return section;
-}
 
 static uint64_t unlisted_size(const struct section *section)
 {
@@ -132,35 +39,46 @@ static uint64_t unlisted_size(const struct section *section)
 }
 
 /* A gap above the listed code, or below it at the top of the address space. */
-static uint64_t unlisted_start(struct layout *layout)
+static uint64_t unlisted_start(const struct placing *placing)
 {
     uint64_t lowest = UINT64_MAX;
     uint64_t highest = 0;
     uint64_t needed = UNLISTED_GAP;
-    array_each (section, &layout->sections) {
+    array_each (section, &placing->sections) {
         needed += unlisted_size(section);
         if (section->listed && (section->flags & SHF_EXECINSTR)) {
             lowest = MIN(lowest, section->address);
             highest = MAX(highest, section->address + section->size);
         }
     }
-    uint64_t limit = layout->word_size == 4 ? UINT32_MAX : UINT64_MAX;
+    uint64_t limit = placing->facts->word_size == 4 ? UINT32_MAX : UINT64_MAX;
     bool fits = highest <= limit && needed <= limit - highest;
     return (fits ? highest + UNLISTED_GAP : lowest - needed) & ~(uint64_t)(UNLISTED_ALIGNMENT - 1);
 }
 
-static void assign_addresses(struct layout *layout, const struct section_place *places,
+static bool has_name(const void *place, const void *name)
+{
+    return same_string(((const struct section_place *)place)->name, name);
+}
+
+static void assign_addresses(struct placing *placing, const struct section_place *places,
                              size_t count)
 {
-    for (size_t i = 0; i < count; i++) {
-        struct section *section = allocated_section(layout, places[i].name);
-        if (section) {
-            section->address = places[i].address;
-            section->listed = true;
+    struct table by_name = {0};
+    for (size_t i = 0; i < count; i++)
+        table_put(&by_name, hash_string(places[i].name), (void *)&places[i]);
+    array_each (section, &placing->sections) {
+        uint64_t hash = hash_string(section->name);
+        const struct section_place *place = table_find(&by_name, hash, has_name, section->name);
+        section->listed = place && (section->flags & SHF_ALLOC);
+        if (section->listed) {
+            section->address = place->address;
+            table_remove(&by_name, hash);
         }
     }
-    uint64_t next = unlisted_start(layout);
-    array_each (section, &layout->sections) {
+    table_free(&by_name);
+    uint64_t next = unlisted_start(placing);
+    array_each (section, &placing->sections) {
         if (!section->listed)
             section->address = section->flags & SHF_ALLOC ? next : 0;
         next += unlisted_size(section);
@@ -170,7 +88,8 @@ static void assign_addresses(struct layout *layout, const struct section_place *
 static struct span contents(const struct placing *placing, const struct section *section)
 {
     struct span all = {(const uint8_t *)placing->copy.data, placing->copy.size};
-    return part_of(all, section->offset, section->type == SHT_NOBITS ? 0 : section->size);
+    struct reader reader = reader_at(all, section->offset, false);
+    return read_span(&reader, section->type == SHT_NOBITS ? 0 : section->size);
 }
 
 /* Every span of contents() lies in the copy, which is ours to change. */
@@ -179,39 +98,37 @@ static uint8_t *writable(const uint8_t *in_copy)
     return (uint8_t *)in_copy;
 }
 
-static const struct section *first_of_type(struct layout *layout, uint32_t type)
+static struct reader first_of_type(const struct placing *placing, uint32_t type)
 {
-    array_each (section, &layout->sections) {
+    array_each (section, &placing->sections) {
         if (section->type == type)
-            return section;
+            return reader_of(contents(placing, section), placing->facts->big_endian);
     }
-    return &layout->sections.items[SHN_UNDEF];
+    return (struct reader){0};
 }
 
 static void place_symbols(struct placing *placing)
 {
-    struct layout *layout = &placing->layout;
-    bool narrow = layout->word_size == 4;
+    const struct elf_facts *facts = placing->facts;
+    bool narrow = facts->word_size == 4;
     size_t size = narrow ? sizeof(Elf32_Sym) : sizeof(Elf64_Sym);
     size_t value_at = narrow ? offsetof(Elf32_Sym, st_value) : offsetof(Elf64_Sym, st_value);
     size_t index_at = narrow ? offsetof(Elf32_Sym, st_shndx) : offsetof(Elf64_Sym, st_shndx);
-    struct reader symbols =
-        reader_of(contents(placing, first_of_type(layout, SHT_SYMTAB)), layout->big_endian);
-    struct reader large_indexes =
-        reader_of(contents(placing, first_of_type(layout, SHT_SYMTAB_SHNDX)), layout->big_endian);
+    struct reader symbols = first_of_type(placing, SHT_SYMTAB);
+    struct reader large_indexes = first_of_type(placing, SHT_SYMTAB_SHNDX);
     while (symbols.left >= size) {
         struct span symbol = read_span(&symbols, size);
-        struct reader field = reader_at(symbol, value_at, layout->big_endian);
-        uint64_t value = read_word(&field, layout->word_size);
-        field = reader_at(symbol, index_at, layout->big_endian);
+        struct reader field = reader_at(symbol, value_at, facts->big_endian);
+        uint64_t value = read_word(&field, facts->word_size);
+        field = reader_at(symbol, index_at, facts->big_endian);
         uint32_t index = read_u16(&field);
         uint32_t large_index = read_u32(&large_indexes);
         if (index >= SHN_LORESERVE)
             index = index == SHN_XINDEX ? large_index : SHN_UNDEF;
-        if (index < layout->sections.count)
-            value += layout->sections.items[index].address;
-        store_integer(writable(symbol.data) + value_at, layout->word_size, value,
-                      layout->big_endian);
+        if (index < placing->sections.count)
+            value += placing->sections.items[index].address;
+        store_integer(writable(symbol.data) + value_at, facts->word_size, value,
+                      facts->big_endian);
         array_push(&placing->symbol_values, value);
     }
 }
@@ -225,14 +142,14 @@ static bool is_gnu_compressed(const struct section *section)
 static bool expand(struct placing *placing, struct elf_image *image, struct section *section)
 {
     bool renamed = is_gnu_compressed(section);
-    AUTO_FREE char *name = memory_format(".%s", section->name + (renamed ? 2 : !!*section->name));
+    AUTO_FREE char *name = renamed ? memory_format(".%s", section->name + 2) : NULL;
     struct elf_section plain;
-    if (!elf_image_section(image, name, &plain))
+    if (!elf_image_section(image, renamed ? name : section->name, &plain))
         return false;
+    section->renamed = renamed;
     if (renamed)
-        placing->copy.data[placing->layout.names_offset + ++section->name_offset] = '.';
+        placing->copy.data[(const uint8_t *)section->name + 1 - placing->facts->file->bytes.data] = '.';
     text_repeat(&placing->copy, 0, -placing->copy.size % sizeof(uint64_t));
-    section->name = "";
     section->flags &= ~(uint64_t)SHF_COMPRESSED;
     section->offset = placing->copy.size;
     section->size = plain.bytes.size;
@@ -243,7 +160,7 @@ static bool expand(struct placing *placing, struct elf_image *image, struct sect
 static void expand_all(struct placing *placing, struct elf_image *image)
 {
     struct table seen = {0};
-    array_each (section, &placing->layout.sections) {
+    array_each (section, &placing->sections) {
         if (!(section->flags & SHF_COMPRESSED) && !is_gnu_compressed(section))
             continue;
         /* Sections are asked for by name, so only the first of each name is ever read. */
@@ -265,15 +182,15 @@ static bool describes_code(const struct section *section)
 static void relocate(struct placing *placing, struct span table, bool has_addends,
                      const struct section *target)
 {
-    struct layout *layout = &placing->layout;
-    unsigned word_size = layout->word_size;
+    const struct elf_facts *facts = placing->facts;
+    unsigned word_size = facts->word_size;
     struct span bytes = contents(placing, target);
     struct relocation relocation = {
-        .machine = layout->machine,
-        .big_endian = layout->big_endian,
+        .machine = facts->machine,
+        .big_endian = facts->big_endian,
         .addend_in_place = !has_addends,
     };
-    for (struct reader entries = reader_of(table, layout->big_endian); entries.left;) {
+    for (struct reader entries = reader_of(table, facts->big_endian); entries.left;) {
         uint64_t offset = read_word(&entries, word_size);
         uint64_t info = read_word(&entries, word_size);
         uint64_t addend = has_addends ? read_word(&entries, word_size) : 0;
@@ -289,14 +206,13 @@ static void relocate(struct placing *placing, struct span table, bool has_addend
 
 static void relocate_all(struct placing *placing)
 {
-    struct layout *layout = &placing->layout;
     /* Tables that overlap could otherwise make the work quadratic. */
     size_t budget = placing->copy.size;
-    array_each (section, &layout->sections) {
+    array_each (section, &placing->sections) {
         if ((section->type != SHT_REL && section->type != SHT_RELA) ||
-            section->info >= layout->sections.count)
+            section->info >= placing->sections.count)
             continue;
-        const struct section *target = &layout->sections.items[section->info];
+        const struct section *target = &placing->sections.items[section->info];
         struct span table = contents(placing, section);
         if (!describes_code(target) || table.size > budget)
             continue;
@@ -308,41 +224,59 @@ static void relocate_all(struct placing *placing)
 
 static void write_section_headers(struct placing *placing)
 {
-    struct layout *layout = &placing->layout;
-    uint8_t *header = (uint8_t *)placing->copy.data + layout->headers_offset;
-    array_each (section, &layout->sections) {
-        store_integer(header, 4, section->name_offset, layout->big_endian);
-        store_integer(header + 4, 4, section->type, layout->big_endian);
+    unsigned word_size = placing->facts->word_size;
+    bool big_endian = placing->facts->big_endian;
+    struct span original = placing->facts->file->bytes;
+    struct reader file_header = reader_at(
+        original, word_size == 4 ? offsetof(Elf32_Ehdr, e_shoff) : offsetof(Elf64_Ehdr, e_shoff),
+        big_endian);
+    struct reader headers = reader_at(original, read_word(&file_header, word_size), big_endian);
+    read_skip(&file_header, 10); /* flags, and the sizes of other headers */
+    size_t header_size = read_u16(&file_header);
+    array_each (section, &placing->sections) {
+        struct reader old = read_part(&headers, header_size);
+        if (old.left < (word_size == 4 ? sizeof(Elf32_Shdr) : sizeof(Elf64_Shdr)))
+            return;
+        uint8_t *header = (uint8_t *)placing->copy.data + (old.next - original.data);
+        store_integer(header, 4, read_u32(&old) + section->renamed, big_endian);
+        store_integer(header + 4, 4, section->type, big_endian);
         uint64_t words[] = {section->flags, section->address, section->offset, section->size};
         for (size_t i = 0; i < COUNT_OF(words); i++)
-            store_integer(header + 8 + i * layout->word_size, layout->word_size, words[i],
-                          layout->big_endian);
-        header += layout->header_size;
+            store_integer(header + 8 + i * word_size, word_size, words[i], big_endian);
     }
+}
+
+static struct file *place_copy(struct elf_image *image, const struct section_place *places,
+                               size_t count)
+{
+    struct placing placing = {.facts = elf_image_facts(image)};
+    const struct file *object = placing.facts->file;
+    size_t left;
+    for (const struct elf_section_header *header = elf_image_headers(image, &left); left;
+         left--, header++)
+        array_push(&placing.sections,
+                   (struct section){header->name, header->type, header->flags, header->address,
+                                    header->offset, header->size, header->info});
+    text_add_bytes(&placing.copy, object->bytes.data, object->bytes.size);
+    assign_addresses(&placing, places, count);
+    expand_all(&placing, image);
+    place_symbols(&placing);
+    relocate_all(&placing);
+    write_section_headers(&placing);
+    array_free(&placing.sections);
+    array_free(&placing.symbol_values);
+    return file_adopt(object->path, placing.copy.data, placing.copy.size);
 }
 
 struct file *elf_place(const struct file *object, const struct section_place *places, size_t count,
                        struct error *error)
 {
     struct elf_image *image = elf_image_open(object, error);
-    if (!image)
-        return NULL;
-    struct placing placing = {0};
     struct file *placed = NULL;
-    if (read_layout(&placing.layout, object->bytes)) {
-        text_add_bytes(&placing.copy, object->bytes.data, object->bytes.size);
-        assign_addresses(&placing.layout, places, count);
-        expand_all(&placing, image);
-        place_symbols(&placing);
-        relocate_all(&placing);
-        write_section_headers(&placing);
-        placed = file_adopt(object->path, placing.copy.data, placing.copy.size);
-    } else {
-        error_set(error, ERROR_FAILURE, "%s is not a relocatable object, or is damaged",
-                  object->path);
-    }
-    array_free(&placing.layout.sections);
-    array_free(&placing.symbol_values);
+    if (image && elf_image_facts(image)->type == ET_REL)
+        placed = place_copy(image, places, count);
+    else if (image)
+        error_set(error, ERROR_FAILURE, "%s is not a relocatable object", object->path);
     elf_image_close(image);
     return placed;
 }

@@ -16,6 +16,3 @@ struct section_place {
  */
 struct file *elf_place(const struct file *object, const struct section_place *places, size_t count,
                        struct error *error);
-
-/* The size in memory of an allocated section of a relocatable object. False if it has none. */
-bool elf_place_section_size(const struct file *object, const char *name, uint64_t *size);

@@ -53,6 +53,11 @@ void anonymous_code_destroy(struct anonymous_code *code)
     free(code);
 }
 
+bool anonymous_code_add_hint(struct anonymous_code *code, const char *hint, struct error *error)
+{
+    return hints_add(code->hints, hint, error);
+}
+
 void anonymous_code_finish(struct anonymous_code *code)
 {
     hints_finish(code->hints);

@@ -7,6 +7,8 @@
 struct anonymous_code *anonymous_code_create(struct resolver *resolver, struct user_files *files,
                                              struct error *error);
 void anonymous_code_destroy(struct anonymous_code *code);
+/* Copies the text. Only while no other thread resolves; places found before may be outdated. */
+bool anonymous_code_add_hint(struct anonymous_code *code, const char *hint, struct error *error);
 /* Warns of hints that no address hit. */
 void anonymous_code_finish(struct anonymous_code *code);
 

@@ -34,18 +34,19 @@ struct hint_set {
     ARRAY(struct set_entry) entries;
     struct range_index index;
     bool has_times;
+    bool changed; /* since it was indexed */
 };
 
 struct hints {
     struct resolver *resolver;
     struct hinted_files files;
+
+    struct lock lock; /* for the rest; a set is read without it, once it is indexed */
     struct hint_set for_all;
     struct table for_pid;
-    string_list given;
-
-    struct lock lock;  /* for the rest, once the user's hints are read */
     struct table logs; /* by pid */
     ARRAY(struct hint_source *) sources;
+    string_list given;
     struct arena arena;
 };
 
@@ -56,15 +57,20 @@ static int compare_entries(const void *first, const void *second)
     return a->from != b->from ? ORDER(a->from, b->from) : ORDER(a->order, b->order);
 }
 
-static void finish_set(struct hint_set *set)
+/* NULL for a set that is absent or empty. */
+static const struct hint_set *indexed(struct hint_set *set)
 {
-    array_sort(&set->entries, compare_entries);
-    array_each (entry, &set->entries) {
-        range_index_add(&set->index, entry->piece.start, entry->piece.end);
-        set->has_times |= entry->from || entry->hint->until != UINT64_MAX;
-    }
-    if (set->entries.count)
+    if (set && set->changed) {
+        set->changed = false;
+        array_sort(&set->entries, compare_entries);
+        range_index_free(&set->index);
+        array_each (entry, &set->entries) {
+            range_index_add(&set->index, entry->piece.start, entry->piece.end);
+            set->has_times |= entry->from || entry->hint->until != UINT64_MAX;
+        }
         range_index_finish(&set->index);
+    }
+    return set && set->entries.count ? set : NULL;
 }
 
 static void free_set(struct hint_set *set)
@@ -132,6 +138,7 @@ static bool load_hint(struct hints *hints, struct hint_source *source, struct hi
         array_each (piece, &pieces)
             array_push(&set->entries,
                        (struct set_entry){hint->from, set->entries.count, loaded, *piece});
+        set->changed = true;
         if (!source->logged_by)
             array_push(&hints->given, hint->text);
     }
@@ -175,6 +182,11 @@ static bool add_list(struct hints *hints, struct hint_source *source, struct spa
     return !source->refused;
 }
 
+bool hints_add(struct hints *hints, const char *text, struct error *error)
+{
+    return add_hint(hints, new_source(hints, NULL, 0), span_of_string(text), 0, error);
+}
+
 static bool add_given(struct hints *hints, const struct resolver_options *options,
                       struct error *error)
 {
@@ -186,7 +198,7 @@ static bool add_given(struct hints *hints, const struct resolver_options *option
             return false;
     }
     array_each (text, &options->hints) {
-        if (!add_hint(hints, new_source(hints, NULL, 0), span_of_string(*text), 0, error))
+        if (!hints_add(hints, *text, error))
             return false;
     }
     return true;
@@ -196,15 +208,10 @@ struct hints *hints_create(struct resolver *resolver, struct error *error)
 {
     struct hints *hints = NEW(struct hints);
     hints->resolver = hints->files.resolver = resolver;
-    if (!add_given(hints, resolver_context(resolver)->options, error)) {
-        hints_destroy(hints);
-        return NULL;
-    }
-    finish_set(&hints->for_all);
-    struct hint_set *set;
-    for (size_t at = 0; (set = table_next(&hints->for_pid, &at));)
-        finish_set(set);
-    return hints;
+    if (add_given(hints, resolver_context(resolver)->options, error))
+        return hints;
+    hints_destroy(hints);
+    return NULL;
 }
 
 void hints_destroy(struct hints *hints)
@@ -249,9 +256,8 @@ void hints_finish(struct hints *hints)
         warn_of_unused(*source, resolver_context(hints->resolver)->notes);
 }
 
-static const struct hint_set *log_of(struct hints *hints, int32_t pid)
+static struct hint_set *log_of(struct hints *hints, int32_t pid)
 {
-    LOCKED(&hints->lock);
     struct hint_set *set = table_get(&hints->logs, (uint32_t)pid);
     if (set)
         return set;
@@ -266,14 +272,13 @@ static const struct hint_set *log_of(struct hints *hints, int32_t pid)
     if (!add_list(hints, source, log->bytes, &error))
         notes_add(context->notes, "%s%s", error.message,
                   source->refused > 1 ? "; more lines are left out too" : "");
-    finish_set(set);
     return set;
 }
 
 static const struct set_entry *find_in_set(const struct hint_set *set, uint64_t address,
                                            uint64_t time, bool *depends_on_time)
 {
-    size_t number = set ? range_index_find(&set->index, address) : 0;
+    size_t number = range_index_find(&set->index, address);
     if (!number)
         return NULL;
     *depends_on_time |= set->has_times;
@@ -290,33 +295,45 @@ static const struct set_entry *find_in_set(const struct hint_set *set, uint64_t 
 
 /* A set that a process may have hints from, and the moment at which to look at it. */
 struct consultation {
-    const struct hint_set *set; /* may be NULL */
+    const struct hint_set *set;
     uint64_t time;
     bool inherited;
 };
 
 enum { CONSULTATION_LIMIT = 2 * (ANCESTOR_LIMIT + 1) + 1 };
 
-/* In the order of precedence. A child has what its parent had when it forked. */
+static struct hint_set *given_for(struct hints *hints, int32_t pid)
+{
+    return table_get(&hints->for_pid, (uint32_t)pid);
+}
+
+/* A child has what its parent had when it forked. */
+static size_t list_lineage(struct hints *hints, const struct view *view,
+                           struct hint_set *(*set_of)(struct hints *hints, int32_t pid),
+                           struct consultation *list)
+{
+    size_t count = 0;
+    const struct process *process = view->user->process;
+    uint64_t time = view->time;
+    for (int depth = 0; process && !process->guest_pid && depth <= ANCESTOR_LIMIT; depth++) {
+        const struct hint_set *set = indexed(set_of(hints, process->pid));
+        if (set)
+            list[count++] = (struct consultation){set, time, depth > 0};
+        time = process->start_time;
+        process = process->forked_from;
+    }
+    return count;
+}
+
+/* In the order of precedence. */
 static size_t list_consultations(struct hints *hints, const struct view *view,
                                  struct consultation *list)
 {
-    size_t count = 0;
-    for (int logged = 0; logged <= 1; logged++) {
-        const struct process *process = view->user->process;
-        uint64_t time = view->time;
-        for (int depth = 0; process && !process->guest_pid && depth <= ANCESTOR_LIMIT; depth++) {
-            const struct hint_set *set = logged
-                                             ? log_of(hints, process->pid)
-                                             : table_get(&hints->for_pid, (uint32_t)process->pid);
-            list[count++] = (struct consultation){set, time, depth > 0};
-            time = process->start_time;
-            process = process->forked_from;
-        }
-        if (!logged)
-            list[count++] = (struct consultation){&hints->for_all, view->time, false};
-    }
-    return count;
+    LOCKED(&hints->lock);
+    size_t count = list_lineage(hints, view, given_for, list);
+    if (indexed(&hints->for_all))
+        list[count++] = (struct consultation){&hints->for_all, view->time, false};
+    return count + list_lineage(hints, view, log_of, list + count);
 }
 
 static const struct set_entry *find_entry(const struct consultation *list, size_t count,
@@ -355,10 +372,8 @@ uint64_t hints_next_edge(struct hints *hints, const struct view *view, uint64_t 
     const struct set_entry *here = find_entry(list, count, address, &varies);
     do {
         uint64_t edge = UINT64_MAX;
-        for (size_t i = 0; i < count; i++) {
-            if (list[i].set)
-                edge = MIN(edge, range_index_next_bound(&list[i].set->index, address));
-        }
+        for (size_t i = 0; i < count; i++)
+            edge = MIN(edge, range_index_next_bound(&list[i].set->index, address));
         address = edge;
     } while (address != UINT64_MAX && find_entry(list, count, address, &varies) == here);
     return address;

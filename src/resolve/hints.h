@@ -9,6 +9,8 @@ enum { ANCESTOR_LIMIT = 64 };
 /* Fails on a hint that is malformed, or whose file is missing or of another architecture. */
 struct hints *hints_create(struct resolver *resolver, struct error *error);
 void hints_destroy(struct hints *hints);
+/* While no other thread uses the hints. */
+bool hints_add(struct hints *hints, const char *text, struct error *error);
 /* Warns of hints that no address hit. */
 void hints_finish(struct hints *hints);
 
