@@ -41,6 +41,7 @@ struct arch {
 
     const struct arch_register *registers; /* by perf's index */
     uint8_t register_count;
+    const struct arch_unwinding *unwinding; /* NULL if the kernel samples no registers */
 
     struct arch_disassembly disassembly;
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "arch/arch.h"
+#include "arch/unwinding.h"
 #include "base/memory.h"
 
 #include <elf.h>

@@ -1,4 +1,5 @@
 #include "arch/descriptors.h"
+#include "arch/x86_code.h"
 
 static const char *const patterns[] = {"i[3-6]86", "x86", NULL};
 static const char *const clues[] = {"*/i386-linux-*", "*-686",         "*-686-pae", "*.i686",
@@ -20,6 +21,30 @@ static bool is_kernel_start(uint64_t address)
     return address >= 0xc1000000 && address < 0xe0000000 && (address & 0x1fffff) < 0x1000;
 }
 
+static const uint8_t context_order[] = {7, 6, 5, 4, 3, 2, 1, 0};
+static const struct signal_return signal_returns[] = {
+    {"\x58\xb8\x77\0\0\0\xcd\x80", 8, 60, 20, COUNT_OF(context_order), context_order},
+    {"\xb8\xad\0\0\0\xcd\x80", 7, 216, 176, COUNT_OF(context_order), context_order},
+};
+
+static const struct frame_layout frame_layouts[] = {
+    {.pointer = 5, .return_address = 4, .caller_stack = 8, .stack_is_exact = true},
+};
+
+static const struct arch_unwinding unwinding = {
+    .pc_index = 8,
+    .stack_pointer = 4,
+    .return_column = 8,
+    .signal_returns = signal_returns,
+    .signal_return_count = COUNT_OF(signal_returns),
+    .frame_layouts = frame_layouts,
+    .frame_layout_count = COUNT_OF(frame_layouts),
+    .follows_call = x86_follows_call,
+    .pushed_in_plt = x86_pushed_in_plt,
+    .pushed_outside_frame = x86_pushed_outside_frame,
+    .sets_frame_pointer = x86_sets_frame_pointer,
+};
+
 const struct arch arch_i386 = {
     .name = "i386",
     .patterns = patterns,
@@ -30,6 +55,7 @@ const struct arch arch_i386 = {
     .is_kernel_start = is_kernel_start,
     .registers = registers,
     .register_count = COUNT_OF(registers),
+    .unwinding = &unwinding,
     .disassembly =
         {
             .llvm_target = "X86",

@@ -25,6 +25,31 @@ static bool is_kernel_start(uint64_t address)
     return address >> 48 == 0xc000;
 }
 
+static const struct frame_layout frame_layouts[] = {
+    {.pointer = 1, .return_address = 16, .stack_is_exact = true, .is_back_chain = true},
+};
+
+/* Any branch that sets the link register. */
+static bool follows_call(struct code_point code)
+{
+    struct reader reader = code_reader(code, -4, code.big_endian);
+    uint32_t word = read_u32(&reader);
+    uint32_t opcode = word >> 26;
+    return word & 1 && (opcode == 16 || opcode == 18 || opcode == 19);
+}
+
+/* The vdso's CFI describes signal frames in full. */
+static const struct arch_unwinding unwinding = {
+    .pc_index = 32,
+    .stack_pointer = 1,
+    .return_column = 65,
+    .has_link_register = true,
+    .chain_habit = CHAIN_INCLUDES_LINK,
+    .frame_layouts = frame_layouts,
+    .frame_layout_count = COUNT_OF(frame_layouts),
+    .follows_call = follows_call,
+};
+
 const struct arch arch_ppc64 = {
     .name = "ppc64",
     .patterns = patterns,
@@ -35,6 +60,7 @@ const struct arch arch_ppc64 = {
     .is_kernel_start = is_kernel_start,
     .registers = registers,
     .register_count = COUNT_OF(registers),
+    .unwinding = &unwinding,
     .disassembly =
         {
             .llvm_target = "PowerPC",

@@ -22,6 +22,35 @@ static bool is_kernel_start(uint64_t address)
     return address == 0xffffffff80000000 || address == 0xffffffff80002000;
 }
 
+/* The PC is saved in the place of x0. */
+static const struct signal_return signal_returns[] = {
+    {"\x93\x08\xb0\x08\x73\0\0\0", 8, 304, 304, 32},
+};
+
+static const struct frame_layout frame_layouts[] = {
+    {.pointer = 8, .next = -16, .return_address = -8, .stack_is_exact = true},
+};
+
+/* JAL or JALR that links ra, or C.JALR. */
+static bool follows_call(struct code_point code)
+{
+    struct reader wide = code_reader(code, -4, false);
+    struct reader narrow = code_reader(code, -2, false);
+    return (read_u32(&wide) & 0xff7) == 0x0e7 || (read_u16(&narrow) & 0xf07f) == 0x9002;
+}
+
+static const struct arch_unwinding unwinding = {
+    .pc_index = 0,
+    .stack_pointer = 2,
+    .return_column = 1,
+    .has_link_register = true,
+    .signal_returns = signal_returns,
+    .signal_return_count = COUNT_OF(signal_returns),
+    .frame_layouts = frame_layouts,
+    .frame_layout_count = COUNT_OF(frame_layouts),
+    .follows_call = follows_call,
+};
+
 const struct arch arch_riscv64 = {
     .name = "riscv64",
     .patterns = patterns,
@@ -32,6 +61,7 @@ const struct arch arch_riscv64 = {
     .is_kernel_start = is_kernel_start,
     .registers = registers,
     .register_count = COUNT_OF(registers),
+    .unwinding = &unwinding,
     .disassembly =
         {
             .llvm_target = "RISCV",

@@ -1,4 +1,5 @@
 #include "arch/descriptors.h"
+#include "arch/x86_code.h"
 
 static const char *const patterns[] = {"x86_64", "x86-64", "amd64", NULL};
 static const char *const clues[] = {"*x86_64*", "*x86-64*", "*-amd64", "\\[vsyscall]", NULL};
@@ -23,6 +24,29 @@ static bool is_kernel_start(uint64_t address)
            (address & 0x1fffff) < 0x1000;
 }
 
+static const uint8_t context_order[] = {8, 9, 10, 11, 12, 13, 14, 15, 5, 4, 6, 3, 1, 0, 2, 7};
+static const struct signal_return signal_returns[] = {
+    {"\x48\xc7\xc0\x0f\0\0\0\x0f\x05", 9, 168, 40, COUNT_OF(context_order), context_order},
+};
+
+static const struct frame_layout frame_layouts[] = {
+    {.pointer = 6, .return_address = 8, .caller_stack = 16, .stack_is_exact = true},
+};
+
+static const struct arch_unwinding unwinding = {
+    .pc_index = 8,
+    .stack_pointer = 7,
+    .return_column = 16,
+    .signal_returns = signal_returns,
+    .signal_return_count = COUNT_OF(signal_returns),
+    .frame_layouts = frame_layouts,
+    .frame_layout_count = COUNT_OF(frame_layouts),
+    .follows_call = x86_follows_call,
+    .pushed_in_plt = x86_pushed_in_plt,
+    .pushed_outside_frame = x86_pushed_outside_frame,
+    .sets_frame_pointer = x86_sets_frame_pointer,
+};
+
 const struct arch arch_x86_64 = {
     .name = "x86_64",
     .patterns = patterns,
@@ -34,6 +58,7 @@ const struct arch arch_x86_64 = {
     .is_kernel_start = is_kernel_start,
     .registers = registers,
     .register_count = COUNT_OF(registers),
+    .unwinding = &unwinding,
     .disassembly =
         {
             .llvm_target = "X86",

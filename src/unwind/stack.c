@@ -1,41 +1,53 @@
+/* Joins the recorded chain with the user part from unwinding or LBR, and mends the leaf's caller.
+ */
 #include "unwind/stack.h"
 
-struct unwind_tables {
-    const struct arch *arch;
+#include "unwind/walk.h"
+
+enum { KERNEL_DEFAULT_MAX_STACK = 127 };
+
+/* One stack being built. */
+struct build {
+    struct stack_builder *builder;
+    const struct sample *sample;
+    const struct view *view;
+    size_t limit;
+    stack_list *stack;
+    size_t first_user_entry; /* SIZE_MAX if the chain has no user part */
 };
-
-struct stack_builder {
-    const struct arch *arch;
-    struct lookup *lookup;
-};
-
-struct unwind_tables *unwind_tables_create(struct resolver *resolver)
-{
-    struct unwind_tables *tables = NEW(struct unwind_tables);
-    tables->arch = resolver_context(resolver)->arch;
-    return tables;
-}
-
-void unwind_tables_destroy(struct unwind_tables *tables)
-{
-    free(tables);
-}
 
 struct stack_builder *stack_builder_create(struct unwind_tables *tables, struct lookup *lookup)
 {
     struct stack_builder *builder = NEW(struct stack_builder);
-    *builder = (struct stack_builder){tables->arch, lookup};
+    builder->lookup = lookup;
+    builder->arch = resolver_context(lookup_resolver(lookup))->arch;
+    builder->sites.tables = tables;
     return builder;
 }
 
 void stack_builder_destroy(struct stack_builder *builder)
 {
+    if (builder)
+        sites_free(&builder->sites);
     free(builder);
+}
+
+static bool has_stack_copy(const struct event *event)
+{
+    uint64_t needed = SAMPLE_REGS_USER | SAMPLE_STACK_USER;
+    return (event->attr.sample_type & needed) == needed;
+}
+
+static bool has_branch_call_stack(const struct event *event)
+{
+    return event->attr.sample_type & SAMPLE_BRANCH_STACK &&
+           event->attr.branch_sample_type & BRANCH_SAMPLE_CALL_STACK;
 }
 
 bool event_has_stacks(const struct event *event)
 {
-    return event->attr.sample_type & SAMPLE_CALLCHAIN;
+    return event->attr.sample_type & SAMPLE_CALLCHAIN || has_stack_copy(event) ||
+           has_branch_call_stack(event);
 }
 
 static enum cpu_mode mode_of_marker(uint64_t marker)
@@ -57,29 +69,174 @@ static enum cpu_mode mode_of_marker(uint64_t marker)
     }
 }
 
+static inline struct stack_entry entry_at(const struct build *build, enum cpu_mode mode,
+                                          uint64_t address, bool is_return)
+{
+    return (struct stack_entry){
+        address, lookup_frame(build->builder->lookup, build->view, mode, address, is_return)};
+}
+
+/* The first address of each context was interrupted, and the others are return addresses. */
+static enum reason add_recorded_chain(struct build *build)
+{
+    struct words chain = build->sample->callchain;
+    stack_list *stack = build->stack;
+    enum cpu_mode mode = build->sample->mode;
+    bool is_return = false;
+    array_reserve(stack, chain.count);
+    for (size_t i = 0; i < chain.count; i++) {
+        uint64_t address = word_at(chain, i);
+        if (address >= CHAIN_FIRST_MARKER) {
+            mode = mode_of_marker(address);
+            is_return = false;
+            i += address == CHAIN_USER_DEFERRED; /* its cookie, if the user part never came */
+            continue;
+        }
+        if (stack->count == build->limit)
+            return REASON_MAX_STACK;
+        if (!is_return && mode == MODE_USER && build->first_user_entry == SIZE_MAX)
+            build->first_user_entry = stack->count;
+        stack->items[stack->count++] = entry_at(build, mode, address, is_return);
+        is_return = true;
+    }
+    uint16_t kernel_limit = build->sample->event->attr.max_stack;
+    bool was_cut = stack->count == (kernel_limit ? kernel_limit : KERNEL_DEFAULT_MAX_STACK) &&
+                   !build->sample->event->from_trace;
+    return was_cut ? REASON_MAX_STACK : REASON_STACK_AS_RECORDED;
+}
+
+/* Each branch is a call that has not returned. */
+static enum reason add_branch_calls(struct build *build)
+{
+    const struct sample *sample = build->sample;
+    stack_list *stack = build->stack;
+    if (build->first_user_entry != SIZE_MAX)
+        stack->count = build->first_user_entry + 1;
+    else if (sample->mode != MODE_USER && stack->count < build->limit)
+        array_push(stack, entry_at(build, MODE_USER, sample_branch(sample, 0).to, false));
+    for (size_t i = 0; i < sample_branch_count(sample); i++) {
+        if (stack->count == build->limit)
+            return REASON_MAX_STACK;
+        array_push(stack, entry_at(build, MODE_USER, sample_branch(sample, i).from, false));
+    }
+    return REASON_STACK_AS_RECORDED;
+}
+
+/* Of the interrupted user function; NULL if unknown. */
+static const struct rule *leaf_rule(const struct build *build, const struct arch *arch)
+{
+    const struct frame *frame = build->stack->items[build->first_user_entry].frame;
+    return sites_get(&build->builder->sites, arch, frame, BY_INTERRUPTION, build->view->time)->rule;
+}
+
+static bool sampled_link_register(const struct sample *sample, const struct arch *arch,
+                                  uint64_t *value)
+{
+    for (unsigned index = 0; index < arch->register_count; index++)
+        if (arch->registers[index].dwarf == arch->unwinding->return_column)
+            return sample_register(&sample->user_registers, index, value);
+    return false;
+}
+
+/* A function that has made no frame leaves its caller out of the chain of frame pointers. */
+static void insert_leaf_caller(struct build *build)
+{
+    const struct arch *arch = task_arch(build->builder->arch, &build->sample->user_registers);
+    uint64_t link;
+    if (arch != build->builder->arch || !sampled_link_register(build->sample, arch, &link))
+        return;
+    const struct rule *rule = leaf_rule(build, arch);
+    if (!rule || rule->return_address.kind != RECOVER_SAME)
+        return;
+    stack_list *stack = build->stack;
+    size_t place = build->first_user_entry + 1;
+    struct stack_entry caller =
+        entry_at(build, MODE_USER, plain_return_address(arch, build->view, link), true);
+    /* clang describes a prologue only at its end, when the chain has the caller already. */
+    if (caller.frame->object->kind == OBJECT_NONE ||
+        (place < stack->count && stack->items[place].address == caller.address))
+        return;
+    array_reserve(stack, stack->count + 1);
+    memmove(&stack->items[place + 1], &stack->items[place],
+            (stack->count++ - place) * sizeof caller);
+    stack->items[place] = caller;
+}
+
+/*
+ * After the PC come the link register and the slot where the function would save it. Once the
+ * function has a frame, only one of the two is its caller, and the other is left over.
+ */
+static void remove_stale_caller(struct build *build)
+{
+    const struct arch *arch = build->builder->arch;
+    stack_list *stack = build->stack;
+    size_t leaf = build->first_user_entry;
+    const struct rule *rule = leaf_rule(build, arch);
+    if (!rule || rule->is_signal_frame || leaf + 1 >= stack->count)
+        return;
+    bool has_frame = rule->cfa.source != arch->unwinding->stack_pointer || rule->cfa.amount;
+    bool is_saved = rule->return_address.kind == RECOVER_AT_CFA;
+    const struct function *function = stack->items[leaf].frame->function;
+    bool links_to_itself = function && stack->items[leaf + 1].frame->function == function;
+    size_t stale = leaf + (is_saved ? 1 : 2);
+    if (stale < stack->count && (has_frame || (is_saved && links_to_itself)))
+        memmove(&stack->items[stale], &stack->items[stale + 1],
+                (--stack->count - stale) * sizeof *stack->items);
+}
+
+static enum reason mend_recorded_chain(struct build *build, enum reason reason)
+{
+    const struct arch *arch = build->builder->arch;
+    if (build->first_user_entry == SIZE_MAX || !arch || !arch->unwinding ||
+        build->sample->event->from_trace)
+        return reason;
+    if (arch->unwinding->chain_habit == CHAIN_OMITS_LINK)
+        insert_leaf_caller(build);
+    else if (arch->unwinding->chain_habit == CHAIN_INCLUDES_LINK)
+        remove_stale_caller(build);
+    if (build->stack->count <= build->limit)
+        return reason;
+    build->stack->count = build->limit;
+    return REASON_MAX_STACK;
+}
+
+/* A guest's sample carries the registers of its VMM. */
+static bool should_unwind(const struct build *build)
+{
+    const struct sample *sample = build->sample;
+    return has_stack_copy(sample->event) && sample->mode != MODE_GUEST_KERNEL &&
+           sample->mode != MODE_GUEST_USER &&
+           (sample->user_stack.size || build->first_user_entry == SIZE_MAX);
+}
+
+static void add_own_address(struct build *build)
+{
+    if (!build->stack->count && build->limit)
+        array_push(build->stack, entry_at(build, build->sample->mode, build->sample->ip, false));
+}
+
 struct stack_end stack_build(struct stack_builder *builder, const struct sample *sample,
                              const struct view *view, size_t limit, stack_list *stack)
 {
-    bool returns = !builder->arch || !builder->arch->saves_call_address;
-    enum cpu_mode mode = sample->mode;
-    bool first = true;
+    struct build build = {builder, sample, view, limit, stack, SIZE_MAX};
     stack->count = 0;
-    for (size_t i = 0; i < sample->callchain.count; i++) {
-        uint64_t address = word_at(sample->callchain, i);
-        if (address >= CHAIN_FIRST_MARKER) {
-            mode = mode_of_marker(address);
-            first = true;
-            i += address == CHAIN_USER_DEFERRED;
-            continue;
-        }
-        if (stack->count == limit)
-            return (struct stack_end){REASON_MAX_STACK};
-        array_push(stack, (struct stack_entry){address, lookup_frame(builder->lookup, view, mode,
-                                                                     address, returns && !first)});
-        first = false;
+    enum reason reason = add_recorded_chain(&build);
+    if (sample->mode != MODE_USER)
+        add_own_address(&build);
+
+    if (should_unwind(&build)) {
+        size_t recorded = stack->count;
+        stack->count = MIN(recorded, build.first_user_entry);
+        struct stack_end end = walk_user_stack(builder, sample, view, limit, stack);
+        if (end.reason)
+            return end;
+        stack->count = recorded;
+        /* A kernel thread has no user part to miss. */
+        if (build.first_user_entry == SIZE_MAX && sample->mode == MODE_USER)
+            reason = REASON_NO_REGISTERS;
     }
-    if (!stack->count && limit)
-        array_push(stack, (struct stack_entry){sample->ip, lookup_frame(builder->lookup, view, mode,
-                                                                        sample->ip, false)});
-    return (struct stack_end){REASON_STACK_AS_RECORDED};
+    add_own_address(&build);
+    if (has_branch_call_stack(sample->event) && sample_branch_count(sample))
+        return (struct stack_end){add_branch_calls(&build)};
+    return (struct stack_end){mend_recorded_chain(&build, reason)};
 }

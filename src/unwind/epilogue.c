@@ -1,0 +1,182 @@
+/*
+ * Every way out of a function undoes its frame, so any path from an instruction to a return tells
+ * where the caller's registers are. Paths are run on symbolic values. One that runs past a call
+ * that never returns, into the next function, arrives without a return address and is dropped.
+ */
+#include "unwind/epilogue.h"
+
+#include "base/array.h"
+#include "base/table.h"
+
+enum { REGISTER_COUNT = 32, STORE_LIMIT = 32, INSTRUCTION_LIMIT = 2000, REACH = 1 << 28 };
+
+/* In terms of the registers at the starting point. */
+struct value {
+    enum { VALUE_UNKNOWN, VALUE_SUM, VALUE_LOADED } kind; /* base + offset, or the word there */
+    uint8_t base;
+    int32_t offset;
+};
+
+struct path {
+    size_t offset;
+    struct value registers[REGISTER_COUNT];
+    struct {
+        struct value address;
+        struct value value;
+    } stores[STORE_LIMIT];
+    size_t store_count;
+};
+
+struct exploration {
+    const struct arch *arch;
+    struct code_point code;
+    struct span plt;
+    ARRAY(struct path) pending;
+    struct table visited;
+    struct rule_draft *draft;
+};
+
+static struct value plus(struct value value, int64_t amount)
+{
+    int64_t sum = value.offset + amount;
+    if ((value.kind != VALUE_SUM && amount) || sum < -REACH || sum > REACH)
+        return (struct value){VALUE_UNKNOWN};
+    value.offset = (int32_t)sum;
+    return value;
+}
+
+static bool same_value(struct value a, struct value b)
+{
+    return a.kind == b.kind && a.base == b.base && a.offset == b.offset;
+}
+
+/* Other registers change by instructions that are not decoded. */
+static bool points_into_frame(const struct arch_unwinding *arch, struct value address)
+{
+    bool is_anchor = address.base == arch->stack_pointer;
+    for (size_t i = 0; i < arch->frame_layout_count; i++)
+        is_anchor |= address.base == arch->frame_layouts[i].pointer;
+    return address.kind == VALUE_SUM && is_anchor;
+}
+
+static size_t store_index(const struct path *path, struct value address)
+{
+    size_t i = 0;
+    while (i < path->store_count && !same_value(path->stores[i].address, address))
+        i++;
+    return i;
+}
+
+static struct value load(const struct path *path, struct value address)
+{
+    size_t i = store_index(path, address);
+    return i < path->store_count ? path->stores[i].value
+                                 : (struct value){VALUE_LOADED, address.base, address.offset};
+}
+
+/* A prologue's stores come first, so those beyond the limit are of no interest. */
+static void store(struct path *path, struct value address, struct value value)
+{
+    size_t i = store_index(path, address);
+    if (i == STORE_LIMIT)
+        return;
+    path->stores[i].address = address;
+    path->stores[i].value = value;
+    path->store_count += i == path->store_count;
+}
+
+static void execute(const struct arch *arch, const struct frame_effect *effect, struct path *path)
+{
+    struct value *registers = path->registers;
+    struct value base = registers[effect->transfer.base];
+    for (unsigned i = 0; i < effect->transfer.count; i++) {
+        uint8_t number = effect->transfer.registers[i];
+        struct value address = plus(base, effect->transfer.offset + (int64_t)i * arch->word_size);
+        bool is_tracked = points_into_frame(arch->unwinding, address);
+        if (number == NO_REGISTER)
+            continue;
+        if (effect->transfer.loads)
+            registers[number] = is_tracked ? load(path, address) : (struct value){VALUE_UNKNOWN};
+        else if (is_tracked)
+            store(path, address, registers[number]);
+    }
+    if (effect->addition.happens)
+        registers[effect->addition.destination] =
+            plus(registers[effect->addition.source], effect->addition.amount);
+    if (effect->flow == CALLS)
+        registers[arch->unwinding->return_column] = (struct value){VALUE_UNKNOWN};
+}
+
+static struct recovery recovery_of(struct value value, uint8_t number, struct value cfa)
+{
+    if (same_value(value, (struct value){VALUE_SUM, number}))
+        return (struct recovery){RECOVER_SAME};
+    if (value.kind == VALUE_LOADED && value.base == cfa.base)
+        return saved_at(value.offset - cfa.offset);
+    return (struct recovery){RECOVER_NOTHING};
+}
+
+static bool conclude(const struct exploration *search, const struct path *path, uint8_t target)
+{
+    const struct arch_unwinding *arch = search->arch->unwinding;
+    struct value cfa = path->registers[arch->stack_pointer];
+    struct recovery return_address = recovery_of(path->registers[target], arch->return_column, cfa);
+    if (!points_into_frame(arch, cfa) || return_address.kind == RECOVER_NOTHING)
+        return false;
+    struct rule_draft *draft = search->draft;
+    *draft = (struct rule_draft){register_plus(cfa.base, cfa.offset),
+                                 .return_slot = arch->return_column};
+    for (unsigned number = 0; number < REGISTER_COUNT; number++)
+        if (number != arch->stack_pointer)
+            draft->registers[number] = recovery_of(path->registers[number], (uint8_t)number, cfa);
+    draft->registers[arch->return_column] = return_address;
+    return true;
+}
+
+static bool in_plt(const struct exploration *search, size_t offset)
+{
+    return (uintptr_t)search->code.bytes.data + offset - (uintptr_t)search->plt.data <
+           search->plt.size;
+}
+
+static bool follow(struct exploration *search, struct path path)
+{
+    const struct arch_unwinding *arch = search->arch->unwinding;
+    while (search->visited.count < INSTRUCTION_LIMIT && !table_get(&search->visited, path.offset)) {
+        if (in_plt(search, path.offset))
+            return conclude(search, &path, arch->return_column);
+        table_put(&search->visited, path.offset, search);
+        search->code.offset = path.offset;
+        struct frame_effect effect = arch->decode(search->code);
+        if (effect.flow == UNPREDICTABLE)
+            return false;
+        execute(search->arch, &effect, &path);
+        if (effect.flow == RETURNS)
+            return conclude(search, &path, effect.target);
+        size_t target = path.offset + (size_t)effect.distance;
+        path.offset += effect.size;
+        if (effect.flow == BRANCHES)
+            array_push(&search->pending, path);
+        if (effect.flow == BRANCHES || effect.flow == JUMPS)
+            path.offset = target;
+    }
+    return false;
+}
+
+bool epilogue_rule(const struct arch *arch, struct code_point code, bool after_call,
+                   struct span plt, struct rule_draft *draft)
+{
+    struct path start = {code.offset};
+    for (unsigned number = 0; number < REGISTER_COUNT; number++)
+        start.registers[number] = (struct value){VALUE_SUM, (uint8_t)number};
+    if (after_call)
+        start.registers[arch->unwinding->return_column] = (struct value){VALUE_UNKNOWN};
+
+    struct exploration search = {arch, code, plt, .draft = draft};
+    bool found = follow(&search, start);
+    while (!found && search.pending.count)
+        found = follow(&search, search.pending.items[--search.pending.count]);
+    array_free(&search.pending);
+    table_free(&search.visited);
+    return found;
+}

@@ -1,0 +1,149 @@
+#include "unwind/tables.h"
+
+#include "unwind/cfi.h"
+#include "unwind/exidx.h"
+#include "unwind/stack.h"
+
+#include <gelf.h>
+
+/* In the order of searching, which is also that of their cost. */
+enum cfi_source { OWN_EH_FRAME, OWN_DEBUG_FRAME, SEPARATE_DEBUG_FRAME, CFI_SOURCE_COUNT };
+
+struct binary_tables {
+    struct binary *binary;
+    struct exidx_table exidx;
+    struct elf_section eh_frame_header;
+    struct lock lock; /* for loading what follows, which is then constant */
+    atomic_bool is_loaded[CFI_SOURCE_COUNT];
+    struct cfi_table cfi[CFI_SOURCE_COUNT];
+};
+
+struct unwind_tables {
+    struct lock lock;
+    struct table by_binary;
+};
+
+struct unwind_tables *unwind_tables_create(struct resolver *resolver)
+{
+    (void)resolver;
+    return NEW(struct unwind_tables);
+}
+
+void unwind_tables_destroy(struct unwind_tables *tables)
+{
+    if (!tables)
+        return;
+    struct binary_tables *entry;
+    for (size_t at = 0; (entry = table_next(&tables->by_binary, &at));) {
+        for (size_t i = 0; i < CFI_SOURCE_COUNT; i++)
+            cfi_free(&entry->cfi[i]);
+        free(entry);
+    }
+    table_free(&tables->by_binary);
+    free(tables);
+}
+
+struct elf_section segment_around(const struct elf_image *image, uint64_t address)
+{
+    size_t count;
+    const struct elf_segment *segments = elf_image_segments(image, &count);
+    for (size_t i = 0; i < count; i++)
+        if (address - segments[i].address < segments[i].file_size)
+            return (struct elf_section){segments[i].address,
+                                        elf_image_bytes(image, segments[i].address)};
+    return (struct elf_section){0};
+}
+
+/* A file may have lost its section headers, and an object file has no program headers. */
+static struct elf_section find_table(struct elf_image *image, const char *name, uint32_t type)
+{
+    struct elf_section table = {0};
+    if (elf_image_section(image, name, &table))
+        return table;
+    Elf *elf = elf_image_new_handle(image);
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
+        if (segment.p_type == type) {
+            table = (struct elf_section){segment.p_vaddr, elf_image_bytes(image, segment.p_vaddr)};
+            table.bytes.size = (size_t)MIN(table.bytes.size, segment.p_filesz);
+        }
+    }
+    elf_end(elf);
+    return table;
+}
+
+static struct binary_tables *create_tables(struct binary *binary)
+{
+    struct elf_image *image = binary_image(binary);
+    const struct elf_facts *facts = elf_image_facts(image);
+    struct binary_tables *tables = NEW(struct binary_tables);
+    tables->binary = binary;
+    tables->eh_frame_header = find_table(image, ".eh_frame_hdr", PT_GNU_EH_FRAME);
+    if (facts->machine == EM_ARM) {
+        struct exidx_table *exidx = &tables->exidx;
+        exidx->big_endian = facts->big_endian;
+        exidx->index = find_table(image, ".ARM.exidx", PT_ARM_EXIDX);
+        if (!elf_image_section(image, ".ARM.extab", &exidx->entries))
+            exidx->entries = segment_around(image, exidx->index.address);
+    }
+    return tables;
+}
+
+struct binary_tables *unwind_tables_of(struct unwind_tables *tables, struct binary *binary)
+{
+    LOCKED(&tables->lock);
+    struct binary_tables *entry = table_get(&tables->by_binary, (uintptr_t)binary);
+    if (!entry) {
+        entry = create_tables(binary);
+        table_put(&tables->by_binary, (uintptr_t)binary, entry);
+    }
+    return entry;
+}
+
+static void load_cfi(struct binary_tables *tables, enum cfi_source source)
+{
+    struct elf_image *image = binary_image(tables->binary);
+    struct cfi_table *table = &tables->cfi[source];
+    table->is_debug_frame = source != OWN_EH_FRAME;
+    table->big_endian = elf_image_facts(image)->big_endian;
+    table->word_size = elf_image_facts(image)->word_size;
+    if (source == OWN_EH_FRAME) {
+        if (!elf_image_section(image, ".eh_frame", &table->section) &&
+            cfi_header_target(table, tables->eh_frame_header, &table->section.address))
+            table->section.bytes = elf_image_bytes(image, table->section.address);
+        if (!cfi_use_header(table, tables->eh_frame_header))
+            cfi_build_index(table);
+        return;
+    }
+    struct elf_image *holder =
+        source == OWN_DEBUG_FRAME ? image : binary_debug_image(tables->binary);
+    if (holder && (source == OWN_DEBUG_FRAME || holder != image) &&
+        elf_image_section(holder, ".debug_frame", &table->section))
+        cfi_build_index(table);
+}
+
+static const struct cfi_table *loaded_cfi(struct binary_tables *tables, enum cfi_source source)
+{
+    if (!atomic_load_explicit(&tables->is_loaded[source], memory_order_acquire)) {
+        LOCKED(&tables->lock);
+        if (!atomic_load_explicit(&tables->is_loaded[source], memory_order_relaxed))
+            load_cfi(tables, source);
+        atomic_store_explicit(&tables->is_loaded[source], true, memory_order_release);
+    }
+    return &tables->cfi[source];
+}
+
+bool binary_cfi_rule(struct binary_tables *tables, const struct arch_unwinding *arch,
+                     uint64_t address, struct rule_draft *draft)
+{
+    for (enum cfi_source source = 0; source < CFI_SOURCE_COUNT; source++)
+        if (cfi_rule(loaded_cfi(tables, source), arch, address, draft))
+            return true;
+    return false;
+}
+
+bool binary_exidx_rule(const struct binary_tables *tables, uint64_t address,
+                       struct rule_draft *draft)
+{
+    return exidx_rule(&tables->exidx, address, draft);
+}

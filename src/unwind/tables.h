@@ -1,0 +1,18 @@
+/* The unwind tables of ELF files, each loaded on first use. Any thread may call any function. */
+#pragma once
+
+#include "resolve/binary.h"
+#include "unwind/rule.h"
+
+struct unwind_tables;
+
+struct binary_tables *unwind_tables_of(struct unwind_tables *tables, struct binary *binary);
+
+/* From .eh_frame, else .debug_frame, else the debug file's. Addresses are the file's own. */
+bool binary_cfi_rule(struct binary_tables *tables, const struct arch_unwinding *arch,
+                     uint64_t address, struct rule_draft *draft);
+bool binary_exidx_rule(const struct binary_tables *tables, uint64_t address,
+                       struct rule_draft *draft);
+
+/* The whole loaded segment that holds `address`; empty if there is none. */
+struct elf_section segment_around(const struct elf_image *image, uint64_t address);

@@ -1,0 +1,287 @@
+#include "unwind/walk.h"
+
+enum { NARROWEST_ARM64_ADDRESS = 39, STACK_SIZE_GUESS = 8 << 20 };
+
+/* A frame of the stack being walked. */
+struct position {
+    struct stack_entry entry;
+    const struct site *site;
+    uint64_t stack_floor; /* its stack pointer, or where that is unknown a lower bound */
+    bool was_interrupted; /* rather than making a call */
+    bool by_frame_pointer;
+};
+
+struct walk {
+    struct stack_builder *builder;
+    const struct view *view;
+    const struct arch *arch;
+    const struct arch_unwinding *unwinding;
+    struct machine machine;
+};
+
+const struct arch *task_arch(const struct arch *kernel, const struct sample_registers *registers)
+{
+    if (!kernel || registers->abi == REGISTERS_NONE)
+        return NULL;
+    const struct arch *arch = kernel;
+    if (registers->abi == REGISTERS_32_BIT && kernel->word_size == 8)
+        arch = kernel->compat;
+    else if (registers->abi == REGISTERS_64_BIT && kernel->word_size == 4)
+        arch = arch_widened(kernel);
+    return arch && arch->unwinding ? arch : NULL;
+}
+
+/* The width of addresses is not recorded, but a signature lies above every mapping. */
+uint64_t plain_return_address(const struct arch *arch, const struct view *view, uint64_t address)
+{
+    if (!arch->unwinding->signs_return_addresses || !(address >> NARROWEST_ARM64_ADDRESS))
+        return address;
+    const struct region *highest = regions_before(view->user->regions, UINT64_MAX);
+    uint64_t reach = (highest ? highest->end - 1 : 0) | UINT64_C(1)
+                                                            << (NARROWEST_ARM64_ADDRESS - 1);
+    return address & UINT64_MAX >> __builtin_clzll(reach);
+}
+
+static void load_machine(struct walk *walk, const struct sample *sample)
+{
+    const struct sample_registers *registers = &sample->user_registers;
+    struct machine *machine = &walk->machine;
+    machine->known = machine->cut = 0;
+    machine->word_size = walk->arch->word_size;
+    machine->word_mask = machine->word_size == 4 ? UINT32_MAX : UINT64_MAX;
+    machine->big_endian = registers->values.big_endian;
+    machine->stack = sample->user_stack;
+    size_t position = 0;
+    for (uint64_t left = registers->mask; left; left &= left - 1, position++) {
+        unsigned index = (unsigned)__builtin_ctzll(left);
+        if (index >= walk->arch->register_count || !walk->arch->registers[index].name)
+            continue;
+        uint8_t slot =
+            slot_of((uint64_t)walk->arch->registers[index].dwarf, walk->unwinding->return_column);
+        if (slot != NO_SLOT)
+            machine_set(machine, slot, word_at(registers->values, position));
+    }
+    machine->stack_address = 0;
+    if (machine_get(machine, walk->unwinding->stack_pointer, &machine->stack_address))
+        machine->stack.size = 0;
+}
+
+static inline void stand_at(struct walk *walk, uint64_t address, enum arrival arrival,
+                            struct position *position)
+{
+    struct stack_builder *builder = walk->builder;
+    const struct frame *frame =
+        lookup_frame(builder->lookup, walk->view, MODE_USER, address, false);
+    position->entry = (struct stack_entry){address, frame};
+    position->site = sites_get(&builder->sites, walk->arch, frame, arrival, walk->view->time);
+    position->was_interrupted = arrival == BY_INTERRUPTION;
+}
+
+/* As perf does, a caller is shown by the last byte of its call. */
+static inline void arrive(struct walk *walk, uint64_t address, bool was_interrupted,
+                          struct position *position)
+{
+    bool is_thumb = walk->arch->mode_in_low_bit && address & 1;
+    address = plain_return_address(walk->arch, walk->view, address - is_thumb);
+    if (was_interrupted)
+        stand_at(walk, address, BY_INTERRUPTION, position);
+    else
+        stand_at(walk, address - 1, is_thumb ? BY_THUMB_RETURN : BY_RETURN, position);
+}
+
+/* For a caller that no compiler's table vouches for. */
+static bool is_plausible(const struct walk *walk, const struct position *caller)
+{
+    const struct mapping *mapping = regions_find(walk->view->user->regions, caller->entry.address);
+    return mapping && mapping->executable && !caller->site->is_no_return_address;
+}
+
+/* A frame pointer, saved beside the return address, shows where a frame of unknown size ends. */
+static bool recover_stack_pointer(struct walk *walk, const struct rule *rule)
+{
+    const struct arch_unwinding *arch = walk->unwinding;
+    for (size_t i = 0; i < arch->frame_layout_count; i++) {
+        const struct frame_layout *layout = &arch->frame_layouts[i];
+        const struct recovery *saved = rule_recovery(rule, layout->pointer);
+        uint64_t pointer;
+        if (!saved || saved->kind != RECOVER_AT_CFA ||
+            rule->return_address.kind != RECOVER_AT_CFA ||
+            (int64_t)rule->return_address.amount - saved->amount !=
+                layout->return_address - layout->next ||
+            machine_get(&walk->machine, layout->pointer, &pointer))
+            continue;
+        uint64_t cfa = pointer + (uint64_t)layout->next - (uint64_t)saved->amount;
+        machine_set(&walk->machine, arch->stack_pointer, cfa - (uint64_t)rule->cfa.amount);
+        return true;
+    }
+    return false;
+}
+
+static inline enum reason step_by_rule(struct walk *walk, const struct position *callee,
+                                       struct position *caller)
+{
+    const struct rule *rule = callee->site->rule;
+    const struct arch_unwinding *arch = walk->unwinding;
+    struct machine *machine = &walk->machine;
+    /* A call has overwritten the link register. */
+    if (!callee->was_interrupted || !arch->has_link_register)
+        machine->known &= ~slot_bit(slot_of(arch->return_column, arch->return_column));
+    /* Where calls push, the column holds the PC, which the expressions for PLTs use. */
+    if (!arch->has_link_register) {
+        if (rule->return_address.kind == RECOVER_SAME)
+            return REASON_BAD_FRAME;
+        machine_set(machine, arch->return_column, callee->entry.address + !callee->was_interrupted);
+    }
+
+    uint64_t address;
+    enum reason reason = rule_apply(rule, arch, machine, &address);
+    if (reason)
+        return reason == REASON_NO_REGISTERS && rule->return_address.kind == RECOVER_SAME &&
+                       !callee->was_interrupted
+                   ? REASON_BAD_FRAME
+                   : reason;
+    if (!address)
+        return REASON_STACK_COMPLETE;
+    caller->stack_floor = machine->values[arch->stack_pointer];
+    caller->by_frame_pointer = false;
+    /* Only a leaf may have no frame, and only a signal may have changed stacks. */
+    if (!rule->is_signal_frame &&
+        caller->stack_floor < callee->stack_floor + !callee->was_interrupted)
+        return REASON_BAD_FRAME;
+    arrive(walk, address, rule->is_signal_frame, caller);
+    return caller->entry.frame->object->kind == OBJECT_NONE ? REASON_BAD_FRAME : REASON_NONE;
+}
+
+/* Leaves the registers alone unless it succeeds. */
+static enum reason try_rule(struct walk *walk, const struct position *callee,
+                            struct position *caller)
+{
+    struct machine before = walk->machine;
+    const struct rule *rule = callee->site->rule;
+    unsigned stack_pointer = walk->unwinding->stack_pointer;
+    enum reason reason = REASON_NO_UNWIND_DATA;
+    if (before.known & slot_bit(stack_pointer) || rule->cfa.source != stack_pointer ||
+        rule->return_address.kind == RECOVER_NOTHING || recover_stack_pointer(walk, rule))
+        reason = step_by_rule(walk, callee, caller);
+    if (!reason && !is_plausible(walk, caller))
+        reason = REASON_BAD_FRAME;
+    if (reason)
+        walk->machine = before;
+    return reason;
+}
+
+static enum reason try_layout(struct walk *walk, const struct frame_layout *layout,
+                              const struct position *callee, struct position *caller)
+{
+    struct machine *machine = &walk->machine;
+    uint64_t pointer;
+    uint64_t next;
+    uint64_t address;
+    if (machine_get(machine, layout->pointer, &pointer) || pointer % machine->word_size ||
+        pointer - callee->stack_floor > STACK_SIZE_GUESS)
+        return REASON_NO_UNWIND_DATA;
+    enum reason reason = machine_load(machine, pointer + (uint64_t)layout->next, &next);
+    uint64_t frame = layout->is_back_chain ? next : pointer;
+    caller->stack_floor = frame + (uint64_t)layout->caller_stack;
+    if (!reason && caller->stack_floor <= callee->stack_floor)
+        return REASON_NO_UNWIND_DATA;
+    if (!reason)
+        reason = machine_load(machine, frame + (uint64_t)layout->return_address, &address);
+    if (reason)
+        return reason;
+
+    arrive(walk, address, false, caller);
+    /*
+     * A function without a frame pointer sees that of some ancestor, and would hide the frames in
+     * between. That is only right among a runtime's own code, where handlers share a frame.
+     */
+    bool skips_frames = callee->site->lacks_frame_pointer && caller->site->rule;
+    if (skips_frames || !is_plausible(walk, caller))
+        return REASON_NO_UNWIND_DATA;
+    caller->by_frame_pointer = true;
+    machine->known = machine->cut = 0;
+    machine_set(machine, layout->pointer, next);
+    if (layout->stack_is_exact)
+        machine_set(machine, walk->unwinding->stack_pointer, caller->stack_floor);
+    return REASON_NONE;
+}
+
+static enum reason step_with_care(struct walk *walk, const struct position *callee,
+                                  struct position *caller)
+{
+    const struct site *site = callee->site;
+    if (site->is_outermost)
+        return REASON_STACK_COMPLETE;
+    enum reason reason = site->rule ? try_rule(walk, callee, caller) : REASON_NO_UNWIND_DATA;
+    if (!reason || reason == REASON_STACK_COPY_SHORT || (site->rule && !site->is_inferred))
+        return reason;
+    if (callee->entry.frame->object->kind == OBJECT_NONE)
+        return REASON_NO_UNWIND_DATA;
+
+    bool ran_out = false;
+    for (size_t i = 0; i < walk->unwinding->frame_layout_count; i++) {
+        reason = try_layout(walk, &walk->unwinding->frame_layouts[i], callee, caller);
+        if (!reason)
+            return REASON_NONE;
+        ran_out |= reason == REASON_STACK_COPY_SHORT;
+    }
+    /* A longer copy is only known to help where frame pointers have led this far. */
+    return ran_out && callee->by_frame_pointer ? REASON_STACK_COPY_SHORT : REASON_NO_UNWIND_DATA;
+}
+
+static inline enum reason step(struct walk *walk, const struct position *callee,
+                               struct position *caller)
+{
+    const struct site *site = callee->site;
+    if (site->rule && !site->is_inferred && !callee->by_frame_pointer)
+        return step_by_rule(walk, callee, caller);
+    return step_with_care(walk, callee, caller);
+}
+
+/* The kernel makes a handler return to a trampoline, which no call precedes. */
+static inline struct stack_entry shown_entry(struct walk *walk, const struct position *position)
+{
+    const struct rule *rule = position->site->rule;
+    if (position->was_interrupted || !rule || !rule->is_signal_frame)
+        return position->entry;
+    uint64_t address = position->entry.address + 1;
+    return (struct stack_entry){
+        address, lookup_frame(walk->builder->lookup, walk->view, MODE_USER, address, false)};
+}
+
+struct stack_end walk_user_stack(struct stack_builder *builder, const struct sample *sample,
+                                 const struct view *view, size_t limit, stack_list *stack)
+{
+    struct walk walk; /* not cleared, for the sake of speed */
+    walk.builder = builder;
+    walk.view = view;
+    walk.arch = task_arch(builder->arch, &sample->user_registers);
+    uint64_t pc;
+    if (!walk.arch ||
+        !sample_register(&sample->user_registers, walk.arch->unwinding->pc_index, &pc) || !pc)
+        return (struct stack_end){REASON_NONE};
+    walk.unwinding = walk.arch->unwinding;
+    load_machine(&walk, sample);
+
+    struct position current = {.stack_floor = walk.machine.stack_address};
+    stand_at(&walk, pc & walk.machine.word_mask, BY_INTERRUPTION, &current);
+    /* Each frame but a leaf takes room on the stack; more than that is a loop of signal frames. */
+    size_t possible = stack->count + 2 + sample->user_stack.size / walk.machine.word_size;
+    const struct object *previous = NULL;
+    while (stack->count < limit) {
+        array_push(stack, shown_entry(&walk, &current));
+        struct position caller;
+        enum reason reason =
+            stack->count > possible ? REASON_BAD_FRAME : step(&walk, &current, &caller);
+        const struct object *object = current.entry.frame->object;
+        /* Code without tables, just passed, is what lost the registers that this frame needs. */
+        if (current.by_frame_pointer && current.site->rule && !current.site->is_inferred &&
+            reason && reason != REASON_STACK_COMPLETE && reason != REASON_STACK_COPY_SHORT)
+            return (struct stack_end){REASON_NO_UNWIND_DATA, previous};
+        if (reason)
+            return (struct stack_end){reason, reason == REASON_STACK_COMPLETE ? NULL : object};
+        previous = object;
+        current = caller;
+    }
+    return (struct stack_end){REASON_MAX_STACK};
+}
