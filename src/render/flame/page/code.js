@@ -1,0 +1,96 @@
+// The instructions and source of the selected function.
+
+/** Of a longer listing, this many lines around the hottest are shown. */
+const SHOWN_LINE_LIMIT = 4000;
+
+/**
+ * @param {SourceLine} line
+ * @returns {HTMLElement}
+ */
+function sourceRow(line) {
+  const origin = [line.text && line.file, line.inlined && `inlined ${withoutTemplateArguments(line.inlined)}`];
+  return make("div", "source",
+    make("span", "number", line.text ? String(line.line) : ""),
+    line.text || `${line.file}:${line.line}`,
+    make("span", "origin", origin.filter(Boolean).join(", ")));
+}
+
+/**
+ * @param {InstructionLine} line
+ * @param {number} hottest The largest percentage in its listing.
+ * @param {(index: number) => void} jumpTo
+ * @returns {HTMLElement}
+ */
+function instructionRow({ address, text, percent, jump }, hottest, jumpTo) {
+  const instruction = make("span", jump === undefined ? "" : "jump", text);
+  if (jump !== undefined) instruction.addEventListener("click", () => jumpTo(jump));
+  const row = make("div", "instruction",
+    make("span", "percent", percent === undefined ? "" : formatShare(percent / 100)),
+    make("span", "address", address), instruction);
+  if (percent) row.style.setProperty("--fill", Math.sqrt(percent / hottest).toFixed(3));
+  return row;
+}
+
+/** @param {HTMLElement | undefined} row */
+function scrollCodeTo(row) {
+  const pane = element("code", HTMLElement);
+  pane.scrollTo(0, row ? row.offsetTop - pane.clientHeight / 2 : 0);
+}
+
+/**
+ * @param {Listing} listing
+ * @returns {{parts: HTMLElement[], hottestRow: HTMLElement | undefined}}
+ */
+function listingView({ lines, remark, warning, samples }) {
+  const percents = lines.map((line) => ("address" in line && line.percent) || 0);
+  const hottest = percents.reduce((a, b) => Math.max(a, b), 0);
+  const hottestIndex = percents.indexOf(hottest);
+  const first = Math.max(0, Math.min(hottestIndex - SHOWN_LINE_LIMIT / 2, lines.length - SHOWN_LINE_LIMIT));
+  const table = make("div", "listing");
+  /** @param {number} index */
+  const jumpTo = (index) => {
+    const row = rows[index - first];
+    if (!row) return;
+    table.querySelector(".landing")?.classList.remove("landing");
+    row.classList.add("landing");
+    scrollCodeTo(row);
+  };
+  const rows = lines.slice(first, first + SHOWN_LINE_LIMIT)
+    .map((line) => ("address" in line ? instructionRow(line, hottest, jumpTo) : sourceRow(line)));
+  table.append(...rows);
+  const remarks = [
+    remark,
+    lines.length && `Shares are of its own ${formatSamples(samples)}, in all threads`,
+    rows.length < lines.length && "`perfatlas annotate` shows the lines left out here",
+  ];
+  const parts = [table, make("div", "remark", `${remarks.filter(Boolean).join(". ")}.`)];
+  if (warning) parts.unshift(make("div", "problem", warning));
+  return { parts, hottestRow: rows[hottestIndex - first] };
+}
+
+/**
+ * @param {Weights} weights
+ * @param {number} index Of a symbol that is not inlined.
+ * @returns {string}
+ */
+function whyNoListing(weights, index) {
+  const symbol = profile.symbols[index];
+  if (symbol.function < 0 || symbol.kind === "unknown") return "Click a function to see its instructions.";
+  if (!weights.symbolSelf[index]) return "Its samples are in the functions that it calls.";
+  return "Its code is not in this page; `perfatlas annotate` shows it, and `--annotate N` includes more.";
+}
+
+/**
+ * @param {Weights} weights
+ * @param {number} selected
+ * @param {number} host The same, unless that is inlined.
+ */
+function showCode(weights, selected, host) {
+  const symbol = profile.symbols[host];
+  const views = weights.event.listings.filter((each) => each.function === symbol.function).map(listingView);
+  const pane = element("code", HTMLElement);
+  pane.replaceChildren(...views.flatMap((view) => view.parts));
+  if (!views.length) pane.append(make("div", "remark", whyNoListing(weights, host)));
+  else if (host !== selected) element("selected", HTMLElement).append(make("div", "facts", `Shown in ${symbol.name}`));
+  scrollCodeTo(views[0]?.hottestRow);
+}

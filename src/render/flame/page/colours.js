@@ -1,0 +1,48 @@
+// The colours of boxes: by kind of code, or by change against a base; on light or dark.
+
+class Palette {
+  /**
+   * @param {boolean} dark
+   * @param {Change[] | undefined} changes
+   */
+  constructor(dark, changes) {
+    this.dark = dark;
+    this.changes = changes;
+    this.largestChange = (changes ?? []).reduce(
+      (largest, change) => Math.max(largest, Math.abs(change.self)), profile.fullChange);
+    this.ink = dark ? "#f4f5f8" : "#1c1f26";
+    this.faintInk = dark ? "#737c8c" : "#98a0ad";
+    this.hatching = dark ? "rgb(255 255 255 / 10%)" : "rgb(255 255 255 / 45%)";
+    this.fills = profile.symbols.map((symbol) => this.css(this.colourOf(symbol)));
+    /** For what a search does not match. */
+    this.dimmed = dark ? "#20242c" : "#eff1f4";
+  }
+
+  /**
+   * @param {FlameSymbol} symbol
+   * @returns {Colour}
+   */
+  colourOf(symbol) {
+    const change = this.changes?.[symbol.function];
+    return change ? Palette.ofChange(change.self / this.largestChange) : symbol.colour;
+  }
+
+  /**
+   * @param {number} change From -1 to 1.
+   * @returns {Colour}
+   */
+  static ofChange(change) {
+    const strength = Math.sqrt(Math.abs(change));
+    return [change > 0 ? 4 : 214, 6 + 80 * strength, 90 - 24 * strength];
+  }
+
+  /**
+   * On a dark page, what was pale becomes nearly as dark as the page.
+   * @param {Colour} colour
+   * @returns {string}
+   */
+  css([hue, saturation, lightness]) {
+    if (!this.dark) return `hsl(${hue} ${saturation}% ${lightness}%)`;
+    return `hsl(${hue} ${0.72 * saturation}% ${Math.min(42, 102 - 0.88 * lightness)}%)`;
+  }
+}

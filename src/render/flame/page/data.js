@@ -1,0 +1,78 @@
+// The profile, as page.c wrote it into the page.
+
+/**
+ * @typedef {[hue: number, saturation: number, lightness: number]} Colour
+ * @typedef {{key: string, label: string, colour: Colour}} Kind
+ * @typedef {{reason: string, meaning: string, remedy: string}} Problem
+ *
+ * @typedef {object} FlameSymbol What a box stands for.
+ * @property {string} name
+ * @property {string} kind The key of a Kind.
+ * @property {string} object
+ * @property {number} function The index of listings and changes; -1 for a thread or a cut.
+ * @property {Colour} colour
+ * @property {Problem} [problem]
+ *
+ * @typedef {{file: string, line: number, text: string, inlined?: string}} SourceLine
+ * @typedef {{address: string, text: string, percent?: number, jump?: number}} InstructionLine
+ *
+ * @typedef {object} Listing
+ * @property {number} function
+ * @property {number} samples
+ * @property {string} remark Where the bytes came from, or why there are none.
+ * @property {string} [warning]
+ * @property {(SourceLine | InstructionLine)[]} lines
+ *
+ * @typedef {object} Change In points of share. Only a function that is gone has its name here.
+ * @property {number} self
+ * @property {number} total
+ * @property {string} [name]
+ * @property {string} [object]
+ *
+ * @typedef {object} ProfileEvent
+ * @property {string} name
+ * @property {number[]} rows Four numbers a row: node, thread, samples, period.
+ * @property {Listing[]} listings
+ * @property {Change[]} [changes] By function, if there is a base to compare with.
+ *
+ * @typedef {object} Profile
+ * @property {string} title
+ * @property {number} fullChange
+ * @property {Kind[]} kinds
+ * @property {FlameSymbol[]} symbols
+ * @property {number[]} nodes From node 1 on, two numbers: how far back its parent is, its symbol.
+ * @property {{name: string, tid: number}[]} threads
+ * @property {ProfileEvent[]} events
+ */
+
+/**
+ * @template {HTMLElement} T
+ * @param {string} id
+ * @param {new () => T} type
+ * @returns {T}
+ */
+function element(id, type) {
+  const found = document.getElementById(id);
+  if (!(found instanceof type)) throw new Error(`the page lacks #${id}`);
+  return found;
+}
+
+/** @type {Profile} */
+const profile = JSON.parse(element("data", HTMLScriptElement).text);
+
+// Node 0 is the root of the call tree. A parent always comes before its children.
+const ROOT_SYMBOL = profile.symbols.length;
+profile.symbols.push({ name: "all", kind: "command", object: "", function: -1, colour: [220, 16, 92] });
+
+const nodeCount = profile.nodes.length / 2 + 1;
+const nodeParent = new Int32Array(nodeCount).fill(-1);
+const nodeSymbol = new Int32Array(nodeCount).fill(ROOT_SYMBOL);
+const firstChild = new Int32Array(nodeCount);
+const nextSibling = new Int32Array(nodeCount);
+for (let node = 1; node < nodeCount; node++) {
+  const caller = node - profile.nodes[2 * node - 2];
+  nodeParent[node] = caller;
+  nodeSymbol[node] = profile.nodes[2 * node - 1];
+  nextSibling[node] = firstChild[caller];
+  firstChild[caller] = node;
+}
