@@ -58,7 +58,7 @@ struct profile_function {
     bool is_inlined;
 };
 
-/* An address of one recording, or one function inlined there. */
+/* An address of one recording, or a function inlined there; `frame - 1` is then its host. */
 struct profile_frame {
     uint32_t index;
     const struct frame *frame;

@@ -1,0 +1,57 @@
+/* The columns that a report's rows are told apart by. */
+#pragma once
+
+#include "profile/profile.h"
+
+/* One row's value in one column. Equal values have equal bytes. */
+struct cell {
+    const char *name;
+    const struct profile_function *function;
+    uint64_t number;
+    uint64_t mark; /* a character */
+};
+
+/* What cells are made from; start with the first two members set, and the rest zero. */
+struct cell_maker {
+    const struct profile *profile;
+    bool full_source_path;
+    struct arena arena;
+    struct table strings;
+    struct table last_threads; /* by tid */
+    struct text scratch;
+};
+
+struct cell_subject {
+    const struct profile_entry *entry; /* for keys that are not `of_frame` */
+    const struct profile_frame *frame;
+    bool innermost_line; /* take the line of the code inlined here, rather than of its call */
+};
+
+struct sort_key {
+    const char *name;
+    const char *alias; /* or NULL */
+    const char *header;
+    struct cell (*make)(struct cell_maker *maker, const struct cell_subject *subject);
+    void (*format)(const struct cell *cell, struct text *text);
+    bool of_frame; /* a caller's row has its own value, rather than the sample's */
+    bool needs_cpu;
+    bool needs_branches;
+};
+
+enum { SORT_KEY_LIMIT = 16 };
+
+struct sort_order {
+    const struct sort_key *keys[SORT_KEY_LIMIT];
+    size_t count;
+};
+
+/* Adds the keys of a list such as "comm,dso,sym". */
+bool sort_order_parse(struct sort_order *order, const char *list, struct error *error);
+/* The position of the key with this name, or -1. */
+int sort_order_find(const struct sort_order *order, const char *name);
+
+int cell_compare(const struct cell *a, const struct cell *b);
+struct cell symbol_cell(struct cell_maker *maker, const struct cell_subject *subject);
+/* "FILE:LINE", interned; NULL if unknown. */
+const char *source_line_text(struct cell_maker *maker, const struct cell_subject *subject);
+void cell_maker_free(struct cell_maker *maker);
