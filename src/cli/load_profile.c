@@ -41,3 +41,13 @@ bool load_side(struct invocation *invocation, const char *path, const struct sid
     *locate = shared;
     return session && load_session(invocation, session, options, profile, error);
 }
+
+bool note_if_empty(const struct profile *profile)
+{
+    if (profile->entries.count)
+        return true;
+    array_each (session, &profile->sessions)
+        notes_add(&(*session)->notes, "%s has no samples, or none that the filters keep",
+                  (*session)->info->path);
+    return false;
+}

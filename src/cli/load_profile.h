@@ -39,3 +39,6 @@ bool load_profile(struct invocation *invocation, const struct profile_options *o
                   struct profile *profile, struct error *error);
 bool load_side(struct invocation *invocation, const char *path, const struct side_sources *sources,
                const struct profile_options *options, struct profile *profile, struct error *error);
+
+/* Whether the profile has entries; if not, a note says why. */
+bool note_if_empty(const struct profile *profile);

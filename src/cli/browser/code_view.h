@@ -1,0 +1,17 @@
+/* The browser's view of one function's instructions. */
+#pragma once
+
+#include "cli/browser/widgets.h"
+#include "profile/profile.h"
+
+/* Start with the first member set. */
+struct code_viewer {
+    const struct profile *profile;
+    struct table annotators; /* by session */
+};
+
+/* Returns when the user leaves it. `thread` may be NULL, for the samples of all. */
+void show_code(struct code_viewer *viewer, struct backdrop backdrop,
+               const struct profile_event *event, const struct profile_thread *thread,
+               const struct profile_frame *frame);
+void code_viewer_free(struct code_viewer *viewer);
