@@ -1,0 +1,89 @@
+#include "render/export.h"
+#include "cli/load_profile.h"
+
+struct export_settings {
+    const char *format;
+    const char *weight;
+    bool mark_kinds;
+};
+
+#define SETTING(member) offsetof(struct export_settings, member)
+
+static const struct flag export_flags[] = {
+    {"format", 0, FLAG_STRING, SETTING(format), "FORMAT",
+     "folded or pprof (default: pprof if -o ends in .pprof or .pb.gz, else folded)"},
+    {"weight", 0, FLAG_STRING, SETTING(weight), "WEIGHT", "period (the default) or samples"},
+    {"mark-kinds", 0, FLAG_SET, SETTING(mark_kinds), NULL,
+     "in folded stacks, end kernel, JIT and inline frames with _[k], _[j] and _[i]"},
+    {0},
+};
+
+static const char *format_for(const char *path)
+{
+    return path && (ends_with(path, ".pprof") || ends_with(path, ".pb.gz")) ? "pprof" : "folded";
+}
+
+/* A folded line has one number, and those of different events do not add up to anything. */
+static const struct profile_event *first_event(const struct profile *profile)
+{
+    const struct profile_event *first = NULL;
+    array_each (event, &profile->events) {
+        if (!(*event)->total.samples)
+            continue;
+        if (first) {
+            notes_add(&profile->sessions.items[0]->notes,
+                      "folded stacks hold one event, here %s; choose another, such as %s, with "
+                      "--event",
+                      first->name, (*event)->name);
+            break;
+        }
+        first = *event;
+    }
+    return first;
+}
+
+static bool run_export(struct invocation *invocation, void *given, struct error *error)
+{
+    const struct export_settings *settings = given;
+    const char *format = settings->format ? settings->format : format_for(invocation->output_path);
+    const char *weight = settings->weight ? settings->weight : "period";
+    bool is_pprof = same_string(format, "pprof");
+    struct export_options options = {same_string(weight, "samples"), NULL, settings->mark_kinds};
+    if (!is_pprof && !same_string(format, "folded"))
+        return usage_failure(error, "--format: '%s' is neither folded nor pprof", format);
+    if (!options.by_samples && !same_string(weight, "period"))
+        return usage_failure(error, "--weight: '%s' is neither period nor samples", weight);
+    if (is_pprof && invocation_on_terminal(invocation))
+        return usage_failure(error, "pprof is not text; write it to a file with -o profile.pb.gz");
+
+    AUTO_PROFILE struct profile profile = {0};
+    struct profile_options counting = {.replay = invocation->replay};
+    counting.replay.stacks = true;
+    if (!load_profile(invocation, &counting, &profile, error))
+        return false;
+    note_if_empty(&profile);
+    AUTO_SINK struct sink sink = {invocation_write, invocation};
+    if (is_pprof)
+        return export_pprof(&sink, &profile, &options, error);
+    if (invocation->replay.filter.events.count <= 1)
+        options.event = first_event(&profile);
+    return export_folded(&sink, &profile, &options, error);
+}
+
+const struct command export_command = {
+    .name = "export",
+    .summary = "write the profile as folded stacks or pprof",
+    .description =
+        "Folded stacks are the text that FlameGraph, inferno and speedscope read. pprof is for go "
+        "tool pprof, Pyroscope and Parca, and carries build-ids, source lines and threads too.\n\n"
+        "Repeat -i to merge recordings, also from different machines.",
+    .examples = "perfatlas export --format folded | flamegraph.pl >profile.svg\n"
+                "perfatlas export --format pprof -o profile.pb.gz\n"
+                "# Two machines' samples of one program\n"
+                "perfatlas export -i a.atlas -i b.atlas --comms server --weight samples\n",
+    .shared_flags = FLAGS_INPUT | FLAGS_SOURCES | FLAGS_FILTERS | FLAGS_STACKS | FLAGS_OUTPUT,
+    .many_inputs = true,
+    .flags = export_flags,
+    .settings_size = sizeof(struct export_settings),
+    .run = run_export,
+};
