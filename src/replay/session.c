@@ -156,7 +156,9 @@ static bool start(struct session *session, const char *path, const string_list *
                   struct error *error)
 {
     struct session_options *options = &session->options;
-    if (!trace_check_options(options->trace.itrace, error) || !open_recording(session, path, error))
+    if (options->trace.itrace && !trace_check_options(options->trace.itrace, error))
+        return false;
+    if (!open_recording(session, path, error))
         return false;
     gather_hints(session, hints);
     options->locate.hints_given = hints->count || options->resolver.hint_lists.count;

@@ -121,9 +121,14 @@ static struct place place_in_process(struct resolver *resolver, const struct vie
     bool in_guest = view->kernel->guest_pid;
     enum cpu_mode mode = in_guest ? MODE_GUEST_USER : MODE_USER;
     const struct mapping *mapping = user_mapping(view->user, address);
-    if (!mapping)
-        return place_nowhere(in_guest ? &resolver->guest_user : &resolver->unmapped_user, mode,
-                             address);
+    if (!mapping && in_guest)
+        return place_nowhere(&resolver->guest_user, mode, address);
+    if (!mapping) {
+        /* mremap() leaves no record, so a hint may also fill a hole. */
+        struct place hole = place_nowhere(&resolver->unmapped_user, mode, address);
+        anonymous_code_place_unmapped(resolver->anonymous, view, address, &hole);
+        return hole;
+    }
 
     struct place place = {0};
     if (mapping->backing->kind == BACKING_ANONYMOUS)
