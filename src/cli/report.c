@@ -1,3 +1,4 @@
+#include "cli/annotate_flags.h"
 #include "cli/browser/browser.h"
 #include "cli/graph_flag.h"
 #include "cli/load_profile.h"
@@ -14,6 +15,7 @@ struct report_settings {
     const char *percent_limit;
     const char *percentage;
     const char *separator;
+    struct annotate_options annotate;
     bool stdio;
     bool no_children;
     bool inverted;
@@ -65,6 +67,7 @@ static const struct flag report_flags[] = {
     {"header", 0, FLAG_SET, SETTING(header), NULL, "start with the recording's header"},
     {"header-only", 0, FLAG_SET, SETTING(header_only), NULL, "print only that header"},
     {"stats", 0, FLAG_SET, SETTING(stats), NULL, "count the records of each type"},
+    ANNOTATE_FLAGS(SETTING(annotate)),
     {0},
 };
 
@@ -137,7 +140,8 @@ static bool read_flags(struct report *report, struct error *error)
         if (!report->invocation->quiet)
             say("printing text instead of browsing: %s", why.message);
     }
-    return read_graph_flags(report, error);
+    return (!report->interactive || check_annotate_options(&settings->annotate, error)) &&
+           read_graph_flags(report, error);
 }
 
 static bool any_event(const struct report *report, bool (*test)(const struct event *event))
@@ -305,7 +309,8 @@ static bool run_report(struct invocation *invocation, void *settings, struct err
         return false;
     bool has_rows = note_if_empty(&report.profile);
     if (report.interactive && has_rows)
-        return browse(&report.profile, &report.rows, &report.style, error);
+        return browse(&report.profile, &report.rows, &report.style, &report.settings->annotate,
+                      error);
     return print_headers(&report, error) && print_tables(&report, error);
 }
 

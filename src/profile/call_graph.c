@@ -77,12 +77,20 @@ static bool all_continue_alike(const struct call_node *node)
     return true;
 }
 
+int call_site_compare(const struct call_site *a, const struct call_site *b)
+{
+    int order = strcmp(a->frame->function->object, b->frame->function->object);
+    if (!order)
+        order = ORDER(b->frame->frame->address, a->frame->frame->address);
+    return order ? order : ORDER(a->index, b->index);
+}
+
 static int compare_nodes(const void *left, const void *right)
 {
     const struct call_node *a = left, *b = right;
     if (a->total.period != b->total.period)
         return ORDER(b->total.period, a->total.period);
-    return ORDER(a->steps[0]->site->index, b->steps[0]->site->index);
+    return call_site_compare(a->steps[0]->site, b->steps[0]->site);
 }
 
 void call_graph_expand(struct call_graph *graph, struct call_node *node,

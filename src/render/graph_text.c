@@ -92,7 +92,7 @@ static void add_forks(struct printer *printer, const struct call_node *node, uin
         (printer->style->value == GRAPH_COUNT && !rest.samples))
         return;
     add_arm(printer, ' ', rest, whole);
-    text_add(printer->out, " [...]\n");
+    text_add(printer->out, "[...]\n");
 }
 
 /* The frames that all of a row's chains start with need no percentage. */
@@ -150,7 +150,7 @@ static int compare_ends(const void *left, const void *right)
     int order = ORDER(b->own.period, a->own.period);
     uint32_t a_length = a->offset + a->length, b_length = b->offset + b->length;
     for (uint32_t i = 0; !order && i < MIN(a_length, b_length); i++)
-        order = ORDER(steps_to(a)[i]->site->index, steps_to(b)[i]->site->index);
+        order = call_site_compare(steps_to(a)[i]->site, steps_to(b)[i]->site);
     return order ? order : ORDER(b_length, a_length);
 }
 

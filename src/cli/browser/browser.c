@@ -299,9 +299,10 @@ bool browser_can_run(struct error *why)
 }
 
 bool browse(const struct profile *profile, const struct histogram_options *options,
-            const struct report_style *style, struct error *error)
+            const struct report_style *style, const struct annotate_options *annotating,
+            struct error *error)
 {
-    struct browser browser = {profile, *options, style, .code = {profile}};
+    struct browser browser = {profile, *options, style, .code = {profile, annotating}};
     count_rows(&browser, NULL);
     bool succeeded = screen_open(error);
     if (succeeded) {
@@ -324,11 +325,13 @@ bool browser_can_run(struct error *why)
 }
 
 bool browse(const struct profile *profile, const struct histogram_options *options,
-            const struct report_style *style, struct error *error)
+            const struct report_style *style, const struct annotate_options *annotating,
+            struct error *error)
 {
     (void)profile;
     (void)options;
     (void)style;
+    (void)annotating;
     return browser_can_run(error);
 }
 

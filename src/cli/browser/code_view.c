@@ -2,8 +2,6 @@
 
 #if HAVE_NCURSES
 
-#include "annotate/annotate.h"
-
 #include <inttypes.h>
 
 enum { SHARE_WIDTH = 8, ARROW_WIDTH = 3 };
@@ -53,10 +51,10 @@ void code_viewer_free(struct code_viewer *viewer)
 static struct annotation *annotate_in_scope(const struct code_scope *scope,
                                             const struct function *function, struct error *error)
 {
-    static const struct annotate_options defaults;
     struct table *annotators = &scope->viewer->annotators;
     struct annotator *annotator = table_get(annotators, (uintptr_t)scope->session);
-    if (!annotator && !(annotator = annotator_create(scope->session->resolver, &defaults, error)))
+    if (!annotator &&
+        !(annotator = annotator_create(scope->session->resolver, scope->viewer->options, error)))
         return NULL;
     table_put(annotators, (uintptr_t)scope->session, annotator);
 

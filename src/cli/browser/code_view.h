@@ -1,12 +1,14 @@
 /* The browser's view of one function's instructions. */
 #pragma once
 
+#include "annotate/annotate.h"
 #include "cli/browser/widgets.h"
 #include "profile/profile.h"
 
-/* Start with the first member set. */
+/* Start with the first two members set. */
 struct code_viewer {
     const struct profile *profile;
+    const struct annotate_options *options;
     struct table annotators; /* by session */
 };
 
