@@ -22,9 +22,10 @@ enum {
 /* TRCCONFIGR. */
 enum {
     ETMV4_CONTEXT_ID = 1 << 6,
-    ETMV4_VMID = 1 << 7 | 1 << 15,
+    ETMV4_VMID = 1 << 7,
     ETMV4_TIMESTAMPS = 1 << 11,
     ETMV4_RETURN_STACK = 1 << 12,
+    ETMV4_VMID_IS_CONTEXT_ID = 1 << 15,
 };
 
 static void describe_etmv3(struct trace_unit *unit, struct words words)
@@ -47,7 +48,9 @@ static void describe_etmv4(struct trace_unit *unit, struct words words, bool ete
     /* simpleperf uses the layout of ETE for any unit that has a TRCDEVARCH. */
     bool is_version_4 = (unit->device_architecture >> 12 & 0xf) == 4;
     unit->protocol = ete_layout && !is_version_4 ? PROTOCOL_ETE : PROTOCOL_ETMV4;
-    if (unit->config & ETMV4_VMID)
+    /* A VMID of fewer than 4 bytes can only be a virtual machine's number. */
+    bool wide_vmid = (unit->config & ETMV4_VMID) && (unit->id2 >> 10 & 0x1f) == 4;
+    if (wide_vmid || (unit->config & ETMV4_VMID_IS_CONTEXT_ID))
         unit->thread_field = THREAD_IN_VMID;
     else if (unit->config & ETMV4_CONTEXT_ID)
         unit->thread_field = THREAD_IN_CONTEXT_ID;
