@@ -8,12 +8,13 @@
 /* How far to look for records that describe the recording, which perf writes first. */
 enum { LOOK_AHEAD_LIMIT = 64 << 20 };
 
-static struct source *add_source(struct container *container, const char *path, bool may_map,
-                                 struct error *error)
+static struct source *add_source(struct container *container, const char *path,
+                                 const struct recording_options *options, struct error *error)
 {
     struct source *source = ARENA_NEW(&container->arena, struct source);
     array_push(&container->sources, source);
-    return source_open(source, path, may_map, error) ? source : NULL;
+    return source_open(source, path, options->shown_path, !options->never_map, error) ? source
+                                                                                      : NULL;
 }
 
 static bool is_folder(const char *path)
@@ -27,7 +28,7 @@ static const char *main_path(struct container *container, const char *path, stru
 {
     if (!is_folder(path))
         return path;
-    container->info.folder = container->info.path;
+    container->info.folder = arena_string(&container->arena, path);
     const char *inner = arena_format(&container->arena, "%s/data", path);
     struct stat status;
     if (!stat(inner, &status) && S_ISREG(status.st_mode))
@@ -41,9 +42,9 @@ static const char *main_path(struct container *container, const char *path, stru
 }
 
 /* perf record --threads writes data.0, data.1 and so on beside the headers. */
-static bool add_thread_files(struct container *container, struct error *error)
+static bool add_thread_files(struct container *container, const char *prefix,
+                             const struct recording_options *options, struct error *error)
 {
-    const char *prefix = container->sources.items[0]->name;
     if (!container->info.folder &&
         !(container->has_feature[FEATURE_DIR_FORMAT] && same_string(base_name(prefix), "data")))
         return true;
@@ -52,8 +53,7 @@ static bool add_thread_files(struct container *container, struct error *error)
         struct stat status;
         if (stat(path, &status) || !S_ISREG(status.st_mode))
             return true;
-        struct source *source =
-            add_source(container, path, container->sources.items[0]->may_map, error);
+        struct source *source = add_source(container, path, options, error);
         if (!source)
             return false;
         array_push(&container->sections, (struct section){source, 0, source->size});
@@ -109,9 +109,9 @@ bool container_open(struct container *container, const char *path,
                     const struct recording_options *options, struct error *error)
 {
     struct recording_info *info = &container->info;
-    info->path = arena_string(&container->arena, path);
+    info->path = arena_string(&container->arena, options->shown_path ? options->shown_path : path);
     path = main_path(container, path, error);
-    struct source *source = path ? add_source(container, path, !options->never_map, error) : NULL;
+    struct source *source = path ? add_source(container, path, options, error) : NULL;
     if (!source)
         return false;
     info->owner = source->status.st_uid;
@@ -120,7 +120,7 @@ bool container_open(struct container *container, const char *path,
         clock_gettime(CLOCK_REALTIME, &info->written);
     if (!file_header_read(container, error) ||
         !read_leading_records(container, options->rewindable, error) ||
-        !add_thread_files(container, error))
+        !add_thread_files(container, path, options, error))
         return false;
     if (!container->events.list.count)
         return failure(error,

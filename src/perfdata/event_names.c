@@ -97,41 +97,40 @@ const char *event_name_from_attr(struct arena *arena, const struct event *event)
 }
 
 /* A format starts with the lines "name: NAME" and "ID: NUMBER". */
-static bool parse_format(struct span format, struct span *name, uint64_t *id)
+static bool parse_format(struct tracepoint_format *format)
 {
-    struct lines lines = lines_of(format);
+    struct lines lines = lines_of(format->text);
     struct span number;
-    return lines_next(&lines, name) && span_is(take_field(name), "name:") &&
+    return lines_next(&lines, &format->name) && span_is(take_field(&format->name), "name:") &&
            lines_next(&lines, &number) && span_is(take_field(&number), "ID:") &&
-           parse_decimal(number, id);
+           parse_decimal(number, &format->id);
 }
 
 void tracing_data_each_event(struct span data,
-                             void (*visit)(void *context, uint64_t id, const char *system,
-                                           struct span name),
+                             void (*visit)(void *context, const struct tracepoint_format *format),
                              void *context)
 {
+    /* ftrace's own events come first, without the name of their system. */
+    struct tracepoint_format format = {.system = "ftrace"};
     struct reader reader = reader_at(data, strlen("...tracing"), false);
     read_string(&reader); /* the version */
-    reader.big_endian = read_u8(&reader);
-    read_skip(&reader, 5); /* the sizes of a long and of a page */
+    format.big_endian = reader.big_endian = read_u8(&reader);
+    format.long_size = read_u8(&reader);
+    read_skip(&reader, sizeof(uint32_t)); /* the page size */
     for (int header = 0; header < 2; header++) {
         read_string(&reader);
         read_skip(&reader, read_u64(&reader));
     }
-    /* ftrace's own events come first, without the name of their system. */
-    const char *system = "ftrace";
     for (uint64_t index = 0, systems = 0; !reader.failed; index++) {
         for (uint32_t count = read_u32(&reader); count && !reader.failed; count--) {
-            struct span name;
-            uint64_t id;
-            if (parse_format(read_span(&reader, read_u64(&reader)), &name, &id))
-                visit(context, id, system, name);
+            format.text = read_span(&reader, read_u64(&reader));
+            if (parse_format(&format))
+                visit(context, &format);
         }
         if (!index)
             systems = read_u32(&reader);
         if (index == systems)
             break;
-        system = read_string(&reader);
+        format.system = read_string(&reader);
     }
 }

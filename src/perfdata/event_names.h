@@ -9,8 +9,16 @@ const char *event_name_from_attr(struct arena *arena, const struct event *event)
 /* The name of a generic hardware or software event, or NULL. */
 const char *event_generic_name(uint32_t type, uint64_t config);
 
+struct tracepoint_format {
+    uint64_t id;
+    const char *system;
+    struct span name;
+    struct span text; /* the whole format file */
+    bool big_endian;
+    uint8_t long_size;
+};
+
 /* Calls `visit` for each tracepoint that a TRACING_DATA section describes. */
 void tracing_data_each_event(struct span data,
-                             void (*visit)(void *context, uint64_t id, const char *system,
-                                           struct span name),
+                             void (*visit)(void *context, const struct tracepoint_format *format),
                              void *context);

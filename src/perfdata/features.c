@@ -163,14 +163,14 @@ static struct event *event_at(const struct container *container, uint64_t index)
                                                 : NULL;
 }
 
-static void add_tracepoint_name(void *context, uint64_t id, const char *system, struct span name)
+static void add_tracepoint_name(void *context, const struct tracepoint_format *format)
 {
     struct container *container = context;
     AUTO_TEXT struct text whole = {0};
-    text_add_bytes(&whole, system, strnlen(system, UINT8_MAX));
+    text_add_bytes(&whole, format->system, strnlen(format->system, UINT8_MAX));
     text_add_char(&whole, ':');
-    text_add_bytes(&whole, name.data, name.size);
-    table_put(&container->tracepoint_names, id,
+    text_add_bytes(&whole, format->name.data, format->name.size);
+    table_put(&container->tracepoint_names, format->id,
               (void *)keep_text(container, (struct span){(uint8_t *)whole.data, whole.size}));
 }
 

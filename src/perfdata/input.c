@@ -35,15 +35,18 @@ static int open_descriptor(const char *path, struct stat *status, struct error *
     return -1;
 }
 
-bool source_open(struct source *source, const char *path, bool may_map, struct error *error)
+bool source_open(struct source *source, const char *path, const char *name, bool may_map,
+                 struct error *error)
 {
     struct stat status;
     int descriptor = open_descriptor(path, &status, error);
     if (descriptor < 0)
         return false;
+    if (!name)
+        name = same_string(path, "-") ? "standard input" : path;
     bool seekable = S_ISREG(status.st_mode);
     *source = (struct source){
-        .name = memory_string(same_string(path, "-") ? "standard input" : path),
+        .name = memory_string(name),
         .descriptor = descriptor,
         .status = status,
         .seekable = seekable,

@@ -41,6 +41,7 @@ struct recording {
     struct pass pass;
     struct container container;
     struct notes *notes;
+    bool side_band_only;
 };
 
 /* Files of --threads are read side by side, so that the queue spans a short time. */
@@ -90,6 +91,7 @@ struct recording *recording_open(const char *path, const struct recording_option
 {
     struct recording *recording = NEW(struct recording);
     recording->notes = options->notes;
+    recording->side_band_only = options->side_band_only;
     if (!container_open(&recording->container, path, options, error)) {
         recording_close(recording);
         return NULL;
@@ -167,6 +169,8 @@ static enum read_result fill_queue(struct recording *recording, struct record *u
         }
         pass->turn_left -= (int64_t)record->bytes.size;
         pass->totals.records[type_slot(record->type)]++;
+        if (recording->side_band_only && record->type == RECORD_SAMPLE)
+            continue;
         events_attribute(&recording->container.events, record);
         if (record->type != RECORD_SAMPLE)
             observe(recording, record);
@@ -275,6 +279,12 @@ struct recording_progress recording_progress(const struct recording *recording)
         progress.bytes_total += input->source->seekable ? input->end - start : 0;
     }
     return progress;
+}
+
+int recording_descriptor(const struct recording *recording, size_t index)
+{
+    const struct container *container = &recording->container;
+    return index < container->sources.count ? container->sources.items[index]->descriptor : -1;
 }
 
 uint64_t recording_record_total(const struct recording *recording)

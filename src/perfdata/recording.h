@@ -59,8 +59,10 @@ struct recording_progress {
 };
 
 struct recording_options {
-    bool rewindable; /* spool a pipe. One with trace, or written backward, is spooled anyway */
-    bool never_map;  /* read into buffers, so that a shrinking file cannot raise SIGBUS */
+    bool rewindable;     /* spool a pipe. One with trace, or written backward, is spooled anyway */
+    bool never_map;      /* read into buffers, so that a shrinking file cannot raise SIGBUS */
+    bool side_band_only; /* leave out the samples */
+    const char *shown_path; /* for the info and for messages; NULL: the path itself */
     struct notes *notes;
 };
 
@@ -72,6 +74,8 @@ void recording_close(struct recording *recording);
 
 const struct recording_info *recording_info(const struct recording *recording);
 struct recording_progress recording_progress(const struct recording *recording);
+/* For pread(): the file with the headers (or a pipe's copy), then data.0 and so on; then -1. */
+int recording_descriptor(const struct recording *recording, size_t index);
 /* The id in the build-id table for this raw path, or NULL. `pid` is a guest's, or -1. */
 const struct build_id *recording_build_id(const struct recording *recording, const char *path,
                                           int32_t pid);
