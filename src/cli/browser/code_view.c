@@ -166,7 +166,8 @@ static void draw_instruction(struct pen *pen, const struct code_view *view,
         direction = screen_glyph(GLYPH_RIGHT);
     pen_write(pen, INK_PLAIN, " ");
     pen_write_field(pen, INK_KEY, direction, 2);
-    pen_write_rest(pen, line->samples ? ink_of_percent(line->percent) : INK_PLAIN, line->text);
+    pen_write_name(pen, line->samples ? ink_of_percent(line->percent) : INK_PLAIN, line->text,
+                   pen->right - pen->x);
 }
 
 static void draw_line(struct pen *pen, const struct code_view *view,

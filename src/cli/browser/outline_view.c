@@ -2,7 +2,7 @@
 
 #if HAVE_NCURSES
 
-enum { SIGN_WIDTH = 1, INDENT = 2, VALUE_WIDTH = 7, NARROWEST_KEY = 16 };
+enum { SIGN_WIDTH = 1, INDENT = 2, VALUE_WIDTH = 7, NARROWEST_KEY = 10 };
 
 /* Long names in one column must leave room for the others. */
 static int width_of(const struct columns *columns, size_t index, const struct pen *pen)
@@ -12,7 +12,7 @@ static int width_of(const struct columns *columns, size_t index, const struct pe
         return (int)column->width;
     if (index + 1 == columns->count)
         return pen->right - pen->x;
-    size_t most = (size_t)MAX(screen_width() / 5, NARROWEST_KEY);
+    size_t most = (size_t)MAX(screen_width() / 7, NARROWEST_KEY);
     return (int)MIN(column->width, MAX(most, strlen(column->header)));
 }
 
@@ -56,8 +56,8 @@ static void draw_row(struct pen *pen, const struct row *row, const struct column
             scratch->size = 0;
             column_add_value(scratch, column, row, event, true);
             if (column->kind == COLUMN_KEY)
-                pen_write_field(pen, ink_of_key(row, column), text_string(scratch),
-                                width_of(columns, i, pen));
+                pen_write_name(pen, ink_of_key(row, column), text_string(scratch),
+                               width_of(columns, i, pen));
             else if (column->kind <= COLUMN_SELF)
                 pen_write(pen, ink_of_percent(column_percent(column, row, event)),
                           text_string(scratch));
@@ -88,7 +88,7 @@ static void draw_call(struct pen *pen, const struct outline *outline,
     call_site_format(site, outline->histogram->options->graph_key, scratch);
     if (!frame->function)
         text_format(scratch, " in %s", frame->object->name);
-    pen_write_rest(pen, ink_of_frame(frame), text_string(scratch));
+    pen_write_name(pen, ink_of_frame(frame), text_string(scratch), pen->right - pen->x);
 }
 
 void draw_outline(const struct outline *outline, const struct columns *columns,

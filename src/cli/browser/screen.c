@@ -185,6 +185,13 @@ void screen_clear(void)
     erase();
 }
 
+void screen_fade(void)
+{
+    attr_t dim = screen.inks[INK_DIM];
+    for (int y = 1; y < LINES; y++)
+        mvchgat(y, 0, -1, dim & ~A_COLOR, (short)PAIR_NUMBER(dim), NULL);
+}
+
 void screen_show(void)
 {
     refresh();

@@ -55,6 +55,8 @@ void screen_close(void);
 int screen_width(void);
 int screen_height(void);
 void screen_clear(void);
+/* Dims all that was drawn, as the ground for a pop-up. */
+void screen_fade(void);
 void screen_show(void);
 /* Shows what was drawn, and waits. */
 int screen_key(void);

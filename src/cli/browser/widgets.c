@@ -2,12 +2,14 @@
 
 #if HAVE_NCURSES
 
+#include "cli/browser/short_name.h"
 #include "render/report_columns.h"
 
 #include <limits.h>
 #include <wchar.h>
 
-enum { SHIFT_STEP = 16, SHIFT_LIMIT = 1 << 16, POPUP_WIDTH = 100, POPUP_MARGIN = 2 };
+enum { SHIFT_STEP = 16, SHIFT_LIMIT = 1 << 16, POPUP_WIDTH = 120, POPUP_MARGIN = 2 };
+enum { DEEPEST_ARGUMENTS = 4 };
 
 size_t list_height(void)
 {
@@ -71,13 +73,25 @@ void cursor_centre(struct cursor *cursor, size_t at)
     cursor->top = at - MIN(at, list_height() / 2);
 }
 
+void pen_write_name(struct pen *pen, enum ink ink, const char *name, int width)
+{
+    AUTO_TEXT struct text shorter = {0};
+    const char *shown = name;
+    for (unsigned depth = DEEPEST_ARGUMENTS + 1; depth-- && screen_text_width(shown) > width;) {
+        shorter.size = 0;
+        add_short_name(&shorter, name, depth, screen_glyph(GLYPH_MORE));
+        shown = text_string(&shorter);
+    }
+    pen_write_field(pen, ink, shown, width);
+}
+
 void draw_title(const char *title, const char *remark)
 {
     struct pen pen = pen_at(0, 0, false);
     pen.on_bar = true;
     int remark_width = MIN(screen_text_width(remark), screen_width() / 2);
     pen_write(&pen, INK_PLAIN, " ");
-    pen_write_field(&pen, INK_STRONG, title, screen_width() - remark_width - 3);
+    pen_write_name(&pen, INK_STRONG, title, screen_width() - remark_width - 3);
     pen_write(&pen, INK_PLAIN, " ");
     pen_write_rest(&pen, INK_PLAIN, remark);
 }
@@ -223,6 +237,7 @@ void show_popup(struct backdrop backdrop, const char *title, const char *body)
         size_t height = MIN(popup.lines.count, list_height());
         top = MIN(top, popup.lines.count - height);
         backdrop.draw(backdrop.view);
+        screen_fade();
         draw_popup(&popup, title, top, (int)height);
         int key = screen_key();
         if (key == PRESS_DOWN || key == PRESS_PAGE_DOWN)

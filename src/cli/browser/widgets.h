@@ -26,6 +26,8 @@ struct key_help {
     const char *help;
 };
 
+/* As pen_write_field(), but a name gives up its innermost template arguments before its end. */
+void pen_write_name(struct pen *pen, enum ink ink, const char *name, int width);
 void draw_title(const char *title, const char *remark);
 void draw_hints(const struct key_help *keys);
 void draw_notice(const char *notice);
