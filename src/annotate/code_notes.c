@@ -1,48 +1,19 @@
 #include "annotate/code_notes.h"
 
-#include <gelf.h>
+#include "image/elf_symbols.h"
 
-struct symbols {
-    Elf *elf;
-    Elf_Data *entries;
-    Elf_Data *large_indexes;
-    size_t names;
-};
-
-static struct symbols find_symbols(Elf *elf)
+/* The header with this index; an empty one if there is none. */
+static const struct elf_section_header *section_at(const struct elf_image *image, uint32_t index)
 {
-    struct symbols symbols = {elf};
-    GElf_Shdr header;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        if (!gelf_getshdr(section, &header))
-            continue;
-        if (header.sh_type == SHT_SYMTAB && !symbols.entries) {
-            symbols.entries = elf_getdata(section, NULL);
-            symbols.names = header.sh_link;
-        } else if (header.sh_type == SHT_SYMTAB_SHNDX) {
-            symbols.large_indexes = elf_getdata(section, NULL);
-        }
-    }
-    return symbols;
-}
-
-/* `section` is zeroed for a symbol that lies in none. */
-static bool read_symbol(const struct symbols *symbols, uint64_t index, GElf_Sym *symbol,
-                        GElf_Shdr *section)
-{
-    Elf32_Word large = 0;
-    if (!symbols->entries || index > INT32_MAX ||
-        !gelf_getsymshndx(symbols->entries, symbols->large_indexes, (int)index, symbol, &large))
-        return false;
-    size_t number = symbol->st_shndx < SHN_LORESERVE ? symbol->st_shndx : large;
-    if (!number || !gelf_getshdr(elf_getscn(symbols->elf, number), section))
-        *section = (GElf_Shdr){0};
-    return true;
+    static const struct elf_section_header none = {.name = ""};
+    size_t count;
+    const struct elf_section_header *sections = elf_image_headers(image, &count);
+    return index < count ? &sections[index] : &none;
 }
 
 static enum content content_marked_by(const char *name)
 {
-    if (!name || name[0] != '$')
+    if (name[0] != '$')
         return CONTENT_UNMARKED;
     /* RISC-V adds the names of extensions to $x. */
     if (name[1] == 'x')
@@ -55,67 +26,57 @@ static enum content content_marked_by(const char *name)
                             : CONTENT_UNMARKED;
 }
 
-static void read_marks(struct code_notes *notes, const struct symbols *symbols)
+static void read_marks(struct code_notes *notes, const struct elf_image *image)
 {
-    GElf_Sym symbol;
-    GElf_Shdr section;
-    for (uint64_t i = 0; read_symbol(symbols, i, &symbol, &section); i++) {
-        enum content content =
-            content_marked_by(elf_strptr(symbols->elf, symbols->names, symbol.st_name));
-        if (content && (section.sh_flags & SHF_EXECINSTR))
-            array_push(&notes->marks, (struct content_mark){symbol.st_value, content});
+    struct elf_symbols symbols = elf_symbols_of_type(image, SHT_SYMTAB);
+    for (size_t i = 0; i < symbols.count; i++) {
+        struct elf_symbol symbol = elf_symbol_at(&symbols, i);
+        enum content content = content_marked_by(symbol.name);
+        if (content && (section_at(image, symbol.section)->flags & SHF_EXECINSTR))
+            array_push(&notes->marks, (struct content_mark){symbol.value, content});
     }
 }
 
-static bool read_entry(Elf_Data *table, bool has_addends, int index, GElf_Rela *entry)
+static void read_relocation_table(struct code_notes *notes, const struct elf_image *image,
+                                  const struct elf_section_header *table)
 {
-    if (has_addends)
-        return gelf_getrela(table, index, entry);
-    GElf_Rel bare;
-    if (!gelf_getrel(table, index, &bare))
-        return false;
-    *entry = (GElf_Rela){bare.r_offset, bare.r_info, 0};
-    return true;
-}
-
-static void add_relocation(struct code_notes *notes, const struct symbols *symbols,
-                           const GElf_Rela *entry, uint64_t section_address)
-{
-    GElf_Sym symbol;
-    GElf_Shdr section;
-    size_t section_names;
-    if (!GELF_R_SYM(entry->r_info) || elf_getshdrstrndx(symbols->elf, &section_names) ||
-        !read_symbol(symbols, GELF_R_SYM(entry->r_info), &symbol, &section))
-        return;
-    const char *name = GELF_ST_TYPE(symbol.st_info) == STT_SECTION
-                           ? elf_strptr(symbols->elf, section_names, section.sh_name)
-                           : elf_strptr(symbols->elf, symbols->names, symbol.st_name);
-    array_push(&notes->relocations, (struct code_relocation){
-                                        .address = section_address + entry->r_offset,
-                                        .symbol = name ? name : "",
-                                        .is_defined = section.sh_flags & SHF_ALLOC,
-                                        .value = symbol.st_value,
-                                        .addend = (uint64_t)entry->r_addend,
-                                        .order = notes->relocations.count,
-                                    });
-}
-
-static void read_relocations(struct code_notes *notes, const struct symbols *symbols, size_t budget)
-{
-    GElf_Shdr header;
-    GElf_Shdr code;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(symbols->elf, section));) {
-        if (!gelf_getshdr(section, &header) ||
-            (header.sh_type != SHT_RELA && header.sh_type != SHT_REL) ||
-            !gelf_getshdr(elf_getscn(symbols->elf, header.sh_info), &code) ||
-            !(code.sh_flags & SHF_EXECINSTR) || header.sh_size > budget)
+    const struct elf_facts *facts = elf_image_facts(image);
+    struct elf_symbols symbols = elf_symbols_at(image, table->link);
+    unsigned word_size = facts->word_size;
+    for (struct reader entries = reader_of(table->bytes, facts->big_endian); entries.left;) {
+        uint64_t offset = read_word(&entries, word_size);
+        uint64_t info = read_word(&entries, word_size);
+        uint64_t addend = table->type == SHT_RELA ? read_word(&entries, word_size) : 0;
+        uint64_t index = word_size == 4 ? ELF32_R_SYM(info) : ELF64_R_SYM(info);
+        if (entries.failed || !index)
             continue;
-        /* Tables that overlap could otherwise make the work quadratic. */
-        budget -= (size_t)header.sh_size;
-        Elf_Data *table = elf_getdata(section, NULL);
-        GElf_Rela entry;
-        for (int i = 0; table && read_entry(table, header.sh_type == SHT_RELA, i, &entry); i++)
-            add_relocation(notes, symbols, &entry, code.sh_addr);
+        struct elf_symbol symbol = elf_symbol_at(&symbols, (size_t)index);
+        const struct elf_section_header *home = section_at(image, symbol.section);
+        array_push(&notes->relocations,
+                   (struct code_relocation){
+                       .address = section_at(image, table->info)->address + offset,
+                       .symbol = symbol.type == STT_SECTION ? home->name : symbol.name,
+                       .is_defined = home->flags & SHF_ALLOC,
+                       .value = symbol.value,
+                       .addend = addend,
+                       .order = notes->relocations.count,
+                   });
+    }
+}
+
+static void read_relocations(struct code_notes *notes, const struct elf_image *image)
+{
+    /* Tables that overlap could otherwise make the work quadratic. */
+    size_t budget = elf_image_facts(image)->file->bytes.size;
+    size_t count;
+    const struct elf_section_header *sections = elf_image_headers(image, &count);
+    for (size_t i = 0; i < count; i++) {
+        const struct elf_section_header *table = &sections[i];
+        if ((table->type == SHT_RELA || table->type == SHT_REL) && table->bytes.size <= budget &&
+            (section_at(image, table->info)->flags & SHF_EXECINSTR)) {
+            budget -= table->bytes.size;
+            read_relocation_table(notes, image, table);
+        }
     }
 }
 
@@ -136,28 +97,18 @@ static int compare_relocations(const void *a, const void *b)
                                            : ORDER(left->order, right->order);
 }
 
-static void read_marks_of_debug_file(struct code_notes *notes, struct binary *binary)
-{
-    struct elf_image *debug = binary_debug_image(binary);
-    Elf *elf = debug ? elf_image_new_handle(debug) : NULL;
-    struct symbols symbols = find_symbols(elf);
-    read_marks(notes, &symbols);
-    elf_end(elf);
-}
-
 struct code_notes *code_notes_read(struct binary *binary)
 {
     struct code_notes *notes = NEW(struct code_notes);
-    const struct elf_facts *facts = elf_image_facts(binary_image(binary));
-    notes->elf = elf_image_new_handle(binary_image(binary));
-    struct symbols symbols = find_symbols(notes->elf);
+    const struct elf_image *image = binary_image(binary);
+    const struct elf_facts *facts = elf_image_facts(image);
     if (facts->machine == EM_ARM || facts->machine == EM_AARCH64 || facts->machine == EM_RISCV) {
-        read_marks(notes, &symbols);
-        if (!notes->marks.count)
-            read_marks_of_debug_file(notes, binary);
+        read_marks(notes, image);
+        if (!notes->marks.count && binary_debug_image(binary))
+            read_marks(notes, binary_debug_image(binary));
     }
     if (facts->type == ET_REL)
-        read_relocations(notes, &symbols, facts->file->bytes.size);
+        read_relocations(notes, image);
     array_sort(&notes->marks, compare_marks);
     array_sort(&notes->relocations, compare_relocations);
     return notes;
@@ -167,7 +118,6 @@ void code_notes_free(struct code_notes *notes)
 {
     array_free(&notes->marks);
     array_free(&notes->relocations);
-    elf_end(notes->elf);
     free(notes);
 }
 

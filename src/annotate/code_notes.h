@@ -24,7 +24,6 @@ struct code_relocation {
 struct code_notes {
     ARRAY(struct content_mark) marks;
     ARRAY(struct code_relocation) relocations; /* only of a relocatable object */
-    Elf *elf;                                  /* holds the names */
 };
 
 struct code_notes *code_notes_read(struct binary *binary);

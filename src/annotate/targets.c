@@ -85,6 +85,23 @@ static uint64_t offset_from_symbol(const struct subject *subject, const struct l
     return listed->code.arch->word_size == 4 ? (uint64_t)(int32_t)offset : offset;
 }
 
+/* Sections that were not placed have made-up addresses, which must lead into no other object. */
+static void name_defined_target(const struct namer *namer, uint64_t in_file, struct target *target)
+{
+    const struct subject *subject = namer->subject;
+    struct target placed = *target;
+    placed.has_address = true;
+    placed.address = in_file + subject->bias;
+    name_address(namer, &placed);
+    struct symbol symbol;
+    if (placed.function && placed.function->object == subject->function->object) {
+        *target = placed;
+    } else if (!binary_symbol(subject->binary, in_file, &symbol)) {
+        target->name = shown_name(subject->resolver, symbol.name, namer->arena);
+        target->offset = in_file - symbol.start;
+    }
+}
+
 static struct target relocated_target(const struct namer *namer, const struct listed *listed,
                                       const struct code_relocation *relocation, bool is_branch)
 {
@@ -93,9 +110,7 @@ static struct target relocated_target(const struct namer *namer, const struct li
     uint64_t offset = offset_from_symbol(subject, listed, relocation);
     if (relocation->is_defined && is_branch) {
         uint64_t mode_bit = listed->code.arch->mode_in_low_bit;
-        target.address = (relocation->value & ~mode_bit) + offset + subject->bias;
-        name_address(namer, &target);
-        target.has_address = target.name;
+        name_defined_target(namer, (relocation->value & ~mode_bit) + offset, &target);
     }
     if (!target.name && !is_label_name(relocation->symbol)) {
         target.name = shown_name(subject->resolver, relocation->symbol, namer->arena);

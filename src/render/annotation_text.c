@@ -51,19 +51,15 @@ static void add_heading(struct text *out, const struct annotation *annotation, c
                 function->start, function->name);
 }
 
+/* The file and the inlined function are named where they change. */
 static void add_source(struct text *out, const struct annotated_line *line, struct layout *layout)
 {
-    const char *file = !line->file                 ? ""
-                       : layout->style->full_paths ? line->file
-                                                   : base_name(line->file);
+    const char *file = line->file ? line->file : "";
+    if (!layout->style->full_paths)
+        file = base_name(file);
     const struct annotated_line *last = layout->last_source;
-    bool moved =
-        !last || !same_string(last->file, line->file) || !same_string(last->inlined, line->inlined);
-    if (moved && line->file && (*line->text || line->inlined)) {
-        start_remark(out, layout);
-        text_format(out, " %s%s%s:\n", file, line->inlined ? ", inlined " : "",
-                    line->inlined ? line->inlined : "");
-    }
+    bool names_file = *line->text && *file && (!last || !same_string(last->file, line->file));
+    bool names_inlined = line->inlined && (!last || !same_string(last->inlined, line->inlined));
     layout->last_source = line;
     start_remark(out, layout);
     text_add(out, layout->style->colour ? " \033[34m" : " ");
@@ -71,7 +67,12 @@ static void add_source(struct text *out, const struct annotated_line *line, stru
         text_format(out, "%-*" PRIu32 " %s", layout->address_width + 3, line->line, line->text);
     else
         text_format(out, "%s:%" PRIu32, file, line->line);
-    text_add(out, layout->style->colour ? "\033[m\n" : "\n");
+    text_add(out, layout->style->colour ? "\033[m" : "");
+    if (names_file)
+        text_format(out, "  // %s", file);
+    if (names_inlined)
+        text_format(out, "%sinlined %s", names_file ? ", " : "  // ", line->inlined);
+    text_add_char(out, '\n');
 }
 
 static void add_instruction(struct text *out, const struct annotated_line *line,

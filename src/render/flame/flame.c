@@ -1,8 +1,8 @@
 #include "render/flame/flame.h"
 
 const struct flame_kind_style flame_kind_styles[FLAME_KIND_COUNT] = {
-    [FLAME_USER] = {"user", "User", {24, 92, 70}},
-    [FLAME_INLINE] = {"inline", "Inline", {44, 92, 74}},
+    [FLAME_USER] = {"user", "User", {20, 92, 72}},
+    [FLAME_INLINE] = {"inline", "Inline", {45, 90, 72}},
     [FLAME_KERNEL] = {"kernel", "Kernel", {212, 78, 76}},
     [FLAME_MODULE] = {"module", "Module", {174, 52, 64}},
     [FLAME_BPF] = {"bpf", "BPF", {272, 72, 80}},
@@ -180,7 +180,7 @@ struct flame_colour flame_symbol_colour(const struct flame_symbol *symbol)
     if (symbol->kind >= FLAME_UNKNOWN)
         return colour;
     uint64_t hash = hash_string(symbol->name);
-    int spread = symbol->kind == FLAME_INLINE ? 4 : 8;
+    int spread = symbol->kind == FLAME_INLINE ? 3 : 6;
     colour.hue += (int)(hash % (uint64_t)(2 * spread + 1)) - spread;
     colour.lightness += (int)((hash >> 32) % 9) - 4;
     return colour;

@@ -53,8 +53,15 @@ class App {
     element("totals", HTMLElement).textContent = formatSamples(this.weights.totalSamples[0]);
     this.setInverted(this.inverted);
     this.search();
-    const hottest = symbolOfRow(element("rows", HTMLElement).firstElementChild);
-    this.select(hottest < 0 ? ROOT_SYMBOL : hottest, null);
+    this.select(this.firstToShow(), null);
+  }
+
+  /** @returns {number} The symbol of the first row, or of an early one whose code is here. */
+  firstToShow() {
+    const early = [...element("rows", HTMLElement).children].slice(0, 5).map(symbolOfRow).filter((symbol) => symbol >= 0);
+    const withCode = early.find((symbol) => this.weights.event.listings.some(
+      (listing) => listing.lines.length && listing.function === profile.symbols[symbol].function));
+    return withCode ?? early[0] ?? ROOT_SYMBOL;
   }
 
   /** @param {boolean} dark */

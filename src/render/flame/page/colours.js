@@ -10,10 +10,11 @@ class Palette {
     this.changes = changes;
     this.largestChange = (changes ?? []).reduce(
       (largest, change) => Math.max(largest, Math.abs(change.self)), profile.fullChange);
-    this.ink = dark ? "#f4f5f8" : "#1c1f26";
+    this.outline = dark ? "#ffffff" : "#1c1f26";
     this.faintInk = dark ? "#737c8c" : "#98a0ad";
     this.hatching = dark ? "rgb(255 255 255 / 10%)" : "rgb(255 255 255 / 45%)";
     this.fills = profile.symbols.map((symbol) => this.css(this.colourOf(symbol)));
+    this.inks = profile.symbols.map((symbol) => (this.fades(this.colourOf(symbol)) ? "#e4e7ed" : "#14161b"));
     /** For what a search does not match. */
     this.dimmed = dark ? "#20242c" : "#eff1f4";
   }
@@ -37,12 +38,21 @@ class Palette {
   }
 
   /**
-   * On a dark page, what was pale becomes nearly as dark as the page.
+   * On a dark page, greys and changes fade into the page, and the kinds of code stay bright.
+   * @param {Colour} colour
+   * @returns {boolean}
+   */
+  fades([, saturation]) {
+    return this.dark && (this.changes !== undefined || saturation < 25);
+  }
+
+  /**
    * @param {Colour} colour
    * @returns {string}
    */
-  css([hue, saturation, lightness]) {
+  css(colour) {
+    const [hue, saturation, lightness] = colour;
     if (!this.dark) return `hsl(${hue} ${saturation}% ${lightness}%)`;
-    return `hsl(${hue} ${0.72 * saturation}% ${Math.min(42, 102 - 0.88 * lightness)}%)`;
+    return `hsl(${hue} ${0.76 * saturation}% ${this.fades(colour) ? 102 - 0.88 * lightness : lightness - 9}%)`;
   }
 }

@@ -25,6 +25,25 @@ function formatSamples(count) {
 }
 
 /**
+ * @param {string} name
+ * @returns {string}
+ */
+function withoutTemplateArguments(name) {
+  let result = "";
+  let depth = 0;
+  for (const part of name.split(/(operator[<>=-]+|->|[<>])/)) {
+    if (part === "<" && (depth > 0 || /[\w ]$/.test(result))) {
+      if (depth++ === 0) result += "<…>";
+    } else if (depth === 0) {
+      result += part;
+    } else if (part === ">") {
+      depth--;
+    }
+  }
+  return result;
+}
+
+/**
  * @param {string} tag
  * @param {string} className
  * @param {(Node | string)[]} contents

@@ -212,12 +212,12 @@ class Graph {
     else pen.fillRect(x, y, width, ROW_HEIGHT - 1);
     const kind = profile.symbols[box.symbol].kind;
     if ((kind === "cut" || kind === "unknown") && !isDimmed) this.hatch(x, y, width);
-    pen.fillStyle = isDimmed ? this.palette.faintInk : this.palette.ink;
+    pen.fillStyle = isDimmed ? this.palette.faintInk : this.palette.inks[box.symbol];
     if (width >= NARROWEST_LABEL) this.drawLabel(box, x, y, width);
     const isSelected = this.cursor ? box === this.cursor : box.symbol === this.selectedSymbol;
     if (isSelected || box === this.hovered) {
       pen.globalAlpha = isSelected ? 0.9 : 0.45;
-      pen.strokeStyle = this.palette.ink;
+      pen.strokeStyle = this.palette.outline;
       pen.stroke(roundedBox(x + 0.5, y + 0.5, Math.max(width - 1, 1), ROW_HEIGHT - 2));
     }
     pen.globalAlpha = 1;
@@ -259,13 +259,13 @@ class Graph {
   }
 
   /**
-   * Drops template arguments, then outer scopes, and only then the end of the name.
+   * Drops template arguments and BPF tags, then outer scopes, and only then the end of the name.
    * @param {string} name
    * @param {number} room
    * @returns {string}
    */
   shortened(name, room) {
-    let label = withoutTemplateArguments(name);
+    let label = withoutTemplateArguments(name).replace(/^bpf_prog_[0-9a-f]{16}_/, "");
     let width = this.pen.measureText(label).width;
     for (let scope; width > room && (scope = label.indexOf("::")) > 0; ) {
       label = label.slice(scope + 2);
@@ -275,25 +275,6 @@ class Graph {
     const letters = [...label];
     return `${letters.slice(0, Math.floor((letters.length * (room - 9)) / width)).join("")}…`;
   }
-}
-
-/**
- * @param {string} name
- * @returns {string}
- */
-function withoutTemplateArguments(name) {
-  let result = "";
-  let depth = 0;
-  for (const part of name.split(/(operator[<>=-]+|->|[<>])/)) {
-    if (part === "<" && (depth > 0 || /[\w ]$/.test(result))) {
-      if (depth++ === 0) result += "<…>";
-    } else if (depth === 0) {
-      result += part;
-    } else if (part === ">") {
-      depth--;
-    }
-  }
-  return result;
 }
 
 /**
