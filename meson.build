@@ -31,7 +31,9 @@ libraries = [
 optional_libraries = {
   'TRACEEVENT': dependency('libtraceevent', required: get_option('traceevent'), include_type: 'system'),
   'LIBBPF': dependency('libbpf', required: get_option('libbpf')),
-  'CAPSTONE': dependency('capstone', required: get_option('capstone'), include_type: 'system'),
+  # Loaded on demand, so only its headers are used.
+  'CAPSTONE': dependency('capstone', required: get_option('capstone'), include_type: 'system')
+    .partial_dependency(compile_args: true, includes: true),
   'OPENCSD': cc.find_library('opencsd_c_api', required: get_option('opencsd')),
   'NCURSES': dependency('ncursesw', required: get_option('ncurses')),
 }
@@ -43,10 +45,27 @@ endforeach
 includes = include_directories('src', 'include')
 
 subdir('src')
+
+perfatlas = executable('perfatlas', cli_sources, dependencies: core_dependency, install: true)
+
+version_script = 'src/api/perfatlas.map'
+libperfatlas = shared_library('perfatlas', api_sources,
+  dependencies: core_dependency,
+  gnu_symbol_visibility: 'hidden',
+  link_args: ['-Wl,--version-script=' + meson.current_source_dir() / version_script, '-Wl,--gc-sections'],
+  link_depends: version_script,
+  version: meson.project_version(),
+  soversion: 0,
+  install: true)
+
+install_headers('include/perfatlas.h')
+import('pkgconfig').generate(
+  name: 'perfatlas',
+  description: 'Names, instructions and call stacks for Linux perf recordings',
+  libraries: ['-L${libdir}', '-lperfatlas'])
+meson.add_install_script('scripts/install-manual', perfatlas, get_option('mandir'),
+  'share/bash-completion/completions', get_option('zsh_completion_dir'))
+
 if get_option('tests')
   subdir('tests')
-endif
-
-if cli_sources.length() > 0
-  perfatlas = executable('perfatlas', cli_sources, dependencies: core_dependency, install: true)
 endif

@@ -7,12 +7,17 @@ writer = static_library('writer', run_command(list, 'writer/*.c', check: true).s
 test_dependency = declare_dependency(link_with: writer, dependencies: core_dependency,
   include_directories: include_directories('.'))
 
+tools = []
 foreach source : run_command(list, 'tools/*.c', check: true).stdout().split()
-  executable(fs.stem(source), source, dependencies: test_dependency)
+  tools += executable(fs.stem(source), source, dependencies: test_dependency)
 endforeach
 
+alias_target('tools', tools)
+
+executable('example', '../examples/stacks.c', include_directories: includes, link_with: libperfatlas)
+
 foreach source : run_command(list, 'unit/*_test.c', check: true).stdout().split()
-  executable(fs.stem(source), source, dependencies: [test_dependency, cmocka])
+  executable(fs.stem(source), source, dependencies: [test_dependency, cmocka], link_with: libperfatlas)
 endforeach
 
 foreach source : run_command(list, 'fuzz/*_fuzz.c', check: true).stdout().split()

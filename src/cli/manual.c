@@ -68,15 +68,17 @@ static void add_program_page(struct text *out)
         text_format(out, ".TP\n.BR perfatlas\\-%s (1)\n", (*command)->name);
         add_roff(out, (*command)->summary);
     }
-    text_add(out,
-             ".TP\n.B perfatlas record\n" RECORD_SUMMARY "\n"
-             ".SH ENVIRONMENT\n"
-             ".TP\n.B DEBUGINFOD_URLS\nServers to fetch files from, by build\\-id. Unset, no "
-             "network is used.\n"
-             ".TP\n.B NO_COLOR\nIf set, output has no colour.\n"
-             ".TP\n.B TMPDIR\nWhere a pipe is spooled and a bundle is unpacked.\n"
-             ".SH EXIT STATUS\n0 on success, 1 on failure, 2 for a mistake in the command line.\n"
-             ".SH SEE ALSO\n.BR perf\\-record (1)\n");
+    text_add(
+        out,
+        ".TP\n.B perfatlas record\n" RECORD_SUMMARY "\n"
+        ".SH ENVIRONMENT\n"
+        ".TP\n.B DEBUGINFOD_URLS\nServers to fetch files from, by build\\-id. Unset, no "
+        "network is used.\n"
+        ".TP\n.B NO_COLOR\nIf set, output has no colour.\n"
+        ".TP\n.B PERFATLAS_LLVM, PERFATLAS_CAPSTONE\nThe path of that disassembler's library.\n"
+        ".TP\n.B TMPDIR\nWhere a pipe is spooled and a bundle is unpacked.\n"
+        ".SH EXIT STATUS\n0 on success, 1 on failure, 2 for a mistake in the command line.\n"
+        ".SH SEE ALSO\n.BR perf\\-record (1)\n");
 }
 
 void manual_page(struct text *out, const struct command *command)
