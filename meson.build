@@ -23,6 +23,7 @@ libraries = [
   dependency('jansson'),
   dependency('libprotobuf-c'),
   dependency('zlib'),
+  dependency('libdeflate'),
   cc.find_library('iberty'),
   cc.find_library('m'),
 ]

@@ -96,6 +96,7 @@ static void gather_hints(struct session *session, const string_list *given)
 static bool open_recording(struct session *session, const char *path, struct error *error)
 {
     struct session_options *options = &session->options;
+    const char *given_path = path;
     if (!same_string(path, "-") && bundle_detect(path)) {
         session->bundle = bundle_open(path, error);
         if (!session->bundle)
@@ -108,6 +109,7 @@ static bool open_recording(struct session *session, const char *path, struct err
         .rewindable = options->rewindable || options->history,
         .never_map = options->never_map,
         .notes = &session->notes,
+        .shown_path = session->bundle ? given_path : NULL,
     };
     session->recording = recording_open(path, &reading, error);
     if (session->recording)
