@@ -146,6 +146,9 @@ static void decode_thumb_narrow(struct frame_effect *effect, uint32_t half)
         effect_add(effect, ARM_SP, ARM_SP, with_sign(!bit(half, 7), 4 * bits_of(half, 0, 7)));
     } else if ((half & 0xf800) == 0xa800) {
         effect_add(effect, low_register, ARM_SP, (int32_t)(4 * byte));
+    } else if ((half & 0xfc00) == 0x1c00) {
+        effect_add(effect, bits_of(half, 0, 3), bits_of(half, 3, 3),
+                   with_sign(!bit(half, 9), bits_of(half, 6, 3)));
     } else if ((half & 0xf000) == 0x3000) {
         effect_add(effect, low_register, low_register, with_sign(!bit(half, 11), byte));
     } else if ((half & 0xff00) == 0x4600) {

@@ -10,7 +10,7 @@ enum {
     INDIRECT_GROUP = 0xff,
 };
 enum { INDIRECT_CALL = 2, INDIRECT_PUSH = 6 };
-enum { PLT_HEADER_SIZE = 16, END_BRANCH_SIZE = 4, PROLOGUE_REACH = 256 };
+enum { PLT_HEADER_SIZE = 16, END_BRANCH_SIZE = 4, PROLOGUE_REACH = 256, LEAF_SIZE_LIMIT = 4096 };
 
 static uint8_t byte_at(struct code_point code, int distance)
 {
@@ -68,8 +68,23 @@ int x86_pushed_in_plt(struct code_point plt)
     return byte_at(plt, byte_at(plt, 0) == BOUND_PREFIX) == JUMP;
 }
 
+/* sub $N,%sp or add $N,%sp, anywhere in a function that is small enough to be a leaf. */
+static bool may_allocate(struct code_point function)
+{
+    if (function.bytes.size > LEAF_SIZE_LIMIT)
+        return true;
+    for (function.offset = 0; function.offset < function.bytes.size; function.offset++)
+        if ((byte_at(function, 0) | 2) == 0x83 &&
+            (byte_at(function, 1) == 0xec || byte_at(function, 1) == 0xc4))
+            return true;
+    return false;
+}
+
 int x86_pushed_outside_frame(struct code_point function)
 {
+    /* If such a leaf has pushed a register after all, that will not pass for a return address. */
+    if (function.bytes.size && !x86_sets_frame_pointer(function) && !may_allocate(function))
+        return 0;
     uint8_t next = byte_at(function, 0);
     if (next == RETURN || (next == PUSH_BP && function.offset <= END_BRANCH_SIZE))
         return 0;

@@ -8,7 +8,7 @@
 #include "base/array.h"
 #include "base/table.h"
 
-enum { REGISTER_COUNT = 32, STORE_LIMIT = 32, INSTRUCTION_LIMIT = 2000, REACH = 1 << 28 };
+enum { REGISTER_COUNT = 32, STORE_LIMIT = 32, REACH = 1 << 28 };
 
 /* In terms of the registers at the starting point. */
 struct value {
@@ -31,6 +31,8 @@ struct exploration {
     const struct arch *arch;
     struct code_point code;
     struct span plt;
+    size_t instruction_limit;
+    uint8_t new_stack_pointer; /* the register that the first instruction copies there, if any */
     ARRAY(struct path) pending;
     struct table visited;
     struct rule_draft *draft;
@@ -51,9 +53,11 @@ static bool same_value(struct value a, struct value b)
 }
 
 /* Other registers change by instructions that are not decoded. */
-static bool points_into_frame(const struct arch_unwinding *arch, struct value address)
+static bool points_into_frame(const struct exploration *search, struct value address)
 {
-    bool is_anchor = address.base == arch->stack_pointer;
+    const struct arch_unwinding *arch = search->arch->unwinding;
+    bool is_anchor =
+        address.base == arch->stack_pointer || address.base == search->new_stack_pointer;
     for (size_t i = 0; i < arch->frame_layout_count; i++)
         is_anchor |= address.base == arch->frame_layouts[i].pointer;
     return address.kind == VALUE_SUM && is_anchor;
@@ -85,14 +89,16 @@ static void store(struct path *path, struct value address, struct value value)
     path->store_count += i == path->store_count;
 }
 
-static void execute(const struct arch *arch, const struct frame_effect *effect, struct path *path)
+static void execute(const struct exploration *search, const struct frame_effect *effect,
+                    struct path *path)
 {
+    const struct arch *arch = search->arch;
     struct value *registers = path->registers;
     struct value base = registers[effect->transfer.base];
     for (unsigned i = 0; i < effect->transfer.count; i++) {
         uint8_t number = effect->transfer.registers[i];
         struct value address = plus(base, effect->transfer.offset + (int64_t)i * arch->word_size);
-        bool is_tracked = points_into_frame(arch->unwinding, address);
+        bool is_tracked = points_into_frame(search, address);
         if (number == NO_REGISTER)
             continue;
         if (effect->transfer.loads)
@@ -121,7 +127,7 @@ static bool conclude(const struct exploration *search, const struct path *path, 
     const struct arch_unwinding *arch = search->arch->unwinding;
     struct value cfa = path->registers[arch->stack_pointer];
     struct recovery return_address = recovery_of(path->registers[target], arch->return_column, cfa);
-    if (!points_into_frame(arch, cfa) || return_address.kind == RECOVER_NOTHING)
+    if (!points_into_frame(search, cfa) || return_address.kind == RECOVER_NOTHING)
         return false;
     struct rule_draft *draft = search->draft;
     *draft = (struct rule_draft){register_plus(cfa.base, cfa.offset),
@@ -142,7 +148,8 @@ static bool in_plt(const struct exploration *search, size_t offset)
 static bool follow(struct exploration *search, struct path path)
 {
     const struct arch_unwinding *arch = search->arch->unwinding;
-    while (search->visited.count < INSTRUCTION_LIMIT && !table_get(&search->visited, path.offset)) {
+    while (search->visited.count < search->instruction_limit &&
+           !table_get(&search->visited, path.offset)) {
         if (in_plt(search, path.offset))
             return conclude(search, &path, arch->return_column);
         table_put(&search->visited, path.offset, search);
@@ -150,7 +157,7 @@ static bool follow(struct exploration *search, struct path path)
         struct frame_effect effect = arch->decode(search->code);
         if (effect.flow == UNPREDICTABLE)
             return false;
-        execute(search->arch, &effect, &path);
+        execute(search, &effect, &path);
         if (effect.flow == RETURNS)
             return conclude(search, &path, effect.target);
         size_t target = path.offset + (size_t)effect.distance;
@@ -163,16 +170,21 @@ static bool follow(struct exploration *search, struct path path)
     return false;
 }
 
-bool epilogue_rule(const struct arch *arch, struct code_point code, bool after_call,
-                   struct span plt, struct rule_draft *draft)
+bool epilogue_rule(const struct epilogue_question *question, struct rule_draft *draft)
 {
-    struct path start = {code.offset};
+    const struct arch *arch = question->arch;
+    struct path start = {question->code.offset};
     for (unsigned number = 0; number < REGISTER_COUNT; number++)
         start.registers[number] = (struct value){VALUE_SUM, (uint8_t)number};
-    if (after_call)
+    if (question->after_call)
         start.registers[arch->unwinding->return_column] = (struct value){VALUE_UNKNOWN};
 
-    struct exploration search = {arch, code, plt, .draft = draft};
+    struct exploration search = {arch, question->code, question->plt, question->instruction_limit,
+                                 .draft = draft};
+    struct frame_effect first = arch->unwinding->decode(question->code);
+    bool sets_stack =
+        first.addition.happens && first.addition.destination == arch->unwinding->stack_pointer;
+    search.new_stack_pointer = sets_stack ? first.addition.source : NO_REGISTER;
     bool found = follow(&search, start);
     while (!found && search.pending.count)
         found = follow(&search, search.pending.items[--search.pending.count]);

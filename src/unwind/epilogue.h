@@ -4,9 +4,13 @@
 #include "arch/arch.h"
 #include "unwind/rule.h"
 
-/*
- * `after_call` says that the link register no longer holds this function's return address. A jump
- * into `plt`, which lies within the code's bytes, is a tail call.
- */
-bool epilogue_rule(const struct arch *arch, struct code_point code, bool after_call,
-                   struct span plt, struct rule_draft *draft);
+struct epilogue_question {
+    const struct arch *arch;
+    struct code_point code;
+    struct span plt; /* within the code's bytes: a jump there is a tail call */
+    bool after_call; /* the link register no longer holds this function's return address */
+    size_t instruction_limit;
+};
+
+/* Leaves `draft` alone if no return is found. */
+bool epilogue_rule(const struct epilogue_question *question, struct rule_draft *draft);

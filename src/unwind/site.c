@@ -6,6 +6,8 @@
 #include "unwind/epilogue.h"
 
 enum { ENTRY_CODE_SIZE = 128, JIT_FUNCTION_LIMIT = 1 << 20 };
+/* How many instructions are followed in search of a return. */
+enum { EPILOGUE_LENGTH = 16, FUNCTION_LENGTH = 2000 };
 
 /* What is at hand about the address. Addresses are the ELF file's, if there is one. */
 struct evidence {
@@ -138,14 +140,28 @@ static int pushed_in_function(const struct evidence *evidence)
                                       : PUSHED_UNKNOWN;
 }
 
-static bool rule_from_code(const struct evidence *evidence, struct rule_draft *draft)
+static bool rule_from_code(const struct evidence *evidence, size_t limit, struct rule_draft *draft)
 {
     struct elf_section plt = {0};
     if (!evidence->arch->unwinding->decode || !evidence->code.bytes.size)
         return false;
     if (evidence->image)
         elf_image_section(evidence->image, ".plt", &plt);
-    return epilogue_rule(evidence->arch, evidence->code, evidence->is_return, plt.bytes, draft);
+    struct epilogue_question question = {evidence->arch, evidence->code, plt.bytes,
+                                         evidence->is_return, limit};
+    return epilogue_rule(&question, draft);
+}
+
+/* clang describes a prologue only at its end, and an epilogue not at all. The code knows better. */
+static void correct_edges(const struct evidence *evidence, struct rule_draft *draft)
+{
+    uint8_t return_kind = draft->registers[draft->return_slot].kind;
+    if (evidence->is_return || draft->is_signal_frame ||
+        (return_kind != RECOVER_SAME && return_kind != RECOVER_AT_CFA))
+        return;
+    bool claims_no_frame =
+        draft->cfa.source == evidence->arch->unwinding->stack_pointer && !draft->cfa.amount;
+    rule_from_code(evidence, claims_no_frame ? FUNCTION_LENGTH : EPILOGUE_LENGTH, draft);
 }
 
 static bool rule_from_exidx(const struct evidence *evidence, struct rule_draft *draft)
@@ -159,10 +175,10 @@ static bool infer_rule(const struct evidence *evidence, struct rule_draft *draft
     if (jit_rule(evidence, draft))
         return true;
     if (evidence->is_return)
-        return rule_from_exidx(evidence, draft) || rule_from_code(evidence, draft);
+        return rule_from_exidx(evidence, draft) || rule_from_code(evidence, FUNCTION_LENGTH, draft);
     return entry_rule(evidence->arch, pushed_in_plt(evidence), draft) ||
            entry_rule(evidence->arch, pushed_in_function(evidence), draft) ||
-           rule_from_code(evidence, draft) || rule_from_exidx(evidence, draft);
+           rule_from_code(evidence, FUNCTION_LENGTH, draft) || rule_from_exidx(evidence, draft);
 }
 
 /* For code that begins a process or a thread, and has no CFI to say so. */
@@ -182,6 +198,15 @@ static bool starts_a_stack(const struct evidence *evidence)
                     : evidence->is_return && evidence->address - entry < ENTRY_CODE_SIZE;
 }
 
+/* V8's bytecode handlers set none up, but run in the frame of the function that they interpret. */
+static bool lacks_frame_pointer(const struct evidence *evidence)
+{
+    const struct arch_unwinding *arch = evidence->arch->unwinding;
+    return evidence->image && evidence->function.bytes.size && arch->sets_frame_pointer &&
+           !arch->sets_frame_pointer(evidence->function) &&
+           !starts_with(evidence->frame->function->raw_name, "Builtins_");
+}
+
 static void judge(const struct evidence *evidence, struct site *site, struct arena *arena)
 {
     const struct arch_unwinding *arch = evidence->arch->unwinding;
@@ -189,12 +214,12 @@ static void judge(const struct evidence *evidence, struct site *site, struct are
     bool found =
         signal_rule(evidence, &draft) ||
         (evidence->tables && binary_cfi_rule(evidence->tables, arch, evidence->address, &draft));
-    if (!found) {
+    if (found) {
+        correct_edges(evidence, &draft);
+    } else {
         site->is_outermost = starts_a_stack(evidence);
         site->is_inferred = found = !site->is_outermost && infer_rule(evidence, &draft);
-        site->lacks_frame_pointer = evidence->image && evidence->function.bytes.size &&
-                                    arch->sets_frame_pointer &&
-                                    !arch->sets_frame_pointer(evidence->function);
+        site->lacks_frame_pointer = lacks_frame_pointer(evidence);
     }
     site->rule = found ? rule_compact(&draft, arena) : NULL;
     site->is_no_return_address = evidence->is_return && evidence->image &&

@@ -1,6 +1,8 @@
 #include "unwind/walk.h"
 
 enum { NARROWEST_ARM64_ADDRESS = 39, STACK_SIZE_GUESS = 8 << 20 };
+/* A leaf needs no frame, and on ppc64 the C library calls the vdso without one. */
+enum { FLAT_STEP_LIMIT = 2 };
 
 /* A frame of the stack being walked. */
 struct position {
@@ -9,6 +11,7 @@ struct position {
     uint64_t stack_floor; /* its stack pointer, or where that is unknown a lower bound */
     bool was_interrupted; /* rather than making a call */
     bool by_frame_pointer;
+    unsigned flat_steps; /* how many frames in a row have had this stack pointer before */
 };
 
 struct walk {
@@ -144,9 +147,12 @@ static inline enum reason step_by_rule(struct walk *walk, const struct position 
         return REASON_STACK_COMPLETE;
     caller->stack_floor = machine->values[arch->stack_pointer];
     caller->by_frame_pointer = false;
-    /* Only a leaf may have no frame, and only a signal may have changed stacks. */
+    caller->flat_steps = caller->stack_floor == callee->stack_floor ? callee->flat_steps + 1 : 0;
+    /* Only a signal may have changed stacks. */
     if (!rule->is_signal_frame &&
-        caller->stack_floor < callee->stack_floor + !callee->was_interrupted)
+        (caller->stack_floor < callee->stack_floor ||
+         caller->flat_steps >
+             (arch->has_link_register ? FLAT_STEP_LIMIT : callee->was_interrupted)))
         return REASON_BAD_FRAME;
     arrive(walk, address, rule->is_signal_frame, caller);
     return caller->entry.frame->object->kind == OBJECT_NONE ? REASON_BAD_FRAME : REASON_NONE;
@@ -191,14 +197,10 @@ static enum reason try_layout(struct walk *walk, const struct frame_layout *layo
         return reason;
 
     arrive(walk, address, false, caller);
-    /*
-     * A function without a frame pointer sees that of some ancestor, and would hide the frames in
-     * between. That is only right among a runtime's own code, where handlers share a frame.
-     */
-    bool skips_frames = callee->site->lacks_frame_pointer && caller->site->rule;
-    if (skips_frames || !is_plausible(walk, caller))
+    if (!is_plausible(walk, caller))
         return REASON_NO_UNWIND_DATA;
     caller->by_frame_pointer = true;
+    caller->flat_steps = 0;
     machine->known = machine->cut = 0;
     machine_set(machine, layout->pointer, next);
     if (layout->stack_is_exact)
@@ -215,7 +217,8 @@ static enum reason step_with_care(struct walk *walk, const struct position *call
     enum reason reason = site->rule ? try_rule(walk, callee, caller) : REASON_NO_UNWIND_DATA;
     if (!reason || reason == REASON_STACK_COPY_SHORT || (site->rule && !site->is_inferred))
         return reason;
-    if (callee->entry.frame->object->kind == OBJECT_NONE)
+    /* A function without a frame pointer sees that of an ancestor, which would hide its caller. */
+    if (site->lacks_frame_pointer || callee->entry.frame->object->kind == OBJECT_NONE)
         return REASON_NO_UNWIND_DATA;
 
     bool ran_out = false;
@@ -266,7 +269,8 @@ struct stack_end walk_user_stack(struct stack_builder *builder, const struct sam
     struct position current = {.stack_floor = walk.machine.stack_address};
     stand_at(&walk, pc & walk.machine.word_mask, BY_INTERRUPTION, &current);
     /* Each frame but a leaf takes room on the stack; more than that is a loop of signal frames. */
-    size_t possible = stack->count + 2 + sample->user_stack.size / walk.machine.word_size;
+    size_t possible =
+        stack->count + 1 + FLAT_STEP_LIMIT + sample->user_stack.size / walk.machine.word_size;
     const struct object *previous = NULL;
     while (stack->count < limit) {
         array_push(stack, shown_entry(&walk, &current));
