@@ -72,7 +72,8 @@ static bool run_diff(struct invocation *invocation, void *given, struct error *e
         return usage_failure(error, "--compute: '%s' is neither delta nor delta-abs",
                              settings->compute);
 
-    struct profile_options counting = {.replay = invocation->replay};
+    struct profile_options counting = {invocation->replay, DETAIL_NAME, DETAIL_NAME,
+                                       .by_comm = true};
     counting.replay.stacks = settings->children;
     counting.replay.keep_unselected = true;
     AUTO_PROFILE struct profile old = {0};

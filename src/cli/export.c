@@ -59,6 +59,10 @@ static bool run_export(struct invocation *invocation, void *given, struct error 
     AUTO_PROFILE struct profile profile = {0};
     struct profile_options counting = {.replay = invocation->replay};
     counting.replay.stacks = true;
+    if (!is_pprof) {
+        counting.sample_detail = counting.stack_detail = DETAIL_NAME;
+        counting.by_comm = true;
+    }
     if (!load_profile(invocation, &counting, &profile, error))
         return false;
     note_if_empty(&profile);

@@ -185,10 +185,9 @@ static bool choose_rows(struct report *report, struct error *error)
     if (!order->count && !sort_order_parse(order, usual, error))
         return false;
     for (size_t i = 0; i < order->count; i++) {
-        if (order->keys[i]->needs_branches && !branches)
+        if (order->keys[i]->needs & NEEDS_BRANCHES && !branches)
             return failure(error, "--sort %s needs branches; record with perf record -b",
                            order->keys[i]->name);
-        report->counting.by_cpu |= order->keys[i]->needs_cpu;
     }
     report->counting.branches = branches;
     if (settings->no_group || report->invocation->replay.filter.events.count)
@@ -196,6 +195,22 @@ static bool choose_rows(struct report *report, struct error *error)
     else if (settings->group && !any_event(report, is_grouped))
         report->rows.grouping = GROUP_ALL;
     return true;
+}
+
+/* No more than the rows show; but the browser can annotate, and zoom to a thread. */
+static void choose_detail(struct report *report)
+{
+    struct profile_options *counting = &report->counting;
+    unsigned needs = sort_order_needs(&report->rows.order);
+    bool by_line = needs & NEEDS_ADDRESS;
+    counting->sample_detail = by_line || report->interactive ? DETAIL_ADDRESS : DETAIL_FUNCTION;
+    counting->stack_detail =
+        (by_line && report->rows.children) || report->rows.graph_key != GRAPH_BY_FUNCTION
+            ? DETAIL_ADDRESS
+            : DETAIL_FUNCTION;
+    counting->by_comm = !(needs & NEEDS_THREAD) && !report->interactive;
+    counting->by_cpu = needs & NEEDS_CPU;
+    counting->running_addresses = !report->interactive;
 }
 
 static bool count_samples(struct report *report, struct error *error)
@@ -213,7 +228,7 @@ static bool count_samples(struct report *report, struct error *error)
     report->counting.replay.stacks = report->rows.children || report->rows.graphs;
     report->counting.replay.keep_unselected = true;
     report->counting.only_recorded_stacks = true;
-    report->counting.running_addresses = !report->interactive;
+    choose_detail(report);
     array_each (session, &report->sessions)
         if (!load_session(report->invocation, *session, &report->counting, &report->profile, error))
             return false;

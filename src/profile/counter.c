@@ -2,22 +2,26 @@
 
 _Static_assert(sizeof(struct count_key) == 6 * sizeof(void *) + 8, "count_key has padding");
 
-struct counter *counter_create(const struct profile_options *options, struct lookup *lookup)
+struct counter *counter_create(const struct profile_options *options, struct lookup *lookup,
+                               struct frame_classes *of_samples, struct frame_classes *of_stacks)
 {
     struct counter *counter = NEW(struct counter);
     counter->options = options;
     counter->lookup = lookup;
-    counter->resolver = lookup_resolver(lookup);
+    counter->of_samples.classes = of_samples;
+    counter->of_stacks.classes = of_stacks;
     return counter;
 }
 
 void counter_destroy(struct counter *counter)
 {
+    classifier_free(&counter->of_samples);
+    classifier_free(&counter->of_stacks);
     table_free(&counter->stack_table);
     table_free(&counter->count_table);
     array_free(&counter->counts);
     array_free(&counter->stacks);
-    array_free(&counter->previous);
+    array_free(&counter->calls);
     arena_free(&counter->arena);
     free(counter);
 }
@@ -28,46 +32,64 @@ static inline uint64_t fold(uint64_t hash, uint64_t word)
     return (hash << 23 | hash >> 41) * 0x9e3779b97f4a7c15U + word;
 }
 
+static bool is_same_call(const struct counted_call *a, const struct counted_call *b)
+{
+    return a->class == b->class && a->address == b->address;
+}
+
 static bool is_same_stack(const void *value, const void *wanted)
 {
     const struct counted_stack *a = value, *b = wanted;
-    return a->caller == b->caller && a->frame == b->frame && a->address == b->address;
+    return a->caller == b->caller && is_same_call(&a->call, &b->call);
 }
 
-static struct counted_stack *intern_stack(struct counter *counter,
-                                          const struct counted_stack *wanted)
+static struct counted_stack *add_stack(struct counter *counter, struct counted_stack *caller,
+                                       struct counted_call call)
 {
-    uint64_t hash =
-        fold(fold((uintptr_t)wanted->caller, (uintptr_t)wanted->frame), wanted->address);
-    struct counted_stack *stack = table_find(&counter->stack_table, hash, is_same_stack, wanted);
-    if (stack)
-        return stack;
-    stack = ARENA_NEW(&counter->arena, struct counted_stack);
-    *stack = *wanted;
-    table_add(&counter->stack_table, hash, stack);
+    struct counted_stack *stack = ARENA_NEW(&counter->arena, struct counted_stack);
+    *stack = (struct counted_stack){caller, call};
+    table_add(&counter->stack_table, call.hash, stack);
     array_push(&counter->stacks, stack);
-    /* The merge runs on one thread, and should find the DWARF already read. */
-    if (!counter->options->replay.no_inline)
-        frame_source(counter->resolver, stack->frame);
     return stack;
 }
 
-/* Neighbouring samples share their outer frames, which then need no search. */
-static struct counted_stack *intern_entries(struct counter *counter,
-                                            const struct stack_entry *entries, size_t depth)
+struct call_run {
+    const struct counted_call *calls;
+    size_t depth;
+};
+
+static bool has_calls(const void *value, const void *wanted)
 {
-    array_reserve(&counter->previous, depth);
-    struct counted_stack **previous = counter->previous.items, *stack = NULL;
+    const struct counted_stack *stack = value;
+    const struct call_run *run = wanted;
+    size_t depth = run->depth;
+    for (; depth && stack && is_same_call(&stack->call, &run->calls[depth - 1]); depth--)
+        stack = stack->caller;
+    return !depth && !stack;
+}
+
+/* Searches from the innermost frame, so that a stack seen before takes a single search. */
+static struct counted_stack *intern_stack(struct counter *counter,
+                                          const struct stack_entry *entries, size_t depth)
+{
+    array_reserve(&counter->calls, depth);
+    struct counted_call *calls = counter->calls.items;
+    bool running_addresses = counter->options->running_addresses;
+    uint64_t hash = 0;
     for (size_t level = 0; level < depth; level++) {
         const struct stack_entry *entry = &entries[depth - 1 - level];
-        struct counted_stack wanted = {stack, entry->frame};
-        if (counter->options->running_addresses && !entry->frame->function)
-            wanted.address = entry->address;
-        if (level >= counter->previous.count || !is_same_stack(previous[level], &wanted))
-            previous[level] = intern_stack(counter, &wanted);
-        stack = previous[level];
+        const struct frame_class *class = classify(&counter->of_stacks, entry->frame);
+        uint64_t address = running_addresses && !entry->frame->function ? entry->address : 0;
+        hash = fold(hash, (uintptr_t) class + (address << 32 | address >> 32));
+        calls[level] = (struct counted_call){class, address, hash};
     }
-    counter->previous.count = MAX(counter->previous.count, depth);
+    struct counted_stack *stack = NULL;
+    struct call_run known = {calls, depth};
+    while (known.depth && !(stack = table_find(&counter->stack_table, calls[known.depth - 1].hash,
+                                               has_calls, &known)))
+        known.depth--;
+    for (size_t level = known.depth; level < depth; level++)
+        stack = add_stack(counter, stack, calls[level]);
     return stack;
 }
 
@@ -78,8 +100,8 @@ static bool has_key(const void *count, const void *key)
 
 static struct count *intern_count(struct counter *counter, const struct count_key *key)
 {
-    uint64_t hash = fold((uintptr_t)key->event, (uintptr_t)key->task);
-    hash = fold(fold(hash, (uintptr_t)key->frame), (uintptr_t)key->stack);
+    uint64_t hash = fold((uintptr_t)key->event, (uintptr_t)key->thread);
+    hash = fold(fold(hash, (uintptr_t)key->class), key->stack ? key->stack->call.hash : 0);
     hash = fold(fold(hash, (uintptr_t)key->target), (uintptr_t)key->end_object);
     hash = fold(hash, (uint64_t)key->cpu << 16 | key->cycles);
     struct count *count = table_find(&counter->count_table, hash, has_key, key);
@@ -106,14 +128,21 @@ static void add_count(struct counter *counter, const struct count_key *key,
     }
 }
 
+static const struct frame_class *classify_address(struct counter *counter, const struct view *view,
+                                                  uint64_t address)
+{
+    return classify(&counter->of_samples,
+                    lookup_frame(counter->lookup, view, MODE_UNKNOWN, address, false));
+}
+
 static void add_branches(struct counter *counter, const struct count_key *common,
                          const struct named_sample *sample)
 {
     for (size_t i = 0; i < sample_branch_count(&sample->fields); i++) {
         struct branch branch = sample_branch(&sample->fields, i);
         struct count_key key = *common;
-        key.frame = lookup_frame(counter->lookup, &sample->view, MODE_UNKNOWN, branch.from, false);
-        key.target = lookup_frame(counter->lookup, &sample->view, MODE_UNKNOWN, branch.to, false);
+        key.class = classify_address(counter, &sample->view, branch.from);
+        key.target = classify_address(counter, &sample->view, branch.to);
         key.cycles = branch.cycles;
         key.flags |= COUNT_BRANCH;
         if (branch.mispredicted || branch.predicted)
@@ -129,7 +158,7 @@ void counter_add(struct counter *counter, const struct named_sample *sample)
     const struct profile_options *options = counter->options;
     struct count_key key = {.event = sample->fields.event, .cpu = -1};
     if (sample->selected) {
-        key.task = sample->view.task;
+        key.thread = options->by_comm ? (const void *)sample->view.task->comm : sample->view.task;
         key.cpu = options->by_cpu ? sample->fields.cpu : -1;
     } else {
         key.flags = COUNT_REJECTED;
@@ -139,13 +168,13 @@ void counter_add(struct counter *counter, const struct named_sample *sample)
         return;
     }
     if (sample->selected)
-        key.frame = sample->frame;
+        key.class = classify(&counter->of_samples, sample->frame);
     if (sample->selected && options->replay.stacks &&
         (sample->has_stack || !options->only_recorded_stacks)) {
         struct stack_entry own = {sample->fields.ip, sample->frame};
         bool has_frames = sample->has_stack && sample->depth;
-        key.stack = intern_entries(counter, has_frames ? sample->stack : &own,
-                                   has_frames ? sample->depth : 1);
+        key.stack = intern_stack(counter, has_frames ? sample->stack : &own,
+                                 has_frames ? sample->depth : 1);
         key.end_reason = (uint8_t)(sample->has_stack ? sample->end.reason : REASON_NONE);
         key.end_object = sample->has_stack ? sample->end.object : NULL;
     }
@@ -156,9 +185,10 @@ void counter_absorb(struct counter *counter, struct counter *other)
 {
     array_each (item, &other->stacks) {
         struct counted_stack *stack = *item;
-        struct counted_stack wanted = {stack->caller ? stack->caller->twin : NULL, stack->frame,
-                                       stack->address};
-        stack->twin = intern_stack(counter, &wanted);
+        struct counted_stack wanted = {stack->caller ? stack->caller->twin : NULL, stack->call};
+        stack->twin = table_find(&counter->stack_table, stack->call.hash, is_same_stack, &wanted);
+        if (!stack->twin)
+            stack->twin = add_stack(counter, wanted.caller, stack->call);
     }
     array_each (item, &other->counts) {
         struct count more = **item;

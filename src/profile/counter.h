@@ -1,13 +1,18 @@
 /* One worker's counts, before they are merged into a profile. */
 #pragma once
 
-#include "profile/profile.h"
+#include "profile/frame_class.h"
+
+struct counted_call {
+    const struct frame_class *class;
+    uint64_t address; /* as in struct profile_frame */
+    uint64_t hash;    /* of this call and all those above it; the same in every counter */
+};
 
 /* A stack of real frames. */
 struct counted_stack {
     struct counted_stack *caller;
-    const struct frame *frame;
-    uint64_t address;                   /* as in struct profile_frame */
+    struct counted_call call;
     struct counted_stack *twin;         /* the same stack in the counter that absorbed this one */
     const struct profile_stack *merged; /* for the merge to fill in */
 };
@@ -15,9 +20,9 @@ struct counted_stack {
 /* Compared as bytes, so it has no padding. */
 struct count_key {
     const struct event *event;
-    const struct task *task;
-    const struct frame *frame;
-    const struct frame *target; /* of a branch */
+    const void *thread; /* its task, or its name */
+    const struct frame_class *class;
+    const struct frame_class *target; /* of a branch */
     struct counted_stack *stack;
     const struct object *end_object;
     int32_t cpu;
@@ -49,16 +54,18 @@ typedef ARRAY(struct count *) count_list;
 struct counter {
     const struct profile_options *options;
     struct lookup *lookup; /* only while the replay runs */
-    struct resolver *resolver;
+    struct classifier of_samples;
+    struct classifier of_stacks;
     struct arena arena;
     struct table stack_table;
     struct table count_table;
     count_list counts;
-    ARRAY(struct counted_stack *) stacks;   /* callers come first */
-    ARRAY(struct counted_stack *) previous; /* the last sample's stack, outermost first */
+    ARRAY(struct counted_stack *) stacks; /* callers come first */
+    ARRAY(struct counted_call) calls;     /* of the sample being counted, outermost first */
 };
 
-struct counter *counter_create(const struct profile_options *options, struct lookup *lookup);
+struct counter *counter_create(const struct profile_options *options, struct lookup *lookup,
+                               struct frame_classes *of_samples, struct frame_classes *of_stacks);
 void counter_destroy(struct counter *counter);
 void counter_add(struct counter *counter, const struct named_sample *sample);
 /* Adds the counts of another worker, once both have stopped. */

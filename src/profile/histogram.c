@@ -347,19 +347,16 @@ static struct builder builder_of(struct histograms *result, const struct profile
         .result = result,
         .options = &result->options,
         .profile = profile,
-        .context_is_of_thread = true,
+        .context_is_of_thread =
+            !(sort_order_needs(&result->options.order) & (NEEDS_CPU | NEEDS_BRANCHES)),
         .columns = memory_new(profile->events.count, sizeof(struct event_column)),
         .thread_contexts = memory_new(profile->threads.count, sizeof(void *)),
         .sampled_places = memory_new(profile->frames.count, sizeof(void *)),
         .steps = memory_new(profile->frames.count, sizeof(void *)),
         .paths = memory_new(profile->stacks.count, sizeof(void *)),
     };
-    const struct sort_order *order = &result->options.order;
     builder.scratch = memory_new(1, part_size(&builder));
-    builder.scratch->count = order->count;
-    for (size_t i = 0; i < order->count; i++)
-        if (order->keys[i]->needs_cpu || order->keys[i]->needs_branches)
-            builder.context_is_of_thread = false;
+    builder.scratch->count = result->options.order.count;
     return builder;
 }
 

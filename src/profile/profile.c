@@ -9,6 +9,8 @@ struct merge {
     struct profile *profile;
     struct session *session;
     const struct profile_options *options;
+    struct frame_classes sample_classes;
+    struct frame_classes stack_classes;
     struct lock lock;
     ARRAY(struct counter *) counters;
     count_list counts;
@@ -193,9 +195,9 @@ static const struct profile_stack *merge_stack(struct merge *merge, struct count
     const struct profile_stack *merged = stack ? stack->merged : NULL;
     while (merge->pending.count) {
         stack = merge->pending.items[--merge->pending.count];
-        merged = merge_call(
-            merge, merged,
-            merge_frame(merge, stack->frame, stack->address, !merge->options->replay.no_inline));
+        merged = merge_call(merge, merged,
+                            merge_frame(merge, stack->call.class->frame, stack->call.address,
+                                        !merge->options->replay.no_inline));
         stack->merged = merged;
     }
     return merged;
@@ -204,7 +206,7 @@ static const struct profile_stack *merge_stack(struct merge *merge, struct count
 static const struct profile_branch *merge_branch(struct merge *merge, const struct count_key *key)
 {
     struct profile_branch branch = {
-        .target = merge_frame(merge, key->target, 0, false)->frames,
+        .target = merge_frame(merge, key->target->frame, 0, false)->frames,
         .cycles = key->cycles,
         .mispredicted = key->flags & COUNT_MISPREDICTED,
         .predicted = key->flags & COUNT_PREDICTED,
@@ -228,7 +230,7 @@ static void merge_count(struct merge *merge, const struct count *count)
     event->has_stacks |= key->end_reason != REASON_NONE;
     struct profile_entry entry = {
         .event = event,
-        .thread = merge_thread(merge, key->task),
+        .thread = merge_thread(merge, count->view.task),
         .end = {(enum reason)key->end_reason, key->end_object},
         .weight = count->weight,
         .view = count->view,
@@ -236,10 +238,11 @@ static void merge_count(struct merge *merge, const struct count *count)
         .cpu = key->cpu,
     };
     entry.stack = merge_stack(merge, key->stack);
-    if (entry.stack && entry.stack->frame->real == key->frame && !entry.stack->frame->address)
+    if (entry.stack && entry.stack->frame->real == key->class->frame &&
+        !entry.stack->frame->address)
         entry.frame = entry.stack->frame - entry.stack->frame->inline_level;
     else
-        entry.frame = merge_frame(merge, key->frame, 0, false)->frames;
+        entry.frame = merge_frame(merge, key->class->frame, 0, false)->frames;
     entry.branch = key->target ? merge_branch(merge, key) : NULL;
     array_push(&merge->profile->entries, entry);
 }
@@ -305,7 +308,8 @@ static void *start_worker(void *context, struct lookup *lookup)
 {
     struct merge *merge = context;
     LOCKED(&merge->lock);
-    array_push(&merge->counters, counter_create(merge->options, lookup));
+    array_push(&merge->counters, counter_create(merge->options, lookup, &merge->sample_classes,
+                                                &merge->stack_classes));
     return merge->counters.items[merge->counters.count - 1];
 }
 
@@ -320,6 +324,8 @@ static void merge_free(struct merge *merge)
     array_each (counter, &merge->counters)
         counter_destroy(*counter);
     array_free(&merge->counters);
+    frame_classes_free(&merge->sample_classes);
+    frame_classes_free(&merge->stack_classes);
     array_free(&merge->events);
     array_free(&merge->pending);
     table_free(&merge->threads);
@@ -330,7 +336,15 @@ static void merge_free(struct merge *merge)
 bool profile_add(struct profile *profile, struct session *session,
                  const struct profile_options *options, struct tally *tally, struct error *error)
 {
-    AUTO(merge_free) struct merge merge = {profile, session, options};
+    AUTO(merge_free)
+    struct merge merge = {
+        .profile = profile,
+        .session = session,
+        .options = options,
+        .sample_classes = {options->sample_detail},
+        .stack_classes = {options->stack_detail,
+                          options->replay.no_inline ? NULL : session->resolver},
+    };
     struct consumer consumer = {&merge, start_worker, count_sample};
     /* Inline frames are added once for each distinct frame, not for each sample. */
     struct replay_options real_frames = options->replay;

@@ -101,8 +101,19 @@ struct profile_entry {
     int32_t cpu; /* -1 unless `by_cpu` */
 };
 
+/* What tells frames apart. Of those that it does not, the one with the lowest address is kept. */
+enum frame_detail {
+    DETAIL_ADDRESS,
+    DETAIL_FUNCTION, /* with the calls inlined there; unnamed frames still go by address */
+    DETAIL_NAME,     /* likewise, but unnamed frames go by object and reason */
+};
+
+/* Less detail makes a smaller profile, several times as fast. */
 struct profile_options {
     struct replay_options replay; /* `stacks` and `no_inline` shape the entries' stacks */
+    enum frame_detail sample_detail;
+    enum frame_detail stack_detail;
+    bool by_comm; /* threads of one name need not be kept apart */
     bool by_cpu;
     bool only_recorded_stacks; /* a sample without a stack is not given one */
     bool running_addresses;    /* keep apart unnamed frames that ran at different addresses */

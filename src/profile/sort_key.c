@@ -211,25 +211,27 @@ static struct cell mispredict_cell(struct cell_maker *maker, const struct cell_s
 /* The frame of a branch's row is its target. */
 static const struct sort_key sort_keys[] = {
     {"comm", NULL, "Command", comm_cell, format_name},
-    {"pid", NULL, "    Pid:Command", thread_cell, format_task},
-    {"tid", NULL, "    Tid:Command", thread_cell, format_task},
-    {"tgid", NULL, "   Tgid:Command", process_cell, format_task},
-    {"cpu", NULL, "CPU", cpu_cell, format_cpu, .needs_cpu = true},
+    {"pid", NULL, "    Pid:Command", thread_cell, format_task, .needs = NEEDS_THREAD},
+    {"tid", NULL, "    Tid:Command", thread_cell, format_task, .needs = NEEDS_THREAD},
+    {"tgid", NULL, "   Tgid:Command", process_cell, format_task, .needs = NEEDS_THREAD},
+    {"cpu", NULL, "CPU", cpu_cell, format_cpu, .needs = NEEDS_CPU},
     {"dso", NULL, "Shared Object", object_cell, format_name, .of_frame = true},
     {"sym", "symbol", "Symbol", symbol_cell, format_symbol, .of_frame = true},
-    {"srcline", NULL, "Source:Line", source_line_cell, format_name, .of_frame = true},
-    {"srcfile", NULL, "Source File", source_file_cell, format_name, .of_frame = true},
+    {"srcline", NULL, "Source:Line", source_line_cell, format_name, .of_frame = true,
+     .needs = NEEDS_ADDRESS},
+    {"srcfile", NULL, "Source File", source_file_cell, format_name, .of_frame = true,
+     .needs = NEEDS_ADDRESS},
     {"dso_from", NULL, "Source Shared Object", source_object_cell, format_name,
-     .needs_branches = true},
+     .needs = NEEDS_BRANCHES},
     {"dso_to", NULL, "Target Shared Object", object_cell, format_name, .of_frame = true,
-     .needs_branches = true},
+     .needs = NEEDS_BRANCHES},
     {"symbol_from", "sym_from", "Source Symbol", source_symbol_cell, format_symbol,
-     .needs_branches = true},
+     .needs = NEEDS_BRANCHES},
     {"symbol_to", "sym_to", "Target Symbol", symbol_cell, format_symbol, .of_frame = true,
-     .needs_branches = true},
-    {"cycles", NULL, "Basic Block Cycles", cycles_cell, format_cycles, .needs_branches = true},
+     .needs = NEEDS_BRANCHES},
+    {"cycles", NULL, "Basic Block Cycles", cycles_cell, format_cycles, .needs = NEEDS_BRANCHES},
     {"mispredict", NULL, "Branch Mispredicted", mispredict_cell, format_name,
-     .needs_branches = true},
+     .needs = NEEDS_BRANCHES},
 };
 
 _Static_assert(COUNT_OF(sort_keys) <= SORT_KEY_LIMIT, "an order can hold every key");
@@ -242,6 +244,14 @@ static const struct sort_key *find_key(const char *word, size_t length)
             (key->alias && !strncasecmp(word, key->alias, length)))
             return key;
     return NULL;
+}
+
+unsigned sort_order_needs(const struct sort_order *order)
+{
+    unsigned needs = 0;
+    for (size_t i = 0; i < order->count; i++)
+        needs |= order->keys[i]->needs;
+    return needs;
 }
 
 int sort_order_find(const struct sort_order *order, const char *name)

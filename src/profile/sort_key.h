@@ -27,6 +27,9 @@ struct cell_subject {
     bool innermost_line; /* take the line of the code inlined here, rather than of its call */
 };
 
+/* What a profile must keep for a key. */
+enum { NEEDS_THREAD = 1 << 0, NEEDS_CPU = 1 << 1, NEEDS_ADDRESS = 1 << 2, NEEDS_BRANCHES = 1 << 3 };
+
 struct sort_key {
     const char *name;
     const char *alias; /* or NULL */
@@ -34,8 +37,7 @@ struct sort_key {
     struct cell (*make)(struct cell_maker *maker, const struct cell_subject *subject);
     void (*format)(const struct cell *cell, struct text *text);
     bool of_frame; /* a caller's row has its own value, rather than the sample's */
-    bool needs_cpu;
-    bool needs_branches;
+    unsigned needs;
 };
 
 enum { SORT_KEY_LIMIT = 16 };
@@ -47,6 +49,7 @@ struct sort_order {
 
 /* Adds the keys of a list such as "comm,dso,sym". */
 bool sort_order_parse(struct sort_order *order, const char *list, struct error *error);
+unsigned sort_order_needs(const struct sort_order *order);
 /* The position of the key with this name, or -1. */
 int sort_order_find(const struct sort_order *order, const char *name);
 

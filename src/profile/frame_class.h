@@ -1,0 +1,40 @@
+/*
+ * Frames that a profile does not tell apart. A program has far fewer stacks of functions than of
+ * addresses, so counting by class keeps the tables small enough for the processor's cache.
+ */
+#pragma once
+
+#include "profile/profile.h"
+
+struct frame_class {
+    /* Its lowest frame, which is the same whichever thread came first. Read it after the replay. */
+    const struct frame *frame;
+};
+
+/* Shared by the workers. Start with the first two members set. */
+struct frame_classes {
+    enum frame_detail detail;
+    struct resolver *inlines; /* frames differ by the calls inlined at them; or NULL */
+    struct lock lock;
+    struct table table;
+    struct arena arena;
+};
+
+/* One worker's way to them. Start with the first member set. */
+struct classifier {
+    struct frame_classes *classes;
+    ARRAY(const struct frame_class *) known; /* by the frame's id */
+};
+
+const struct frame_class *classify_new(struct classifier *classifier, const struct frame *frame);
+
+static inline const struct frame_class *classify(struct classifier *classifier,
+                                                 const struct frame *frame)
+{
+    if (frame->id < classifier->known.count && classifier->known.items[frame->id])
+        return classifier->known.items[frame->id];
+    return classify_new(classifier, frame);
+}
+
+void classifier_free(struct classifier *classifier);
+void frame_classes_free(struct frame_classes *classes);
