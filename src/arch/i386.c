@@ -22,7 +22,9 @@ static bool is_kernel_start(uint64_t address)
 }
 
 static const uint8_t context_order[] = {7, 6, 5, 4, 3, 2, 1, 0};
+/* sigreturn after and before its pop, and rt_sigreturn. */
 static const struct signal_return signal_returns[] = {
+    {"\xb8\x77\0\0\0\xcd\x80", 7, 56, 16, COUNT_OF(context_order), context_order},
     {"\x58\xb8\x77\0\0\0\xcd\x80", 8, 60, 20, COUNT_OF(context_order), context_order},
     {"\xb8\xad\0\0\0\xcd\x80", 7, 216, 176, COUNT_OF(context_order), context_order},
 };

@@ -62,15 +62,27 @@ static bool is_thumb(const struct evidence *evidence, enum arrival arrival)
                                        : arch->looks_like_thumb(evidence->code);
 }
 
-/* Their CFI is absent, or does not describe the saved context, on most architectures. */
+/* A return leads to the start of the code, and an interruption may fall anywhere in it. */
+static bool is_in_trampoline(const struct evidence *evidence,
+                             const struct signal_return *trampoline)
+{
+    int reach = evidence->is_return ? 1 : trampoline->code_size;
+    for (int back = 0; back < reach; back += evidence->arch->disassembly.instruction_alignment) {
+        struct reader reader = code_reader(evidence->code, -back, false);
+        struct span code = read_span(&reader, trampoline->code_size);
+        if (code.size && memcmp(code.data, trampoline->code, code.size) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* A trampoline's CFI is absent, or does not describe the saved context, on most architectures. */
 static bool signal_rule(const struct evidence *evidence, struct rule_draft *draft)
 {
     const struct arch_unwinding *arch = evidence->arch->unwinding;
     for (size_t i = 0; i < arch->signal_return_count; i++) {
         const struct signal_return *context = &arch->signal_returns[i];
-        struct reader reader = code_reader(evidence->code, 0, false);
-        struct span code = read_span(&reader, context->code_size);
-        if (!code.size || memcmp(code.data, context->code, code.size))
+        if (!is_in_trampoline(evidence, context))
             continue;
         *draft = (struct rule_draft){register_plus(arch->stack_pointer, 0),
                                      .return_slot = SLOT_RETURN, .is_signal_frame = true};
