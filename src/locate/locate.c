@@ -71,7 +71,7 @@ struct locator *locator_create(const struct locate_options *options, struct reco
     locator->downloads = downloads_create(options, notes);
     locator->history = path_history_create(locator->info);
     host_init(&locator->host, recording);
-    if (bundle && !options->for_packing)
+    if (bundle)
         bundle_unlink_recording(bundle);
     if (options->archive && !(locator->archive = build_id_archive_open(options->archive, error))) {
         locator_destroy(locator);
@@ -138,7 +138,7 @@ static const char *key_of(struct hunt *hunt)
     text_add(&key, role_word(hunt->role));
     if (id->size)
         text_format(&key, " id=%s", build_id_format(id).hex);
-    if (hunt->role == ROLE_JIT_MAP || hunt->role == ROLE_JIT_DUMP || hunt->role == ROLE_HINT_LIST)
+    if (wanted->pid)
         text_format(&key, " pid=%" PRId32, wanted->pid);
     if (backing && backing->has_inode && backing->inode)
         text_format(&key, " inode=%" PRIu32 ":%" PRIu32 ":%" PRIu64 ":%" PRIu64, backing->major,
@@ -227,4 +227,32 @@ const struct search *locate(struct locator *locator, const struct wanted_file *w
     LOCKED(&locator->lock);
     array_push(&locator->hunts, hunt);
     return &hunt->result;
+}
+
+static int compare_accounts(const void *left, const void *right)
+{
+    const struct search_account *a = left;
+    const struct search_account *b = right;
+    const struct file *file_a = a->search->found.file;
+    const struct file *file_b = b->search->found.file;
+    int order = strcmp(a->key, b->key);
+    if (order || !file_a || !file_b)
+        return order ? order : ORDER(!file_a, !file_b);
+    return strcmp(file_a->path, file_b->path);
+}
+
+search_account_list locator_searches(struct locator *locator)
+{
+    search_account_list accounts = {0};
+    LOCKED(&locator->lock);
+    array_each (hunt, &locator->hunts)
+        array_push(&accounts,
+                   (struct search_account){(*hunt)->key, (*hunt)->role, &(*hunt)->result});
+    array_sort(&accounts, compare_accounts);
+    size_t kept = 0;
+    array_each (account, &accounts)
+        if (!kept || compare_accounts(&accounts.items[kept - 1], account) != 0)
+            accounts.items[kept++] = *account;
+    accounts.count = kept;
+    return accounts;
 }

@@ -104,3 +104,13 @@ const struct search *locate(struct locator *locator, const struct wanted_file *w
 
 /* Tells the locator the recorded kernel, by which it knows a recording of this very machine. */
 void locator_set_kernel(struct locator *locator, const struct mapping *core);
+
+struct search_account {
+    const char *key; /* what was wanted; printable */
+    enum file_role role;
+    const struct search *search;
+};
+
+typedef ARRAY(struct search_account) search_account_list;
+/* The searches so far, sorted and without repeats. The caller frees the list. */
+search_account_list locator_searches(struct locator *locator);
