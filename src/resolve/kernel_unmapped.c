@@ -74,7 +74,7 @@ static const struct unmapped_code *code_at(const struct kallsyms_copy *copy,
     if (!code || address >= code->end)
         return NULL;
     /* BPF addresses are soon reused. Where records follow that, what they omit was not there. */
-    bool is_stale = copy->origin == ORIGIN_CACHE || view->kernel->symbols;
+    bool is_stale = copy->origin == ORIGIN_CACHE || view->kernel->tracks_bpf;
     return is_stale && same_string(code->group->owner, "bpf") ? NULL : code;
 }
 

@@ -1,0 +1,69 @@
+# shellcheck shell=bash
+# Kernel names on the real recordings of ../shared.
+
+# assert_expected FOLDER NAME OWNERS ARGUMENT...: each sample of NAME.expected whose owner matches
+# OWNERS has one of the listed names, and a module's sample has its module.
+assert_expected() {
+    local folder=$1 name=$2 owners=$3
+    shift 3
+    run 0 perfatlas script -i "$folder/$name.data" -G --no-inline --ns -F time,ip,sym,dso "$@"
+    awk -v owners="$owners" '
+        NR == FNR { sub(/:$/, "", $1); name[$1, $2] = $3; object[$1, $2] = $4; next }
+        $4 !~ owners { next }
+        { checked++; got = name[$1, $2]; owner = $4 == "[kernel]" ? "[kernel.kallsyms]" : $4 }
+        !index("|" $3 "|", "|" got "|") ||
+            (owner ~ /^\[/ && owner != "[bpf]" && object[$1, $2] != "(" owner ")") {
+            if (wrong++ < 5) print $0 ": got " got " " object[$1, $2]
+        }
+        END { exit wrong || !checked }' out "$folder/$name.expected" >&2 ||
+        fail "$folder/$name.data has wrong names"
+}
+
+check_guest() {
+    local folder expected
+    need_shared
+    folder=$(guest "$1")
+    for expected in "$folder"/*.expected; do
+        assert_expected "$folder" "$(basename "$expected" .expected)" . \
+            --buildid-dir "$folder/buildid-cache"
+    done
+    # Each source by itself, too: kallsyms without the modules' files, and those without kallsyms.
+    assert_expected "$folder" fp ']$' --kallsyms "$folder/kallsyms"
+    assert_expected "$folder" fp 'wp512|alg' --symfs "$folder/symfs"
+}
+
+test_guest_arm64() { check_guest arm64-6.1; }
+test_guest_arm64_nokaslr() { check_guest arm64-6.1-nokaslr; }
+test_guest_arm64_pac() { check_guest arm64-6.12-pac; }
+test_guest_armhf() { check_guest armhf-6.1; }
+test_guest_ppc64el() { check_guest ppc64el-6.1; }
+test_guest_riscv64() { check_guest riscv64-6.12; }
+test_guest_s390x() { check_guest s390x-6.1; }
+test_guest_x86_64() { check_guest x86_64-6.1; }
+
+test_kallsyms_of_another_boot() {
+    need_shared
+    # With the list of modules beside it, and without.
+    cp "$(guest arm64-6.1-nokaslr)/kallsyms" .
+    for copy in "$(guest arm64-6.1-nokaslr)/kallsyms" kallsyms; do
+        assert_expected "$(guest arm64-6.1)" fp ']$' --kallsyms "$copy"
+    done
+}
+
+test_kallsyms_of_another_kernel() {
+    need_shared
+    run 0 perfatlas script -i "$(guest arm64-6.12-pac)/fp.data" -F ip,sym,dso \
+        --kallsyms "$(guest arm64-6.1-nokaslr)/kallsyms"
+    assert_has err "kallsyms was not used"
+    grep -E '\(\[(kernel.kallsyms|wp512)\]\)' out >kernel
+    assert_lacks kernel '^\s*[0-9a-f]+ [^[]'
+}
+
+test_sparc64() {
+    need_shared
+    local folder=$SHARED/recordings/constructed/sparc64
+    run 0 perfatlas script -i "$folder/perf.data" -F ip,sym
+    assert_text out <"$folder/expected.txt"
+    run 0 perfatlas explain -i "$folder/perf.data" --maps
+    assert_has out "kcore misses the kernel text"
+}
