@@ -41,7 +41,7 @@ static bool parse_eight_digits(struct reader *reader, uint64_t *value)
     uint64_t digits = read_u64(reader);
     uint64_t values = (digits & ones * 0xf) + (digits >> 6 & ones) * 9;
     uint64_t letters = (values + ones * 6) >> 4 & ones;
-    if ((values & ones * 0xf) + ones * '0' + letters * ('a' - '9' - 1) != digits)
+    if ((values & ones * 0x10) || values + ones * '0' + letters * ('a' - '9' - 1) != digits)
         return false;
     values = (values | values >> 4) & 0x00ff00ff00ff00ffU;
     values = (values | values >> 8) & 0x0000ffff0000ffffU;

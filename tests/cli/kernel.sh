@@ -96,7 +96,7 @@ assert_problems() {
     local expected=$1
     shift
     run 0 perfatlas explain --json "$@"
-    assert_equal "$(jq -r '[.problems[].reason] | unique | join(" ")' out)" "$expected"
+    assert_equal "$(jq -r '[(.problems + .doubts)[].reason] | unique | join(" ")' out)" "$expected"
 }
 
 # assert_bytes HEX ARGUMENT...: the instruction of each sample; "-" where there is none.
