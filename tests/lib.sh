@@ -23,6 +23,11 @@ need_command() {
     command -v "$1" >/dev/null || skip "needs $1"
 }
 
+# PLAIN_BUILD is an optimised build without sanitizers.
+need_plain_build() {
+    [[ ${PLAIN_BUILD:-} ]] || skip "needs a build without sanitizers"
+}
+
 need_perf_record() {
     perf record -q -e cpu-clock -o "$PWD/probe.data" true &>/dev/null || skip "needs perf record"
     rm -f probe.data
