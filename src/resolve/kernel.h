@@ -29,7 +29,7 @@ struct kernel_region {
 typedef ARRAY(struct kernel_region) kernel_region_list;
 
 /*
- * What is known of the kernel's space in `view`, ascending, with nothing for the gaps between
- * objects. Also lists what only kcore covers. The caller frees the list.
+ * The kernel's code in `view`, ascending, with nothing for the gaps between objects. Also lists the
+ * segments of kcore that hold no known object. The caller frees the list.
  */
 kernel_region_list kernels_regions(struct kernels *kernels, const struct view *view);

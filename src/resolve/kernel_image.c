@@ -287,6 +287,7 @@ static void find_extent(struct kernel *kernel)
         const struct kallsyms_group *lines = kallsyms_image(copy->kallsyms);
         cover(&kernel->image, lines->start + copy->slide, lines->end + copy->slide);
     }
+    kernel->image.code_end = address_of(kernel, "_etext");
     kernel->init_start = address_of(kernel, "_sinittext");
     kernel->init_end = kernel->init_start ? address_of(kernel, "_einittext") : 0;
     if (arch && arch->elf_machine == EM_X86_64) {

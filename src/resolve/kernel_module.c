@@ -336,8 +336,18 @@ static struct module *new_module(struct kernel *kernel, const char *name, uint64
     return module;
 }
 
+static uint64_t code_end_of(const struct module *module)
+{
+    const struct loaded_module *loaded = &module->loaded;
+    uint64_t end = loaded->lines ? loaded->lines->last_code + loaded->slide + 1 : 0;
+    array_each (section, &module->sections)
+        end = MAX(end, section->address + section->size);
+    return end;
+}
+
 static struct kernel_object *publish(struct module *module)
 {
+    module->base.code_end = code_end_of(module);
     struct arena *arena = &module->base.kernel->kernels->arena;
     kernel_adopt(module->base.kernel, &module->base,
                  printable(arena, arena_format(arena, "[%s]", module->name)));

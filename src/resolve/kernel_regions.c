@@ -1,6 +1,8 @@
 /* Lists a kernel's space, by asking what lies between each two edges of any source. */
 #include "resolve/kernel_state.h"
 
+enum { PADDING_LIMIT = 64 }; /* between two sections */
+
 typedef ARRAY(uint64_t) edge_list;
 
 static void add_edges(edge_list *edges, uint64_t start, uint64_t end)
@@ -39,6 +41,7 @@ static edge_list edges_of(struct kernel *kernel, const struct view *view)
     edge_list edges = {0};
     add_edges(&edges, kernel->image.start, kernel->image.end);
     add_edges(&edges, kernel->init_start, kernel->init_end);
+    array_push(&edges, kernel->image.code_end);
     add_binary_edges(&edges, &kernel->image.object);
     if (kernel->mapping)
         add_edges(&edges, MAX(kernel->mapping->start, kernel->reference), kernel->mapping->end);
@@ -85,6 +88,46 @@ static bool describe(struct kernel *kernel, const struct view *view, struct kern
     return is_known || has_bytes || is_mapped;
 }
 
+static bool is_data(const struct kernel *kernel, const struct kernel_region *region)
+{
+    uint64_t code_end = CONTAINER_OF(region->object, struct kernel_object, object)->code_end;
+    return code_end && region->start >= code_end &&
+           !is_within(region->start, kernel->init_start, kernel->init_end);
+}
+
+static void add_region(const struct kernel *kernel, kernel_region_list *regions,
+                       const struct kernel_region *region)
+{
+    struct kernel_region *last = regions->count ? &regions->items[regions->count - 1] : NULL;
+    bool continues = last && last->end == region->start && last->object == region->object;
+    if (is_data(kernel, region)) {
+        /* A module is shown whole; the image has data of many times the size of its code. */
+        if (continues && region->object->kind == OBJECT_MODULE)
+            last->end = region->end;
+    } else if (continues && (same_string(last->bytes, region->bytes) ||
+                             (!region->bytes && region->end - region->start < PADDING_LIMIT))) {
+        last->end = region->end;
+    } else {
+        array_push(regions, *region);
+    }
+}
+
+/* perf copies all from the first module to the last; what lies between them is of no interest. */
+static void drop_filling(kernel_region_list *regions)
+{
+    size_t kept = 0;
+    uint64_t previous_end = 0;
+    for (size_t i = 0; i < regions->count; i++) {
+        struct kernel_region region = regions->items[i];
+        bool touches = previous_end == region.start ||
+                       (i + 1 < regions->count && regions->items[i + 1].start == region.end);
+        if (region.object->kind != OBJECT_NONE || !touches)
+            regions->items[kept++] = region;
+        previous_end = region.end;
+    }
+    regions->count = kept;
+}
+
 kernel_region_list kernels_regions(struct kernels *kernels, const struct view *view)
 {
     struct kernel *kernel = kernel_of_view(kernels, view);
@@ -92,15 +135,10 @@ kernel_region_list kernels_regions(struct kernels *kernels, const struct view *v
     edge_list edges = edges_of(kernel, view);
     for (size_t i = 1; i < edges.count; i++) {
         struct kernel_region region = {.start = edges.items[i - 1], .end = edges.items[i]};
-        if (region.start == region.end || !describe(kernel, view, &region))
-            continue;
-        struct kernel_region *last = regions.count ? &regions.items[regions.count - 1] : NULL;
-        if (last && last->end == region.start && last->object == region.object &&
-            same_string(last->bytes, region.bytes) && same_string(last->remedy, region.remedy))
-            last->end = region.end;
-        else
-            array_push(&regions, region);
+        if (region.start < region.end && describe(kernel, view, &region))
+            add_region(kernel, &regions, &region);
     }
+    drop_filling(&regions);
     array_free(&edges);
     return regions;
 }

@@ -56,6 +56,7 @@ struct kernel_object {
     struct kernel *kernel;
     uint64_t start;
     uint64_t end;
+    uint64_t code_end; /* only data follows, but for initialisation code; 0 if unknown */
     uint64_t since; /* earlier pokes were meant for whatever lay here before */
     /* As `read`, but without text pokes, and within the object. */
     size_t (*read_stored)(struct kernel_object *object, uint64_t address, uint8_t *bytes,
