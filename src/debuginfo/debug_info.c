@@ -84,7 +84,7 @@ static uint64_t lowest_code(const struct elf_image *image)
 static void index_unit(void *context, struct unit *unit, const struct entry *root)
 {
     struct debug_info *info = context;
-    array_push(&info->lacks_ranges, !describes_code(root->present));
+    array_push(&info->lacks_ranges, !describes_code(root->present) || unit->encoding.version == 2);
     code_ranges_add_entry(&info->units, unit, root, info->file.units.count - 1);
 }
 

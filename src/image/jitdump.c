@@ -6,6 +6,10 @@
 enum { MAGIC = 0x4a695444, HEADER_SIZE = 40, RECORD_HEADER_SIZE = 16, FLAG_ARCH_TIMESTAMP = 1 };
 enum { CODE_LOAD, CODE_MOVE, CODE_DEBUG_INFO, CODE_CLOSE, CODE_UNWINDING_INFO };
 
+enum { RECORD_ALIGNMENT = 8, LINE_NUMBERS_SIZE = 16 };
+
+#define SAME_FILE "\xff"
+
 /* V8 and LLVM add the size of an ELF header to the addresses of lines, to suit `perf inject`. */
 enum { INJECT_LINE_BIAS = 0x40 };
 
@@ -88,7 +92,8 @@ static void note_lines(struct reading *reading, struct record *record, uint64_t 
     uint64_t start = read_u64(&record->body);
     if (!read_u64(&record->body))
         return;
-    reading->lowest_line_offset = MIN(reading->lowest_line_offset, read_u64(&record->body) - start);
+    uint64_t first_offset = read_u64(&record->body) - start;
+    reading->lowest_line_offset = MIN(reading->lowest_line_offset, first_offset);
     table_put(&reading->pending_lines, start, (void *)(reading->dump->file->bytes.data + offset));
 }
 
@@ -245,26 +250,59 @@ static int compare_lines(const void *first, const void *second)
     return a->offset != b->offset ? ORDER(a->offset, b->offset) : ORDER(a->position, b->position);
 }
 
-jit_line_list jitdump_lines(const struct jitdump *dump, const struct jit_code *code)
+/* The PATH of a V8 function, whose name is "KIND:FUNCTION PATH:LINE:COLUMN"; or nothing. */
+static struct span script_of(const char *name)
+{
+    const char *start = strchr(name, ' ');
+    const char *end = start ? strrchr(start, ':') : NULL;
+    end = end ? memrchr(start, ':', (size_t)(end - start)) : NULL;
+    return end ? (struct span){(const uint8_t *)start + 1, (size_t)(end - start - 1)}
+               : (struct span){0};
+}
+
+/*
+ * In place of a script's path, node 20 often writes as many bytes from its heap, with NULs among
+ * them. Whether that is so for all these entries, and each time with the same bytes.
+ */
+static bool has_garbled_paths(struct reader entries, uint64_t count, size_t path_size)
+{
+    struct span first = {0};
+    for (; count && !entries.failed; count--) {
+        read_skip(&entries, LINE_NUMBERS_SIZE);
+        struct span path = read_span(&entries, path_size);
+        first = first.size ? first : path;
+        if (read_u8(&entries) || !path.size || !memchr(path.data, 0, path.size) ||
+            memcmp(path.data, first.data, path.size) != 0)
+            return false;
+    }
+    return first.size && !entries.failed && entries.left < RECORD_ALIGNMENT;
+}
+
+jit_line_list jitdump_lines(const struct jitdump *dump, const struct jit_code *code,
+                            struct arena *arena)
 {
     jit_line_list lines = {0};
     if (!code->line_record)
         return lines;
     struct reader body = body_at(dump, code->line_record);
     read_skip(&body, 8); /* the code's address */
-    const char *previous_file = NULL;
-    for (uint64_t left = read_u64(&body); left; left--) {
-        struct jit_line line = {.position = (uint32_t)lines.count};
-        line.offset = read_u64(&body) - code->loaded_at - dump->line_bias;
-        line.line = read_u32(&body);
-        read_skip(&body, 4); /* the column */
-        line.file = read_string(&body);
-        if (body.failed)
+    uint64_t count = read_u64(&body);
+    struct span script = script_of(code->name);
+    bool garbled = has_garbled_paths(body, count, script.size);
+    const char *file = garbled ? arena_copy(arena, script.data, script.size) : NULL;
+    for (; count; count--) {
+        uint64_t offset = read_u64(&body) - code->loaded_at - dump->line_bias;
+        uint32_t line = read_u32(&body);
+        read_skip(&body, 4 + (garbled ? script.size : 0)); /* the column */
+        const char *path = read_string(&body);
+        /* Once one entry is nonsense, none can be trusted. */
+        if (body.failed || offset > UINT32_MAX) {
+            array_free(&lines);
             break;
-        if (!strcmp(line.file, "\xff"))
-            line.file = previous_file;
-        previous_file = line.file;
-        array_push(&lines, line);
+        }
+        if (!garbled && strcmp(path, SAME_FILE) != 0)
+            file = path;
+        array_push(&lines, (struct jit_line){offset, file, line, (uint32_t)lines.count});
     }
     array_sort(&lines, compare_lines);
     return lines;

@@ -1,6 +1,7 @@
 /* A jitdump: the code that a JIT loaded and moved, over time. Once read, any thread may use it. */
 #pragma once
 
+#include "base/arena.h"
 #include "base/file.h"
 #include "base/notes.h"
 #include "image/range_index.h"
@@ -49,8 +50,9 @@ const struct jit_code *jitdump_find(const struct jitdump *dump, uint64_t address
 const struct jit_code *jitdump_find_any_time(const struct jitdump *dump, uint64_t address,
                                              bool *reused);
 
-/* By offset. The caller frees the list. */
-jit_line_list jitdump_lines(const struct jitdump *dump, const struct jit_code *code);
+/* By offset. The caller frees the list, whose paths are in the dump or in `arena`. */
+jit_line_list jitdump_lines(const struct jitdump *dump, const struct jit_code *code,
+                            struct arena *arena);
 /* Empty if there is none. Its pointers are relative to `address`. */
 struct span jitdump_eh_frame(const struct jitdump *dump, const struct jit_code *code,
                              uint64_t *address);

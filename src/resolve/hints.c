@@ -372,8 +372,10 @@ uint64_t hints_next_edge(struct hints *hints, const struct view *view, uint64_t 
     const struct set_entry *here = find_entry(list, count, address, &varies);
     do {
         uint64_t edge = UINT64_MAX;
-        for (size_t i = 0; i < count; i++)
-            edge = MIN(edge, range_index_next_bound(&list[i].set->index, address));
+        for (size_t i = 0; i < count; i++) {
+            uint64_t bound = range_index_next_bound(&list[i].set->index, address);
+            edge = MIN(edge, bound);
+        }
         address = edge;
     } while (address != UINT64_MAX && find_entry(list, count, address, &varies) == here);
     return address;

@@ -217,8 +217,8 @@ static struct object *object_of(struct jit_dumps *dumps, struct opened_dump *ope
     loaded = atomic_load_explicit(slot, memory_order_relaxed);
     if (!loaded) {
         loaded = ARENA_NEW(&dumps->arena, struct code_object);
-        *loaded =
-            (struct code_object){opened->model, opened, code, jitdump_lines(&opened->dump, code)};
+        *loaded = (struct code_object){opened->model, opened, code,
+                                       jitdump_lines(&opened->dump, code, &dumps->arena)};
         resolver_adopt(dumps->resolver, &loaded->object);
         atomic_store_explicit(slot, loaded, memory_order_release);
     }
