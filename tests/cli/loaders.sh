@@ -1,0 +1,256 @@
+# shellcheck shell=bash
+# Map hints and remapped text.
+
+LOADED_CHAIN='first_mix (inlined);first_leaf;second_middle (inlined);second_outer;first_entry'
+LOADED_CHAIN+=';run_loaded'
+
+# Copies the saved recordings and programs of one architecture here.
+saved() {
+    cp "$FIXTURES/loader/${1:-amd64}"/* .
+    mkdir -p root/out
+    cp loader root/out
+}
+
+# Every sample in the loaded code has the whole chain, and its lines.
+assert_loaded_chain() {
+    sample_stacks "$@"
+    assert_lacks stacks unknown
+    grep '^first_mix' stacks | sed -E 's/;load_[a-z]+( \(inlined\))?//' | sort -u >chains
+    assert_text chains <<<"$LOADED_CHAIN;main;_start"
+    run 0 perfatlas script -F ip,sym,srcline "$@"
+    for line in first.c:15 second.c:5 second.c:10 first.c:20; do
+        assert_has out " $line( |$)"
+    done
+    assert_lacks err 'no sample hit'
+}
+
+# sample_stacks ARGUMENT...: leaves each sample's stack on one line of ./stacks, innermost first.
+sample_stacks() {
+    run 0 perfatlas script -F ip,sym "$@"
+    squeeze <out | cut -d' ' -f2- | awk -v RS= '{ gsub("\n", ";"); print }' >stacks
+}
+
+address_of() {
+    echo "0x$(nm "$1" | awk -v name="$2" '$3 == name { print $1 }')"
+}
+
+# names ARGUMENT...: the name of each sample.
+names() {
+    run 0 perfatlas script -F ip,sym "$@"
+    squeeze <out | cut -d' ' -f2- | paste -sd' '
+}
+
+test_saved_recordings() {
+    for arch in amd64 arm64; do
+        saved $arch
+        for mode in shared objects; do
+            sample_stacks -i $mode.data --symfs root
+            assert_lacks stacks first_
+            assert_loaded_chain -i $mode.data --symfs root --map-adjustments $mode.txt
+        done
+        sample_stacks -i remap.data --symfs root
+        assert_has stacks '^spin;run_loaded;.*main;_start$'
+        assert_lacks stacks unknown
+        run 0 perfatlas script -i memfd.data -F pid
+        cp memfd.txt "perf-$(head -n 1 out | squeeze).map"
+        sample_stacks -i memfd.data --symfs root
+        assert_has stacks '^void \[Demo\] Program::Spin\(int32\)'
+    done
+}
+
+test_fresh_recordings() {
+    need_perf_record
+    [[ $(uname -m) == x86_64 || $(uname -m) == aarch64 ]] || skip "the loader needs x86-64 or arm64"
+    "$ROOT/tests/programs/loader/build" gcc
+    "$FIXTURES/loader/record.sh"
+    assert_loaded_chain -i shared.data --map-adjustment "$(<shared.txt)"
+    assert_loaded_chain -i objects.data --map-adjustments objects.txt
+    sample_stacks -i remap.data
+    assert_has stacks '^spin;run_loaded;.*main;_start$'
+}
+
+test_range_form_and_the_log_of_a_loader() {
+    saved
+    local base offset address size
+    base=0x$(cut -d@ -f2 shared.txt)
+    read -r offset address size < <(readelf -lW loaded.so | awk '/LOAD.* E / { print $2, $3, $5 }')
+    assert_loaded_chain -i shared.data --symfs root \
+        --map-adjustment "loaded.so@$(printf '%X' $((base + address))),$size,$offset"
+
+    run 0 perfatlas script -i objects.data -F pid
+    { printf '\xef\xbb\xbf# loaded\r\n\r\n' && sed 's/$/ \r/' objects.txt && echo 'gone.o@.text=1'; } \
+        >"perf-$(head -n 1 out | squeeze).loads"
+    assert_loaded_chain -i objects.data --symfs root
+    assert_has err "loads: line 5: map adjustment 'gone.o@.text=1': cannot open"
+}
+
+test_paths_of_a_list_may_be_beside_it() {
+    saved
+    mkdir elsewhere
+    cd elsewhere || return
+    assert_loaded_chain -i ../objects.data --symfs ../root --map-adjustments ../objects.txt
+}
+
+test_object_copied_as_it_lies_in_its_file() {
+    saved
+    local offset
+    offset=0x$(objdump -h first.o | awk '$2 == ".text.leaf" { print $6 }')
+    mkrec perf.data <<<"mmap start=0x7000
+        sample ip=0x7001+$offset"
+    assert_equal "$(names --no-inline --map-adjustment first.o@7000,1000)" first_leaf
+}
+
+test_hints_keep_to_their_process_time_and_memory() {
+    saved
+    local leaf entry
+    leaf=$(address_of loaded.so first_leaf)
+    entry=$(address_of loaded.so first_entry)
+    mkrec perf.data <<EOF
+mmap start=0x70000 len=0x10000 time=1
+mmap start=0x70000 len=0x10000 time=1 pid=300 path=/memfd:code
+mmap start=0x70000 len=0x10000 time=1 pid=400 path=/opt/absent.so
+sample ip=0x70000+$leaf time=2
+fork pid=200 ppid=100 time=3
+mmap start=0x71000 prot=r,w,x time=3.5
+sample ip=0x70000+$leaf time=4
+sample ip=0x70000+$leaf time=5 pid=200
+sample ip=0x70000+$leaf time=6 pid=300
+sample ip=0x70000+$leaf time=7 pid=400
+sample ip=0x70000+$leaf time=8
+EOF
+    local yes=first_leaf no='[unknown]' hint=(--no-inline --map-adjustment)
+    assert_equal "$(names "${hint[@]}" loaded.so@0x70000)" "$yes $yes $yes $yes $no $yes"
+    assert_equal "$(names "${hint[@]}" loaded.so@70000,pid=100)" "$yes $yes $yes $no $no $yes"
+    assert_equal "$(names "${hint[@]}" loaded.so@70000,pid=200)" "$no $no $yes $no $no $no"
+    assert_equal "$(names "${hint[@]}" loaded.so@70000,from=4,until=6)" "$no $yes $yes $no $no $no"
+    # The child keeps what it had at the fork, and gains nothing that its parent loads later.
+    assert_equal "$(names "${hint[@]}" loaded.so@70000,pid=100,until=4)" "$yes $no $yes $no $no $no"
+    assert_equal "$(names "${hint[@]}" loaded.so@70000,pid=100,from=4)" "$no $yes $no $no $no $yes"
+    # The later load wins, in whichever order the two are given.
+    assert_equal "$(names "${hint[@]}" "loaded.so@$(printf %x $((0x70000 + leaf - entry))),from=7.5" \
+        "${hint[@]}" loaded.so@70000)" "$yes $yes $yes $yes $no first_entry"
+}
+
+test_hint_covers_memory_without_a_record() {
+    saved
+    mkrec perf.data <<<"sample ip=0x70000+$(address_of loaded.so first_entry)"
+    assert_equal "$(names --map-adjustment loaded.so@70000)" first_entry
+}
+
+# refused STATUS HINT REGEX
+refused() {
+    run "$1" perfatlas script -i shared.data --map-adjustment "$2"
+    grep -qF -- "'$2'" err || fail "the hint is not quoted: $(<err)"
+    assert_has err "$3"
+}
+
+test_bad_hints_are_quoted() {
+    saved
+    refused 2 loaded.so 'FILE@BASE'
+    refused 2 loaded.so@ 'no address'
+    refused 2 loaded.so@12zz 'not a hexadecimal'
+    refused 2 loaded.so@1000,0 'length is 0'
+    refused 2 loaded.so@1,2,3,4 'out of place'
+    refused 2 loaded.so@ffffffffffffffff,2 'end of the address space'
+    refused 2 loaded.so@1000,tid=1 'none of pid'
+    refused 2 loaded.so@1000,pid=x 'process id'
+    refused 2 loaded.so@1000,from=2,until=1 'not later'
+    refused 1 absent.so@1000 'cannot open absent.so'
+    refused 1 shared.txt@1000 'ELF'
+    refused 1 "$FIXTURES/loader/arm64/loaded.so@1000" 'is for .*64, but the recording is of x86'
+    refused 1 loaded.so@1000,10,ffffff 'no loadable byte'
+    refused 1 loaded.so@.text=1000 'already linked'
+    refused 1 first.o@1000 'first.o@.text=1000'
+    refused 1 first.o@.txet=1000 'no loadable section .txet'
+    printf '\nloaded.so@1000\nloaded.so@\n' >list
+    run 1 perfatlas script -i shared.data --map-adjustments list
+    assert_has err "list: line 3: map adjustment 'loaded.so@'"
+}
+
+test_unused_hints_and_explain() {
+    saved
+    local flags=(-i shared.data --symfs root)
+    run 0 perfatlas script "${flags[@]}" --map-adjustment loaded.so@1000
+    assert_has err "no sample hit the map adjustment 'loaded.so@1000'"
+    run 0 perfatlas explain "${flags[@]}"
+    assert_has out anonymous-code
+    assert_has out '--map-adjustment'
+    run 0 perfatlas explain "${flags[@]}" --map-adjustments shared.txt
+    assert_has out hinted
+    run 0 perfatlas explain --maps "${flags[@]}" --map-adjustments shared.txt
+    assert_has out 'loaded.so'
+    run 0 perfatlas explain -i remap.data --symfs root
+    assert_has out inferred
+}
+
+# A program that needs needed.so, which needs deep.so; plugin.so is there for dlopen().
+build_libraries() {
+    echo 'void work(void) { __asm__(".fill 0x4000, 1, 0"); }' >work.c
+    local cc=(gcc -nostdlib "-Wl,--build-id,--no-as-needed,-z,max-page-size=4096" work.c)
+    "${cc[@]}" -shared -o deep.so
+    "${cc[@]}" -shared -o plugin.so
+    "${cc[@]}" -shared -o needed.so ./deep.so
+    "${cc[@]}" -pie -e work -o program ./needed.so
+}
+
+test_text_of_a_library_is_inferred_only_if_it_stays_loaded() {
+    build_libraries
+    {
+        local base=0x100000
+        for file in program needed.so deep.so plugin.so; do
+            echo "load path=$PWD/$file file=$file base=$((base += 0x100000))"
+        done
+        for base in 0x200000 0x300000 0x400000 0x500000; do
+            echo "mmap start=$base+0x2000"
+            echo "sample ip=$base+0x2010"
+        done
+        # A range that sticks out of the text is something else.
+        echo "mmap start=0x204000 len=0x8000"
+        echo "sample ip=0x204010"
+    } | mkrec perf.data
+    assert_equal "$(names)" 'work work work [unknown] [unknown]'
+    printf '202000 100 compiled\n502000 100 reused\n' >perf-100.map
+    assert_equal "$(names)" 'compiled work work reused [unknown]'
+}
+
+test_huge_pages_of_a_plugin_are_inferred() {
+    echo 'void work(void) { __asm__(".fill 0x500000, 1, 0"); }' >work.c
+    gcc -nostdlib -shared -Wl,--build-id -o plugin.so work.c
+    mkrec perf.data <<EOF
+mmap start=0x10000 path=/opt/host
+load path=$PWD/plugin.so file=plugin.so base=0x1100000
+fork pid=200 ppid=100
+mmap start=0x1200000 len=0x400000 path=/anon_hugepage
+sample ip=0x1300000
+mmap start=0x1200000 len=0x200000 pid=200
+sample ip=0x1300000 pid=200
+EOF
+    assert_equal "$(names)" 'work [unknown]'
+}
+
+test_text_remapped_before_recording() {
+    echo 'void work(void) { __asm__(".fill 0x4000, 1, 0"); }' >work.c
+    gcc -nostdlib -shared -Wl,--build-id=0xabcdef01,-z,max-page-size=4096,-z,separate-code \
+        -o plugin.so work.c
+    local text="path=$PWD/plugin.so"
+    mkrec perf.data <<EOF
+build_id $text id=abcdef01
+mmap time=0 pid=1 start=0x101000 offset=0x1000 $text
+mmap time=0 pid=1 start=0x102000
+mmap time=0 pid=1 start=0x103000 len=0x3000 offset=0x3000 $text
+mmap time=0 pid=2 start=0x101000 len=0x2000
+mmap time=0 pid=2 start=0x103000 len=0x3000 offset=0x3000 $text
+# As V8 does: a piece from the middle of a file, among a JIT's pages.
+mmap time=0 pid=3 start=0x102000
+mmap time=0 pid=3 start=0x103000 offset=0x3000 $text
+# Two mappings of the file, with something else between them.
+mmap time=0 pid=4 start=0x101000 offset=0x1000 $text
+mmap time=0 pid=4 start=0x102000
+mmap time=0 pid=4 start=0x103000 offset=0x1000 $text
+sample pid=1 ip=0x102010
+sample pid=2 ip=0x102010
+sample pid=3 ip=0x102010
+sample pid=4 ip=0x102010
+EOF
+    assert_equal "$(names)" 'work work [unknown] [unknown]'
+}
