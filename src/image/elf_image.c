@@ -5,7 +5,7 @@
 #include "base/lock.h"
 #include "base/text.h"
 
-#include <zlib.h>
+#include <libdeflate.h>
 #include <zstd.h>
 
 enum {
@@ -359,9 +359,12 @@ static bool expand_into(uint32_t method, struct span packed, uint8_t *data, size
 {
     if (method == COMPRESSION_ZSTD)
         return ZSTD_decompress(data, size, packed.data, packed.size) == size;
-    uLongf got = size;
-    return method == COMPRESSION_ZLIB && uncompress(data, &got, packed.data, packed.size) == Z_OK &&
-           got == size;
+    struct libdeflate_decompressor *inflater = memory_check(libdeflate_alloc_decompressor());
+    bool is_whole = method == COMPRESSION_ZLIB &&
+                    libdeflate_zlib_decompress(inflater, packed.data, packed.size, data, size,
+                                               NULL) == LIBDEFLATE_SUCCESS;
+    libdeflate_free_decompressor(inflater);
+    return is_whole;
 }
 
 static void expand(const struct elf_image *image, const struct elf_section_header *header,

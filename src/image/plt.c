@@ -15,6 +15,7 @@ enum { NAME_LIMIT = 4096, SECTION_LIMIT = 8 };
 struct stub {
     uint64_t start;
     uint64_t slot;
+    uint64_t size;      /* 0: up to the next stub */
     const char *target; /* NULL until a relocation names it */
 };
 
@@ -24,10 +25,17 @@ struct stub_finder {
     ARRAY(struct stub) stubs;
 };
 
-static bool is_stub_section(const struct elf_section_header *section)
+/* On ppc64 the stubs lie among the functions. */
+static bool has_scattered_stubs(const struct elf_image *image)
+{
+    return elf_image_facts(image)->machine == EM_PPC64;
+}
+
+static bool is_stub_section(const struct elf_image *image, const struct elf_section_header *section)
 {
     return section->flags & SHF_EXECINSTR && section->bytes.size &&
-           (starts_with(section->name, ".plt") || strcmp(section->name, ".iplt") == 0);
+           (has_scattered_stubs(image) || starts_with(section->name, ".plt") ||
+            strcmp(section->name, ".iplt") == 0);
 }
 
 static void add_stub(struct stub_finder *finder, size_t offset, uint64_t slot)
@@ -145,6 +153,32 @@ static void decode_sparc(struct stub_finder *finder)
         add_stub(finder, at, finder->section->address + at);
 }
 
+/* ELFv2: [std r2, 24(r1)] [addis r12, r2, HIGH] ld r12, LOW(r12 or r2); mtctr r12; bctr */
+static void decode_ppc64(struct stub_finder *finder)
+{
+    bool big_endian = elf_image_facts(finder->image)->big_endian;
+    const struct elf_section_header *got = elf_image_header(finder->image, ".got");
+    /* With a larger table, r2 may differ from one function to the next. */
+    if (!got || got->size > 0x10000)
+        return;
+    struct reader table = reader_of(got->bytes, big_endian);
+    uint64_t toc = read_u64(&table);
+    struct reader code = reader_of(finder->section->bytes, big_endian);
+    uint32_t recent[5] = {0}; /* the newest last */
+    for (size_t end = 4; code.left; end += 4) {
+        memmove(recent, recent + 1, sizeof recent - sizeof recent[0]);
+        recent[4] = read_u32(&code);
+        bool is_far = recent[2] >> 16 == 0xe98c && recent[1] >> 16 == 0x3d82;
+        if (recent[4] != 0x4e800420 || recent[3] != 0x7d8903a6 ||
+            (!is_far && recent[2] >> 16 != 0xe982))
+            continue;
+        size_t size = 12 + (is_far ? 4U : 0) + (recent[is_far ? 0 : 1] == 0xf8410018 ? 4U : 0);
+        uint64_t high = is_far ? sign_extend(recent[1] & 0xffff, 16) << 16 : 0;
+        add_stub(finder, end - size, toc + high + sign_extend(recent[2] & 0xffff, 16));
+        finder->stubs.items[finder->stubs.count - 1].size = size;
+    }
+}
+
 static const struct decoder {
     uint16_t machine;
     uint32_t indirect_relocation;
@@ -153,7 +187,7 @@ static const struct decoder {
     {EM_X86_64, R_X86_64_IRELATIVE, decode_x86},     {EM_386, R_386_IRELATIVE, decode_x86},
     {EM_AARCH64, R_AARCH64_IRELATIVE, decode_arm64}, {EM_ARM, R_ARM_IRELATIVE, decode_arm},
     {EM_RISCV, R_RISCV_IRELATIVE, decode_riscv},     {EM_S390, R_390_IRELATIVE, decode_s390},
-    {EM_SPARCV9, R_SPARC_JMP_IREL, decode_sparc},
+    {EM_SPARCV9, R_SPARC_JMP_IREL, decode_sparc},    {EM_PPC64, R_PPC64_IRELATIVE, decode_ppc64},
 };
 
 struct stub_namer {
@@ -227,11 +261,13 @@ static void add_symbols(struct symbol_table *table, struct arena *names, struct 
             continue;
         if (stub->target && stub->target[0]) {
             const char *name = arena_format(names, "%.*s@plt", NAME_LIMIT, stub->target);
-            symbol_table_add(table, (struct symbol){stub->start, 0, name, SYMBOL_GLOBAL});
-        } else if (stub > finder->stubs.items && stub[-1].target) {
+            symbol_table_add(table, (struct symbol){stub->start, stub->size, name, SYMBOL_GLOBAL});
+        } else if (!stub->size && stub > finder->stubs.items && stub[-1].target) {
             symbol_table_add(table, (struct symbol){stub->start, 0, section->name, SYMBOL_WEAK});
         }
     }
+    if (has_scattered_stubs(finder->image))
+        return;
     symbol_table_add(table, (struct symbol){section->address, 0, section->name, SYMBOL_WEAK});
     symbol_table_add_boundary(table, section->address + section->size);
 }
@@ -241,7 +277,8 @@ bool plt_holds(const struct elf_image *image, uint64_t address)
     size_t count;
     const struct elf_section_header *sections = elf_image_headers(image, &count);
     for (size_t i = 0; i < count; i++)
-        if (address - sections[i].address < sections[i].size && is_stub_section(&sections[i]))
+        if (address - sections[i].address < sections[i].size &&
+            is_stub_section(image, &sections[i]))
             return true;
     return false;
 }
@@ -259,7 +296,7 @@ void plt_collect(struct symbol_table *table, struct arena *names, const struct e
     size_t count;
     const struct elf_section_header *sections = elf_image_headers(image, &count);
     for (size_t i = 0, seen = 0; i < count && seen < SECTION_LIMIT; i++) {
-        if (!is_stub_section(&sections[i]))
+        if (!is_stub_section(image, &sections[i]))
             continue;
         struct stub_finder finder = {.image = image, .section = &sections[i]};
         namer.decoder->decode(&finder);

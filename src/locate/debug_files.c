@@ -3,7 +3,7 @@
 #include "locate/debuginfod.h"
 #include "locate/hunt.h"
 
-#include <zlib.h>
+#include <libdeflate.h>
 
 #define DEBUG_ROOT "/usr/lib/debug"
 
@@ -14,7 +14,7 @@ static enum reason check_debug_file(struct hunt *hunt, const struct held_file *h
     if (verdict || hunt->id.size)
         return verdict;
     struct span bytes = held->file->bytes;
-    if (crc32_z(0, bytes.data, bytes.size) != hunt->wanted->link_crc)
+    if (libdeflate_crc32(0, bytes.data, bytes.size) != hunt->wanted->link_crc)
         return refusal(why, REASON_BUILD_ID_MISMATCH, "its checksum is not that of the debug link");
     hunt->evidence = "the checksum of the debug link matches";
     return REASON_NONE;

@@ -116,8 +116,7 @@ static void read_inode_facts(int descriptor, struct held_file *held)
         long declared; /* by the request's number; file systems write an int */
         uint32_t written;
     } generation = {0};
-    if (kind != PROC_SUPER_MAGIC && kind != SYSFS_MAGIC &&
-        ioctl(descriptor, FS_IOC_GETVERSION, &generation) == 0)
+    if (ioctl(descriptor, FS_IOC_GETVERSION, &generation) == 0)
         held->generation = generation.written;
 }
 
@@ -133,9 +132,22 @@ static struct file *expanded(struct file *file, struct error *error)
     return result;
 }
 
-const struct held_file *locator_hold(struct locator *locator, const char *path, bool decompress,
+/* Some files in /proc and /sys look regular, yet reading them blocks or acts on a device. */
+static bool is_kernel_interface(const char *path)
+{
+    struct statfs system;
+    uint32_t kind = statfs(path, &system) ? 0 : (uint32_t)system.f_type;
+    return kind == PROC_SUPER_MAGIC || kind == SYSFS_MAGIC || kind == TRACEFS_MAGIC ||
+           kind == DEBUGFS_MAGIC;
+}
+
+const struct held_file *locator_hold(struct locator *locator, const char *path, enum file_role role,
                                      struct error *error)
 {
+    if (role != ROLE_KALLSYMS && role != ROLE_MODULE_LIST && is_kernel_interface(path)) {
+        errno = EINVAL;
+        return NULL;
+    }
     struct file probe = {.path = (char *)path};
     int descriptor = file_open_regular(path, &probe.status, error);
     if (descriptor < 0)
@@ -147,7 +159,7 @@ const struct held_file *locator_hold(struct locator *locator, const char *path, 
         held.file = file_load_descriptor(descriptor, path, error);
     }
     close(descriptor);
-    if (held.file && decompress)
+    if (held.file && (role == ROLE_MODULE || role == ROLE_VMLINUX))
         held.file = expanded(held.file, error);
     return held.file ? keep(locator, held) : known;
 }
@@ -173,17 +185,6 @@ static void refuse_unopened(struct hunt *hunt, const char *place, const struct e
         hunt_refuse(hunt, place, REASON_FILE_MISSING, strerror(errno));
 }
 
-/* Some files in /proc and /sys look regular, yet reading them blocks or consumes what they hold. */
-static bool is_kernel_interface(const struct hunt *hunt, const char *path)
-{
-    struct statfs system;
-    if (hunt->role == ROLE_KALLSYMS || hunt->role == ROLE_MODULE_LIST || statfs(path, &system))
-        return false;
-    uint32_t kind = (uint32_t)system.f_type;
-    return kind == PROC_SUPER_MAGIC || kind == SYSFS_MAGIC || kind == TRACEFS_MAGIC ||
-           kind == DEBUGFS_MAGIC;
-}
-
 void hunt_try(struct hunt *hunt, enum file_origin origin, const char *root, const char *path)
 {
     if (!hunt_allows(hunt, origin))
@@ -192,12 +193,8 @@ void hunt_try(struct hunt *hunt, enum file_origin origin, const char *root, cons
     const char *place = root ? hunt_format(hunt, "%s/%s", root, path + (path[0] == '/')) : path;
     AUTO_FREE char *inside = root ? confined_path(root, path) : NULL;
     const char *real = root ? inside : path;
-    const struct held_file *held = NULL;
-    if (real && is_kernel_interface(hunt, real))
-        errno = EINVAL;
-    else if (real)
-        held = locator_hold(hunt->locator, real,
-                            hunt->role == ROLE_MODULE || hunt->role == ROLE_VMLINUX, &error);
+    const struct held_file *held =
+        real ? locator_hold(hunt->locator, real, hunt->role, &error) : NULL;
     if (held)
         hunt_offer(hunt, held, (struct candidate){.descriptor = -1, .origin = origin});
     else

@@ -85,7 +85,7 @@ struct build_id build_id_of_file(const struct file *file);
 /* Whether --trust covers this recorded path. */
 bool locator_trusts(const struct locator *locator, const char *path);
 /* Opens a file for as long as the locator lives. NULL, with errno set, on failure. */
-const struct held_file *locator_hold(struct locator *locator, const char *path, bool decompress,
+const struct held_file *locator_hold(struct locator *locator, const char *path, enum file_role role,
                                      struct error *error);
 
 #define refusal(why, reason, ...) (error_set(why, ERROR_FAILURE, __VA_ARGS__), reason)

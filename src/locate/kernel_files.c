@@ -6,6 +6,7 @@
 #include "locate/live_core.h"
 
 #include <dirent.h>
+#include <inttypes.h>
 
 enum { KCORE_COPY_LIMIT = 16 };
 
@@ -44,8 +45,11 @@ void hunt_vmlinux(struct hunt *hunt)
     };
     const char *release = hunt->locator->info->os_release;
     hunt->check = check_kernel_image;
-    if (hunt->locator->options->vmlinux)
+    if (hunt->locator->options->vmlinux && !hunt->wanted->pid) {
         hunt_try(hunt, ORIGIN_FLAG, NULL, hunt->locator->options->vmlinux);
+        if (!hunt_is_over(hunt))
+            notes_add(hunt->locator->notes, "--vmlinux was not used: %s", hunt->steps.items[0]);
+    }
     hunt_try_cache(hunt, "elf");
     hunt_try_cache(hunt, "debug");
     for (size_t i = 0; release && i < COUNT_OF(places); i++)
@@ -78,7 +82,8 @@ static const char *listed_module(struct hunt *hunt, const char *root, const char
         return NULL;
     AUTO_FREE char *list =
         confined_path(root, hunt_format(hunt, "/lib/modules/%s/modules.dep", release));
-    const struct held_file *held = list ? locator_hold(hunt->locator, list, false, NULL) : NULL;
+    const struct held_file *held =
+        list ? locator_hold(hunt->locator, list, ROLE_MODULE_LIST, NULL) : NULL;
     struct lines lines = lines_of(held ? held->file->bytes : (struct span){0});
     for (struct span line; lines_next(&lines, &line);) {
         struct span path = take_field(&line);
@@ -126,10 +131,10 @@ static const char *leaf_of(enum file_role role)
     return role == ROLE_KCORE ? "kcore" : "modules";
 }
 
-/* With a `path`, only the file beside that kallsyms is wanted. */
+/* With a `path`, only a file in the same folder is wanted. */
 static bool is_wanted_folder(const struct hunt *hunt, const char *folder)
 {
-    if (hunt->role == ROLE_KALLSYMS || !hunt->wanted->path)
+    if (!hunt->wanted->path)
         return true;
     AUTO_FREE char *wanted = folder_of(hunt->wanted->path);
     return strcmp(wanted, folder) == 0;
@@ -183,8 +188,10 @@ static void try_running_kernel(struct hunt *hunt)
 void hunt_kernel_state(struct hunt *hunt)
 {
     const struct locator *locator = hunt->locator;
-    const char *given = locator->options->kallsyms;
-    if (given && hunt->role == ROLE_KALLSYMS) {
+    int32_t guest = hunt->wanted->pid;
+    const char *given = guest ? NULL : locator->options->kallsyms;
+    bool wants_any_kallsyms = hunt->role == ROLE_KALLSYMS && !hunt->wanted->path;
+    if (given && wants_any_kallsyms) {
         hunt_try(hunt, ORIGIN_FLAG, NULL, given);
     } else if (given && hunt->wanted->path) {
         AUTO_FREE char *folder = folder_of(given);
@@ -193,10 +200,13 @@ void hunt_kernel_state(struct hunt *hunt)
     }
     if (locator->info->folder)
         try_folder(hunt, ORIGIN_RECORDING,
-                   hunt_format(hunt, "%s/kcore_dir", locator->info->folder));
+                   guest ? hunt_format(hunt, "%s/kcore_dir__%" PRId32, locator->info->folder, guest)
+                         : hunt_format(hunt, "%s/kcore_dir", locator->info->folder));
     try_kcore_copies(hunt);
-    if (hunt->role == ROLE_KALLSYMS)
+    if (wants_any_kallsyms)
         hunt_try_cache(hunt, "kallsyms");
+    if (guest)
+        return;
     if (locator->symfs && locator->symfs[0] &&
         is_wanted_folder(hunt, hunt_format(hunt, "%s/proc", locator->symfs)))
         hunt_try_symfs(hunt, hunt_format(hunt, "/proc/%s", leaf_of(hunt->role)));

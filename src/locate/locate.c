@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <unistd.h>
 
 static void (*const hunters[])(struct hunt *hunt) = {
     [ROLE_PROGRAM] = hunt_program,       [ROLE_VDSO] = hunt_vdso,
@@ -38,6 +39,16 @@ static bool check_folder(const char *flag, const char *folder, struct error *err
     return S_ISDIR(status.st_mode) || failure(error, "%s %s: it is not a folder", flag, folder);
 }
 
+static bool check_file(const char *flag, const char *path, struct error *error)
+{
+    struct stat status;
+    struct error cause;
+    int descriptor = path ? file_open_regular(path, &status, &cause) : -1;
+    if (descriptor >= 0)
+        close(descriptor);
+    return !path || descriptor >= 0 || failure(error, "%s: %s", flag, cause.message);
+}
+
 static char *choose_cache(const struct locator *locator)
 {
     const char *folder = locator->options->buildid_dir;
@@ -55,7 +66,9 @@ static char *choose_cache(const struct locator *locator)
 struct locator *locator_create(const struct locate_options *options, struct recording *recording,
                                struct bundle *bundle, struct notes *notes, struct error *error)
 {
-    if (!check_folder("--symfs", options->symfs, error))
+    if (!check_folder("--symfs", options->symfs, error) ||
+        !check_file("--kallsyms", options->kallsyms, error) ||
+        !check_file("--vmlinux", options->vmlinux, error))
         return NULL;
     struct error problem;
     if (!check_folder("--buildid-dir", options->buildid_dir, &problem))
@@ -159,7 +172,7 @@ static const char *key_of(struct hunt *hunt)
 static bool is_given_by_flag(const struct hunt *hunt)
 {
     const struct locate_options *options = hunt->locator->options;
-    return (hunt->role == ROLE_KALLSYMS && options->kallsyms) ||
+    return (hunt->role == ROLE_KALLSYMS && options->kallsyms && !hunt->wanted->path) ||
            (hunt->role == ROLE_VMLINUX && options->vmlinux);
 }
 

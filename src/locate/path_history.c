@@ -116,7 +116,7 @@ static void scan(struct path_history *history)
         return;
     struct error error;
     struct recording *recording =
-        recording_open(info->path, &(struct recording_options){0}, &error);
+        recording_open(info->path, &(struct recording_options){.side_band_only = true}, &error);
     if (!recording)
         return;
     struct record record;

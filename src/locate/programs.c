@@ -188,20 +188,17 @@ static bool was_replaced(struct hunt *hunt, const char *path)
     const struct backing *backing = hunt->wanted->backing;
     if (locator->bundle)
         return hunt->packed_failure == REASON_FILE_CHANGED;
-    struct stat status;
-    const struct held_file *held = stat(path, &status) == 0 && status.st_size
-                                       ? locator_hold(locator, path, false, NULL)
-                                       : NULL;
+    const struct held_file *held = locator_hold(locator, path, ROLE_PROGRAM, NULL);
     struct build_id id = held ? build_id_of_file(held->file) : (struct build_id){0};
-    if (build_id_matches(&id, &backing->build_id)) {
+    if (held && build_id_matches(&id, &backing->build_id)) {
         enum inode_verdict inode = compare_inode(held, backing);
         bool is_here = inode == INODE_SAME ||
                        (inode == INODE_UNKNOWN && host_has_recorded_names(&locator->host));
-        int64_t modified = nanoseconds_of(status.st_mtim);
+        int64_t modified = nanoseconds_of(held->file->status.st_mtim);
         if (is_here && modified <= nanoseconds_of(locator->info->written))
             hunt->result.valid_from =
                 host_sample_time(&locator->host, modified, backing->first_time);
-        if (is_here && status.st_ino == backing->inode)
+        if (is_here && held->file->status.st_ino == backing->inode)
             return false;
         if (inode == INODE_OTHER && is_on_recorded_device(held, backing) &&
             host_has_recorded_names(&locator->host) && arrived_while_recording(hunt, held))

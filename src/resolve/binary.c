@@ -278,9 +278,12 @@ static const struct symbol_table *stubs_of(struct binary *binary)
 enum reason binary_symbol(struct binary *binary, uint64_t address, struct symbol *symbol)
 {
     const struct symbol *found = symbol_table_find(symbols_of(binary), address);
-    /* Some linkers put a label, such as _PROCEDURE_LINKAGE_TABLE_, on the whole table. */
-    if ((!found || found->is_untyped || found->is_data) && plt_holds(binary->loaded.image, address))
-        found = symbol_table_find(stubs_of(binary), address);
+    /* Linkers have their own words: _PROCEDURE_LINKAGE_TABLE_, __plt_NAME, 1b.plt_call.NAME. */
+    if ((!found || found->is_untyped || found->is_data || strstr(found->name, "plt_")) &&
+        plt_holds(binary->loaded.image, address)) {
+        const struct symbol *stub = symbol_table_find(stubs_of(binary), address);
+        found = stub ? stub : found;
+    }
     if (!found)
         return binary->gap;
     *symbol = *found;

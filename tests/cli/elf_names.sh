@@ -61,12 +61,20 @@ test_plt_stubs_of_lld() {
     library riscv64-linux-gnu -mno-relax && assert_stubs riscv64 lib.so
 }
 
-test_plt_stubs_of_real_libraries() {
+test_call_stubs_of_ppc64() {
+    library powerpc64le-linux-gnu
+    for name in first third; do echo "$(address_of lib.so __plt_${name}_import)+4"; done >addresses
+    assert_equal "$(names_at ppc64le lib.so <addresses | xargs)" "first_import@plt third_import@plt"
+    llvm-strip lib.so
+    assert_equal "$(names_at ppc64le lib.so <addresses | xargs)" "first_import@plt third_import@plt"
+}
+
+test_plt_stubs_of_real_programs() {
     need_shared
     local name folder
     for name in armhf-6.1:armv7l s390x-6.1:s390x; do
         folder=$(guest "${name%:*}")
-        cp "$(find "$folder/buildid-cache" -path '*/perf/*' -name elf | head -n 1)" lib.so
+        cp "$(find "$folder/buildid-cache" -path '*/sleep/*' -name elf | head -n 1)" lib.so
         assert_stubs "${name#*:}" lib.so
     done
 }
