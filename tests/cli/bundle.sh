@@ -72,7 +72,7 @@ test_split_and_separate_debug_files() {
     )
     perfatlas pack --no-debug -i machine/perf.data -o small.atlas >report
     pack_away machine/perf.data
-    assert_has after 'churn \(inlined\)'
+    assert_has after ' churn\+0x'
     assert_has after 'round \* 40503'
 
     run 0 perfatlas script -i small.atlas
@@ -140,7 +140,7 @@ test_members_cannot_lead_outside() {
     repack touch climber absolute
     mkdir -p scratch/inner
     tar -C members -P --zstd -cf changed.atlas . \
-        --transform "s|./climber|recording/../../escaped|; s|./absolute|$PWD/scratch/escaped|"
+        --transform "s|./climber|recording/../../escaped|;s|./absolute|$PWD/scratch/escaped|"
     assert_equal "$(TMPDIR=scratch/inner names changed.atlas)" hot
     assert_equal "$(find scratch -type f)" ""
 }
