@@ -20,9 +20,10 @@ addresses() {
         done | xargs printf '0x%x\n'
 }
 
-# One line an address. The real function's name comes from symbols, not from this reader.
+# One line an address, without what llvm-symbolizer takes from symbols: the name of the real
+# function, and the file where there is no line.
 chains() {
-    sed -E 's/ \(discriminator.*//; s|^.*/||' | awk '
+    sed -E 's/ \(discriminator.*//; s|^.*/||; s/.*:0$/??:0/' | awk '
         function flush(i) {
             if (!n) return
             field[n - 1] = ""

@@ -2,12 +2,16 @@
  * An ELF file's DWARF, after placing if it is relocatable. The file is also its own dwz, .dwo and
  * .dwp file, which an object built with -gsplit-dwarf=single is by design.
  */
+#include "base/memory.h"
 #include "base/table.h"
 #include "debuginfo/debug_info.h"
 #include "fuzz/fuzz.h"
 #include "image/elf_place.h"
 
 enum { TEXT = 0x1000, PROBED = 0x200, STEP = 7 };
+
+/* Keeps the reads that the sanitizer is to check. */
+static volatile uint64_t touched;
 
 static const struct file *find_itself(void *context, enum debug_companion kind, const char *path,
                                       const struct build_id *id)
@@ -18,15 +22,14 @@ static const struct file *find_itself(void *context, enum debug_companion kind, 
 
 static void probe(struct debug_info *info)
 {
-    volatile uint64_t sum = 0;
     for (uint64_t address = TEXT; address < TEXT + PROBED; address += STEP) {
         struct source_position positions[3];
         size_t count = debug_info_positions(info, address, positions, COUNT_OF(positions));
         for (size_t i = 0; i < count; i++) {
             if ((i == count - 1) != !positions[i].function)
                 abort();
-            sum += positions[i].function ? hash_string(positions[i].function) : 0;
-            sum += positions[i].file ? hash_string(positions[i].file) : 0;
+            touched += positions[i].function ? hash_string(positions[i].function) : 0;
+            touched += positions[i].file ? hash_string(positions[i].file) : 0;
         }
     }
 }

@@ -1,7 +1,11 @@
 /* A jitdump: every record, and the lines, unwind data and bytes of all that it loads. */
+#include "base/memory.h"
 #include "base/table.h"
 #include "fuzz/fuzz.h"
 #include "image/jitdump.h"
+
+/* Keeps the reads that the sanitizer is to check. */
+static volatile uint64_t touched;
 
 static uint64_t use_code(const struct jitdump *dump, const struct jit_code *code)
 {
@@ -24,7 +28,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct file *file = file_borrow("jit-1.dump", (struct span){data, size});
     struct jitdump dump;
     jitdump_read(&dump, file, NULL);
-    volatile uint64_t sum = 0;
     array_each (code, &dump.codes) {
         bool reused;
         jitdump_find_any_time(&dump, code->start, &reused);
@@ -32,7 +35,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         if (found && (found->time > code->time || code->start - found->start >= found->size))
             abort();
         if (found)
-            sum += use_code(&dump, found);
+            touched += use_code(&dump, found);
     }
     jitdump_free(&dump);
     file_close(file);
