@@ -15,6 +15,8 @@ struct page {
     const struct flame *flame;
     const struct flame_page_options *options;
     struct table annotators; /* by session */
+    json_t *texts;
+    json_t *text_indexes;
 };
 
 static json_t *new_array(void)
@@ -52,19 +54,50 @@ static json_t *symbol_json(const struct flame_symbol *symbol)
                      colour_json(flame_symbol_colour(symbol)), "problem", problem);
 }
 
-static json_t *line_json(const struct annotated_line *line)
+/* The index of a text in the page's list of them, where each is once. */
+static json_t *text_json(struct page *page, const char *text)
 {
-    if (line->kind == ANNOTATED_SOURCE)
-        return json_pack("{ss sI ss ss*}", "file", line->file ? base_name(line->file) : "", "line",
-                         (json_int_t)line->line, "text", line->text, "inlined", line->inlined);
-    return json_pack("{so ss so* so*}", "address", json_sprintf("%" PRIx64, line->address), "text",
-                     line->text, "percent", line->samples ? json_real(line->percent) : NULL, "jump",
+    json_t *index = json_object_get(page->text_indexes, text);
+    if (!index) {
+        index = json_count(json_array_size(page->texts));
+        json_append(page->texts, json_string(text));
+        if (json_object_set_new(page->text_indexes, text, index))
+            memory_exhausted();
+    }
+    return json_incref(index);
+}
+
+/* A jump within the function need not repeat its name, which a template can make very long. */
+static json_t *instruction_json(struct page *page, const struct annotation *annotation,
+                                const struct annotated_line *line)
+{
+    const char *name = annotation->function->name;
+    const char *target = line->has_jump ? strchr(line->text, '<') : NULL;
+    if (!target || !starts_with(++target, name) || target[strlen(name)] != '+')
+        return text_json(page, line->text);
+    AUTO_FREE char *text =
+        memory_format("%.*s%s", (int)(target - line->text), line->text, target + strlen(name));
+    return text_json(page, text);
+}
+
+static json_t *line_json(struct page *page, const struct annotation *annotation,
+                         const struct annotated_line *line)
+{
+    if (line->kind == ANNOTATED_SOURCE) {
+        json_t *file = text_json(page, line->file ? base_name(line->file) : "");
+        json_t *text = text_json(page, line->text);
+        return json_pack("{so sI so so*}", "file", file, "line", (json_int_t)line->line, "text",
+                         text, "inlined", line->inlined ? text_json(page, line->inlined) : NULL);
+    }
+    return json_pack("{so so so* so*}", "address", json_sprintf("%" PRIx64, line->address), "text",
+                     instruction_json(page, annotation, line), "percent",
+                     line->samples ? json_real(line->percent) : NULL, "jump",
                      line->has_jump ? json_count(line->jump) : NULL);
 }
 
-static json_t *listing_json(struct annotator *annotator, const struct hot_function *hot,
-                            size_t *line_count)
+static json_t *listing_json(struct page *page, const struct hot_function *hot, size_t *line_count)
 {
+    struct annotator *annotator = table_get(&page->annotators, (uintptr_t)hot->session);
     struct error why;
     struct annotation *annotation = annotate_hot_function(annotator, hot, &why);
     AUTO_TEXT struct text remark = {0};
@@ -75,7 +108,7 @@ static json_t *listing_json(struct annotator *annotator, const struct hot_functi
                     annotation->backends);
         warning = annotation->origin.caveat;
         array_each (line, &annotation->lines)
-            json_append(lines, line_json(line));
+            json_append(lines, line_json(page, annotation, line));
         *line_count += annotation->lines.count;
     } else {
         text_add_printable(&remark, why.message, strlen(why.message));
@@ -86,17 +119,14 @@ static json_t *listing_json(struct annotator *annotator, const struct hot_functi
                      warning, "lines", lines);
 }
 
-static json_t *listings_json(const struct page *page, const struct profile_event *event)
+static json_t *listings_json(struct page *page, const struct profile_event *event)
 {
     json_t *listings = new_array();
     hot_function_list list = hot_functions(page->flame->profile, event);
     size_t count = MIN(list.count, page->options->annotated_functions);
     size_t line_count = 0;
-    for (size_t i = 0; i < count && line_count < ANNOTATED_LINE_LIMIT; i++) {
-        struct annotator *annotator =
-            table_get(&page->annotators, (uintptr_t)list.items[i].session);
-        json_append(listings, listing_json(annotator, &list.items[i], &line_count));
-    }
+    for (size_t i = 0; i < count && line_count < ANNOTATED_LINE_LIMIT; i++)
+        json_append(listings, listing_json(page, &list.items[i], &line_count));
     hot_functions_free(&list);
     return listings;
 }
@@ -159,7 +189,7 @@ static json_t *rows_json(const struct flame *flame, const struct profile_event *
     return numbers;
 }
 
-static json_t *page_json(const struct page *page)
+static json_t *page_json(struct page *page)
 {
     const struct flame *flame = page->flame;
     json_t *symbols = new_array();
@@ -173,6 +203,8 @@ static json_t *page_json(const struct page *page)
     json_t *threads = new_array();
     array_each (thread, &flame->profile->threads)
         json_append(threads, json_pack("{ss si}", "name", (*thread)->comm, "tid", (*thread)->tid));
+    page->texts = new_array();
+    page->text_indexes = memory_check(json_object());
     json_t *events = new_array();
     array_each (event, &flame->profile->events) {
         if ((*event)->total.samples)
@@ -181,13 +213,14 @@ static json_t *page_json(const struct page *page)
                                   rows_json(flame, *event), "listings", listings_json(page, *event),
                                   "changes", changes_json(flame, *event)));
     }
-    return json_pack("{ss si so so so so so}", "title", flame->title, "fullChange",
+    json_decref(page->text_indexes);
+    return json_pack("{ss si so so so so so so}", "title", flame->title, "fullChange",
                      FLAME_FULL_CHANGE, "kinds", kinds_json(), "symbols", symbols, "nodes", nodes,
-                     "threads", threads, "events", events);
+                     "threads", threads, "texts", page->texts, "events", events);
 }
 
 /* Without `<`, no name can end the script element or open a comment in it. */
-static void add_data(struct text *out, const struct page *page)
+static void add_data(struct text *out, struct page *page)
 {
     AUTO_TEXT struct text data = {0};
     text_add_json(&data, page_json(page));

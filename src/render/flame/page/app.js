@@ -24,6 +24,7 @@ class App {
     this.eventMenu = element("event", HTMLSelectElement);
     this.searchField = element("search", HTMLInputElement);
     this.inverted = false;
+    this.selected = ROOT_SYMBOL;
     this.weights = new Weights(profile.events[0], () => true);
     this.graph = new Graph(rootBox(this.weights, false), new Palette(false, undefined));
     /** @type {SortKey} */
@@ -54,6 +55,7 @@ class App {
     this.setInverted(this.inverted);
     this.search();
     this.select(this.firstToShow(), null);
+    this.graph.markedSymbol = -1;
   }
 
   /** @returns {number} The symbol of the first row, or of an early one whose code is here. */
@@ -96,7 +98,7 @@ class App {
   sortBy(key) {
     this.sortKey = key;
     showTable(this.weights, this.graph.palette, this.graph.matches, key);
-    markTableRow(this.graph.selectedSymbol);
+    markTableRow(this.selected);
   }
 
   /**
@@ -104,7 +106,7 @@ class App {
    * @param {Box | null} box Without one, every box of the symbol is marked.
    */
   select(symbol, box) {
-    this.graph.selectedSymbol = symbol;
+    this.selected = this.graph.markedSymbol = symbol;
     this.graph.cursor = box;
     this.graph.redraw();
     markTableRow(symbol);

@@ -5,28 +5,43 @@ const SHOWN_LINE_LIMIT = 4000;
 
 /**
  * @param {SourceLine} line
+ * @param {string} place
+ * @returns {HTMLElement}
+ */
+function originOf({ inlined }, place) {
+  const within = inlined === undefined ? "" : `, inlined ${briefName(profile.texts[inlined])}`;
+  return make("span", "origin", place + within);
+}
+
+/**
+ * A line whose text is not known gets no row: its place goes beside the next instruction.
+ * @param {SourceLine} line
  * @returns {HTMLElement}
  */
 function sourceRow(line) {
-  const origin = [line.text && line.file, line.inlined && `inlined ${withoutTemplateArguments(line.inlined)}`];
-  return make("div", "source",
-    make("span", "number", line.text ? String(line.line) : ""),
-    line.text || `${line.file}:${line.line}`,
-    make("span", "origin", origin.filter(Boolean).join(", ")));
+  const row = make("div", "source", make("span", "number", String(line.line)), profile.texts[line.text],
+    originOf(line, profile.texts[line.file]));
+  row.hidden = !profile.texts[line.text];
+  return row;
 }
 
 /**
  * @param {InstructionLine} line
+ * @param {SourceLine | InstructionLine | undefined} before
  * @param {number} hottest The largest percentage in its listing.
  * @param {(index: number) => void} jumpTo
  * @returns {HTMLElement}
  */
-function instructionRow({ address, text, percent, jump }, hottest, jumpTo) {
-  const instruction = make("span", jump === undefined ? "" : "jump", text);
+function instructionRow({ address, text, percent, jump }, before, hottest, jumpTo) {
+  const instruction = make("span", jump === undefined ? "" : "jump", profile.texts[text]);
   if (jump !== undefined) instruction.addEventListener("click", () => jumpTo(jump));
   const row = make("div", "instruction",
     make("span", "percent", percent === undefined ? "" : formatShare(percent / 100)),
     make("span", "address", address), instruction);
+  if (before && "file" in before && !profile.texts[before.text]) {
+    instruction.classList.add("column");
+    row.append(originOf(before, `${profile.texts[before.file]}:${before.line}`));
+  }
   if (percent) row.style.setProperty("--fill", Math.sqrt(percent / hottest).toFixed(3));
   return row;
 }
@@ -55,8 +70,8 @@ function listingView({ lines, remark, warning, samples }) {
     row.classList.add("landing");
     scrollCodeTo(row);
   };
-  const rows = lines.slice(first, first + SHOWN_LINE_LIMIT)
-    .map((line) => ("address" in line ? instructionRow(line, hottest, jumpTo) : sourceRow(line)));
+  const rows = lines.slice(first, first + SHOWN_LINE_LIMIT).map((line, at) =>
+    ("address" in line ? instructionRow(line, lines[first + at - 1], hottest, jumpTo) : sourceRow(line)));
   table.append(...rows);
   const remarks = [
     remark,
@@ -91,6 +106,6 @@ function showCode(weights, selected, host) {
   const pane = element("code", HTMLElement);
   pane.replaceChildren(...views.flatMap((view) => view.parts));
   if (!views.length) pane.append(make("div", "remark", whyNoListing(weights, host)));
-  else if (host !== selected) element("selected", HTMLElement).append(make("div", "facts", `Shown in ${symbol.name}`));
+  else if (host !== selected) element("selected", HTMLElement).append(make("div", "facts", `Shown in ${briefName(symbol.name)}`));
   scrollCodeTo(views[0]?.hottestRow);
 }

@@ -13,8 +13,9 @@
  * @property {Colour} colour
  * @property {Problem} [problem]
  *
- * @typedef {{file: string, line: number, text: string, inlined?: string}} SourceLine
- * @typedef {{address: string, text: string, percent?: number, jump?: number}} InstructionLine
+ * @typedef {number} TextIndex Of the profile's texts.
+ * @typedef {{file: TextIndex, line: number, text: TextIndex, inlined?: TextIndex}} SourceLine
+ * @typedef {{address: string, text: TextIndex, percent?: number, jump?: number}} InstructionLine
  *
  * @typedef {object} Listing
  * @property {number} function
@@ -42,6 +43,7 @@
  * @property {FlameSymbol[]} symbols
  * @property {number[]} nodes From node 1 on, two numbers: how far back its parent is, its symbol.
  * @property {{name: string, tid: number}[]} threads
+ * @property {string[]} texts
  * @property {ProfileEvent[]} events
  */
 

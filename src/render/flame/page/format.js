@@ -44,6 +44,15 @@ function withoutTemplateArguments(name) {
 }
 
 /**
+ * For where template arguments would push the name itself out of sight.
+ * @param {string} name
+ * @returns {string}
+ */
+function briefName(name) {
+  return name.length > 60 ? withoutTemplateArguments(name) : name;
+}
+
+/**
  * @param {string} tag
  * @param {string} className
  * @param {(Node | string)[]} contents

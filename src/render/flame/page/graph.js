@@ -26,7 +26,8 @@ class Graph {
     this.cursor = null;
     /** @type {Box | null} */
     this.hovered = null;
-    this.selectedSymbol = -1;
+    /** Without a cursor, the boxes of this symbol are outlined. */
+    this.markedSymbol = -1;
     /** @type {Uint8Array | null} */
     this.matches = null;
     this.width = 0;
@@ -214,7 +215,7 @@ class Graph {
     if ((kind === "cut" || kind === "unknown") && !isDimmed) this.hatch(x, y, width);
     pen.fillStyle = isDimmed ? this.palette.faintInk : this.palette.inks[box.symbol];
     if (width >= NARROWEST_LABEL) this.drawLabel(box, x, y, width);
-    const isSelected = this.cursor ? box === this.cursor : box.symbol === this.selectedSymbol;
+    const isSelected = this.cursor ? box === this.cursor : box.symbol === this.markedSymbol;
     if (isSelected || box === this.hovered) {
       pen.globalAlpha = isSelected ? 0.9 : 0.45;
       pen.strokeStyle = this.palette.outline;

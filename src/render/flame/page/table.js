@@ -64,7 +64,7 @@ function showTable(weights, palette, matches, key) {
   element("rows", HTMLElement).replaceChildren(...rows.map((row, position) => {
     const line = make("tr", "",
       shareCell(row.self, row.self / hottest), shareCell(row.total, row.total),
-      make("td", "", swatch(palette.fills[row.symbol] ?? "none"), row.name),
+      make("td", "", swatch(palette.fills[row.symbol] ?? "none"), briefName(row.name)),
       make("td", "object", row.object));
     if (palette.changes) {
       line.prepend(make("td", row.change > 0 ? "figure grew" : "figure shrank", formatChange(row.change)));
