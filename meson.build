@@ -10,7 +10,7 @@ add_project_arguments(
   '-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64',
   '-DPERFATLAS_VERSION="@0@"'.format(meson.project_version()),
   '-Wshadow', '-Wconversion', '-Wformat=2', '-Wvla', '-Wstrict-prototypes', '-Wmissing-prototypes',
-  '-Wno-missing-field-initializers', '-Wno-format-truncation',
+  '-Wno-missing-field-initializers', cc.get_supported_arguments('-Wno-format-truncation'),
   language: 'c')
 
 libraries = [

@@ -53,11 +53,15 @@ static enum read_result next_merged(struct feed *feed, struct item *item, struct
 static struct view view_of_subject(struct space *space, const struct record *record)
 {
     struct record about = *record;
+    struct task_record fork;
     if (record->type == RECORD_MMAP || record->type == RECORD_MMAP2 ||
         record->type == RECORD_COMM) {
         struct reader body = record_body(record);
         about.pid = (int32_t)read_u32(&body);
         about.tid = (int32_t)read_u32(&body);
+    } else if (record->type == RECORD_FORK && task_parse(record, &fork)) {
+        about.pid = fork.pid;
+        about.tid = fork.tid;
     }
     return space_view(space, &about);
 }

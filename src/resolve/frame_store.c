@@ -5,6 +5,7 @@
 #include "resolve/frame_store.h"
 
 #include "resolve/demangle.h"
+#include "resolve/kernel_entries.h"
 
 enum { SHARD_BITS = 4, INLINE_DEPTH_LIMIT = 256 };
 
@@ -126,7 +127,8 @@ const struct function *frame_store_function(struct frame_store *store, struct ob
     struct function wanted = {.object = object,
                               .start = symbol->start,
                               .size = symbol->size,
-                              .is_thumb = symbol->is_thumb};
+                              .is_thumb = symbol->is_thumb,
+.is_interrupt_entry = object->kind == OBJECT_KERNEL && kernel_is_interrupt_entry(symbol->name)};
     return intern_function(store, wanted, symbol->name);
 }
 
