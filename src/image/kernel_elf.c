@@ -34,8 +34,8 @@ typedef ARRAY(struct placement) placements;
 /* The loader gives these a size of its own, which moves whatever follows. */
 static bool is_filled_by_loader(const struct elf_section_header *header)
 {
-    return header->type == SHT_NOBITS || starts_with(header->name, ".plt") ||
-           same_string(header->name, ".stubs") ||
+    return starts_with(header->name, ".plt") || same_string(header->name, ".stubs") ||
+           same_string(header->name, ".ftrace.tramp") ||
            same_string(header->name, ".text.ftrace_trampoline");
 }
 
