@@ -7,6 +7,8 @@
 
 /* How far to look for records that describe the recording, which perf writes first. */
 enum { LOOK_AHEAD_LIMIT = 64 << 20 };
+/* What such records say is kept, and compression could make any amount of them. */
+enum { ABSORBED_LIMIT = 256 << 20 };
 
 static struct source *add_source(struct container *container, const char *path,
                                  const struct recording_options *options, struct error *error)
@@ -60,6 +62,17 @@ static bool add_thread_files(struct container *container, const char *prefix,
     }
 }
 
+bool container_is_new(struct container *container, const struct record *record, uint64_t *count)
+{
+    bool is_data = record->type < RECORD_ATTR || record->type == RECORD_AUXTRACE ||
+                   record_is_compressed(record);
+    if (is_data || ++*count <= container->absorbed_count)
+        return false;
+    container->absorbed_count = *count;
+    container->absorbed_size += record->bytes.size;
+    return container->absorbed_size <= ABSORBED_LIMIT;
+}
+
 static bool ends_headers(const struct record *record)
 {
     return record->type == RECORD_SAMPLE || record->type == RECORD_AUXTRACE;
@@ -77,12 +90,11 @@ static bool look_ahead(struct container *container, bool to_the_end, struct erro
         size += record.bytes.size;
         if (!to_the_end && (ends_headers(&record) || size > LOOK_AHEAD_LIMIT))
             break;
-        if (record.type >= RECORD_ATTR && ++own_count > container->absorbed_count) {
-            container->absorbed_count = own_count;
+        if (container_is_new(container, &record, &own_count)) {
             events_absorb(&container->events, &record);
             features_absorb(container, &record);
         }
-        /* perf inject writes build-ids after this one. */
+        /* In a pipe, perf inject writes its first build-id after this record. */
         if (!to_the_end && record.type == RECORD_FINISHED_INIT && !container->info.is_pipe)
             break;
     }

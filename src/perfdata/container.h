@@ -31,12 +31,18 @@ struct container {
     bool describes_tasks_last;
     /* How many of the first section's own records have been taken into account. */
     uint64_t absorbed_count;
+    uint64_t absorbed_size;
 };
 
 /* The container starts zeroed, and must be freed even after a failure. */
 bool container_open(struct container *container, const char *path,
                     const struct recording_options *options, struct error *error);
 void container_free(struct container *container);
+/*
+ * Whether this record of the first section may describe the recording, and no earlier pass has
+ * met it. `count` belongs to the pass, and starts at zero.
+ */
+bool container_is_new(struct container *container, const struct record *record, uint64_t *count);
 
 static inline struct stream container_stream(struct container *container, size_t index)
 {

@@ -4,7 +4,7 @@
 #include "perfdata/side_band.h"
 
 /* A thread may sleep in the kernel for ever. Past this much, a sample goes on as it is. */
-enum { HELD_LIMIT = 128 << 20, CHAIN_LIMIT = 1024 };
+enum { HELD_LIMIT = 128 << 20, COMPLETED_LIMIT = 2 * HELD_LIMIT };
 
 struct held_record {
     struct record record;
@@ -55,7 +55,8 @@ static void release_thread(struct deferred *deferred, int32_t tid, uint64_t cook
     for (; held; held = held->older) {
         held->waits = false;
         struct words chain = sample_unfinished_chain(&held->record);
-        if (user.count && word_at(chain, chain.count - 1) == cookie) {
+        if (user.count && word_at(chain, chain.count - 1) == cookie &&
+            deferred->weight < COMPLETED_LIMIT) {
             deferred->weight -= weight_of(held);
             complete(&held->record, chain, user);
             deferred->weight += weight_of(held);
@@ -82,7 +83,6 @@ void deferred_push(struct deferred *deferred, const struct record *record)
         struct reader body = record_body(record);
         uint64_t cookie = read_u64(&body);
         struct words user = read_words(&body, read_u64(&body));
-        user.count = MIN(user.count, CHAIN_LIMIT);
         release_thread(deferred, record->tid, cookie, user);
     } else if (record->type == RECORD_EXIT && task_parse(record, &task)) {
         release_thread(deferred, task.tid, 0, (struct words){0});

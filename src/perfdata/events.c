@@ -10,7 +10,7 @@ enum { FIRST_ATTR_SIZE = 64, ID_INDEX_ENTRY_WORDS = 4 };
 static struct field_offsets lay_out(uint64_t sample_type, const uint32_t *fields, size_t count)
 {
     struct field_offsets offsets = {0};
-    uint8_t offset = sizeof(uint64_t);
+    uint8_t offset = 1;
     for (size_t i = 0; i < count; i++) {
         if (!(sample_type & fields[i]))
             continue;
@@ -22,7 +22,7 @@ static struct field_offsets lay_out(uint64_t sample_type, const uint32_t *fields
             offsets.cpu = offset;
         else if (fields[i] & (SAMPLE_IDENTIFIER | SAMPLE_ID) && !offsets.id)
             offsets.id = offset;
-        offset += sizeof(uint64_t);
+        offset++;
     }
     return offsets;
 }

@@ -6,7 +6,7 @@
 #include "base/table.h"
 #include "perfdata/record.h"
 
-/* Where a field is: bytes from the start of a sample, or from the end of another record. */
+/* Where a field is: words from the start of a sample, or from the end of another record. */
 struct field_offsets {
     uint8_t id; /* each is 0 if the field is absent */
     uint8_t tid;
@@ -47,64 +47,78 @@ void events_absorb(struct events *events, const struct record *record);
 struct event *events_find(const struct events *events, uint64_t id);
 void events_free(struct events *events);
 
-static inline struct reader record_field(const struct record *record, size_t offset)
+/* Inlined where `is_sample` is a constant, so that samples pay nothing for the other case. */
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
+ALWAYS_INLINE uint64_t field_at(struct words words, size_t offset, bool is_sample)
 {
-    bool from_end = record->type != RECORD_SAMPLE;
-    return reader_at(record->bytes, from_end ? record->bytes.size - offset : offset,
-                     record->big_endian);
+    return word_at(words, is_sample ? offset : words.count - offset);
 }
 
-static inline const struct field_offsets *field_offsets_of(const struct known_event *known,
-                                                           const struct record *record)
+/* Two 32-bit fields that were read as one word. */
+struct halves {
+    uint32_t first;
+    uint32_t second;
+};
+
+ALWAYS_INLINE struct halves halves_of(uint64_t word, bool big_endian)
 {
-    return record->type == RECORD_SAMPLE ? &known->in_sample : &known->in_trailer;
+    word = big_endian ? word << 32 | word >> 32 : word;
+    return (struct halves){(uint32_t)word, (uint32_t)(word >> 32)};
 }
 
 /* NULL for a sample whose id belongs to no event. */
-static inline struct known_event *events_owner(const struct events *events, struct record *record)
+ALWAYS_INLINE struct known_event *owner_of(const struct events *events, struct record *record,
+                                           struct words words, bool is_sample)
 {
     struct known_event *first = events->list.items[0];
-    size_t offset = field_offsets_of(first, record)->id;
+    size_t offset = is_sample ? first->in_sample.id : first->in_trailer.id;
     if (!events->needs_ids || !offset)
         return first;
-    struct reader field = record_field(record, offset);
-    uint64_t id = read_u64(&field);
+    uint64_t id = field_at(words, offset, is_sample);
     const struct event_id *found = table_get(&events->ids, id);
     if (found) {
         record->guest_pid = found->guest_pid;
         return found->owner;
     }
     /* Records that perf makes up have id 0. */
-    return !id || record->type != RECORD_SAMPLE || events->list.count == 1 ? first : NULL;
+    return !id || !is_sample || events->list.count == 1 ? first : NULL;
 }
 
-/* Sets all that a stream leaves unset. */
+ALWAYS_INLINE void attribute(struct events *events, struct record *record, bool is_sample)
+{
+    size_t odd = is_sample ? 0 : record->bytes.size % sizeof(uint64_t);
+    struct words words = {record->bytes.data + odd, record->bytes.size / sizeof(uint64_t),
+                          record->big_endian};
+    struct known_event *owner = owner_of(events, record, words, is_sample);
+    if (!owner)
+        return;
+    record->event = &owner->event;
+    owner->sample_count += is_sample;
+    struct field_offsets offsets = is_sample ? owner->in_sample : owner->in_trailer;
+    if (offsets.tid) {
+        struct halves task = halves_of(field_at(words, offsets.tid, is_sample), words.big_endian);
+        record->pid = (int32_t)task.first;
+        record->tid = (int32_t)task.second;
+    }
+    if (offsets.time) {
+        uint64_t time = field_at(words, offsets.time, is_sample);
+        record->time = time == UINT64_MAX ? 0 : time;
+    }
+    if (offsets.cpu)
+        record->cpu =
+            (int32_t)halves_of(field_at(words, offsets.cpu, is_sample), words.big_endian).first;
+}
+
+/* Sets all that a stream leaves unset. There is at least one event. */
 static inline void events_attribute(struct events *events, struct record *record)
 {
     record->event = record->sampled_by = NULL;
     record->time = record->counter_delta = 0;
     record->pid = record->tid = record->cpu = -1;
     record->guest_pid = 0;
-    if (record->type >= RECORD_ATTR || !events->list.count)
-        return;
-    struct known_event *owner = events_owner(events, record);
-    if (!owner)
-        return;
-    record->event = &owner->event;
-    owner->sample_count += record->type == RECORD_SAMPLE;
-    const struct field_offsets *offsets = field_offsets_of(owner, record);
-    if (offsets->tid) {
-        struct reader field = record_field(record, offsets->tid);
-        record->pid = (int32_t)read_u32(&field);
-        record->tid = (int32_t)read_u32(&field);
-    }
-    if (offsets->time) {
-        struct reader field = record_field(record, offsets->time);
-        uint64_t time = read_u64(&field);
-        record->time = time == UINT64_MAX ? 0 : time;
-    }
-    if (offsets->cpu) {
-        struct reader field = record_field(record, offsets->cpu);
-        record->cpu = (int32_t)read_u32(&field);
-    }
+    if (record->type == RECORD_SAMPLE)
+        attribute(events, record, true);
+    else if (record->type < RECORD_ATTR)
+        attribute(events, record, false);
 }

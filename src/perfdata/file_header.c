@@ -147,6 +147,17 @@ static bool read_features(struct container *container, struct reader bitmap, uin
     return true;
 }
 
+/* A finished file without records has the table of features here, whose first word is no header. */
+static bool detect_unfinished(struct container *container, uint64_t offset, struct error *error)
+{
+    AUTO_BUFFER struct buffer bytes = {0};
+    if (!source_load(container->sources.items[0], offset, sizeof(uint64_t), &bytes, error))
+        return false;
+    struct reader first = reader_of(bytes.unread, container->info.big_endian);
+    container->unfinished = read_u64(&first) - offset > (uint64_t)FEATURE_LIMIT * EXTENT_SIZE;
+    return true;
+}
+
 static bool read_file_form(struct container *container, struct reader header, struct error *error)
 {
     struct source *source = container->sources.items[0];
@@ -166,7 +177,8 @@ static bool read_file_form(struct container *container, struct reader header, st
         return false;
     container->info.data_offset = data.offset;
     container->info.data_size = data.size;
-    container->unfinished = !data.size;
+    if (!data.size && !detect_unfinished(container, data.offset, error))
+        return false;
     container->data_cut = !lies_within(data, source);
     container->features_lost = container->unfinished || container->data_cut;
     uint64_t end = container->features_lost ? source->size : data.offset + data.size;

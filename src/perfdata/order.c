@@ -10,34 +10,14 @@ void order_add_spares(struct order *order)
     order->spares = entries;
 }
 
-static bool precedes(const struct run *a, const struct run *b)
-{
-    return a->time < b->time || (a->time == b->time && a->number < b->number);
-}
-
 void order_start_run(struct order *order, struct queued_record *first)
 {
     struct run run = {first->record.time, order->run_count++, first};
     array_push(&order->heap, run);
     struct run *runs = order->heap.items;
     size_t at = order->heap.count - 1;
-    for (; at && precedes(&run, &runs[(at - 1) / 2]); at = (at - 1) / 2)
+    for (; at && run_precedes(&run, &runs[(at - 1) / 2]); at = (at - 1) / 2)
         runs[at] = runs[(at - 1) / 2];
-    runs[at] = run;
-}
-
-void order_settle(struct order *order)
-{
-    struct run *runs = order->heap.items;
-    struct run run = runs[0].first ? runs[0] : runs[--order->heap.count];
-    size_t at = 0;
-    for (size_t child = 1; child < order->heap.count; child = 2 * at + 1) {
-        child += child + 1 < order->heap.count && precedes(&runs[child + 1], &runs[child]);
-        if (!precedes(&runs[child], &run))
-            break;
-        runs[at] = runs[child];
-        at = child;
-    }
     runs[at] = run;
 }
 

@@ -11,6 +11,7 @@
 struct queued_record {
     struct record record;
     struct queued_record *next;
+    size_t weight;
 };
 
 struct run {
@@ -25,13 +26,12 @@ struct order {
     struct queued_record *spares;
     uint64_t run_count;
     size_t weight; /* about the memory that the queued records hold */
+    size_t passed_over;
     struct arena arena;
 };
 
 void order_add_spares(struct order *order);
 void order_start_run(struct order *order, struct queued_record *first);
-/* Restores the heap after its first run has advanced or ended. */
-void order_settle(struct order *order);
 void order_free(struct order *order);
 
 /* Where to put the next record, so that it need not be copied. */
@@ -53,8 +53,16 @@ static inline void order_push(struct order *order)
     else
         order_start_run(order, entry);
     order->last = entry;
-    order->weight += sizeof *entry + entry->record.bytes.size;
+    entry->weight = sizeof *entry + entry->record.bytes.size + order->passed_over;
+    order->weight += entry->weight;
+    order->passed_over = 0;
     record_pin(&entry->record);
+}
+
+/* A record that is not queued stays in memory while the next one in its window is. */
+static inline void order_pass_over(struct order *order, const struct record *record)
+{
+    order->passed_over = MIN(order->passed_over + record->bytes.size, POOLED_WINDOW_SIZE);
 }
 
 static inline bool order_has_up_to(const struct order *order, uint64_t time)
@@ -62,20 +70,43 @@ static inline bool order_has_up_to(const struct order *order, uint64_t time)
     return order->heap.count && order->heap.items[0].time <= time;
 }
 
+static inline bool run_precedes(const struct run *a, const struct run *b)
+{
+    return a->time < b->time || (a->time == b->time && a->number < b->number);
+}
+
+/* Puts `run` in place of the first one, and restores the heap. */
+static inline void order_replace_first(struct order *order, struct run run)
+{
+    struct run *runs = order->heap.items;
+    size_t count = order->heap.count;
+    size_t at = 0;
+    for (size_t child = 1; child < count; child = 2 * at + 1) {
+        child += child + 1 < count && run_precedes(&runs[child + 1], &runs[child]);
+        if (!run_precedes(&runs[child], &run))
+            break;
+        runs[at] = runs[child];
+        at = child;
+    }
+    runs[at] = run;
+}
+
 /* Takes the oldest record, still pinned, from a queue that is not empty. */
 static inline void order_pop(struct order *order, struct record *record)
 {
-    struct run *run = &order->heap.items[0];
+    const struct run *run = &order->heap.items[0];
     struct queued_record *entry = run->first;
+    struct queued_record *next = entry->next;
     *record = entry->record;
-    order->weight -= sizeof *entry + record->bytes.size;
-    run->first = entry->next;
-    if (run->first)
-        run->time = run->first->record.time;
-    else if (order->last == entry)
-        order->last = NULL;
+    order->weight -= entry->weight;
     entry->next = order->spares;
     order->spares = entry;
-    if (!run->first || order->heap.count > 1)
-        order_settle(order);
+    if (next) {
+        __builtin_prefetch(next->next);
+        order_replace_first(order, (struct run){next->record.time, run->number, next});
+        return;
+    }
+    if (order->last == entry)
+        order->last = NULL;
+    order_replace_first(order, order->heap.items[--order->heap.count]);
 }

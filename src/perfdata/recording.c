@@ -50,7 +50,7 @@ static void choose_lane(struct pass *pass)
     pass->lane = NULL;
     pass->turn_left = TURN_SIZE;
     array_each (lane, &pass->lanes)
-        if (!lane->ended && (!pass->lane || lane->newest_time <= pass->lane->newest_time))
+        if (!lane->ended && (!pass->lane || lane->newest_time < pass->lane->newest_time))
             pass->lane = lane;
 }
 
@@ -61,6 +61,11 @@ static void start_pass(struct recording *recording)
     for (size_t i = 0; i < container->sections.count; i++)
         array_push(&pass->lanes, (struct lane){.stream = container_stream(container, i)});
     choose_lane(pass);
+    /* simpleperf's initial mappings are in a feature section, and come before all else. */
+    if (container->has_feature[FEATURE_SIMPLEPERF_INITIAL_MAPS]) {
+        pass->lane = &pass->lanes.items[1];
+        pass->turn_left = INT64_MAX;
+    }
     pass->queue_limit = container->describes_tasks_last ? QUEUE_LIMIT : QUEUE_LIMIT_WITHOUT_ROUNDS;
     pass->salvaged = container->features_lost;
     array_each (known, &container->events.list)
@@ -140,11 +145,8 @@ static void observe(struct recording *recording, const struct record *record)
         finish_round(recording);
     else if (record->type == RECORD_LOST || record->type == RECORD_LOST_SAMPLES)
         totals_add_lost(&pass->totals, record);
-    if (record->type >= RECORD_ATTR && pass->lane == pass->lanes.items &&
-        ++pass->own_count > container->absorbed_count) {
-        container->absorbed_count = pass->own_count;
+    if (pass->lane == pass->lanes.items && container_is_new(container, record, &pass->own_count))
         events_absorb(&container->events, record);
-    }
 }
 
 /* Queues records until some are due (READ_END), or one without a time comes, which is pinned. */
@@ -177,13 +179,15 @@ static enum read_result fill_queue(struct recording *recording, struct record *u
         if (record->time) {
             lane->newest_time = MAX(lane->newest_time, record->time);
             order_push(&pass->order);
-        } else if (record->type == RECORD_SAMPLE && !record->event) {
-            pass->totals.ownerless_samples++;
-        } else {
+            continue;
+        }
+        order_pass_over(&pass->order, record);
+        if (record->type != RECORD_SAMPLE || record->event) {
             *untimed = *record;
             record_pin(untimed);
             return READ_RECORD;
         }
+        pass->totals.ownerless_samples++;
     }
     if (!pass->lane)
         pass->release_time = UINT64_MAX;

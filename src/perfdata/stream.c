@@ -97,11 +97,6 @@ static enum read_result next_unpacked(struct stream *stream, struct record *reco
     }
 }
 
-static bool is_compressed(const struct record *record)
-{
-    return record->type == RECORD_COMPRESSED || record->type == RECORD_COMPRESSED2;
-}
-
 static void start_unpacking(struct stream *stream, const struct record *record, uint64_t offset)
 {
     struct reader body = record_body(record);
@@ -120,7 +115,7 @@ static enum read_result next_at_end(struct stream *stream, struct record *record
 {
     struct buffer *buffer = &stream->input.buffer;
     uint64_t offset = input_offset(&stream->input);
-    if (buffer->unread.size >= RECORD_BODY_OFFSET && is_compressed(record)) {
+    if (buffer->unread.size >= RECORD_BODY_OFFSET && record_is_compressed(record)) {
         /* Its whole blocks can still be unpacked. */
         mark_damage(stream, DAMAGE_CUT, offset);
         take(buffer, buffer->unread.size, record);
@@ -143,7 +138,7 @@ static enum read_result next_stored(struct stream *stream, struct record *record
             return stop(stream, DAMAGE_BAD_RECORD, offset);
         if (size <= input->buffer.unread.size) {
             take(&input->buffer, size, record);
-            if (is_compressed(record))
+            if (record_is_compressed(record))
                 start_unpacking(stream, record, offset);
             return READ_RECORD;
         }

@@ -8,6 +8,8 @@
 
 enum damage { DAMAGE_NONE, DAMAGE_CUT, DAMAGE_BAD_RECORD, DAMAGE_BAD_ZSTD, DAMAGE_ZSTD_BOMB };
 
+enum { PREFETCH_DISTANCE = 2048, CACHE_LINE = 64 };
+
 struct stream {
     struct input input;
     bool big_endian;
@@ -32,14 +34,20 @@ void stream_free(struct stream *stream);
 enum read_result stream_next_slowly(struct stream *stream, struct record *record,
                                     struct error *error);
 
+static inline bool record_is_compressed(const struct record *record)
+{
+    return record->type == RECORD_COMPRESSED || record->type == RECORD_COMPRESSED2;
+}
+
 /* Sets the type and misc of `record`, and returns the size in its header; 0 without a header. */
 static inline size_t record_read_header(struct record *record, struct span bytes, bool big_endian)
 {
     struct reader reader = reader_of(bytes, big_endian);
-    record->type = read_u32(&reader);
-    record->misc = read_u16(&reader);
+    uint64_t header = read_u64(&reader);
+    record->type = (uint32_t)(header >> (big_endian ? 32 : 0));
+    record->misc = (uint16_t)(header >> (big_endian ? 16 : 32));
     record->big_endian = big_endian;
-    return read_u16(&reader);
+    return (uint16_t)(header >> (big_endian ? 0 : 48));
 }
 
 /*
@@ -53,6 +61,12 @@ static inline enum read_result stream_next(struct stream *stream, struct record 
     size_t size = record_read_header(record, buffer->unread, stream->big_endian);
     if (record->type >= RECORD_ATTR || size < RECORD_BODY_OFFSET || size > buffer->unread.size)
         return stream_next_slowly(stream, record, error);
+    /* Each header tells where the next one is, so without this every record waits for memory. */
+    size_t ahead = MAX(PREFETCH_DISTANCE, 4 * size);
+    if (ahead + CACHE_LINE < buffer->unread.size) {
+        __builtin_prefetch(buffer->unread.data + ahead);
+        __builtin_prefetch(buffer->unread.data + ahead + CACHE_LINE);
+    }
     record->bytes = buffer_take(buffer, size);
     record->chunk = &buffer->window->chunk;
     return READ_RECORD;
