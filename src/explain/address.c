@@ -19,6 +19,8 @@ struct watch {
     struct session *session;
     struct sighting kernel;
     struct sighting user;
+    /* The first address that ran whose offset in its file is the number asked about. */
+    uint64_t address_of_offset;
 };
 
 static void sight(struct watch *watch, const struct named_sample *sample, const struct frame *frame)
@@ -42,9 +44,13 @@ static void watch_sample(void *context, const struct named_sample *sample, struc
     if (!question_admits(watch->question, sample->view.task->pid, sample->view.task->tid))
         return;
     const struct frame *frame = sample->fields.ip == address ? sample->frame : NULL;
-    for (size_t i = 0; !frame && i < sample->depth; i++)
-        if (sample->stack[i].address == address)
-            frame = sample->stack[i].frame;
+    for (size_t i = 0; !frame && i < sample->depth; i++) {
+        const struct stack_entry *entry = &sample->stack[i];
+        if (entry->address == address)
+            frame = entry->frame;
+        else if (!watch->address_of_offset && entry->frame->file_offset == address)
+            watch->address_of_offset = entry->address;
+    }
     if (frame)
         sight(watch, sample, frame);
 }
@@ -78,15 +84,27 @@ static void watch_record(void *context, const struct record *record, const struc
     }
 }
 
+static const struct mapping *mapping_in(const struct view *view, uint64_t address)
+{
+    const struct mapping *mapping = regions_find(view->user->regions, address);
+    return mapping ? mapping : regions_find(view->kernel->symbols, address);
+}
+
 static struct view view_of(const struct watch *watch, const struct sighting *sighting)
 {
     const struct explain_question *question = watch->question;
     bool was_seen = sighting->samples || sighting->was_mapped;
-    if (was_seen && !question->has_time)
+    int32_t tid = question->has_pid ? question->pid : was_seen ? sighting->view.task->tid : -1;
+    if (sighting->samples && !question->has_time)
         return sighting->view;
-    int32_t tid = was_seen ? sighting->view.task->tid : -1;
-    return space_view_at(watch->session->space, question->has_pid ? question->pid : tid,
-                         question->has_time ? question->time : UINT64_MAX);
+    struct view view =
+        space_view_at(watch->session->space, tid, question->has_time ? question->time : UINT64_MAX);
+    if (!was_seen || question->has_time)
+        return view;
+    /* The end knows most, as of JIT code, unless the mapping is gone by then. */
+    bool lasts =
+        mapping_in(&view, question->address) == mapping_in(&sighting->view, question->address);
+    return lasts ? view : sighting->view;
 }
 
 static const char *mode_word(enum cpu_mode mode)
@@ -278,5 +296,11 @@ json_t *explain_address(struct session *session, const struct replay_options *op
     if (!check_question(session, question, error) ||
         !replay(session, &in_order, &consumer, NULL, error))
         return NULL;
-    return answer(&watch);
+    json_t *path = answer(&watch);
+    if (watch.address_of_offset && same_string(string_at(path, "stopped_at"), "mapping"))
+        set_member(path, "remedy",
+                   json_sprintf("call chains in script show offsets in files; for this one, ask "
+                                "about 0x%" PRIx64,
+                                watch.address_of_offset));
+    return path;
 }

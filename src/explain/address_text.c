@@ -21,7 +21,7 @@ static void add_context(struct text *out, const json_t *path)
     AUTO_TEXT struct text context = {0};
     uint64_t samples = count_at(path, "samples");
     add_view(&context, path);
-    add_step(out, "address", "%s in %s", string_at(path, "address"), text_string(&context));
+    add_step(out, "address", "%s%s", string_at(path, "address"), text_string(&context));
     add_step(out, "samples", "%" PRIu64 "%s", samples,
              json_is_true(json_object_get(path, "return_address"))
                  ? ", as a return address: it is named by the byte before it"

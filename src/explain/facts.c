@@ -142,8 +142,7 @@ void add_view(struct text *out, const json_t *document)
     const char *comm = string_at(document, "comm");
     const char *time = string_at(document, "time");
     if (json_is_integer(json_object_get(document, "pid")))
-        text_format(out, "process %" PRIu64 " (%s)", count_at(document, "pid"), comm ? comm : "");
-    else
-        text_add(out, "no process");
+        text_format(out, " in process %" PRIu64 " (%s)", count_at(document, "pid"),
+                    comm ? comm : "");
     text_format(out, " at %s%s", time ? "time " : "the end of the recording", time ? time : "");
 }

@@ -47,5 +47,5 @@ static inline uint64_t count_at(const json_t *document, const char *key)
 void add_detail(struct text *out, int indent, const char *label, const char *value);
 /* A line for each string of `list`, the first with the label. */
 void add_details(struct text *out, int indent, const char *label, const json_t *list);
-/* As "process 12 (ls) at time 1.500000000". */
+/* As " in process 12 (ls) at time 1.500000000". */
 void add_view(struct text *out, const json_t *document);

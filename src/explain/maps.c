@@ -74,6 +74,8 @@ static json_t *region_entry(const struct kernel_region *region, const char *mode
     set_string(entry, "mode", mode);
     set_string(entry, "kind", object_kind_word(region->object));
     set_string(entry, "object", region->object->recorded_path);
+    set_string(entry, "name",
+               region->object->in_kernel ? region->object->name : region->object->recorded_path);
     set_string(entry, "names", region->names);
     set_string(entry, "bytes", region->bytes);
     set_reason(entry, "reason", region->missing);
@@ -84,11 +86,15 @@ static json_t *region_entry(const struct kernel_region *region, const char *mode
     return entry;
 }
 
+static enum cpu_mode user_mode(const struct view *view)
+{
+    return view->kernel->guest_pid ? MODE_GUEST_USER : MODE_USER;
+}
+
 static json_t *code_entry(struct resolver *resolver, const struct view *view, uint64_t start,
                           uint64_t end)
 {
-    enum cpu_mode mode = view->kernel->guest_pid ? MODE_GUEST_USER : MODE_USER;
-    struct place place = resolver_place(resolver, view, mode, start);
+    struct place place = resolver_place(resolver, view, user_mode(view), start);
     struct object *object = place.object;
     struct kernel_region region = {start, end, object, object_names_source(object)};
     /* That the first byte has no symbol says nothing of the region, unless the file has none. */
@@ -113,16 +119,30 @@ static json_t *code_entry(struct resolver *resolver, const struct view *view, ui
     return entry;
 }
 
+/* Hints may cut anonymous memory into several pieces. */
+static uint64_t end_of_piece(struct resolver *resolver, const struct view *view,
+                             const struct region *region, uint64_t start)
+{
+    if (region->mapping->backing->kind != BACKING_ANONYMOUS)
+        return region->end;
+    struct anonymous_code *code = resolver_anonymous_code(resolver);
+    const struct object *object = resolver_place(resolver, view, user_mode(view), start).object;
+    uint64_t end = start;
+    do
+        end = anonymous_code_next_edge(code, view, end);
+    while (end < region->end &&
+           resolver_place(resolver, view, user_mode(view), end).object == object);
+    return MIN(end, region->end);
+}
+
 static void add_process_regions(json_t *list, struct resolver *resolver, const struct view *view)
 {
-    struct anonymous_code *code = resolver_anonymous_code(resolver);
     regions_each (region, view->user->regions) {
-        bool is_anonymous = region->mapping->backing->kind == BACKING_ANONYMOUS;
+        if (!region->mapping->executable)
+            continue;
         for (uint64_t start = region->start, end; start < region->end; start = end) {
-            end = is_anonymous ? MIN(region->end, anonymous_code_next_edge(code, view, start))
-                               : region->end;
-            if (region->mapping->executable)
-                json_append(list, code_entry(resolver, view, start, end));
+            end = end_of_piece(resolver, view, region, start);
+            json_append(list, code_entry(resolver, view, start, end));
         }
     }
 }

@@ -10,29 +10,49 @@ struct row {
 
 typedef ARRAY(struct row) row_list;
 
-static const char *names_cell(struct arena *arena, const json_t *region)
+/* Paths are long and repeat, so the table shows base names, and a list below the whole. */
+struct sources {
+    string_list paths;
+    struct table cells; /* by path */
+    struct arena arena;
+};
+
+static const char *source_cell(struct sources *sources, const char *source)
 {
-    const char *names = string_at(region, "names");
-    const char *doubt = string_at(region, "doubt");
-    const char *reason = string_at(region, "reason");
-    if (reason)
-        return arena_format(arena, "%s (%s)", names ? names : "none", reason);
-    if (same_string(doubt, reason_word(REASON_HINTED)))
-        return arena_format(arena, "%s (hinted: your word)", names ? names : "none");
-    if (names && doubt)
-        return arena_format(arena, "%s (unverified: %s)", names, doubt);
-    return names ? names : "none";
+    if (!source || !strchr(source, '/'))
+        return source ? source : "none";
+    char *cell = table_get(&sources->cells, hash_string(source));
+    if (!cell) {
+        array_push(&sources->paths, source);
+        cell = arena_format(&sources->arena, "[%zu] %s", sources->paths.count, base_name(source));
+        table_add(&sources->cells, hash_string(source), cell);
+    }
+    return cell;
 }
 
-static struct row row_of(struct arena *arena, const json_t *region)
+static const char *names_cell(struct sources *sources, const json_t *region)
 {
-    const char *object = string_at(region, "object");
-    const char *bytes = string_at(region, "bytes");
-    if (bytes && same_string(bytes, string_at(region, "names")))
-        bytes = "the same";
+    const char *names = source_cell(sources, string_at(region, "names"));
+    const char *doubt = string_at(region, "doubt");
+    const char *reason = string_at(region, "reason");
+    if (same_string(doubt, reason_word(REASON_HINTED)))
+        names = arena_format(&sources->arena, "%s (hinted: your word)", names);
+    else if (doubt)
+        names = arena_format(&sources->arena, "%s (unverified: %s)", names, doubt);
+    return reason ? arena_format(&sources->arena, "%s (%s)", names, reason) : names;
+}
+
+static const char *name_of(const json_t *region)
+{
+    return string_at(region, "name") ? string_at(region, "name") : "no name";
+}
+
+static struct row row_of(struct sources *sources, const json_t *region)
+{
+    const char *names = names_cell(sources, region);
     return (struct row){{string_at(region, "start"), string_at(region, "end"),
-                         string_at(region, "mode"), object ? object : "no name",
-                         names_cell(arena, region), bytes ? bytes : "none"}};
+                         string_at(region, "mode"), name_of(region), names,
+                         source_cell(sources, string_at(region, "bytes"))}};
 }
 
 static void add_table(struct text *out, const row_list *rows)
@@ -76,9 +96,8 @@ static void add_holes(struct text *out, const json_t *regions)
         while (same_string(hole, hole_of(json_array_get(regions, next), &other_remedy)) &&
                same_string(remedy, other_remedy))
             next++;
-        const char *object = string_at(region, "object");
         text_format(out, "%s  %s-%s %s", heading, string_at(region, "start"),
-                    string_at(json_array_get(regions, next - 1), "end"), object ? object : "");
+                    string_at(json_array_get(regions, next - 1), "end"), name_of(region));
         if (next > first + 1)
             text_format(out, " and %zu more", next - first - 1);
         text_format(out, ": %s\n      %s\n", hole, remedy);
@@ -88,7 +107,7 @@ static void add_holes(struct text *out, const json_t *regions)
 
 void explain_maps_text(struct text *out, const json_t *maps)
 {
-    text_add(out, "Code in the address space of ");
+    text_add(out, "Mapped code");
     add_view(out, maps);
     if (count_at(maps, "sampled_processes") > 1)
         text_format(out, "\nIt is the busiest of %" PRIu64 " processes; choose another with --pid",
@@ -96,13 +115,17 @@ void explain_maps_text(struct text *out, const json_t *maps)
     text_add(out, "\n\n");
 
     const json_t *regions = json_object_get(maps, "regions");
-    struct arena arena = {0};
+    struct sources sources = {0};
     row_list rows = {0};
     array_push(&rows, (struct row){{"Start", "End", "Mode", "Object", "Names from", "Bytes from"}});
     for (size_t i = 0; i < json_array_size(regions); i++)
-        array_push(&rows, row_of(&arena, json_array_get(regions, i)));
+        array_push(&rows, row_of(&sources, json_array_get(regions, i)));
     add_table(out, &rows);
+    for (size_t i = 0; i < sources.paths.count; i++)
+        text_format(out, "%s  [%zu] %s\n", i ? "" : "\nSources:\n", i + 1, sources.paths.items[i]);
     add_holes(out, regions);
     array_free(&rows);
-    arena_free(&arena);
+    array_free(&sources.paths);
+    table_free(&sources.cells);
+    arena_free(&sources.arena);
 }

@@ -108,6 +108,17 @@ static void find_hottest_mappings(struct survey *survey)
     }
 }
 
+static const char *remedy_for(enum reason reason, const struct object *object)
+{
+    if (reason < REASON_DEBUG_FILE_MISSING)
+        return object_remedy(object, reason);
+    /* What an object knows is how to get its file, which also has its unwind data and bytes. */
+    const struct search *search = object && !object->in_kernel ? object->search : NULL;
+    bool needs_file = reason == REASON_NO_UNWIND_DATA || reason == REASON_NO_CODE_BYTES;
+    return needs_file && search && search->failure ? object_remedy(object, search->failure)
+                                                   : reason_remedy(reason);
+}
+
 static json_t *entry_of(enum reason reason, const struct object *object, const char *unit,
                         uint64_t count)
 {
@@ -116,9 +127,7 @@ static json_t *entry_of(enum reason reason, const struct object *object, const c
     set_member(entry, unit, json_count(count));
     set_identity(entry, object, reason);
     set_string(entry, "meaning", reason_meaning(reason));
-    /* What an object knows is how to get its names. */
-    bool is_about_names = reason < REASON_DEBUG_FILE_MISSING;
-    set_string(entry, "remedy", object_remedy(is_about_names ? object : NULL, reason));
+    set_string(entry, "remedy", remedy_for(reason, object));
     return entry;
 }
 
@@ -129,7 +138,9 @@ static json_t *problem_entry(const struct survey *survey, const struct problem *
     set_member(entry, "highest", json_address(problem->highest));
     set_member(entry, "pid", json_integer(problem->pid));
     const struct hits *hottest = table_get(&survey->hottest_mappings, (uintptr_t)problem->object);
-    if (hottest && problem->reason == REASON_ANONYMOUS_CODE && wants_hint(problem->object))
+    bool lacks_file =
+        problem->reason == REASON_ANONYMOUS_CODE || problem->reason == REASON_NO_UNWIND_DATA;
+    if (hottest && lacks_file && wants_hint(problem->object))
         set_hint_remedy(entry, "remedy", hottest->mapping, hottest->pid);
     return entry;
 }
@@ -211,7 +222,7 @@ static enum reason debug_problem(struct object *object, const char **detail)
     if (info)
         return debug_info_problem(info, detail);
     const struct search *search = object_debug_search(object);
-    return search && search->failure != REASON_FILE_MISSING ? search->failure : REASON_NONE;
+    return search && search->failure == REASON_FILE_DAMAGED ? search->failure : REASON_NONE;
 }
 
 static json_t *debug_info_entries(const struct survey *survey)
@@ -252,15 +263,8 @@ static json_t *gap_entries(const struct trace *trace)
     array_sort(&sorted, compare_weights);
 
     json_t *list = json_array();
-    array_each (gap, &sorted) {
-        json_t *entry = entry_of(gap->reason, gap->object, "gaps", gap->samples);
-        /* For a missing program, the object knows what to supply. */
-        const struct search *search = gap->object ? gap->object->search : NULL;
-        if (gap->reason == REASON_NO_CODE_BYTES && search && search->failure &&
-            !gap->object->in_kernel)
-            set_string(entry, "remedy", object_remedy(gap->object, search->failure));
-        json_append(list, entry);
-    }
+    array_each (gap, &sorted)
+        json_append(list, entry_of(gap->reason, gap->object, "gaps", gap->samples));
     array_free(&sorted);
     return list;
 }

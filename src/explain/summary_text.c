@@ -35,16 +35,17 @@ static void add_headline(struct text *out, const json_t *entry, uint64_t samples
     text_add_char(out, '\n');
 }
 
-static void add_example(struct text *out, const json_t *entry)
+static void add_addresses(struct text *out, const json_t *entry)
 {
-    const char *address = string_at(entry, "lowest");
-    json_int_t pid = json_integer_value(json_object_get(entry, "pid"));
-    if (!address)
+    const char *lowest = string_at(entry, "lowest");
+    const char *highest = string_at(entry, "highest");
+    if (!lowest)
         return;
-    /* The lowest address and the lowest pid may come from different samples. */
-    AUTO_FREE char *example = memory_format("%s to %s; the first pid is %" JSON_INTEGER_FORMAT,
-                                            address, string_at(entry, "highest"), pid);
-    add_detail(out, INDENT, "addresses", example);
+    bool is_range = !same_string(lowest, highest);
+    AUTO_FREE char *range = memory_format("%s%s%s, first in process %" JSON_INTEGER_FORMAT, lowest,
+                                          is_range ? " to " : "", is_range ? highest : "",
+                                          json_integer_value(json_object_get(entry, "pid")));
+    add_detail(out, INDENT, "at", range);
 }
 
 static void add_entry_details(struct text *out, const json_t *entry)
@@ -53,7 +54,7 @@ static void add_entry_details(struct text *out, const json_t *entry)
         return;
     add_detail(out, INDENT, "why", string_at(entry, "meaning"));
     add_detail(out, INDENT, "detail", string_at(entry, "detail"));
-    add_example(out, entry);
+    add_addresses(out, entry);
     add_detail(out, INDENT, "build-id", string_at(entry, "build_id"));
     add_details(out, INDENT, "searched", json_object_get(entry, "searched"));
     add_detail(out, INDENT, "evidence", string_at(entry, "evidence"));
