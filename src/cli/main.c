@@ -25,7 +25,7 @@ static void on_shrunken_file(int number)
 
 static void handle_signals(void)
 {
-    signal(SIGBUS, on_shrunken_file);
+    sigaction(SIGBUS, &(struct sigaction){.sa_handler = on_shrunken_file}, NULL);
     /* Both become errors of write(). */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);

@@ -48,7 +48,7 @@ bool output_check(const struct output *output, const string_list *inputs, struct
     AUTO_FREE char *target = realpath(output->path, NULL);
     array_each (input, inputs) {
         struct stat status;
-        if (same_string(*input, "-") ? fstat(STDIN_FILENO, &status) : stat(*input, &status))
+        if (!strcmp(*input, "-") ? fstat(STDIN_FILENO, &status) : stat(*input, &status))
             continue;
         AUTO_FREE char *folder = S_ISDIR(status.st_mode) ? realpath(*input, NULL) : NULL;
         bool is_inside =

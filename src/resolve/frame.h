@@ -11,7 +11,7 @@ struct function {
     uint64_t start; /* an object address; of an inlined function, that of its host */
     uint64_t size;
     bool is_thumb;
-    bool is_interrupt_entry; /* the address after it in a call chain is exact */
+    bool is_interrupt_entry;           /* the address after it in a call chain is exact */
     const struct function *inlined_in; /* the real function; NULL if this is one */
     uint32_t id;
 };

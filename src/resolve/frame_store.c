@@ -128,7 +128,8 @@ const struct function *frame_store_function(struct frame_store *store, struct ob
                               .start = symbol->start,
                               .size = symbol->size,
                               .is_thumb = symbol->is_thumb,
-.is_interrupt_entry = object->kind == OBJECT_KERNEL && kernel_is_interrupt_entry(symbol->name)};
+                              .is_interrupt_entry = object->kind == OBJECT_KERNEL &&
+                                                    kernel_is_interrupt_entry(symbol->name)};
     return intern_function(store, wanted, symbol->name);
 }
 

@@ -195,6 +195,7 @@ uint32_t fields_of_event(const struct field_choice *choice, const struct event *
 
 bool fields_hide_targets(const struct field_choice *choice)
 {
-    struct event branches = {.attr = {.config = HARDWARE_BRANCHES, .period = 1, .sample_type = SAMPLE_ADDR}};
+    struct event branches = {
+        .attr = {.config = HARDWARE_BRANCHES, .period = 1, .sample_type = SAMPLE_ADDR}};
     return !(fields_of_event(choice, &branches, false) & FIELD_ADDR);
 }
