@@ -34,12 +34,10 @@ static uint32_t read_code(const void *context, ocsd_vaddr_t address, ocsd_mem_sp
     (void)space;
     struct element_reader *reader = (struct element_reader *)context;
     /* Damaged trace can send the decoder through all the code that there is, looking for an end. */
-    if (reader->run_end - address > CODE_READ_SIZE)
-        reader->run_start = address;
-    if (address - reader->run_start > RANGE_SIZE_LIMIT / 2)
+    if (reader->code_read > RANGE_SIZE_LIMIT / 2)
         return 0;
     size_t done = flow_read(reader->writer, address, bytes, MIN(size, CODE_READ_SIZE));
-    reader->run_end = address + done;
+    reader->code_read += done;
     return (uint32_t)done;
 }
 
@@ -59,46 +57,15 @@ static bool follows_supervisor_call(struct element_reader *reader, enum instruct
     return (instruction & 0xffe0001f) == 0xd4000001;
 }
 
-static void set_task(struct element_reader *reader, int32_t tid, enum cpu_mode mode)
+static bool gives_address(const struct trace_unit *unit, const void *packet)
 {
-    if (flow_set_task(reader->writer, tid, mode))
-        opencsd_forget_code(reader->tree, &reader->callbacks);
-}
-
-static enum cpu_mode mode_of_level(struct element_reader *reader, unsigned level)
-{
-    /* Only a host kernel that runs at EL2 keeps thread ids in the VMID. */
-    if (level != ocsd_EL0)
-        reader->in_guest = level == ocsd_EL1 && reader->unit->thread_field == THREAD_IN_VMID &&
-                           space_has_guests(reader->writer->timeline->space);
-    if (reader->in_guest)
-        return level == ocsd_EL0 ? MODE_GUEST_USER : MODE_GUEST_KERNEL;
-    /* A unit that traces speculation may commit older branches after a change of level. */
-    if (reader->unit->id8)
-        return MODE_UNKNOWN;
-    return level == ocsd_EL0 ? MODE_USER : MODE_KERNEL;
-}
-
-/* OpenCSD 1.3 reports a context only after reading code in it, so it is taken from the packet. */
-static void read_v4_context(struct element_reader *reader, const etmv4_context_t *context)
-{
-    int32_t tid = reader->writer->traced_tid;
-    if (reader->unit->thread_field == THREAD_IN_VMID && context->updated_v)
-        tid = (int32_t)context->VMID;
-    else if (reader->unit->thread_field == THREAD_IN_CONTEXT_ID && context->updated_c)
-        tid = (int32_t)context->ctxtID;
-    set_task(reader, tid, mode_of_level(reader, context->EL));
-}
-
-static void read_v3_context(struct element_reader *reader, const ocsd_pe_context *context)
-{
-    if (reader->unit->thread_field != THREAD_IN_CONTEXT_ID || !context->ctxt_id_valid)
-        return;
-    const struct space *space = reader->writer->timeline->space;
-    int32_t whole = (int32_t)context->context_id;
-    int32_t upper = (int32_t)(context->context_id >> ASID_BITS);
-    bool has_asid = !space_knows_task(space, whole) && space_knows_task(space, upper);
-    set_task(reader, has_asid ? upper : whole, MODE_UNKNOWN);
+    if (unit->protocol == PROTOCOL_PTM) {
+        ocsd_ptm_pkt_type type = ((const ocsd_ptm_pkt *)packet)->type;
+        return type == PTM_PKT_BRANCH_ADDRESS || type == PTM_PKT_I_SYNC;
+    }
+    ocsd_etmv4_i_pkt_type type = ((const ocsd_etmv4_i_pkt *)packet)->type;
+    return type >= ETM4_PKT_I_ADDR_CTXT_L_32IS0 && type <= ETM4_PKT_I_ADDR_L_64IS1 &&
+           type != ETE_PKT_I_TS_MARKER;
 }
 
 static void watch_packet(const void *context, ocsd_datapath_op_t operation, ocsd_trc_index_t index,
@@ -106,25 +73,11 @@ static void watch_packet(const void *context, ocsd_datapath_op_t operation, ocsd
 {
     (void)size, (void)bytes;
     struct element_reader *reader = (struct element_reader *)context;
-    if (operation != OCSD_OP_DATA)
+    if (operation != OCSD_OP_DATA || !gives_address(reader->unit, packet))
         return;
-    bool has_address;
-    if (reader->unit->protocol == PROTOCOL_PTM) {
-        const ocsd_ptm_pkt *ptm = packet;
-        has_address = ptm->type == PTM_PKT_BRANCH_ADDRESS || ptm->type == PTM_PKT_I_SYNC;
-    } else {
-        const ocsd_etmv4_i_pkt *etmv4 = packet;
-        if (etmv4->type >= ETM4_PKT_I_CTXT && etmv4->type <= ETM4_PKT_I_ADDR_CTXT_L_64IS1 &&
-            etmv4->context.updated)
-            read_v4_context(reader, &etmv4->context);
-        has_address = etmv4->type >= ETM4_PKT_I_ADDR_CTXT_L_32IS0 &&
-                      etmv4->type <= ETM4_PKT_I_ADDR_L_64IS1 && etmv4->type != ETE_PKT_I_TS_MARKER;
-    }
-    if (has_address) {
-        uint64_t *addresses = reader->returns.addresses;
-        addresses[1] = addresses[0];
-        addresses[0] = opencsd_position(index, reader->position) + 1;
-    }
+    uint64_t *addresses = reader->returns.addresses;
+    addresses[1] = addresses[0];
+    addresses[0] = opencsd_position(index, reader->position) + 1;
 }
 
 /* Whether the decoder can be believed about what the packet at `position` began with. */
@@ -231,6 +184,40 @@ static void read_exception(struct element_reader *reader, const ocsd_generic_tra
                            .flow = flow_of_exception(reader, element->exception_number) & 0x7f});
 }
 
+static enum cpu_mode mode_of(struct element_reader *reader, const ocsd_pe_context *context)
+{
+    if (is_version_3(reader->unit) || !context->el_valid)
+        return MODE_UNKNOWN;
+    if (context->exception_level == ocsd_EL0)
+        return reader->in_guest ? MODE_GUEST_USER : MODE_USER;
+    /* Only a host kernel that runs at EL2 keeps thread ids in the VMID. */
+    reader->in_guest = context->exception_level == ocsd_EL1 &&
+                       reader->unit->thread_field == THREAD_IN_VMID &&
+                       space_has_guests(reader->writer->timeline->space);
+    return reader->in_guest ? MODE_GUEST_KERNEL : MODE_KERNEL;
+}
+
+static int32_t thread_of(const struct element_reader *reader, const ocsd_pe_context *context)
+{
+    enum thread_field field = reader->unit->thread_field;
+    if (field == THREAD_IN_VMID && context->vmid_valid)
+        return (int32_t)context->vmid;
+    if (field != THREAD_IN_CONTEXT_ID || !context->ctxt_id_valid)
+        return reader->writer->traced_tid;
+    const struct space *space = reader->writer->timeline->space;
+    int32_t whole = (int32_t)context->context_id;
+    int32_t upper = (int32_t)(context->context_id >> ASID_BITS);
+    bool has_asid = is_version_3(reader->unit) && !space_knows_task(space, whole) &&
+                    space_knows_task(space, upper);
+    return has_asid ? upper : whole;
+}
+
+static void read_context(struct element_reader *reader, const ocsd_pe_context *context)
+{
+    if (flow_set_task(reader->writer, thread_of(reader, context), mode_of(reader, context)))
+        opencsd_forget_code(reader->tree, &reader->callbacks);
+}
+
 /* The decoder empties its return stack whenever it synchronises, as the hardware does. */
 static void interrupt_flow(struct element_reader *reader, enum reason reason)
 {
@@ -255,12 +242,12 @@ static void read_loss_of_sync(struct element_reader *reader, const ocsd_generic_
 static void read_missing_code(struct element_reader *reader, uint64_t address, uint64_t position)
 {
     struct return_stack_watch *watch = &reader->returns;
-    bool ran_off = reader->run_end - reader->run_start > RANGE_SIZE_LIMIT / 2;
+    bool ran_off = reader->code_read > RANGE_SIZE_LIMIT / 2;
     if (ran_off || (watch->stale && !is_on_track(watch, position)))
         flow_add_gap(reader->writer, REASON_TRACE_SYNC_LOST, 0);
     else
         flow_add_gap(reader->writer, REASON_NO_CODE_BYTES, address);
-    reader->run_start = reader->run_end;
+    reader->code_read = 0;
     reader->after_exception_return = false;
     lose_return_stack(reader, position);
 }
@@ -279,15 +266,14 @@ static ocsd_datapath_resp_t read_element(const void *context, ocsd_trc_index_t i
     case OCSD_GEN_TRC_ELEM_INSTR_RANGE:
         read_range(reader, element, position);
         if (element->last_i_type != OCSD_INSTR_OTHER)
-            reader->run_start = reader->run_end;
+            reader->code_read = 0;
         break;
     case OCSD_GEN_TRC_ELEM_TRACE_ON:
         interrupt_flow(reader, element->trace_on_reason == TRACE_ON_OVERFLOW ? REASON_TRACE_OVERFLOW
                                                                              : REASON_NONE);
         break;
     case OCSD_GEN_TRC_ELEM_PE_CONTEXT:
-        if (is_version_3(reader->unit))
-            read_v3_context(reader, &element->context);
+        read_context(reader, &element->context);
         break;
     case OCSD_GEN_TRC_ELEM_ADDR_NACC:
         read_missing_code(reader, element->st_addr, position);
@@ -297,6 +283,7 @@ static ocsd_datapath_resp_t read_element(const void *context, ocsd_trc_index_t i
         flow_add(reader->writer, (struct step){.kind = STEP_BREAK});
         break;
     case OCSD_GEN_TRC_ELEM_EXCEPTION:
+        reader->code_read = 0;
         read_exception(reader, element);
         break;
     case OCSD_GEN_TRC_ELEM_EXCEPTION_RET:
@@ -319,7 +306,7 @@ bool element_reader_open(struct element_reader *reader, const struct trace_unit 
         .callbacks = {.context = reader,
                       .on_element = read_element,
                       .read_code = read_code,
-                      .watch_packet = unit->protocol == PROTOCOL_ETMV3 ? NULL : watch_packet},
+                      .watch_packet = unit->has_return_stack ? watch_packet : NULL},
     };
     reader->tree = opencsd_create(unit, &reader->callbacks);
     return reader->tree;
@@ -331,7 +318,8 @@ void element_reader_reset(struct element_reader *reader, enum reason reason)
     interrupt_flow(reader, reason);
     reader->in_sync = false;
     /* Threads may have changed unseen. */
-    set_task(reader, -1, MODE_UNKNOWN);
+    if (flow_set_task(reader->writer, -1, MODE_UNKNOWN))
+        opencsd_forget_code(reader->tree, &reader->callbacks);
 }
 
 #endif

@@ -31,8 +31,7 @@ struct element_reader {
     bool after_exception_return;
     bool in_guest;
     struct step last_range;
-    uint64_t run_start; /* of the straight run of code that the decoder is reading */
-    uint64_t run_end;
+    size_t code_read; /* bytes since the last branch */
     struct return_stack_watch returns;
 };
 
