@@ -107,9 +107,27 @@ template <typename Items, typename Stage> struct Batch {
     }
 };
 
+template <typename Work> struct Counted : Work {
+    size_t runs = 0;
+
+    [[gnu::noinline]] void process(Random &random)
+    {
+        Work::process(random);
+        runs++;
+    }
+};
+
+template <typename Work> struct Repeated : Work {
+    [[gnu::noinline]] void process(Random &random)
+    {
+        while (Work::runs < 2)
+            Work::process(random);
+    }
+};
+
 template <typename Work> [[gnu::noinline]] size_t run_batch(Random &random)
 {
-    Work batch;
+    Repeated<Counted<Work>> batch;
     batch.process(random);
     return batch.total;
 }

@@ -1,0 +1,132 @@
+"""Rows that time one job beside perf or samply, once both sides are seen to do the same work."""
+
+import json
+import re
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from inputs import Inputs
+from measure import Command, Failed, Measurement, Row
+from measure import judge, measure, output_blocks, output_of, run, show, warm_and_measure
+
+Work = dict[str, int]
+
+# The least share of a peer's count that ours must reach. Other counts must be equal. perf gives
+# each unnamed address a row, and prints some real frames a second time as inlined.
+LEAST_SHARE = {"frames": 0.9, "MB": 0.8, "named rows": 0.9, "branches": 0.999}
+
+
+def script_work(command: Command, source: Path | None = None) -> Work:
+    size = lines = frames = 0
+    for block in output_blocks(command, source):
+        size += len(block)
+        lines += block.count(b"\n")
+        frames += block.count(b"\n\t") + block.startswith(b"\t")
+    # A sample is a heading, its frames and a blank line.
+    return {"samples": (lines - frames) // 2, "frames": frames, "MB": size // 10**6}
+
+
+def trace_work(command: Command) -> Work:
+    return {"branches": sum(block.count(b"=>") for block in output_blocks(command))}
+
+
+def report_work(command: Command) -> Work:
+    work = {"events": 0, "named rows": 0}
+    for block in output_blocks(command):
+        work["events"] += sum(map(int, re.findall(rb"# Event count \(approx.\): (\d+)", block)))
+        work["named rows"] += len(re.findall(rb" \[[.k]\] (?!0x|0000|\[unknown)", block))
+    return work
+
+
+def describe(work: Work) -> str:
+    return ", ".join(f"{count:,} {what}" for what, count in work.items())
+
+
+def check_same_work(ours: Work, peer: str, theirs: Work) -> None:
+    for what, count in theirs.items():
+        enough = ours[what] >= count * LEAST_SHARE[what] if what in LEAST_SHARE else ours[what] == count
+        if not enough or not any(theirs.values()):
+            raise Failed(f"perfatlas gave {describe(ours)}, but {peer} gave {describe(theirs)}")
+
+
+def show_floor(recording: Path) -> None:
+    size = f"{recording.stat().st_size / 1e6:.0f} MB of input"
+    show("cat", warm_and_measure(["cat", recording]), size)
+
+
+@dataclass(frozen=True)
+class PerfRow:
+    job: str
+    workload: str
+    work_of: Callable[[Command], Work]
+    target: int
+    only_system_perf: bool = False
+
+    def __call__(self, inputs: Inputs) -> Measurement:
+        recording = inputs.trace() if self.workload == "trace" else inputs.recording(self.workload)
+        perfs = list(inputs.perfs.items())[: 1 if self.only_system_perf else None]
+        return partial(self.compare, inputs.perfatlas, dict(perfs), recording)
+
+    def compare(self, perfatlas: Path, perfs: dict[str, str], recording: Path) -> None:
+        arguments: Command = [*self.job.split(), "-i", recording]
+        print(f"  {self.job} -i {recording.name}")
+        our_work = self.work_of([perfatlas, *arguments])
+        their_work = {name: self.work_of([perf, *arguments]) for name, perf in perfs.items()}
+        for name, work in their_work.items():
+            check_same_work(our_work, name, work)
+
+        show_floor(recording)
+        ours = measure([perfatlas, *arguments])
+        show("perfatlas", ours, describe(our_work))
+        theirs = {name: measure([perf, *arguments]) for name, perf in perfs.items()}
+        for name, timing in theirs.items():
+            show(name, timing, describe(their_work[name]))
+        faster = min(theirs, key=lambda name: theirs[name].seconds)
+        ratio = theirs[faster].seconds / ours.seconds
+        judge(f"{ratio:.1f} times as fast as {faster} (target {self.target})", ratio >= self.target)
+        least = min(timing.megabytes for timing in theirs.values())
+        judge(f"{ours.megabytes / least:.2f} of perf's memory (target 1)", ours.megabytes < least)
+
+
+def compare_with_samply(perfatlas: Path, samply: str, recording: Path) -> None:
+    target = 3
+    export: Command = [perfatlas, "export", "--format", "folded", "--no-inline", "-i", recording]
+    print(f"  export --format folded --no-inline -i {recording.name}")
+    lines = output_of([*export, "--weight", "samples"]).splitlines()
+    our_work = {"samples": sum(int(line.rpartition(" ")[2]) for line in lines)}
+    with tempfile.TemporaryDirectory() as folder:
+        profile = Path(folder, "profile.json")
+        command: Command = [samply, "import", "--save-only", "--unstable-presymbolicate"]
+        command += ["-o", profile, recording]
+        run(command)
+        threads = json.loads(profile.read_text())["threads"]
+        their_work = {"samples": sum(thread["samples"]["length"] for thread in threads)}
+        check_same_work(our_work, "samply", their_work)
+
+        show_floor(recording)
+        ours = measure(export)
+        show("perfatlas", ours, describe(our_work))
+        theirs = measure(command)
+        show("samply", theirs, describe(their_work))
+    ratio = theirs.seconds / ours.seconds
+    judge(f"{ratio:.1f} times as fast as samply (target {target})", ratio >= target)
+
+
+def samply_row(workload: str, inputs: Inputs) -> Measurement:
+    return partial(compare_with_samply, inputs.perfatlas, inputs.samply(), inputs.recording(workload))
+
+
+ROWS: dict[str, Row] = {
+    "flat-a": PerfRow("report --stdio --no-inline --no-children -g none", "a", report_work, 5),
+    "report-a": PerfRow("report --stdio --no-inline", "a", report_work, 15),
+    "script-a": PerfRow("script --no-inline", "a", script_work, 10),
+    "report-b": PerfRow("report --stdio --no-inline", "b", report_work, 10),
+    "script-c": PerfRow("script --no-inline", "c", script_work, 10),
+    # perf 7.3 prints few inline frames, and so does less work.
+    "inline-c": PerfRow("script --inline", "c", script_work, 40, only_system_perf=True),
+    **{f"folded-{workload}": partial(samply_row, workload) for workload in "abc"},
+    "trace": PerfRow("script --itrace=b", "trace", trace_work, 3),
+}
