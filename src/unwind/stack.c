@@ -76,7 +76,10 @@ static inline struct stack_entry entry_at(const struct build *build, enum cpu_mo
         address, lookup_frame(build->builder->lookup, build->view, mode, address, is_return)};
 }
 
-/* The first address of each context was interrupted, and the others are return addresses. */
+/*
+ * The first address of each context was interrupted, as was that after the kernel's entry code for
+ * an interrupt. The others are return addresses.
+ */
 static enum reason add_recorded_chain(struct build *build)
 {
     struct words chain = build->sample->callchain;
@@ -96,8 +99,10 @@ static enum reason add_recorded_chain(struct build *build)
             return REASON_MAX_STACK;
         if (!is_return && mode == MODE_USER && build->first_user_entry == SIZE_MAX)
             build->first_user_entry = stack->count;
-        stack->items[stack->count++] = entry_at(build, mode, address, is_return);
-        is_return = true;
+        struct stack_entry entry = entry_at(build, mode, address, is_return);
+        stack->items[stack->count++] = entry;
+        is_return = !(entry.frame->in_kernel && entry.frame->function &&
+                      entry.frame->function->is_interrupt_entry);
     }
     uint16_t kernel_limit = build->sample->event->attr.max_stack;
     bool was_cut = stack->count == (kernel_limit ? kernel_limit : KERNEL_DEFAULT_MAX_STACK) &&

@@ -3,6 +3,7 @@
 enum { NARROWEST_ARM64_ADDRESS = 39, STACK_SIZE_GUESS = 8 << 20 };
 /* A leaf needs no frame, and on ppc64 the C library calls the vdso without one. */
 enum { FLAT_STEP_LIMIT = 2 };
+enum { CACHE_LINE = 64, PREFETCH_SIZE = 1024 };
 
 /* A frame of the stack being walked. */
 struct position {
@@ -43,6 +44,13 @@ uint64_t plain_return_address(const struct arch *arch, const struct view *view, 
     uint64_t reach = (highest ? highest->end - 1 : 0) | UINT64_C(1)
                                                             << (NARROWEST_ARM64_ADDRESS - 1);
     return address & UINT64_MAX >> __builtin_clzll(reach);
+}
+
+/* Each frame's place depends on the one before, so the reads would wait for memory in turn. */
+static void prefetch(struct span stack)
+{
+    for (size_t offset = 0; offset < MIN(stack.size, PREFETCH_SIZE); offset += CACHE_LINE)
+        __builtin_prefetch(stack.data + offset);
 }
 
 static void load_machine(struct walk *walk, const struct sample *sample)
@@ -256,6 +264,7 @@ struct stack_end walk_user_stack(struct stack_builder *builder, const struct sam
                                  const struct view *view, size_t limit, stack_list *stack)
 {
     struct walk walk; /* not cleared, for the sake of speed */
+    prefetch(sample->user_stack);
     walk.builder = builder;
     walk.view = view;
     walk.arch = task_arch(builder->arch, &sample->user_registers);
