@@ -1,0 +1,76 @@
+/*
+ * Functions for samples that tests write by hand: `first` calls `second`, which calls `leaf` and,
+ * through the PLT, `elsewhere`. Names that begin with .L mark addresses that the tests use.
+ */
+#define FUNCTION(name) .type name, %function; name: .cfi_startproc
+#define END(name) .cfi_endproc; .size name, . - name
+
+    .text
+#if defined __x86_64__ || defined __i386__
+#ifdef __x86_64__
+#define PC rip
+#define FRAME_POINTER rbp
+#else
+#define PC eip
+#define FRAME_POINTER ebp
+#endif
+FUNCTION(first)
+    .cfi_undefined PC
+    call second
+.Lin_first:
+    hlt
+END(first)
+FUNCTION(second)
+    call elsewhere@PLT
+.Lin_second:
+    ret
+END(second)
+FUNCTION(leaf)
+    nop
+    .cfi_def_cfa_register FRAME_POINTER
+.Lframed:
+    ret
+END(leaf)
+
+#elif defined __aarch64__
+FUNCTION(first)
+    .cfi_undefined x30
+    bl second
+.Lin_first:
+    brk #0
+END(first)
+FUNCTION(second)
+    stp x29, x30, [sp, #-16]!
+    .cfi_def_cfa_offset 16; .cfi_offset x29, -16; .cfi_offset x30, -8
+    mov x29, sp
+    bl elsewhere
+.Lin_second:
+    ldp x29, x30, [sp], #16
+    ret
+END(second)
+FUNCTION(leaf)
+    ret
+END(leaf)
+
+#elif defined __powerpc64__
+    .abiversion 2
+FUNCTION(first)
+    bl second
+.Lin_first:
+    trap
+END(first)
+FUNCTION(second)
+    stdu 1, -32(1)
+    .cfi_def_cfa_offset 32
+.Lframed:
+    mflr 0
+    std 0, 48(1)
+    .cfi_offset lr, 16
+    bl leaf
+.Lin_second:
+    trap
+END(second)
+FUNCTION(leaf)
+    blr
+END(leaf)
+#endif
