@@ -40,7 +40,7 @@ expect_from() {
     need_command llvm-symbolizer
     addresses "$1" >addresses
     llvm-symbolizer --no-demangle --output-style=GNU -a -e "$1" <addresses | chains >expected
-    assert_has expected '^0x[0-9a-f]+ [^ ]*(step|first_mix)'
+    assert_has expected '^0x[0-9a-f]+ [^ ]*(step|first_mix|second_middle)'
 }
 
 # agrees FILE [SECTION=ADDRESS...]
@@ -207,6 +207,9 @@ test_dwz() {
 
 test_rust() {
     need_command rustc
+    # rustup keeps its toolchains in the real home folder.
+    RUSTUP_HOME=${RUSTUP_HOME:-$(getent passwd "$(id -u)" | cut -d: -f6)/.rustup}
+    export RUSTUP_HOME
     rustc -V &>/dev/null || skip "needs a Rust toolchain"
     rustc --edition 2021 --crate-type=cdylib -O -g -C panic=abort -o program "$SOURCES/steps.rs"
     expect_from program
@@ -245,6 +248,17 @@ test_relocatable_objects() {
         ld.lld -o linked first.o -e first_entry --defsym=second_outer=0x20000 -T layout
         expect_from linked
         agrees first.o .text=30000 .text.leaf=21000
+    done
+}
+
+# lld cannot link these; llvm-symbolizer relocates them itself, with .text at 0.
+test_relocatable_objects_at_address_zero() {
+    need_command clang
+    for target in 'riscv64 -mrelax' s390x 'sparcv9 -fintegrated-as'; do
+        # shellcheck disable=SC2086
+        clang -target $target -O2 -g -ffreestanding -c "$ROOT/tests/programs/loader/second.c"
+        expect_from second.o
+        agrees second.o .text=0
     done
 }
 
