@@ -227,6 +227,16 @@ const struct jit_code *jitdump_find(const struct jitdump *dump, uint64_t address
     return number && dump->codes.items[number - 1].name ? &dump->codes.items[number - 1] : NULL;
 }
 
+void jitdump_changes_around(const struct jitdump *dump, uint64_t address, uint64_t time,
+                            uint64_t *before, uint64_t *after)
+{
+    size_t later = count_up_to(dump->codes.items, dump->codes.count, time, time) + 1;
+    size_t last = range_index_find_below(&dump->index, address, later);
+    size_t next = range_index_find_from(&dump->index, address, later);
+    *before = last ? dump->codes.items[last - 1].time : 0;
+    *after = next ? dump->codes.items[next - 1].time : UINT64_MAX;
+}
+
 const struct jit_code *jitdump_find_any_time(const struct jitdump *dump, uint64_t address,
                                              bool *reused)
 {

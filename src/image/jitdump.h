@@ -46,6 +46,9 @@ void jitdump_free(struct jitdump *dump);
 
 /* What lay at the address at that time, or NULL. */
 const struct jit_code *jitdump_find(const struct jitdump *dump, uint64_t address, uint64_t time);
+/* The times of the loads and moves at the address just up to `time` and just after it. */
+void jitdump_changes_around(const struct jitdump *dump, uint64_t address, uint64_t time,
+                            uint64_t *before, uint64_t *after);
 /* The last code at the address, or NULL. `reused`: code of another name has been there too. */
 const struct jit_code *jitdump_find_any_time(const struct jitdump *dump, uint64_t address,
                                              bool *reused);

@@ -132,21 +132,45 @@ void range_index_free(struct range_index *index)
     *index = (struct range_index){0};
 }
 
-size_t range_index_find_below(const struct range_index *index, uint64_t address, size_t limit)
+/* The lowest of the nodes whose ranges cover the address, or 0; the others are its parents. */
+static size_t leaf_of(const struct range_index *index, uint64_t address)
 {
     size_t stretch = bounds_up_to(index->bounds, index->bound_count, address);
+    return stretch ? index->bound_count + stretch - 1 : 0;
+}
+
+/* Where in `lists` the node's numbers reach `limit`. */
+static size_t split_list(const struct range_index *index, size_t node, size_t limit)
+{
+    size_t low = index->list_starts[node];
+    for (size_t high = index->list_starts[node + 1]; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (index->lists[middle] < limit)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+size_t range_index_find_below(const struct range_index *index, uint64_t address, size_t limit)
+{
     size_t best = 0;
-    for (size_t node = stretch ? index->bound_count + stretch - 1 : 0; node; node /= 2) {
-        size_t low = index->list_starts[node];
-        for (size_t high = index->list_starts[node + 1]; low < high;) {
-            size_t middle = low + (high - low) / 2;
-            if (index->lists[middle] < limit) {
-                best = MAX(best, index->lists[middle]);
-                low = middle + 1;
-            } else {
-                high = middle;
-            }
-        }
+    for (size_t node = leaf_of(index, address); node; node /= 2) {
+        size_t split = split_list(index, node, limit);
+        if (split > index->list_starts[node])
+            best = MAX(best, index->lists[split - 1]);
+    }
+    return best;
+}
+
+size_t range_index_find_from(const struct range_index *index, uint64_t address, size_t limit)
+{
+    size_t best = 0;
+    for (size_t node = leaf_of(index, address); node; node /= 2) {
+        size_t split = split_list(index, node, limit);
+        if (split < index->list_starts[node + 1] && (!best || index->lists[split] < best))
+            best = index->lists[split];
     }
     return best;
 }

@@ -34,6 +34,9 @@ void range_index_free(struct range_index *index);
 /* The highest number below `limit` whose range covers `address`, or 0. */
 size_t range_index_find_below(const struct range_index *index, uint64_t address, size_t limit);
 
+/* The lowest number from `limit` on whose range covers `address`, or 0. */
+size_t range_index_find_from(const struct range_index *index, uint64_t address, size_t limit);
+
 static inline size_t range_index_find(const struct range_index *index, uint64_t address)
 {
     return range_index_find_below(index, address, SIZE_MAX);

@@ -7,6 +7,7 @@
 #include "base/workers.h"
 #include "replay/namer.h"
 #include "replay/ordered.h"
+#include "unwind/stack.h"
 
 #include <inttypes.h>
 
@@ -175,6 +176,14 @@ static void finish(struct pipeline *pipeline, struct tally_sheet *sheet)
     filter_free(&pipeline->filter);
 }
 
+static bool has_stacks(const struct recording *recording)
+{
+    for (size_t i = 0; i < recording_event_count(recording); i++)
+        if (event_has_stacks(recording_event(recording, i)))
+            return true;
+    return false;
+}
+
 bool replay(struct session *session, const struct replay_options *options,
             const struct consumer *consumer, struct tally *tally, struct error *error)
 {
@@ -197,7 +206,7 @@ bool replay(struct session *session, const struct replay_options *options,
                   "%s: %" PRIu64 " samples are too short for their event, and were left out",
                   session->info->path, sheet.totals.malformed);
     if (succeeded && !pipeline.filter.by_record && !pipeline.filter.by_name)
-        resolver_finish(session->resolver);
+        resolver_finish(session->resolver, options->stacks || !has_stacks(session->recording));
     if (tally)
         *tally = tally_of_sheet(&sheet);
     return succeeded;

@@ -58,9 +58,9 @@ bool anonymous_code_add_hint(struct anonymous_code *code, const char *hint, stru
     return hints_add(code->hints, hint, error);
 }
 
-void anonymous_code_finish(struct anonymous_code *code)
+void anonymous_code_finish(struct anonymous_code *code, bool callers_named)
 {
-    hints_finish(code->hints);
+    hints_finish(code->hints, callers_named);
 }
 
 static struct naming no_name(struct object *object, uint64_t address)
@@ -127,9 +127,7 @@ void anonymous_code_place(struct anonymous_code *code, const struct view *view,
 
     const struct mapping *text = remapped_text(&code->remapped, view->user, mapping);
     if (text) {
-        bool depends_on_time = place->depends_on_time;
         user_files_place(code->remapped.files, text, address, place);
-        place->depends_on_time |= depends_on_time;
         place->doubt = REASON_INFERRED;
     } else {
         place->object = excuse && mapping->executable

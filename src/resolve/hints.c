@@ -33,13 +33,13 @@ struct set_entry {
 struct hint_set {
     ARRAY(struct set_entry) entries;
     struct range_index index;
-    bool has_times;
     bool changed; /* since it was indexed */
 };
 
 struct hints {
     struct resolver *resolver;
     struct hinted_files files;
+    atomic_bool any_hit;
 
     struct lock lock; /* for the rest; a set is read without it, once it is indexed */
     struct hint_set for_all;
@@ -64,10 +64,8 @@ static const struct hint_set *indexed(struct hint_set *set)
         set->changed = false;
         array_sort(&set->entries, compare_entries);
         range_index_free(&set->index);
-        array_each (entry, &set->entries) {
+        array_each (entry, &set->entries)
             range_index_add(&set->index, entry->piece.start, entry->piece.end);
-            set->has_times |= entry->from || entry->hint->until != UINT64_MAX;
-        }
         range_index_finish(&set->index);
     }
     return set && set->entries.count ? set : NULL;
@@ -249,8 +247,10 @@ static void warn_of_unused(const struct hint_source *source, struct notes *notes
     notes_add(notes, "%s; compare it with perfatlas explain --maps", text_string(&message));
 }
 
-void hints_finish(struct hints *hints)
+void hints_finish(struct hints *hints, bool callers_named)
 {
+    if (!callers_named && atomic_load(&hints->any_hit))
+        return;
     LOCKED(&hints->lock);
     array_each (source, &hints->sources)
         warn_of_unused(*source, resolver_context(hints->resolver)->notes);
@@ -275,19 +275,24 @@ static struct hint_set *log_of(struct hints *hints, int32_t pid)
     return set;
 }
 
+/* Notes in `place` the times at which the answer may change. */
 static const struct set_entry *find_in_set(const struct hint_set *set, uint64_t address,
-                                           uint64_t time, bool *depends_on_time)
+                                           uint64_t time, struct place *place)
 {
-    size_t number = range_index_find(&set->index, address);
-    if (!number)
-        return NULL;
-    *depends_on_time |= set->has_times;
-    number = count_up_to(set->entries.items, number, from, time) + 1;
+    size_t number = count_up_to(set->entries.items, set->entries.count, from, time) + 1;
+    size_t next = range_index_find_from(&set->index, address, number);
+    if (next)
+        place_changes_at(place, time, set->entries.items[next - 1].from);
     for (int ended = 0;
          ended <= ENDED_LIMIT && (number = range_index_find_below(&set->index, address, number));
          ended++) {
         const struct set_entry *entry = &set->entries.items[number - 1];
-        if (time < entry->hint->until || entry->hint->until == UINT64_MAX)
+        if (entry->from)
+            place_changes_at(place, time, entry->from);
+        if (entry->hint->until == UINT64_MAX)
+            return entry;
+        place_changes_at(place, time, entry->hint->until);
+        if (time < entry->hint->until)
             return entry;
     }
     return NULL;
@@ -337,14 +342,13 @@ static size_t list_consultations(struct hints *hints, const struct view *view,
 }
 
 static const struct set_entry *find_entry(const struct consultation *list, size_t count,
-                                          uint64_t address, bool *depends_on_time)
+                                          uint64_t address, struct place *place)
 {
     const struct set_entry *entry = NULL;
-    for (size_t i = 0; !entry && i < count; i++) {
-        bool varies = false;
-        entry = find_in_set(list[i].set, address, list[i].time, &varies);
-        *depends_on_time |= varies && !list[i].inherited;
-    }
+    struct place unwanted = {0};
+    for (size_t i = 0; !entry && i < count; i++)
+        entry =
+            find_in_set(list[i].set, address, list[i].time, list[i].inherited ? &unwanted : place);
     return entry;
 }
 
@@ -353,10 +357,11 @@ bool hints_place(struct hints *hints, const struct view *view, uint64_t address,
 {
     struct consultation list[CONSULTATION_LIMIT];
     size_t count = list_consultations(hints, view, list);
-    const struct set_entry *entry = find_entry(list, count, address, &place->depends_on_time);
+    const struct set_entry *entry = find_entry(list, count, address, place);
     if (!entry)
         return false;
     atomic_store_explicit(&entry->hint->hit, true, memory_order_relaxed);
+    atomic_store_explicit(&hints->any_hit, true, memory_order_relaxed);
     place->object = entry->piece.object;
     place->address = entry->piece.object_address + (address - entry->piece.start);
     place->file_offset = entry->piece.file_offset + (address - entry->piece.start);
@@ -368,8 +373,8 @@ uint64_t hints_next_edge(struct hints *hints, const struct view *view, uint64_t 
 {
     struct consultation list[CONSULTATION_LIMIT];
     size_t count = list_consultations(hints, view, list);
-    bool varies = false;
-    const struct set_entry *here = find_entry(list, count, address, &varies);
+    struct place unwanted = {0};
+    const struct set_entry *here = find_entry(list, count, address, &unwanted);
     do {
         uint64_t edge = UINT64_MAX;
         for (size_t i = 0; i < count; i++) {
@@ -377,7 +382,7 @@ uint64_t hints_next_edge(struct hints *hints, const struct view *view, uint64_t 
             edge = MIN(edge, bound);
         }
         address = edge;
-    } while (address != UINT64_MAX && find_entry(list, count, address, &varies) == here);
+    } while (address != UINT64_MAX && find_entry(list, count, address, &unwanted) == here);
     return address;
 }
 

@@ -11,8 +11,8 @@ struct hints *hints_create(struct resolver *resolver, struct error *error);
 void hints_destroy(struct hints *hints);
 /* While no other thread uses the hints. */
 bool hints_add(struct hints *hints, const char *text, struct error *error);
-/* Warns of hints that no address hit. */
-void hints_finish(struct hints *hints);
+/* As anonymous_code_finish(). */
+void hints_finish(struct hints *hints, bool callers_named);
 
 /* The rest is thread-safe. Even without a hint that holds, this may set `depends_on_time`. */
 bool hints_place(struct hints *hints, const struct view *view, uint64_t address,

@@ -240,29 +240,41 @@ static uint64_t time_in_dump(const struct opened_dump *opened, const struct view
 }
 
 static const struct jit_code *find_by_time(struct opened_dump *opened, const struct view *view,
-                                           uint64_t address, enum reason *doubt,
+                                           uint64_t address, struct place *place,
                                            struct object **excuse)
 {
     const struct jitdump *dump = &opened->dump;
     uint64_t time = time_in_dump(opened, view);
-    /* The part that is lost may have put other code there. */
-    if (dump->is_cut && time > dump->codes.items[dump->codes.count - 1].time)
-        *doubt = REASON_FILE_DAMAGED;
-    /* Code that runs long before the dump's first record: another clock, or another run's file. */
+    /* Code that runs long before the first record: another clock, or another run's file. */
     uint64_t first = dump->codes.items[0].time;
-    if (first > time && first - time > NANOSECONDS_PER_SECOND)
+    uint64_t plausible_from = first - MIN(first, NANOSECONDS_PER_SECOND);
+    if (time < plausible_from)
         *excuse = &opened->wrong_clock.object;
-    return jitdump_find(dump, address, time);
+    /* The part that is lost may have put other code there. */
+    uint64_t known_until =
+        dump->is_cut ? dump->codes.items[dump->codes.count - 1].time + 1 : UINT64_MAX;
+    const struct jit_code *code = jitdump_find(dump, address, time);
+    if (code && dump->is_cut && time >= known_until)
+        place->doubt = REASON_FILE_DAMAGED;
+
+    const struct process *process = view->user->process;
+    uint64_t changes[4] = {plausible_from, known_until};
+    jitdump_changes_around(dump, address, time, &changes[2], &changes[3]);
+    bool inherited = process->pid != opened->pid && process->forked_from;
+    for (size_t i = 0; !inherited && i < COUNT_OF(changes); i++)
+        place_changes_at(place, time, changes[i]);
+    return code;
 }
 
 static const struct jit_code *find_without_time(struct opened_dump *opened, uint64_t address,
-                                                enum reason *doubt, struct object **excuse)
+                                                struct place *place, struct object **excuse)
 {
     bool reused;
     const struct jit_code *code = jitdump_find_any_time(&opened->dump, address, &reused);
-    *doubt = REASON_JIT_CLOCK_MISMATCH;
     if (reused)
         *excuse = &opened->wrong_clock.object;
+    else if (code)
+        place->doubt = REASON_JIT_CLOCK_MISMATCH;
     return reused ? NULL : code;
 }
 
@@ -277,14 +289,10 @@ bool jit_dumps_place(struct jit_dumps *dumps, const struct view *view, uint64_t 
     if (!range_index_find(&opened->dump.index, address))
         return false;
 
-    enum reason doubt = REASON_NONE;
-    place->depends_on_time |= opened->times_compare;
     const struct jit_code *code = opened->times_compare
-                                      ? find_by_time(opened, view, address, &doubt, excuse)
-                                      : find_without_time(opened, address, &doubt, excuse);
-    if (!code)
-        return false;
-    place->object = object_of(dumps, opened, code);
-    place->doubt = doubt;
-    return true;
+                                      ? find_by_time(opened, view, address, place, excuse)
+                                      : find_without_time(opened, address, place, excuse);
+    if (code)
+        place->object = object_of(dumps, opened, code);
+    return code;
 }

@@ -96,9 +96,9 @@ struct anonymous_code *resolver_anonymous_code(const struct resolver *resolver)
     return resolver->anonymous;
 }
 
-void resolver_finish(struct resolver *resolver)
+void resolver_finish(struct resolver *resolver, bool callers_named)
 {
-    anonymous_code_finish(resolver->anonymous);
+    anonymous_code_finish(resolver->anonymous, callers_named);
 }
 
 static struct place place_nowhere(struct nowhere *nowhere, enum cpu_mode mode, uint64_t address)

@@ -31,7 +31,21 @@ struct place {
     enum cpu_mode mode;            /* as given, or as decided; MODE_UNKNOWN if ambiguous */
     enum reason doubt;             /* about the placing itself, such as REASON_INFERRED */
     bool depends_on_time;          /* the same spaces may lead elsewhere at another moment */
+    uint64_t valid_from;           /* if so, it holds at least from this time until before that */
+    uint64_t valid_until;
 };
+
+/* Notes that the place, which holds at `time`, may be another on the other side of `change`. */
+static inline void place_changes_at(struct place *place, uint64_t time, uint64_t change)
+{
+    if (!place->depends_on_time)
+        place->valid_until = UINT64_MAX;
+    place->depends_on_time = true;
+    if (change <= time)
+        place->valid_from = MAX(place->valid_from, change);
+    else
+        place->valid_until = MIN(place->valid_until, change);
+}
 
 /* Fails on a malformed hint, and the like. The context is copied. */
 struct resolver *resolver_create(const struct resolver_context *context, struct error *error);
@@ -41,7 +55,7 @@ const struct resolver_context *resolver_context(const struct resolver *resolver)
 struct kernels *resolver_kernels(const struct resolver *resolver);
 struct anonymous_code *resolver_anonymous_code(const struct resolver *resolver);
 /* After a pass over all samples: warns of hints that none hit. */
-void resolver_finish(struct resolver *resolver);
+void resolver_finish(struct resolver *resolver, bool callers_named);
 
 /* All that follows is thread-safe. MODE_UNKNOWN is decided by mappings, then by the architecture.
  */

@@ -172,6 +172,9 @@ test_unused_hints_and_explain() {
     local flags=(-i shared.data --symfs root)
     run 0 perfatlas script "${flags[@]}" --map-adjustment loaded.so@1000
     assert_has err "no sample hit the map adjustment 'loaded.so@1000'"
+    # Only callers hit second.o, and a flat report does not name those.
+    run 0 perfatlas report --no-children -g none -i objects.data --map-adjustments objects.txt
+    assert_lacks err 'no sample hit'
     run 0 perfatlas explain "${flags[@]}"
     assert_has out anonymous-code
     assert_has out '--map-adjustment'

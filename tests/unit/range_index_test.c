@@ -1,11 +1,16 @@
 #include "image/range_index.h"
 #include "unit/unit.h"
 
+static bool covers(struct address_range range, uint64_t address)
+{
+    return range.start <= address && address < range.end;
+}
+
 static size_t find_naively(const struct address_range *ranges, uint64_t address, size_t limit)
 {
     size_t found = 0;
     for (size_t number = 1; number < limit; number++) {
-        if (ranges[number - 1].start <= address && address < ranges[number - 1].end)
+        if (covers(ranges[number - 1], address))
             found = number;
     }
     return found;
@@ -34,6 +39,11 @@ static void agrees_with_a_linear_search(void **state)
                              find_naively(ranges, address, count + 1));
             assert_int_equal(range_index_find_below(&index, address, limit),
                              find_naively(ranges, address, limit));
+            size_t next = MAX(limit, 1);
+            while (next <= count && !covers(ranges[next - 1], address))
+                next++;
+            assert_int_equal(range_index_find_from(&index, address, limit),
+                             next > count ? 0 : next);
         }
         range_index_free(&index);
     }
