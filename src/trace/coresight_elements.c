@@ -80,23 +80,26 @@ static void watch_packet(const void *context, ocsd_datapath_op_t operation, ocsd
     addresses[0] = opencsd_position(index, reader->position) + 1;
 }
 
-/* Whether the decoder can be believed about what the packet at `position` began with. */
-static bool is_on_track(struct return_stack_watch *watch, uint64_t position)
+/* Ends the flow where the target of a return came from an entry that a gap may have outdated. */
+static void check_return_stack(struct element_reader *reader, uint64_t position)
 {
+    struct return_stack_watch *watch = &reader->returns;
     uint64_t last = watch->addresses[watch->addresses[0] > position];
     bool has_address = last > watch->branch_position && last <= position;
-    if (has_address) {
-        watch->astray = false;
-    } else if (watch->awaits_target && !watch->astray) {
-        if (watch->known)
+    if (watch->awaits_target && !has_address) {
+        if (watch->known) {
             watch->known--;
-        else
-            watch->astray = true;
+        } else {
+            flow_add_gap(reader->writer, REASON_TRACE_SYNC_LOST, 0);
+            notes_add(resolver_context(reader->writer->code->resolver)->notes,
+                      "the trace was recorded with a return stack, which calls in missing code "
+                      "upset, so branches just after a trace-sync-lost gap may be wrong; supply "
+                      "all the code, or record without retstack");
+        }
     }
-    watch->known += watch->was_link && !watch->astray;
+    watch->known += watch->was_link;
     watch->awaits_target = watch->was_link = false;
     watch->branch_position = position;
-    return !watch->astray;
 }
 
 static void lose_return_stack(struct element_reader *reader, uint64_t position)
@@ -132,12 +135,13 @@ static void read_range(struct element_reader *reader, const ocsd_generic_trace_e
     uint64_t size = element->en_addr - element->st_addr;
     uint32_t count = element->num_instr_range;
     struct return_stack_watch *watch = &reader->returns;
-    if (size > RANGE_SIZE_LIMIT || !count || count > size / 2 ||
-        (watch->stale && !is_on_track(watch, position))) {
+    if (size > RANGE_SIZE_LIMIT || !count || count > size / 2) {
         flow_add_gap(reader->writer, REASON_TRACE_SYNC_LOST, 0);
         lose_return_stack(reader, position);
         return;
     }
+    if (watch->stale)
+        check_return_stack(reader, position);
     unsigned flow = flow_of_last_instruction(element);
     enum instruction_set set = set_of(element->isa);
     struct step step = {
@@ -221,7 +225,7 @@ static void read_context(struct element_reader *reader, const ocsd_pe_context *c
 /* The decoder empties its return stack whenever it synchronises, as the hardware does. */
 static void interrupt_flow(struct element_reader *reader, enum reason reason)
 {
-    reader->after_exception_return = reader->returns.stale = reader->returns.astray = false;
+    reader->after_exception_return = reader->returns.stale = false;
     if (reason)
         flow_add_gap(reader->writer, reason, 0);
     else
@@ -241,9 +245,7 @@ static void read_loss_of_sync(struct element_reader *reader, const ocsd_generic_
 
 static void read_missing_code(struct element_reader *reader, uint64_t address, uint64_t position)
 {
-    struct return_stack_watch *watch = &reader->returns;
-    bool ran_off = reader->code_read > RANGE_SIZE_LIMIT / 2;
-    if (ran_off || (watch->stale && !is_on_track(watch, position)))
+    if (reader->code_read > RANGE_SIZE_LIMIT / 2)
         flow_add_gap(reader->writer, REASON_TRACE_SYNC_LOST, 0);
     else
         flow_add_gap(reader->writer, REASON_NO_CODE_BYTES, address);

@@ -7,11 +7,10 @@
 
 /*
  * With a return stack, the trace leaves out the targets of returns. Calls that were missed in a
- * gap make the decoder's copy of that stack wrong, and it would then follow a path that never ran.
+ * gap make the decoder's copy of that stack wrong, and it may then follow a path that never ran.
  */
 struct return_stack_watch {
     bool stale;               /* there has been a gap since the stack was last emptied */
-    bool astray;              /* a wrong entry may have been used, and no address has come since */
     unsigned known;           /* entries pushed since the gap */
     bool awaits_target;       /* of an indirect branch */
     bool was_link;            /* that branch was a call */

@@ -16,9 +16,10 @@ static int32_t running_thread(const struct flow_writer *writer)
     struct window window = writer->scope.window;
     if (writer->piece->timestamps == TIMESTAMPS_DATE && writer->time)
         window.earliest = window.latest = writer->time;
+    /* The buffer's thread need not be the one on another CPU, unless there is no other process. */
     int32_t cpu = writer->piece->cpu;
-    return timeline_thread(writer->timeline, cpu, window,
-                           cpu == fragment->cpu ? fragment->tid : -1);
+    bool knows_owner = cpu == fragment->cpu || writer->timeline->process_count <= 1;
+    return timeline_thread(writer->timeline, cpu, window, knows_owner ? fragment->tid : -1);
 }
 
 static bool settle(struct flow_writer *writer)

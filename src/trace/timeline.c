@@ -102,6 +102,9 @@ static int compare_unloads(const void *a, const void *b)
 
 void timeline_finish(struct timeline *timeline)
 {
+    size_t count;
+    const int32_t *pids = space_pids(timeline->space, &count);
+    timeline->process_count = count - (count && !pids[0]);
     array_sort(&timeline->unloads, compare_unloads);
     array_sort(&timeline->switches, compare_switches);
     for (size_t i = 1; i < timeline->switches.count; i++) {

@@ -18,6 +18,7 @@ struct timeline {
     bool starts_at_exec;
     uint64_t start;
     uint64_t position;
+    size_t process_count; /* but for the idle task */
     struct {
         uint64_t shift, multiplier, zero, cycles, mask;
     } clock;

@@ -50,6 +50,8 @@ static struct trace_kind kind_of(uint32_t type)
 static struct trace_hardware *
 read_metadata(struct recording *recording, const struct trace_decoder *decoder, struct error *error)
 {
+    if (!recording_rewind(recording, error))
+        return NULL;
     struct trace_hardware *hardware = NULL;
     struct record record;
     enum read_result result;
