@@ -11,13 +11,17 @@ void call_graph_free(struct call_graph *graph)
     array_free(&graph->sorted);
 }
 
-struct call_node *call_graph_root(struct call_graph *graph, struct row *row)
+struct call_node *call_graph_root(struct call_graph *graph, const struct row *row)
 {
     struct call_node *root = ARENA_NEW(&graph->arena, struct call_node);
-    root->chains = row->chains.items;
-    root->chain_count = row->chains.count;
-    array_each (chain, &row->chains)
-        weight_add(&root->total, *chain->weight);
+    graph->sorted.count = 0;
+    for (const struct chain_link *link = row->chains; link; link = link->next) {
+        array_push(&graph->sorted, link->chain);
+        weight_add(&root->total, *link->chain.weight);
+    }
+    root->chain_count = graph->sorted.count;
+    root->chains =
+        arena_copy(&graph->arena, graph->sorted.items, root->chain_count * sizeof *root->chains);
     return root;
 }
 

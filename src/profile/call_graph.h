@@ -34,8 +34,7 @@ struct call_graph {
     ARRAY(struct chain) sorted;
 };
 
-/* Expanding reorders the row's chains, so a row has one tree at a time. */
-struct call_node *call_graph_root(struct call_graph *graph, struct row *row);
+struct call_node *call_graph_root(struct call_graph *graph, const struct row *row);
 void call_graph_expand(struct call_graph *graph, struct call_node *node,
                        struct call_threshold threshold);
 void call_graph_free(struct call_graph *graph);

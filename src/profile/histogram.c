@@ -242,7 +242,9 @@ static void count_in_row(const struct builder *builder, struct row *row, size_t 
     row->weights[position].children =
         saturating_sum(row->weights[position].children, chain.weight->period);
     if (builder->options->graphs && position == 0 && chain.length) {
-        array_push(&row->chains, chain);
+        struct chain_link *link = ARENA_NEW(&builder->result->arena, struct chain_link);
+        *link = (struct chain_link){chain, row->chains};
+        row->chains = link;
         row->longest_chain = MAX(row->longest_chain, chain.length);
     }
 }
@@ -384,8 +386,6 @@ void histograms_destroy(struct histograms *histograms)
     if (!histograms)
         return;
     array_each (table, &histograms->tables) {
-        array_each (row, &(*table)->rows)
-            array_free(&(*row)->chains);
         array_free(&(*table)->rows);
         array_free(&(*table)->events);
     }

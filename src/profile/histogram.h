@@ -46,6 +46,11 @@ struct chain {
     uint32_t length;
 };
 
+struct chain_link {
+    struct chain chain;
+    const struct chain_link *next;
+};
+
 struct row_weight {
     struct weight self;
     uint64_t children; /* the period, with that of callees */
@@ -57,7 +62,7 @@ struct row {
     const struct row_part *place;
     const struct profile_entry *entry; /* the first that it counts, and its frame there */
     const struct profile_frame *frame;
-    ARRAY(struct chain) chains; /* of the first event */
+    const struct chain_link *chains; /* of the first event */
     uint32_t longest_chain;
     uint32_t index;              /* by first appearance */
     size_t last_counted;         /* keeps recursion from counting a sample twice */

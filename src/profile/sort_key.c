@@ -115,6 +115,15 @@ struct cell symbol_cell(struct cell_maker *maker, const struct cell_subject *sub
     return cell;
 }
 
+/* As %#.16lx, which a table of a stripped program needs a hundred thousand times. */
+static void add_address(struct text *text, uint64_t address)
+{
+    if (address)
+        text_add(text, "0x");
+    text_repeat(text, '0', (size_t)__builtin_clzll(address | 1) / 4);
+    text_add_hex(text, address, 0);
+}
+
 static void format_symbol(const struct cell *cell, struct text *text)
 {
     char mark[] = {'[', (char)cell->mark, ']', ' '};
@@ -122,7 +131,7 @@ static void format_symbol(const struct cell *cell, struct text *text)
     if (cell->name)
         text_add(text, cell->name);
     else
-        text_format(text, "%#.16" PRIx64, cell->number);
+        add_address(text, cell->number);
     if (cell->function->is_inlined)
         text_add(text, " (inlined)");
 }

@@ -18,5 +18,5 @@ struct call_threshold graph_threshold(const struct graph_style *style, const str
 void graph_add_value(struct text *text, enum graph_value value, struct weight weight,
                      uint64_t whole);
 /* `graph` is working space. */
-void graph_add_text(struct text *text, struct call_graph *graph, struct row *row,
+void graph_add_text(struct text *text, struct call_graph *graph, const struct row *row,
                     const struct graph_style *style);

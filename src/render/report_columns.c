@@ -16,7 +16,12 @@ static size_t key_width(const struct histogram *histogram, const struct column *
 {
     size_t width = strlen(column->header);
     AUTO_TEXT struct text cell = {0};
+    const struct cell *last = NULL;
     array_each (row, &histogram->rows) {
+        const struct cell *value = row_cell(*row, column->key);
+        if (last && memcmp(last, value, sizeof *value) == 0)
+            continue;
+        last = value;
         cell.size = 0;
         column_add_value(&cell, column, *row, 0, false);
         width = MAX(width, cell.size);
@@ -52,6 +57,22 @@ double column_percent(const struct column *column, const struct row *row, size_t
                       histogram_whole(row->histogram, event));
 }
 
+/* As %*.2f%%, which is slow, and needed only to round a tie. */
+static void add_percent(struct text *text, double percent, int width)
+{
+    double raised = percent * 100 + 0.5;
+    uint64_t hundredths = (uint64_t)raised;
+    double rest = raised - (double)hundredths;
+    if (rest < 1e-6 || rest > 1 - 1e-6) {
+        text_format(text, "%*.2f%%", width, percent);
+        return;
+    }
+    text_add_unsigned(text, hundredths / 100, MAX(width - 3, 0));
+    text_add_char(text, '.');
+    text_add_zero_padded(text, hundredths % 100, 2);
+    text_add_char(text, '%');
+}
+
 void column_add_value(struct text *text, const struct column *column, const struct row *row,
                       size_t event, bool aligned)
 {
@@ -62,8 +83,7 @@ void column_add_value(struct text *text, const struct column *column, const stru
     }
     text_add_char(text, ' ');
     if (column->kind <= COLUMN_SELF)
-        text_format(text, "%*.2f%%", aligned ? PERCENT_WIDTH - 2 : 0,
-                    column_percent(column, row, event));
+        add_percent(text, column_percent(column, row, event), aligned ? PERCENT_WIDTH - 2 : 0);
     else
         text_add_unsigned(text, column->kind == COLUMN_SAMPLES ? self->samples : self->period,
                           aligned ? COUNT_WIDTH - 1 : 0);

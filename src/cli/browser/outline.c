@@ -80,7 +80,7 @@ void outline_list(struct outline *outline)
 bool outline_can_open(const struct outline_line *line)
 {
     if (!line->node)
-        return line->row->chains.count != 0;
+        return line->row->chains != NULL;
     return !line->step && (line->node->length > 1 || line->node->child_count);
 }
 
