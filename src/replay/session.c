@@ -166,8 +166,13 @@ static bool start(struct session *session, const char *path, const string_list *
     options->locate.hints_given = hints->count || options->resolver.hint_lists.count;
     if (!choose_arch(session, error) || !make_resolver(session, error))
         return false;
-    if (session->info->trace_type && !options->no_trace)
+    if (session->info->trace_type && !options->no_trace) {
+        /* The decoder reads the start of the recording itself. */
+        drop_read_ahead(session);
+        if (!recording_rewind(session->recording, error))
+            return false;
         session->trace = trace_create(session->recording, session->resolver, &options->trace);
+    }
     return !(options->history || session->trace) || make_history(session, error);
 }
 

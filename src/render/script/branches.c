@@ -128,7 +128,7 @@ void add_call_indent(struct text *out, const struct printer *printer, uint32_t f
     uint64_t address = enters ? sample->fields.addr : sample->fields.ip;
     if ((fields & FIELD_DSO) && !(fields & (FIELD_IP | FIELD_ADDR))) {
         text_add_char(out, '(');
-        text_add_padded(out, shown->object->path, -printer->script->options->dso_width);
+        text_add_padded(out, sample->frame->object->path, -printer->script->options->dso_width);
         text_add(out, ")\t");
     }
     size_t start = out->size;

@@ -176,10 +176,12 @@ uint32_t fields_of_event(const struct field_choice *choice, const struct event *
     uint32_t added = choice->classes[class].added;
     uint32_t removed = choice->classes[class].removed;
     uint32_t chosen = added;
-    if (!choice->classes[class].replaces_defaults)
-        chosen |= (default_fields(class, with_stacks) |
-                   (event_is_branches(event) && !added ? FIELD_ADDR : 0)) &
-                  ~removed;
+    if (!choice->classes[class].replaces_defaults) {
+        chosen |= default_fields(class, with_stacks) & ~removed;
+        /* As in perf, any choice but +flags hides where a branch leads. */
+        if (event_is_branches(event) && !removed && !(added & ~(uint32_t)FIELD_FLAGS))
+            chosen |= FIELD_ADDR;
+    }
     if (class != CLASS_TRACEPOINT)
         chosen &= ~(uint32_t)FIELD_TRACE;
     if (chosen & FIELD_DSOFF)
