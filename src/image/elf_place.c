@@ -127,8 +127,7 @@ static void place_symbols(struct placing *placing)
             index = index == SHN_XINDEX ? large_index : SHN_UNDEF;
         if (index < placing->sections.count)
             value += placing->sections.items[index].address;
-        store_integer(writable(symbol.data) + value_at, facts->word_size, value,
-                      facts->big_endian);
+        store_integer(writable(symbol.data) + value_at, facts->word_size, value, facts->big_endian);
         array_push(&placing->symbol_values, value);
     }
 }
@@ -148,7 +147,8 @@ static bool expand(struct placing *placing, struct elf_image *image, struct sect
         return false;
     section->renamed = renamed;
     if (renamed)
-        placing->copy.data[(const uint8_t *)section->name + 1 - placing->facts->file->bytes.data] = '.';
+        placing->copy.data[(const uint8_t *)section->name + 1 - placing->facts->file->bytes.data] =
+            '.';
     text_repeat(&placing->copy, 0, -placing->copy.size % sizeof(uint64_t));
     section->flags &= ~(uint64_t)SHF_COMPRESSED;
     section->offset = placing->copy.size;

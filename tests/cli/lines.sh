@@ -12,7 +12,7 @@ build() {
 }
 
 # Every address of every function of a file.
-addresses() {
+code_addresses() {
     local start size
     llvm-nm -S --defined-only "$1" | awk 'NF == 4 && $3 ~ /[tTW]/ && $4 !~ /^__x86/ { print $1, $2 }' |
         while read -r start size; do
@@ -38,7 +38,7 @@ chains() {
 # expect_from FILE: notes what llvm-symbolizer says of it.
 expect_from() {
     need_command llvm-symbolizer
-    addresses "$1" >addresses
+    code_addresses "$1" >addresses
     llvm-symbolizer --no-demangle --output-style=GNU -a -e "$1" <addresses | chains >expected
     assert_has expected '^0x[0-9a-f]+ [^ ]*(step|first_mix|second_middle)'
 }
@@ -279,7 +279,7 @@ test_recorded_chain_in_every_build_form() {
 
 test_threads_share_debug_information() {
     build program g++ -gsplit-dwarf
-    addresses program | sed 's/.*/sample chain=user,0x400000+& count=40/' >samples
+    code_addresses program | sed 's/.*/sample chain=user,0x400000+& count=40/' >samples
     { echo "load path=$PWD/program file=program base=0x400000" && cat samples; } | mkrec perf.data
     perfatlas script --jobs 1 -F ip,sym,srcline >one
     perfatlas script --jobs 8 -F ip,sym,srcline >eight
