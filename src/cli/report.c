@@ -178,7 +178,7 @@ static bool choose_rows(struct report *report, struct error *error)
     bool recorded = any_event(report, has_branches);
     if (settings->branch_stack && !recorded)
         return failure(error, "--branch-stack: %s has no branches; record with perf record -b",
-                       report->sessions.items[0]->info->path);
+                       report->invocation->inputs.items[0]);
     bool branches = settings->branch_stack || (recorded && !settings->no_branch_stack &&
                                                !any_event(report, has_stack_copies));
     const char *usual = branches ? "comm,dso_from,symbol_from,symbol_to,cycles" : "comm,dso,sym";

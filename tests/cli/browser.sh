@@ -144,7 +144,7 @@ sample ip=$HASH
 END
     browse --sort comm,sym
     see 'größe\\x1b\[2J +\[\.\] Table<std::vector<std::pair<…>, std::allocator<int> > >::operator<<'
-    terminal resize-window -x 60 -y 10
+    terminal resize-window -x 70 -y 10
     see 'Table<std::vector<…> >::operator<<'
     terminal resize-window -x 3 -y 2
     press w x a q End '>' Home
@@ -160,7 +160,7 @@ test_signals_restore_the_terminal() {
     for signal in TERM INT HUP; do
         mkdir $signal
         (
-            cd $signal
+            cd $signal || exit
             browse -i ../perf.data
             see '\] serve'
             kill -$signal "$(<pid)"

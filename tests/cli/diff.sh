@@ -7,7 +7,7 @@ two_builds() {
     build_shop
     usual_samples | record_shop perf.data.old
     install -D shop "old$PWD/shop"
-    build_shop shop -DPADDING=200
+    build_shop_as shop 200
     record_shop perf.data <<END
 sample chain=user,$HASH,$LOOKUP,$SERVE count=3
 sample chain=user,$STORE,$SERVE count=4

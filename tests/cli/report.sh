@@ -186,7 +186,10 @@ END
     assert_has out "^# Samples: 2  of event 'faults'"
     expect_rows --no-children -g none --sort sym --event faults <<<'100.00% [.] lookup'
 
-    events_shop 'feature id=17 body=u32:1,string:{anon_group},u32:0,2'
+    {
+        event_samples
+        echo 'feature id=17 body=u32:1,string:{anon_group},u32:0,2'
+    } | record_shop perf.data
     expect_rows --no-children -g none --sort sym -n <<'END'
 75.00% 0.00% 3 0 [.] hash
 25.00% 0.00% 1 0 [.] store
@@ -216,7 +219,7 @@ END
 test_recordings_of_two_machines_merge() {
     usual_shop
     mkdir other
-    build_shop other/shop -DPADDING=100
+    build_shop_as other/shop 100
     echo "sample chain=user,$STORE,$SERVE count=20" | record_shop other.data endian=big host=far
     expect_rows -i perf.data -i other.data --no-children -g folded,20 -n --sort sym <<'END'
 52.50% 21 [.] store

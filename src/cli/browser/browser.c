@@ -67,7 +67,7 @@ static void list_rows(struct browser *browser, const struct profile_frame *frame
 
 static void show_table(struct browser *browser, size_t table, const struct profile_frame *frame)
 {
-    browser->table = table % browser->histograms->tables.count;
+    browser->table = table < browser->histograms->tables.count ? table : 0;
     outline_free(&browser->outline);
     browser->outline =
         (struct outline){browser->histograms->tables.items[browser->table], browser->style};
@@ -274,7 +274,8 @@ static void obey(struct browser *browser, int key)
     else if ((key == '\t' || key == PRESS_BACK_TAB) && tables == 1)
         browser->notice = "There is no other table.";
     else if (key == '\t' || key == PRESS_BACK_TAB)
-        show_table(browser, browser->table + (key == '\t' ? 1 : tables - 1), NULL);
+        show_table(browser, key == '\t' ? browser->table + 1 : MIN(browser->table - 1, tables - 1),
+                   NULL);
     else if (!cursor_move(&browser->cursor, key, browser->outline.lines.count) && line)
         obey_on_line(browser, line, key);
 }

@@ -126,8 +126,8 @@ static void choose_inks(void)
         [INK_HOT] = COLOR_RED,        [INK_WARM] = COLOR_GREEN,  [INK_KERNEL] = COLOR_MAGENTA,
         [INK_UNKNOWN] = COLOR_YELLOW, [INK_SOURCE] = COLOR_CYAN, [INK_KEY] = COLOR_CYAN,
     };
-    for (short ink = INK_HOT; ink < INK_COUNT; ink++)
-        if (init_pair(ink, colours[ink], -1) == OK)
+    for (int ink = INK_HOT; ink < INK_COUNT; ink++)
+        if (init_pair((short)ink, colours[ink], -1) == OK)
             screen.inks[ink] |= (attr_t)COLOR_PAIR(ink);
     if (COLORS > WHITE && init_pair(INK_BAR, WHITE, GREY_BAR) == OK &&
         init_pair(INK_DIM, GREY_TEXT, -1) == OK) {

@@ -1,15 +1,22 @@
 # shellcheck shell=bash
 # A small program, and recordings of it whose every share can be worked out on paper.
 
-# build_shop [FILE [FLAG...]]: sets the variables below to an address within each function.
-build_shop() {
-    SHOP=${1:-shop}
+# An address within each function of the last build.
+export SHOP HASH MIX LOOKUP STORE SERVE
+
+# build_shop_as FILE PADDING
+build_shop_as() {
+    SHOP=$1
     gcc -O1 -g -fno-toplevel-reorder -static -nostdlib -Wl,--build-id,-e,serve -o "$SHOP" \
-        "${@:2}" "$ROOT/tests/programs/report/shop.c"
+        -DPADDING="$2" "$ROOT/tests/programs/report/shop.c"
     inside() { echo "0x$(nm "$SHOP" | sed -n "s/ T $1\$//p")+$2"; }
     HASH=$(inside hash 0) MIX=$(inside in_mix 0) LOOKUP=$(inside lookup 1)
     STORE=$(inside store 1) SERVE=$(inside serve 1)
     objcopy --strip-symbol=in_mix "$SHOP"
+}
+
+build_shop() {
+    build_shop_as shop 0
 }
 
 # record_shop FILE [KEY=VALUE...] <SCRIPT: a recording of process 100, which has the program mapped.
@@ -51,16 +58,19 @@ END
 }
 
 # Periods of cycles: hash 750, store 250. Of faults: lookup 2.
-events_shop() {
-    build_shop
-    record_shop perf.data <<END
+event_samples() {
+    cat <<END
 event name=cycles type=0
 event name=faults config=2
 sample event=0 chain=user,$HASH,$SERVE period=250 count=3
 sample event=0 chain=user,$STORE,$SERVE period=250
 sample event=1 chain=user,$LOOKUP,$SERVE period=1 count=2
-$*
 END
+}
+
+events_shop() {
+    build_shop
+    event_samples | record_shop perf.data
 }
 
 # Standard input without comments and blank lines.
