@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { INSERTION_SORT_LIMIT = 12 };
+enum { INSERTION_SORT_LIMIT = 12, COMPARED_NAME_LIMIT = 1024 };
 
 void symbol_table_add(struct symbol_table *table, struct symbol symbol)
 {
@@ -51,6 +51,14 @@ static void sort_by_start(struct symbol *items, size_t count, struct symbol *spa
     }
 }
 
+static size_t leading_underscores(const char *name)
+{
+    size_t count = 0;
+    while (count < COMPARED_NAME_LIMIT && name[count] == '_')
+        count++;
+    return count;
+}
+
 /* Whether `later`, which was added after `best` at the same address, should name it. */
 static bool is_better(const struct symbol_table *table, const struct symbol *later,
                       const struct symbol *best)
@@ -63,11 +71,11 @@ static bool is_better(const struct symbol_table *table, const struct symbol *lat
         return best->is_untyped;
     if (later->binding != best->binding)
         return later->binding > best->binding;
-    size_t later_underscores = strspn(later->name, "_");
-    size_t best_underscores = strspn(best->name, "_");
+    size_t later_underscores = leading_underscores(later->name);
+    size_t best_underscores = leading_underscores(best->name);
     if (later_underscores != best_underscores)
         return later_underscores < best_underscores;
-    return strlen(later->name) > strlen(best->name);
+    return strnlen(later->name, COMPARED_NAME_LIMIT) > strnlen(best->name, COMPARED_NAME_LIMIT);
 }
 
 static uint64_t end_of(const struct symbol *symbol)

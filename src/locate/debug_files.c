@@ -4,6 +4,7 @@
 #include "locate/hunt.h"
 
 #include <libdeflate.h>
+#include <limits.h>
 
 #define DEBUG_ROOT "/usr/lib/debug"
 
@@ -124,21 +125,31 @@ void hunt_split_dwarf(struct hunt *hunt)
     try_near(hunt, NULL, base_name(path));
 }
 
+/* Only a bundle is kept from following `..` and links out of the user's folder. */
+static void try_source_in(struct hunt *hunt, const char *folder, const char *path)
+{
+    if (hunt->locator->bundle)
+        hunt_try(hunt, ORIGIN_FLAG, folder, path);
+    else
+        hunt_try(hunt, ORIGIN_FLAG, NULL,
+                 hunt_format(hunt, "%s/%s", folder, path + (path[0] == '/')));
+}
+
 /* A tree of sources may start at any folder of the path that the compiler saw. */
 static void try_source_tree(struct hunt *hunt, const char *tree, const char *path)
 {
     for (const char *tail = path; tail; tail = strchr(tail + 1, '/'))
-        hunt_try(hunt, ORIGIN_FLAG, tree, tail);
+        try_source_in(hunt, tree, tail);
 }
 
 void hunt_source(struct hunt *hunt)
 {
     const struct locate_options *options = hunt->locator->options;
     const char *path = hunt->wanted->path;
-    if (!path || !path[0])
+    if (!path || !path[0] || strlen(path) >= PATH_MAX)
         return;
     if (options->source_prefix)
-        hunt_try(hunt, ORIGIN_FLAG, options->source_prefix, path);
+        try_source_in(hunt, options->source_prefix, path);
     for (size_t i = 0; i < options->source_dirs.count; i++)
         try_source_tree(hunt, options->source_dirs.items[i], path);
     hunt_try_roots(hunt, path);

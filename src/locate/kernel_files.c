@@ -109,6 +109,19 @@ static void try_module_forms(struct hunt *hunt, enum file_origin origin, const c
                      hunt_format(hunt, "%.*s%s", (int)(suffix - path), path, suffixes[i]));
 }
 
+/* A distribution's debug package has whole modules, and is often all that is at hand. */
+static void try_debug_package(struct hunt *hunt, const char *path)
+{
+    const char *suffix = path && path[0] == '/' ? strstr(base_name(path), ".ko") : NULL;
+    if (!suffix)
+        return;
+    /* Packages say /lib/modules, where a merged /usr makes the recording say /usr/lib/modules. */
+    path += starts_with(path, "/usr/lib/") ? strlen("/usr") : 0;
+    const char *plain = hunt_format(hunt, "/usr/lib/debug%.*s.ko", (int)(suffix - path), path);
+    hunt_try_roots(hunt, plain);
+    hunt_try_roots(hunt, hunt_format(hunt, "%s.debug", plain));
+}
+
 void hunt_module(struct hunt *hunt)
 {
     const char *path = hunt->wanted->path;
@@ -121,6 +134,7 @@ void hunt_module(struct hunt *hunt)
     if (path && hunt_allows(hunt, ORIGIN_HOST))
         try_module_forms(hunt, ORIGIN_HOST, NULL,
                          path[0] == '[' ? listed_module(hunt, "", path) : path);
+    try_debug_package(hunt, path);
     hunt_download(hunt, DOWNLOAD_EXECUTABLE);
 }
 

@@ -26,7 +26,9 @@ static enum inode_verdict compare_inode(const struct held_file *held, const stru
     bool same_number = held->file->status.st_ino == backing->inode;
     if (held->generation && backing->generation && held->generation != backing->generation)
         return held->has_recordable_number || same_number ? INODE_OTHER : INODE_UNKNOWN;
-    if (same_number && is_on_recorded_device(held, backing))
+    bool same_generation = held->generation && held->generation == backing->generation;
+    if (same_number &&
+        (is_on_recorded_device(held, backing) || (same_generation && !held->has_recordable_number)))
         return INODE_SAME;
     return held->has_recordable_number ? INODE_OTHER : INODE_UNKNOWN;
 }
@@ -53,6 +55,10 @@ static enum reason check_unchanged(struct hunt *hunt, const struct held_file *he
         return refusal(
             why, REASON_FILE_UNVERIFIABLE,
             "no build-id identifies it, and its device and inode are not those recorded");
+    /* A killed recording has no hostname, and each container has its own. */
+    bool has_number = backing->has_inode && held->file->status.st_ino == backing->inode;
+    if (inode == INODE_UNKNOWN && has_number && host_runs_recorded_kernel(host))
+        inode = INODE_SAME;
     if (inode == INODE_UNKNOWN && !host_has_recorded_names(host))
         return refusal(why, REASON_FILE_UNVERIFIABLE,
                        "no build-id or inode identifies it, and the recording does not have this "

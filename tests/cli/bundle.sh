@@ -165,6 +165,18 @@ test_kernel_and_bpf_of_the_demo() {
     assert_has report '^kallsyms '
 }
 
+test_private_loader() {
+    local mode
+    for mode in shared objects; do
+        cp -r "$FIXTURES/loader/arm64" machine
+        mkdir machine/out
+        mv machine/loader machine/out
+        pack_away "machine/$mode.data" --symfs machine --map-adjustments "machine/$mode.txt"
+        assert_has after ' second_outer\+0x'
+        assert_has report '^hinted '
+    done
+}
+
 test_guest_with_kcore() {
     need_shared
     cp -r "$(guest x86_64-6.1)" machine

@@ -163,6 +163,23 @@ test_vdso_of_this_machine_serves_only_this_kernel() {
     assert_has got "clock_gettime|getcpu|time"
 }
 
+test_jit_map_in_tmp_needs_this_machine_and_a_known_owner() {
+    local pid=$((5000000 + $$)) # above any real one
+    # shellcheck disable=SC2064
+    trap "rm -f /tmp/perf-$pid.map" EXIT
+    echo "1000 100 jitted" >"/tmp/perf-$pid.map"
+    printf '%s\n' "default pid=$pid" "mmap start=0x1000" "sample ip=0x1010" >script
+    mkrec here.data "host=$(uname -n)" "release=$(uname -r)" <script
+    mkrec elsewhere.data <script
+    assert_equal "$(names here.data)" jitted
+    assert_equal "$(names elsewhere.data)" "[unknown]"
+    if chown 54321 "/tmp/perf-$pid.map" 2>/dev/null; then
+        assert_equal "$(names here.data)" "[unknown]"
+        chown 54321 here.data
+        assert_equal "$(names here.data)" jitted
+    fi
+}
+
 test_threads_share_files() {
     local pid address
     build_hot program hot
@@ -245,4 +262,32 @@ END
     assert_equal "$(names perf.data)" waiting
     rm "/proc/$COPROC_PID/root$PWD/inside/program"
     assert_equal "$(names perf.data)" waiting
+}
+
+test_jit_map_under_a_containers_own_pid() {
+    unshare -mpf true 2>/dev/null || skip "needs pid namespaces"
+    coproc unshare -mpf --kill-child sh -c \
+        'mount -t tmpfs none /tmp && echo 1000 100 jitted >/tmp/perf-1.map && echo && read -r line'
+    # shellcheck disable=SC2064
+    trap "kill -KILL $COPROC_PID" EXIT
+    read -r <&"${COPROC[0]}"
+    mkrec perf.data <<END
+recording $(this_machine)
+default pid=$(grep -ls "^PPid:.$COPROC_PID$" /proc/[0-9]*/status | cut -d/ -f3)
+mmap start=0x1000
+sample ip=0x1010
+END
+    touch -d '1 second' perf.data
+    assert_equal "$(names perf.data)" jitted
+}
+
+test_program_built_during_a_real_recording_is_named() {
+    need_perf_record
+    build_real old old_hot
+    local flags
+    for flags in -N -B; do
+        rm -f program
+        record $flags -o perf.data sh -c "sleep 0.2; cp old program; ./program"
+        assert_equal "$(user_names perf.data)" old_hot
+    done
 }
