@@ -10,7 +10,7 @@ names_at() {
         echo "load file=$2 path=$(realpath "$2") base=0x10000000"
         sed 's/^/sample ip=0x10000000+/'
     } | mkrec at.data
-    perfatlas script -F ip,sym -i at.data 2>err | awk '{ print $2 }'
+    name_column at.data
 }
 
 # library TARGET [FLAGS...]

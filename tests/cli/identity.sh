@@ -195,7 +195,7 @@ test_threads_share_files() {
 # What follows runs the real perf.
 
 user_names() {
-    perfatlas script -F ip,sym -i "$@" 2>err | awk '$2 ~ /_hot$/ { print $2 }' | uniq | xargs
+    name_column "$@" | awk '/_hot$|^failed_/' | uniq | xargs
 }
 
 build_real() {

@@ -34,9 +34,14 @@ add_to_cache() {
     ln -sfn "../../files/$id" "$cache/.build-id/${id:0:2}/${id:2}"
 }
 
+# name_column FILE [FLAGS...]: a failure shows in the output too, where a comparison sees it.
+name_column() {
+    { perfatlas script -F ip,sym -G -i "$@" 2>err || echo "- failed_$?"; } | awk '{ print $2 }'
+}
+
 # names FILE [FLAGS...]: the samples' names on one line, without repeats that follow each other.
 names() {
-    perfatlas script -F ip,sym -G -i "$@" 2>err | awk '{ print $2 }' | uniq | xargs
+    name_column "$@" | uniq | xargs
 }
 
 # assert_refused REASON FILE [FLAGS...]
