@@ -7,7 +7,10 @@
 struct buildid_list_settings {
     bool kernel;
     bool with_hits;
+    bool all;
 };
+
+enum selection { SELECT_TABLE, SELECT_HITS, SELECT_ALL };
 
 struct listed_file {
     const char *path; /* printable */
@@ -72,12 +75,26 @@ static void list_hits(struct listing *listing, struct space *space, const struct
     }
 }
 
-static bool gather(struct listing *listing, struct session *session, bool only_hits,
+/* perf's table has the files with hits, so those stand in where there is no table. */
+static enum selection selection_of(const struct buildid_list_settings *settings,
+                                   const struct recording_info *info)
+{
+    bool wants_hits = settings->with_hits || !info->build_ids.count;
+    /* A trace that has not been decoded may have passed through any file. */
+    if (settings->all || (wants_hits && info->trace_type))
+        return SELECT_ALL;
+    return wants_hits ? SELECT_HITS : SELECT_TABLE;
+}
+
+static bool gather(struct listing *listing, struct session *session, enum selection selection,
                    struct error *error)
 {
+    bool only_hits = selection == SELECT_HITS;
     if (!only_hits)
         array_each (entry, &session->info->build_ids)
             list_file(listing, span_of_string(entry->path), &entry->id);
+    if (selection == SELECT_TABLE && !recording_progress(session->recording).salvaged)
+        return true;
     if (!session_rewind(session, error))
         return false;
     struct record record;
@@ -102,15 +119,15 @@ static int compare_files(const void *left, const void *right)
     return order ? order : strcmp(a->id.hex, b->id.hex);
 }
 
-static bool list_recording(struct invocation *invocation, bool with_hits, struct text *out,
+static bool list_recording(struct invocation *invocation,
+                           const struct buildid_list_settings *settings, struct text *out,
                            struct error *error)
 {
     invocation->session.no_trace = true;
     struct session *session = invocation_open(invocation, invocation->inputs.items[0], error);
     struct listing listing = {0};
-    /* A trace that has not been decoded may have passed through any file. */
     bool gathered =
-        session && gather(&listing, session, with_hits && !session->info->trace_type, error);
+        session && gather(&listing, session, selection_of(settings, session->info), error);
     array_sort(&listing.files, compare_files);
     array_each (file, &listing.files)
         text_format(out, "%-40s %s\n", file->id.hex, file->path);
@@ -134,13 +151,15 @@ static bool run(struct invocation *invocation, void *given, struct error *error)
     const struct buildid_list_settings *settings = given;
     AUTO_TEXT struct text out = {0};
     bool listed = settings->kernel ? list_running_kernel(&out, error)
-                                   : list_recording(invocation, settings->with_hits, &out, error);
+                                   : list_recording(invocation, settings, &out, error);
     return listed && invocation_flush(invocation, &out, error);
 }
 
 static const struct flag flags[] = {
     {"with-hits", 'H', FLAG_SET, offsetof(struct buildid_list_settings, with_hits), NULL,
      "only files that a sample or its call chain lies in"},
+    {"all", 0, FLAG_SET, offsetof(struct buildid_list_settings, all), NULL,
+     "every mapped file whose build-id is recorded"},
     {"kernel", 'k', FLAG_SET, offsetof(struct buildid_list_settings, kernel), NULL,
      "the build-id of the running kernel, not of a recording"},
     {0},
@@ -149,8 +168,10 @@ static const struct flag flags[] = {
 const struct command buildid_list_command = {
     .name = "buildid-list",
     .summary = "list the build-ids in a recording",
-    .description = "Prints a build-id and a path on each line, sorted by path. The ids come from "
-                   "the\nrecording's table and from its MMAP2 records.",
+    .description =
+        "Prints a build-id and a path on each line, sorted by path. These are the\n"
+        "recording's table of build-ids or, without one, the files that samples lie in,\n"
+        "with the ids of their MMAP2 records.",
     .examples = "perfatlas buildid-list -i perf.data\n"
                 "# Which files do the samples need?\n"
                 "perfatlas buildid-list --with-hits\n",

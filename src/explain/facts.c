@@ -81,15 +81,24 @@ bool wants_hint(const struct object *object)
 
 void set_hint_remedy(json_t *document, const char *key, const struct mapping *mapping, int32_t pid)
 {
-    AUTO_FREE char *hint =
-        memory_format("--map-adjustment FILE@0x%" PRIx64 ",0x%" PRIx64 ",pid=%" PRId32,
-                      mapping->start, mapping->end - mapping->start, pid);
-    set_string(document, "hint", hint);
+    const struct mapping *replaced = mapping->replaced;
+    AUTO_TEXT struct text value = {0};
+    text_format(&value, "%s@0x%" PRIx64 ",0x%" PRIx64, replaced ? replaced->backing->shown : "FILE",
+                mapping->start, mapping->end - mapping->start);
+    if (replaced)
+        text_format(&value, ",0x%" PRIx64, mapping_file_offset(replaced, mapping->start));
+    text_format(&value, ",pid=%" PRId32, pid);
+
+    AUTO_TEXT struct text hint = {0};
+    text_add(&hint, "--map-adjustment ");
+    text_add_shell_word(&hint, text_string(&value));
+    set_string(document, "hint", text_string(&hint));
     set_member(document, key,
-               json_sprintf("have the JIT write /tmp/perf-%" PRId32
-                            ".map or a jitdump; if a loader copied "
-                            "the code from a file, name that file: %s",
-                            pid, hint));
+               json_sprintf("have the JIT write /tmp/perf-%" PRId32 ".map or a jitdump; if %s: %s",
+                            pid,
+                            replaced ? "the code is a copy of the file that was mapped there before"
+                                     : "a loader copied the code from a file, name that file",
+                            text_string(&hint)));
 }
 
 const char *object_kind_word(const struct object *object)

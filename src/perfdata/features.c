@@ -30,17 +30,20 @@ static void add_build_id(struct container *container, uint16_t misc, struct read
                          bool has_pid)
 {
     int32_t pid = has_pid ? (int32_t)read_u32(&body) : -1;
-    struct span field = read_span(&body, BUILD_ID_FIELD_SIZE);
+    struct span id = read_span(&body, BUILD_ID_LIMIT);
+    size_t size = read_u8(&body);
+    read_skip(&body, BUILD_ID_FIELD_SIZE - BUILD_ID_LIMIT - 1);
     struct span path = read_padded_text(&body, body.left);
     if (body.failed)
         return;
-    size_t size = misc & MISC_BUILD_ID_SIZED ? field.data[BUILD_ID_LIMIT] : BUILD_ID_LIMIT;
+    if (misc & MISC_BUILD_ID_SIZED)
+        id.size = MIN(id.size, size);
     struct recorded_build_id entry = {
-        .id = build_id_of((struct span){field.data, MIN(size, BUILD_ID_LIMIT)}),
+        .id = build_id_of(id),
         .pid = pid,
         .mode = record_mode(&(struct record){.misc = misc}),
     };
-    /* simpleperf gives the host's files any pid. */
+    /* Only for a guest does the pid tell machines apart. */
     if (entry.mode != MODE_GUEST_KERNEL && entry.mode != MODE_GUEST_USER)
         entry.pid = -1;
     if (entry.id.size) {
@@ -161,6 +164,16 @@ static struct event *event_at(const struct container *container, uint64_t index)
 {
     return index < container->events.list.count ? &container->events.list.items[index]->event
                                                 : NULL;
+}
+
+/* perf long left out guests unasked, so the name that was lost most likely had no :H. */
+static void guess_lost_names(struct container *container)
+{
+    array_each (known, &container->events.list) {
+        struct event typed = (*known)->event;
+        typed.attr.flags &= ~ATTR_EXCLUDE_GUEST;
+        (*known)->event.name = event_name_from_attr(&container->arena, &typed);
+    }
 }
 
 static void add_tracepoint_name(void *context, const struct tracepoint_format *format)
@@ -304,6 +317,8 @@ void features_apply(struct container *container)
     read_facts(container);
     read_build_id_table(container);
     index_build_ids(container);
+    if (container->features_lost && !container->info.is_pipe)
+        guess_lost_names(container);
     name_tracepoints(container);
     read_event_descriptions(container);
     read_simpleperf_facts(container);

@@ -60,6 +60,24 @@ test_summary_lists_problems_by_weight() {
     assert_lacks err .
 }
 
+test_the_suggested_hint_names_the_code() {
+    set_up
+    cp root/opt/work library.so
+    mkrec a.data arch=aarch64 <<EOF
+comm name=host exec
+mmap start=0x10000 path=/opt/host
+sample ip=0x10000
+mmap start=0x500000 path=$PWD/library.so
+mmap start=0x500000
+sample ip=0x500000+$((WORK & 0xfff)) count=2
+EOF
+    local hint
+    assert_equal "$(ask .named)" 0
+    read -ra hint <<<"$(ask '.problems[0].hint')"
+    assert_equal "${hint[1]}" "$PWD/library.so@0x500000,0x1000,0x0,pid=100"
+    assert_equal "$(ask '.named, .doubts[0].reason' "${hint[@]}")" "2 hinted"
+}
+
 test_threads_summary_does_not_depend_on_them() {
     need_command jq
     for pid in {1..30}; do

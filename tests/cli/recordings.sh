@@ -267,9 +267,21 @@ mmap start=0x5000 path=/opt/plain
 sample chain=kernel,0xffffffff81000010,user,0x1000,0x2010,0x5010
 EOF
     run 0 perfatlas buildid-list -i a.data
+    assert_text out <<<$'aa02 /opt/idle\naa01 /opt/table'
+    run 0 perfatlas buildid-list --all -i a.data
     assert_text out <<<$'bb01 /opt/caller\naa02 /opt/idle\naa01 /opt/table\nbb02 /opt/unused\ncc [kernel.kallsyms]'
     run 0 perfatlas buildid-list --with-hits -i a.data
     assert_text out <<<$'bb01 /opt/caller\n/opt/plain\naa01 /opt/table\ncc [kernel.kallsyms]'
+}
+
+test_buildid_list_without_a_table() {
+    mkrec a.data <<'EOF'
+mmap start=0x1000 path=/opt/hit build_id=aa01
+mmap start=0x2000 path=/opt/idle build_id=aa02
+sample ip=0x1000
+EOF
+    run 0 perfatlas buildid-list -i a.data
+    assert_text out <<<'aa01 /opt/hit'
 }
 
 test_buildid_list_of_the_running_kernel() {
@@ -279,7 +291,7 @@ test_buildid_list_of_the_running_kernel() {
 }
 
 test_a_killed_recorder_loses_only_its_last_record() {
-    mkrec a.data unfinished <<<'sample ip=1 count=5'
+    mkrec a.data unfinished <<<$'event flags=sample_id_all,0x100000\nsample ip=1 count=5'
     truncate -s -3 a.data
     run 0 perfatlas script -F ip -i a.data
     assert_equal "$(wc -l <out)" 4
@@ -288,6 +300,7 @@ test_a_killed_recorder_loses_only_its_last_record() {
     run 1 perfatlas script --strict -i a.data
     run 0 perfatlas evlist -i a.data
     assert_has err 'never finished'
+    assert_text out <<<cpu-clock
 }
 
 test_damage_keeps_what_lies_before_it() {
