@@ -13,6 +13,7 @@ enum {
     ALLOCATION_GAP_LIMIT = 128 << 10,
     REPORTED_LINE_LIMIT = 5,
     NAME_LIMIT = 4096,
+    ALIAS_LIMIT = 256, /* that compete for an address */
 };
 
 struct kallsyms {
@@ -200,7 +201,7 @@ static const struct kallsyms_line *choose_alias(const struct kallsyms *kallsyms,
     const struct kallsyms_line *lines = group->lines.items;
     size_t first = last;
     bool at_end = is_image_mark(kallsyms_name(kallsyms, &lines[last]));
-    while (first && lines[first - 1].address == lines[last].address)
+    while (first && lines[first - 1].address == lines[last].address && last - first < ALIAS_LIMIT)
         at_end |= is_image_mark(kallsyms_name(kallsyms, &lines[--first]));
 
     const struct kallsyms_line *chosen = NULL;

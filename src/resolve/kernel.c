@@ -1,8 +1,6 @@
 /* Finds the object of a kernel address: a KSYMBOL, a module, the image, or what kallsyms adds. */
 #include "resolve/kernel_state.h"
 
-enum { IMAGE_SIZE_LIMIT = 512 << 20 };
-
 struct kernels *kernels_create(struct resolver *resolver, struct error *error)
 {
     (void)error;
@@ -59,6 +57,12 @@ bool kernel_may_use(const struct kernel *kernel, const struct candidate *candida
         return true;
     AUTO_FREE char *folder = memory_format("kcore_dir__%d/", kernel->guest_pid);
     return strstr(candidate->file->path, folder) || failure(why, "it is not the guest's");
+}
+
+bool kernel_count_file(size_t *count, size_t limit, struct error *why)
+{
+    return ++*count <= limit ||
+           failure(why, "%zu such files have been read, which is the limit", limit);
 }
 
 void relay_symbol(void *relay, const struct symbol *symbol)
@@ -172,7 +176,11 @@ struct kernel *kernel_of_view(struct kernels *kernels, const struct view *view)
         return kernel;
 
     LOCKED(&kernels->lock);
-    uint64_t hash = hash_mix((uint32_t)space->guest_pid, space->core ? space->core->offset : 0);
+    const struct mapping *core = space->core;
+    uint64_t hash = (uint32_t)space->guest_pid;
+    if (core)
+        hash = hash_mix(hash_mix(hash_mix(hash, (uintptr_t)core->backing), core->offset),
+                        hash_mix(core->start, core->end));
     kernel = table_find(&kernels->by_mapping, hash, is_kernel_of, space);
     if (!kernel)
         kernel = add_kernel(kernels, space, hash);
@@ -231,6 +239,22 @@ static bool set_place(struct place *place, struct kernel_object *object, uint64_
     return true;
 }
 
+/* The length of a module counts its data, which newer kernels put elsewhere: other code may follow.
+ */
+static bool place_in_module(struct kernel *kernel, const struct view *view,
+                            const struct mapping *mapping, uint64_t address, struct place *place)
+{
+    struct kernel_object *module = object_of_mapping(kernel, mapping);
+    if (module->code_end && address >= module->code_end &&
+        object_name(&module->object, address).missing) {
+        LOCKED(&kernel->kernels->lock);
+        struct kernel_object *other = kernel_unmapped_object(kernel, view, address, module);
+        if (other)
+            return set_place(place, other, address, NULL);
+    }
+    return set_place(place, module, address, mapping);
+}
+
 /* Without symbols there is no telling where the image ends, or even where it starts. */
 static bool may_be_in_image(const struct kernel *kernel, uint64_t address)
 {
@@ -247,14 +271,13 @@ bool kernels_place(struct kernels *kernels, const struct view *view, uint64_t ad
     const struct mapping *mapping = regions_find(view->kernel->symbols, address);
     if (mapping)
         return set_place(place, object_of_mapping(kernel, mapping), address, mapping);
-    /* The length of a module counts its data, which newer kernels put elsewhere. */
     if (is_within(address, kernel->image.start, kernel->image.end))
         return set_place(place, &kernel->image, address, view->kernel->core);
 
     mapping = regions_find(view->kernel->modules, address);
     bool is_module = mapping && mapping->backing->kind == BACKING_MODULE;
     if (is_module && mapping->start)
-        return set_place(place, object_of_mapping(kernel, mapping), address, mapping);
+        return place_in_module(kernel, view, mapping, address, place);
     if (is_module)
         mapping = NULL; /* its address was hidden */
     uint64_t original = behind_entry_trampoline(kernel, mapping, address);
@@ -262,7 +285,7 @@ bool kernels_place(struct kernels *kernels, const struct view *view, uint64_t ad
         return set_place(place, &kernel->image, original, mapping);
 
     LOCKED(&kernels->lock);
-    struct kernel_object *object = kernel_unmapped_object(kernel, view, address);
+    struct kernel_object *object = kernel_unmapped_object(kernel, view, address, NULL);
     if (object || mapping)
         return set_place(place, object ? object : &kernel->image, address, mapping);
     if (may_be_in_image(kernel, address))

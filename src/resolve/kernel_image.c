@@ -5,12 +5,6 @@
 #include <elf.h>
 #include <inttypes.h>
 
-enum {
-    /* Per-CPU data and vectors are linked at addresses of their own, far from the text. */
-    SEGMENT_DISTANCE_LIMIT = 1 << 30,
-    COMPARED_FUNCTIONS = 256,
-};
-
 /* A stripped vmlinux has no marks, but its layout tells the two that perf refers to. */
 static bool linked_address_of(struct elf_image *image, const char *mark, uint64_t *address)
 {
@@ -32,23 +26,12 @@ static uint64_t slid_mark(const struct vmlinux *vmlinux, const char *name)
                                                                        : 0;
 }
 
-/* Whether functions start where kallsyms has them; nearly all must. */
-static bool agrees_with(const struct vmlinux *vmlinux, const struct kallsyms_copy *copy)
+static bool starts_function(const void *source, uint64_t address)
 {
-    const struct kallsyms_group *image = kallsyms_image(copy->kallsyms);
-    size_t compared = 0;
-    size_t agreed = 0;
-    for (size_t i = 0; i < image->lines.count; i += image->lines.count / COMPARED_FUNCTIONS + 1) {
-        const struct kallsyms_line *line = &image->lines.items[i];
-        struct span name = kallsyms_name(copy->kallsyms, line);
-        if (!kallsyms_is_code(line) || name.data[0] == '_')
-            continue;
-        uint64_t address = line->address + copy->slide - vmlinux->slide;
-        struct symbol symbol;
-        compared++;
-        agreed += !binary_symbol(vmlinux->binary, address, &symbol) && symbol.start == address;
-    }
-    return agreed && agreed * 10 >= compared * 9;
+    const struct vmlinux *vmlinux = source;
+    struct symbol symbol;
+    return !binary_symbol(vmlinux->binary, address - vmlinux->slide, &symbol) &&
+           symbol.start == address - vmlinux->slide;
 }
 
 /* Where no build-id was recorded, the layout must speak for the file, or else the user. */
@@ -64,7 +47,7 @@ static bool check_layout(const struct kernel *kernel, struct vmlinux *vmlinux, b
                        kernel->mapped_end - kernel->reference);
     if (copy->kallsyms && !copy->doubt) {
         vmlinux->doubt = REASON_NONE;
-        return agrees_with(vmlinux, copy) ||
+        return kallsyms_copy_agrees(copy, starts_function, vmlinux) ||
                failure(why, "its functions are not where %s has them", copy->source);
     }
     return is_given || length == LENGTH_PROVES ||
@@ -100,7 +83,8 @@ static bool find_slide(const struct kernel *kernel, struct vmlinux *vmlinux, boo
     const struct elf_segment *segments = elf_image_segments(image, &count);
     for (size_t i = 0; i < count; i++) {
         uint64_t distance = MAX(segments[i].address, linked) - MIN(segments[i].address, linked);
-        if (distance >= SEGMENT_DISTANCE_LIMIT || segments[i].memory_size >= SEGMENT_DISTANCE_LIMIT)
+        /* Per-CPU data and vectors are linked at addresses of their own, far from the text. */
+        if (distance >= IMAGE_SIZE_LIMIT || segments[i].memory_size >= IMAGE_SIZE_LIMIT)
             continue;
         vmlinux->start = MIN(vmlinux->start, segments[i].address + vmlinux->slide);
         vmlinux->end =
@@ -129,6 +113,8 @@ static enum reason judge_vmlinux(void *context, struct candidate *candidate, str
 {
     struct kernel *kernel = context;
     const struct file *file = candidate->file;
+    if (!kernel_count_file(&kernel->kernels->symbol_files_read, SYMBOL_FILE_LIMIT, why))
+        return REASON_KERNEL_SYMBOLS_MISSING;
     struct vmlinux vmlinux = {
         .binary = binary_open(kernel->kernels->context->locator, file, file->path, NULL, 0, why)};
     if (!vmlinux.binary)

@@ -33,6 +33,11 @@ static struct module *module_of(struct object *object)
     return CONTAINER_OF(object, struct module, base.object);
 }
 
+bool module_is_named(const struct kernel_object *object, const char *owner)
+{
+    return same_string(CONTAINER_OF(object, struct module, base)->name, owner);
+}
+
 static bool is_in_file(const struct module *module, uint64_t address)
 {
     array_each (section, &module->sections)
@@ -274,6 +279,9 @@ static struct binary *open_placed(const struct module *module, const struct file
 static enum reason judge_file(void *context, struct candidate *candidate, struct error *why)
 {
     struct module *module = context;
+    if (!kernel_count_file(&module->base.kernel->kernels->module_files_read, MODULE_FILE_LIMIT,
+                           why))
+        return REASON_FILE_MISSING;
     struct elf_image *image = elf_image_open(candidate->file, why);
     if (!image)
         return REASON_FILE_DAMAGED;

@@ -8,7 +8,16 @@
 #include "resolve/binary.h"
 #include "resolve/kernel.h"
 
-enum { KERNEL_PAGE = 4096 };
+enum {
+    KERNEL_PAGE = 4096,
+    IMAGE_SIZE_LIMIT = 512 << 20,
+    /* A damaged recording can announce any number of kernels and modules, which each cost a file.
+     */
+    SYMBOL_FILE_LIMIT = 128,
+    MODULE_FILE_LIMIT = 4096,
+    /* Two sources are of one build if they agree on nine in ten of this many functions. */
+    COMPARED_FUNCTIONS = 256,
+};
 
 /* Something that only a kallsyms of the recorded boot knows to lie from `start` up to `end`. */
 struct unmapped_code {
@@ -57,7 +66,7 @@ struct kernel_object {
     uint64_t start;
     uint64_t end;
     uint64_t code_end; /* only data follows, but for initialisation code; 0 if unknown */
-    uint64_t since; /* earlier pokes were meant for whatever lay here before */
+    uint64_t since;    /* earlier pokes were meant for whatever lay here before */
     /* As `read`, but without text pokes, and within the object. */
     size_t (*read_stored)(struct kernel_object *object, uint64_t address, uint8_t *bytes,
                           size_t size, struct code_origin *origin);
@@ -103,6 +112,8 @@ struct kernels {
     struct lock lock; /* of what follows, and of whatever a kernel loads late */
     struct arena arena;
     struct table by_mapping;
+    size_t symbol_files_read;
+    size_t module_files_read;
     struct bpf_info bpf;
     bool has_read_bpf;
     ARRAY(struct poked_byte) poked; /* by address, then in the order of the pokes */
@@ -116,12 +127,20 @@ const char *kernel_source_of(struct kernel *kernel, const struct candidate *cand
 bool kernel_may_use(const struct kernel *kernel, const struct candidate *candidate,
                     struct error *why);
 
+/* Counts one more file against a limit; false once that is reached. */
+bool kernel_count_file(size_t *count, size_t limit, struct error *why);
+
 /* kernel_symbols.c; locked. */
 void kernel_find_kallsyms(struct kernel *kernel);
 /* A copy that was made with the recording, or the running kernel's; NULL if there is none. */
 struct kallsyms_copy *kernel_own_copy(struct kernel *kernel);
 const struct module_list *kallsyms_copy_modules(struct kernel *kernel, struct kallsyms_copy *copy);
 void kernel_read_module_list(struct kernel *kernel, const char *beside, struct module_list *list);
+/* Whether another source has functions where `copy` does; `starts_function` takes addresses as they
+ * ran. */
+bool kallsyms_copy_agrees(const struct kallsyms_copy *copy,
+                          bool (*starts_function)(const void *source, uint64_t address),
+                          const void *source);
 void kallsyms_copy_free(struct kallsyms_copy *copy);
 
 enum length_check { LENGTH_UNKNOWN, LENGTH_AGREES, LENGTH_PROVES, LENGTH_DIFFERS };
@@ -138,6 +157,8 @@ void kernel_load_image(struct kernel *kernel);
 struct kernel_object *module_of_mapping(struct kernel *kernel, const struct mapping *mapping);
 struct kernel_object *module_of_lines(struct kernel *kernel, struct kallsyms_copy *copy,
                                       const struct unmapped_code *code, enum reason doubt);
+/* Whether `object`, which module_of_mapping() made, is the module that kallsyms calls `owner`. */
+bool module_is_named(const struct kernel_object *object, const char *owner);
 /* The name of a module as the kernel spells it, from a recorded path. The caller frees it. */
 char *module_name_of(const char *path);
 
@@ -156,9 +177,10 @@ size_t kernel_read_binary(const struct binary *binary, uint64_t address, uint8_t
 size_t kernel_object_read(struct object *object, uint64_t address, uint64_t time, uint8_t *bytes,
                           size_t size, struct code_origin *origin);
 
-/* kernel_unmapped.c; locked. What lies outside all mappings, or NULL. */
+/* kernel_unmapped.c; locked. What only kallsyms knows at the address, other than the module
+ * `besides`; or NULL. */
 struct kernel_object *kernel_unmapped_object(struct kernel *kernel, const struct view *view,
-                                             uint64_t address);
+                                             uint64_t address, const struct kernel_object *besides);
 /* The copy that knows of such code, with its `unmapped` filled in; that may be empty. */
 struct kallsyms_copy *kernel_unmapped_source(struct kernel *kernel);
 /* Not [bpf], nor the kernel's own [__builtin__ftrace] and the like. */

@@ -29,11 +29,27 @@ bool kernel_check_reference(const struct kernel *kernel, uint64_t address, struc
     return true;
 }
 
+enum quest {
+    QUEST_ANY,
+    QUEST_OWN,      /* made with the recording, or the running kernel's */
+    QUEST_VERIFIED, /* to check a copy that the user gave against */
+};
+
 struct trial {
     struct kernel *kernel;
     struct kallsyms_copy *copy;
-    bool wants_own;
+    enum quest quest;
 };
+
+static bool is_own(enum file_origin origin)
+{
+    return origin == ORIGIN_RECORDING || origin == ORIGIN_HOST;
+}
+
+static bool is_given(enum file_origin origin)
+{
+    return origin == ORIGIN_FLAG || origin == ORIGIN_SYMFS;
+}
 
 /* A copy from a build-id cache tells its kernel by its folder: [kernel.kallsyms]/ID/kallsyms. */
 static bool check_folder(const struct kernel *kernel, const char *path, struct error *why)
@@ -84,14 +100,14 @@ static enum reason judge_without_reference(const struct kernel *kernel, struct k
                                            struct error *why)
 {
     struct module_tally modules = tally_modules(kernel, copy->kallsyms);
-    bool is_given = copy->origin == ORIGIN_FLAG || copy->origin == ORIGIN_SYMFS;
+
     if (copy->origin == ORIGIN_RECORDING) {
         copy->doubt = REASON_NONE;
     } else if (modules.moved) {
         error_set(why, ERROR_FAILURE,
                   "it is of another boot, and the recording does not say where the kernel lay");
         return REASON_KERNEL_ADDRESSES_HIDDEN;
-    } else if (is_given || (modules.in_place && kernel->build_id.size)) {
+    } else if (is_given(copy->origin) || (modules.in_place && kernel->build_id.size)) {
         copy->doubt = REASON_KALLSYMS_UNCHECKED;
     } else {
         error_set(why, ERROR_FAILURE,
@@ -120,17 +136,21 @@ static bool check_against_mapping(const struct kernel *kernel, struct kallsyms_c
     uint64_t text_end = kernel->mapped_end ? slid_mark(copy, "_etext") : 0;
     uint64_t data_end = kernel->mapped_end != text_end ? slid_mark(copy, "_edata") : 0;
     enum length_check length = kernel_check_length(kernel, text_end, data_end);
-    if (length == LENGTH_DIFFERS && !was_recorded)
+    bool has_build_id =
+        kernel->build_id.size && (copy->origin == ORIGIN_CACHE || copy->origin == ORIGIN_HOST);
+    /* Once perf has loaded kallsyms or kcore, as for a trace filter, it maps the whole image. */
+    uint64_t image_end = kallsyms_image(copy->kallsyms)->end + copy->slide;
+    bool is_whole = has_build_id && kernel->mapped_end % KERNEL_PAGE == 0 &&
+                    kernel->mapped_end + 2 * KERNEL_PAGE >= image_end;
+    if (length == LENGTH_DIFFERS && !was_recorded && !is_whole)
         return failure(why,
                        "neither its text nor its data ends after the recorded %#" PRIx64 " bytes",
                        kernel->mapped_end - kernel->reference);
 
     struct module_tally modules = tally_modules(kernel, copy->kallsyms);
     copy->same_boot = was_recorded || (!copy->slide && !modules.moved);
-    bool has_build_id =
-        kernel->build_id.size && (copy->origin == ORIGIN_CACHE || copy->origin == ORIGIN_HOST);
-    bool is_proven = has_build_id || was_recorded || length == LENGTH_PROVES ||
-                     (copy->same_boot && modules.in_place);
+    bool is_proven = (has_build_id && length != LENGTH_DIFFERS) || was_recorded ||
+                     length == LENGTH_PROVES || (copy->same_boot && modules.in_place);
     copy->doubt = is_proven ? REASON_NONE : REASON_KALLSYMS_UNCHECKED;
     return true;
 }
@@ -160,21 +180,19 @@ static enum reason judge_contents(const struct kernel *kernel, struct kallsyms_c
     return copy->origin == ORIGIN_HOST ? REASON_KERNEL_SYMBOLS_MISSING : REASON_KERNEL_MISMATCH;
 }
 
-static bool is_own(enum file_origin origin)
-{
-    return origin == ORIGIN_RECORDING || origin == ORIGIN_HOST;
-}
-
 static enum reason judge_kallsyms(void *context, struct candidate *candidate, struct error *why)
 {
     const struct trial *trial = context;
     struct kernel *kernel = trial->kernel;
     if (!kernel_may_use(kernel, candidate, why))
         return REASON_KERNEL_SYMBOLS_MISSING;
-    if (trial->wants_own && !is_own(candidate->origin)) {
-        error_set(why, ERROR_FAILURE, "it may be older than the recording");
+    if ((trial->quest == QUEST_OWN && !is_own(candidate->origin)) ||
+        (trial->quest == QUEST_VERIFIED && is_given(candidate->origin))) {
+        error_set(why, ERROR_FAILURE, "a second copy is sought");
         return REASON_KERNEL_SYMBOLS_MISSING;
     }
+    if (!kernel_count_file(&kernel->kernels->symbol_files_read, SYMBOL_FILE_LIMIT, why))
+        return REASON_KERNEL_SYMBOLS_MISSING;
     struct kallsyms_copy copy = {.origin = candidate->origin};
     enum reason refusal = judge_contents(kernel, &copy, candidate->file, why);
     if (refusal) {
@@ -190,11 +208,14 @@ static enum reason judge_kallsyms(void *context, struct candidate *candidate, st
     return REASON_NONE;
 }
 
-static void search_for(struct kernel *kernel, struct kallsyms_copy *copy, bool wants_own)
+static void search_for(struct kernel *kernel, struct kallsyms_copy *copy, enum quest quest)
 {
-    struct trial trial = {kernel, copy, wants_own};
+    /* A bundle tells searches apart by their paths. */
+    static const char *const paths[] = {
+        [QUEST_OWN] = "/proc/kallsyms", [QUEST_VERIFIED] = "[kernel.kallsyms]"};
+    struct trial trial = {kernel, copy, quest};
     struct wanted_file wanted = {.role = ROLE_KALLSYMS,
-                                 .path = wants_own ? "/proc/kallsyms" : NULL,
+                                 .path = paths[quest],
                                  .build_id = kernel->build_id,
                                  .pid = kernel->guest_pid,
                                  .judge = judge_kallsyms,
@@ -203,9 +224,59 @@ static void search_for(struct kernel *kernel, struct kallsyms_copy *copy, bool w
     copy->search = search;
 }
 
+bool kallsyms_copy_agrees(const struct kallsyms_copy *copy,
+                          bool (*starts_function)(const void *source, uint64_t address),
+                          const void *source)
+{
+    const struct kallsyms_group *image = kallsyms_image(copy->kallsyms);
+    size_t compared = 0;
+    size_t agreed = 0;
+    for (size_t i = 0; i < image->lines.count; i += image->lines.count / COMPARED_FUNCTIONS + 1) {
+        const struct kallsyms_line *line = &image->lines.items[i];
+        /* The linker's marks are no functions. */
+        if (!kallsyms_is_code(line) || kallsyms_name(copy->kallsyms, line).data[0] == '_')
+            continue;
+        compared++;
+        agreed += starts_function(source, line->address + copy->slide);
+    }
+    return agreed && agreed * 10 >= compared * 9;
+}
+
+static bool starts_line(const void *source, uint64_t address)
+{
+    const struct kallsyms_copy *copy = source;
+    struct symbol symbol;
+    return kallsyms_find(copy->kallsyms, kallsyms_image(copy->kallsyms), address - copy->slide,
+                         &symbol) &&
+           symbol.start == address - copy->slide;
+}
+
+/* What the recording cannot check, a copy with the recorded build-id may. Either may be trimmed. */
+static void cross_check(struct kernel *kernel, struct kallsyms_copy *given)
+{
+    struct kallsyms_copy other = {0};
+    search_for(kernel, &other, QUEST_VERIFIED);
+    if (!other.kallsyms || other.doubt) {
+        kallsyms_copy_free(&other);
+    } else if (kallsyms_copy_agrees(given, starts_line, &other) ||
+               kallsyms_copy_agrees(&other, starts_line, given)) {
+        given->doubt = REASON_NONE;
+        kallsyms_copy_free(&other);
+    } else {
+        notes_add(kernel->kernels->context->notes,
+                  "%s was not used: its functions are not where %s has them", given->source,
+                  other.source);
+        kallsyms_copy_free(given);
+        *given = other;
+    }
+}
+
 void kernel_find_kallsyms(struct kernel *kernel)
 {
-    search_for(kernel, &kernel->first_copy, false);
+    struct kallsyms_copy *copy = &kernel->first_copy;
+    search_for(kernel, copy, QUEST_ANY);
+    if (copy->doubt && is_given(copy->origin) && kernel->reference)
+        cross_check(kernel, copy);
 }
 
 /* The kernel takes long to print /proc/kallsyms, so this waits until a cached copy falls short. */
@@ -215,7 +286,7 @@ struct kallsyms_copy *kernel_own_copy(struct kernel *kernel)
     if (copy->kallsyms && !is_own(copy->origin)) {
         copy = &kernel->own_copy;
         if (!copy->search)
-            search_for(kernel, copy, true);
+            search_for(kernel, copy, QUEST_OWN);
     }
     return copy->kallsyms ? copy : NULL;
 }

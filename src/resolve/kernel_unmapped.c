@@ -79,14 +79,14 @@ static const struct unmapped_code *code_at(const struct kallsyms_copy *copy,
 }
 
 struct kernel_object *kernel_unmapped_object(struct kernel *kernel, const struct view *view,
-                                             uint64_t address)
+                                             uint64_t address, const struct kernel_object *besides)
 {
     const struct arch *arch = kernel->kernels->context->arch;
     if (arch && arch->side_of && arch->side_of(address, kernel->reference) == SIDE_USER)
         return NULL;
     struct kallsyms_copy *copy = kernel_unmapped_source(kernel);
     const struct unmapped_code *code = code_at(copy, view, address);
-    if (!code)
+    if (!code || (besides && module_is_named(besides, code->group->owner)))
         return NULL;
 
     struct kernel_object *object = table_get(&kernel->objects, (uintptr_t)code);

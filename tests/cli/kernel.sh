@@ -470,3 +470,41 @@ test_guest_kernel_is_not_named_from_the_host() {
     assert_lacks out schedule
     assert_problems guest-code -i a.data --kallsyms kallsyms
 }
+
+test_given_kallsyms_is_checked_against_the_cached_one() {
+    LENGTH=$((0 - TEXT - 1)) record a.data <<<"sample ip=$TEXT+0x104"
+    image_lines 0xffffffff81000000 | tee right | cache
+    sed 's/100 T schedule/0f0 T other/' right >wrong
+    assert_problems "" -i a.data --kallsyms right
+    assert_names -i a.data --kallsyms wrong <<<"schedule+0x4 ([kernel.kallsyms])"
+    assert_has err "wrong was not used"
+}
+
+# Since Linux 6.4 the recorded length counts data that lies elsewhere.
+test_late_module_within_the_length_of_another() {
+    record a.data <<<"sample ip=$MODULE+0x3004"
+    { image_lines $TEXT && module_lines $MODULE && lines $MODULE late <<<"0x3000 t late_poll"; } |
+        cache
+    assert_names -i a.data <<<"late_poll+0x4 ([late])"
+}
+
+test_interrupted_function_is_not_taken_for_the_one_before() {
+    record a.data <<<"sample chain=kernel,$TEXT+0x204,$TEXT+0x304,$TEXT+0x100,$TEXT+0x200"
+    { image_lines $TEXT && lines $TEXT <<<"0x300 T asm_sysvec_apic_timer_interrupt"; } | cache
+    run 0 perfatlas script -i a.data -F ip,sym
+    assert_equal "$(awk '{ print $2 }' out | xargs)" \
+        "vfs_read asm_sysvec_apic_timer_interrupt schedule schedule"
+}
+
+test_agrees_with_perf_on_this_machine() {
+    need_perf_record
+    perf record -q -e cpu-clock:k -F 4000 -o a.data dd if=/dev/urandom of=/dev/null count=20000 2>err ||
+        skip "needs to sample the kernel"
+    perf script -i a.data -F ip,sym,symoff,dso | grep -F kallsyms >expected || skip "needs kallsyms"
+    # From the cache, and then from /proc/kallsyms.
+    for _ in 1 2; do
+        perfatlas script -i a.data -F ip,sym,symoff,dso --no-inline | grep -F kallsyms >out
+        assert_text out <expected
+        rm -rf .debug
+    done
+}
