@@ -155,8 +155,6 @@ static struct kernel *add_kernel(struct kernels *kernels, const struct kernel_sp
     kernel->modules = space->modules;
     if (space->core) {
         read_mapping(kernel);
-        if (!space->guest_pid)
-            locator_set_kernel(kernels->context->locator, space->core);
     } else if (!space->guest_pid) {
         const struct build_id *id =
             recording_build_id(kernels->context->recording, "[kernel.kallsyms]", -1);
