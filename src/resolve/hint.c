@@ -113,7 +113,7 @@ bool hint_parse(struct hint *hint, struct span text, struct arena *arena, struct
     if (text.size > HINT_SIZE_LIMIT)
         return failure(error, "it is longer than 1 MiB");
     /* A path may have an @ of its own. */
-    const uint8_t *at = text.size ? memrchr(text.data, '@', text.size) : NULL;
+    const uint8_t *at = text.data ? memrchr(text.data, '@', text.size) : NULL;
     if (!at || at == text.data || memchr(text.data, 0, text.size))
         return failure(error, "it does not start with FILE@; write " FORMS);
     size_t path_size = (size_t)(at - text.data);

@@ -190,10 +190,13 @@ static bool add_given(struct hints *hints, const struct resolver_options *option
 {
     array_each (path, &options->hint_lists) {
         struct file *list = file_load(*path, error);
-        bool added = list && add_list(hints, new_source(hints, *path, 0), list->bytes, error);
+        struct hint_source *source = new_source(hints, *path, 0);
+        bool added = list && add_list(hints, source, list->bytes, error);
         file_close(list);
         if (!added)
             return false;
+        if (!source->hints.count)
+            notes_add(resolver_context(hints->resolver)->notes, "%s has no map adjustments", *path);
     }
     array_each (text, &options->hints) {
         if (!hints_add(hints, *text, error))

@@ -16,6 +16,7 @@ struct opened_dump {
     struct jitdump dump;
     int32_t pid;
     bool times_compare;
+    bool too_early;      /* it has records from before the process mapped it */
     struct object model; /* what the objects of its code have in common */
     struct excuse unread;
     struct excuse wrong_clock;
@@ -150,6 +151,11 @@ void jit_dumps_free(struct jit_dumps *dumps)
     arena_free(&dumps->arena);
 }
 
+static uint64_t second_before(uint64_t time)
+{
+    return time - MIN(time, NANOSECONDS_PER_SECOND);
+}
+
 static void read_dump(struct jit_dumps *dumps, struct opened_dump *opened, const struct file *file)
 {
     const struct resolver_context *context = resolver_context(dumps->resolver);
@@ -168,6 +174,19 @@ static void read_dump(struct jit_dumps *dumps, struct opened_dump *opened, const
                   "one name are named; %s%s",
                   file->path, dump->counts_cycles ? "unset JITDUMP_USE_ARCH_TIMESTAMP, and " : "",
                   reason_remedy(REASON_JIT_CLOCK_MISMATCH));
+}
+
+/* A JIT maps its dump as soon as it has created it. */
+static void check_age(struct opened_dump *opened, uint64_t mapped_at, struct notes *notes)
+{
+    const struct jitdump *dump = &opened->dump;
+    opened->too_early = opened->times_compare && dump->codes.count &&
+                        dump->codes.items[0].time < second_before(mapped_at);
+    if (opened->too_early)
+        notes_add(notes,
+                  "the jitdump %s starts before the process mapped it, so its names are "
+                  "unverified; check that it is of this run, and that the JIT uses CLOCK_MONOTONIC",
+                  dump->file->path);
 }
 
 static struct opened_dump *dump_of(struct jit_dumps *dumps, const struct backing *backing)
@@ -196,6 +215,7 @@ static struct opened_dump *dump_of(struct jit_dumps *dumps, const struct backing
     };
     if (search->found.file)
         read_dump(dumps, opened, search->found.file);
+    check_age(opened, backing->first_time, context->notes);
     opened->wrong_clock = excuse_of(opened, REASON_JIT_CLOCK_MISMATCH, NULL);
     opened->unread = search->found.file
                          ? excuse_of(opened, REASON_FILE_DAMAGED,
@@ -246,8 +266,7 @@ static const struct jit_code *find_by_time(struct opened_dump *opened, const str
     const struct jitdump *dump = &opened->dump;
     uint64_t time = time_in_dump(opened, view);
     /* Code that runs long before the first record: another clock, or another run's file. */
-    uint64_t first = dump->codes.items[0].time;
-    uint64_t plausible_from = first - MIN(first, NANOSECONDS_PER_SECOND);
+    uint64_t plausible_from = second_before(dump->codes.items[0].time);
     if (time < plausible_from)
         *excuse = &opened->wrong_clock.object;
     /* The part that is lost may have put other code there. */
@@ -256,6 +275,8 @@ static const struct jit_code *find_by_time(struct opened_dump *opened, const str
     const struct jit_code *code = jitdump_find(dump, address, time);
     if (code && dump->is_cut && time >= known_until)
         place->doubt = REASON_FILE_DAMAGED;
+    if (code && opened->too_early)
+        place->doubt = REASON_JIT_CLOCK_MISMATCH;
 
     const struct process *process = view->user->process;
     uint64_t changes[4] = {plausible_from, known_until};

@@ -123,6 +123,19 @@ test_dump_with_another_clock() {
     assert_has out jit-clock-mismatch
 }
 
+test_dump_that_is_missing_or_older_than_its_process() {
+    mkrec perf.data <<EOF
+$MONOTONIC
+${JIT_PROCESS//0.5/50}
+sample ip=0x70000
+EOF
+    run 0 perfatlas explain
+    assert_has out 'file-missing +/run/jit-100.dump'
+    mkjitdump <<<"load 1 70000 $CODE of an earlier run" >jit-100.dump
+    run 1 perfatlas script --strict
+    assert_has err 'starts before the process mapped it'
+}
+
 test_dump_lines_with_and_without_the_bias_for_perf_inject() {
     mkrec perf.data <<EOF
 $MONOTONIC

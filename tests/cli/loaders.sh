@@ -175,6 +175,8 @@ test_unused_hints_and_explain() {
     # Only callers hit second.o, and a flat report does not name those.
     run 0 perfatlas report --no-children -g none -i objects.data --map-adjustments objects.txt
     assert_lacks err 'no sample hit'
+    run 0 perfatlas script "${flags[@]}" --map-adjustments remap.txt
+    assert_has err 'remap.txt has no map adjustments'
     run 0 perfatlas explain "${flags[@]}"
     assert_has out anonymous-code
     assert_has out '--map-adjustment'
@@ -193,7 +195,7 @@ build_libraries() {
     "${cc[@]}" -shared -o deep.so
     "${cc[@]}" -shared -o plugin.so
     "${cc[@]}" -shared -o needed.so ./deep.so
-    "${cc[@]}" -pie -e work -o program ./needed.so
+    "${cc[@]}" -pie -e work -o program ./needed.so -Wl,-rpath-link,.
 }
 
 test_text_of_a_library_is_inferred_only_if_it_stays_loaded() {
