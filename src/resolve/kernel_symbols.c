@@ -210,12 +210,11 @@ static enum reason judge_kallsyms(void *context, struct candidate *candidate, st
 
 static void search_for(struct kernel *kernel, struct kallsyms_copy *copy, enum quest quest)
 {
-    /* A bundle tells searches apart by their paths. */
-    static const char *const paths[] = {
-        [QUEST_OWN] = "/proc/kallsyms", [QUEST_VERIFIED] = "[kernel.kallsyms]"};
+    /* Only a flag comes before kcore_dir; after any other find, just /proc is left to ask. */
+    bool is_proc_only = quest == QUEST_OWN && kernel->first_copy.origin != ORIGIN_FLAG;
     struct trial trial = {kernel, copy, quest};
     struct wanted_file wanted = {.role = ROLE_KALLSYMS,
-                                 .path = paths[quest],
+                                 .path = is_proc_only ? "/proc/kallsyms" : NULL,
                                  .build_id = kernel->build_id,
                                  .pid = kernel->guest_pid,
                                  .judge = judge_kallsyms,
