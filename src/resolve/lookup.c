@@ -1,6 +1,6 @@
 #include "resolve/lookup.h"
 
-enum { CACHE_BITS = 15 };
+enum { SET_BITS = 15, SET_SIZE = 64 };
 
 /* Spaces are immutable, so their addresses stand for their contents. */
 struct cached_frame {
@@ -8,6 +8,12 @@ struct cached_frame {
     uintptr_t kernel; /* with is_return in its low bit */
     uint64_t address;
     const struct frame *frame;
+};
+
+/* One line of the processor's cache. */
+struct cache_set {
+    struct cached_frame newer;
+    struct cached_frame older;
 };
 
 /* Code that a jitdump or a hint puts there only for a while. */
@@ -19,19 +25,23 @@ struct timed_frame {
 
 struct lookup {
     struct resolver *resolver;
-    struct cached_frame cache[1 << CACHE_BITS];
-    struct timed_frame timed[1 << CACHE_BITS];
+    struct cache_set *sets;    /* aligned, within `storage` */
+    struct timed_frame *timed; /* one for each set; NULL until there is such code */
+    char storage[(SET_SIZE << SET_BITS) + SET_SIZE];
 };
 
 struct lookup *lookup_create(struct resolver *resolver)
 {
     struct lookup *lookup = NEW(struct lookup);
     lookup->resolver = resolver;
+    lookup->sets = (void *)(lookup->storage + -(uintptr_t)lookup->storage % SET_SIZE);
     return lookup;
 }
 
 void lookup_destroy(struct lookup *lookup)
 {
+    if (lookup)
+        free(lookup->timed);
     free(lookup);
 }
 
@@ -40,28 +50,40 @@ struct resolver *lookup_resolver(const struct lookup *lookup)
     return lookup->resolver;
 }
 
-static inline bool answers(const struct cached_frame *slot, const struct cached_frame *key)
-{
-    return slot->address == key->address && slot->user == key->user &&
-           slot->kernel == key->kernel && slot->frame;
-}
-
-const struct frame *lookup_frame(struct lookup *lookup, const struct view *view, enum cpu_mode mode,
-                                 uint64_t address, bool is_return)
+static inline struct cached_frame key_of(const struct view *view, enum cpu_mode mode,
+                                         uint64_t address, bool is_return)
 {
     /* All processes share the kernel's entries, and a new BPF program leaves theirs alone. */
     bool of_host_process = mode == MODE_USER && !view->kernel->guest_pid;
-    struct cached_frame key = {
+    return (struct cached_frame){
         .user = (mode == MODE_KERNEL ? 0 : (uintptr_t)view->user) | mode,
         .kernel = (of_host_process ? 0 : (uintptr_t)view->kernel) | is_return,
         .address = address,
     };
-    uint64_t hash = ((key.user + key.kernel) * 0x10001 + address * 2) * 0x9e3779b97f4a7c15U;
-    struct cached_frame *slot = &lookup->cache[hash >> (64 - CACHE_BITS)];
-    if (answers(slot, &key))
-        return slot->frame;
-    struct timed_frame *timed = &lookup->timed[slot - lookup->cache];
-    if (answers(&timed->cached, &key) && timed->from <= view->time && view->time < timed->until)
+}
+
+static inline size_t set_of(const struct cached_frame *key)
+{
+    return (size_t)((((key->user + key->kernel) << 16) + key->address) * 0x9e3779b97f4a7c15U >>
+                    (64 - SET_BITS));
+}
+
+/* No key is all zeros, so an empty slot answers nothing. */
+static inline bool answers(const struct cached_frame *slot, const struct cached_frame *key)
+{
+    return slot->address == key->address && slot->user == key->user && slot->kernel == key->kernel;
+}
+
+/* Apart, so that a hit does not pay for its registers and stack. */
+__attribute__((noinline)) static const struct frame *
+resolve_missed(struct lookup *lookup, const struct view *view, enum cpu_mode mode, uint64_t address,
+               bool is_return)
+{
+    struct cached_frame key = key_of(view, mode, address, is_return);
+    size_t index = set_of(&key);
+    const struct timed_frame *timed = lookup->timed ? &lookup->timed[index] : NULL;
+    if (timed && answers(&timed->cached, &key) && timed->from <= view->time &&
+        view->time < timed->until)
         return timed->cached.frame;
 
     /* A call can be the last instruction of its mapping. */
@@ -71,9 +93,25 @@ const struct frame *lookup_frame(struct lookup *lookup, const struct view *view,
     place.address += back;
     place.file_offset += back;
     key.frame = resolver_frame(lookup->resolver, &place, is_return);
-    if (place.depends_on_time)
-        *timed = (struct timed_frame){key, place.valid_from, place.valid_until};
-    else
-        *slot = key;
+
+    if (place.depends_on_time) {
+        if (!lookup->timed)
+            lookup->timed = memory_new(1 << SET_BITS, sizeof *lookup->timed);
+        lookup->timed[index] = (struct timed_frame){key, place.valid_from, place.valid_until};
+    } else {
+        lookup->sets[index] = (struct cache_set){key, lookup->sets[index].newer};
+    }
     return key.frame;
+}
+
+const struct frame *lookup_frame(struct lookup *lookup, const struct view *view, enum cpu_mode mode,
+                                 uint64_t address, bool is_return)
+{
+    struct cached_frame key = key_of(view, mode, address, is_return);
+    const struct cache_set *set = &lookup->sets[set_of(&key)];
+    if (answers(&set->newer, &key))
+        return set->newer.frame;
+    if (answers(&set->older, &key))
+        return set->older.frame;
+    return resolve_missed(lookup, view, mode, address, is_return);
 }
