@@ -4,11 +4,13 @@
 #include "base/text.h"
 #include "disasm/disasm.h"
 
+#include <elf.h>
+
 struct instruction_set {
     const struct arch *arch;
     bool big_endian; /* of the instructions */
     bool is_thumb;
-    bool intel_syntax;
+    bool intel_syntax; /* only for x86 */
 };
 
 struct backend {
@@ -27,6 +29,11 @@ struct backend {
 extern const struct backend llvm_backend;
 extern const struct backend capstone_backend;
 extern const struct backend objdump_backend;
+
+static inline bool is_x86(uint16_t elf_machine)
+{
+    return elf_machine == EM_X86_64 || elf_machine == EM_386;
+}
 
 /* Stores the address of a library's function in `*pointer`. False if there is none. */
 bool load_function(void *library, const char *name, void *pointer);

@@ -7,7 +7,6 @@
 
 #include <capstone.h>
 #include <dlfcn.h>
-#include <elf.h>
 
 #define QUOTED(token) #token
 #define LIBRARY_NAME(version) "libcapstone.so." QUOTED(version)
@@ -79,12 +78,29 @@ static void *capstone_open(const struct instruction_set *set,
     return capstone;
 }
 
-/* capstone 4 takes rdpid for rdseed, and leaves out the operands of ud0 and ud1. */
-static bool misreads_x86(const struct code *code, const cs_insn *instruction)
+static bool decode_one(struct capstone *capstone, const uint8_t *bytes, size_t size,
+                       uint64_t address)
 {
-    bool repeats = memchr(code->bytes.data, 0xf3, x86_prefix_count(code->bytes));
-    return (repeats && starts_with(instruction->mnemonic, "rdseed")) ||
-           same_string(instruction->mnemonic, "ud2b") || same_string(instruction->mnemonic, "ud0");
+    return capstone->decode(capstone->handle, &bytes, &size, &address, capstone->instruction);
+}
+
+/*
+ * capstone 4 takes rdpid for rdseed, and leaves out the operands of ud0 and ud1. Returns the true
+ * length if it has just done so, or else 0.
+ */
+static size_t misread_x86_length(struct capstone *capstone, struct span bytes)
+{
+    const cs_insn *instruction = capstone->instruction;
+    size_t length = instruction->size;
+    if (starts_with(instruction->mnemonic, "rdseed"))
+        return memchr(bytes.data, 0xf3, x86_prefix_count(bytes)) ? length : 0;
+    if (!same_string(instruction->mnemonic, "ud2b") && !same_string(instruction->mnemonic, "ud0"))
+        return 0;
+    /* imul has operands of the same form. */
+    uint8_t as_imul[INSTRUCTION_SIZE_LIMIT];
+    memcpy(as_imul, bytes.data, bytes.size);
+    as_imul[length - 1] = 0xaf;
+    return decode_one(capstone, as_imul, bytes.size, 0) ? instruction->size : length;
 }
 
 /* It shows pointer authentication and branch target marks by their numbers. */
@@ -105,12 +121,12 @@ static size_t capstone_decode(void *decoder, const struct code *code, struct tex
 {
     struct capstone *capstone = decoder;
     cs_insn *instruction = capstone->instruction;
-    const uint8_t *bytes = code->bytes.data;
-    size_t size = MIN(code->bytes.size, (size_t)INSTRUCTION_SIZE_LIMIT);
-    uint64_t address = code->address;
-    if (!capstone->decode(capstone->handle, &bytes, &size, &address, instruction) ||
-        (capstone->arch == CS_ARCH_X86 && misreads_x86(code, instruction)))
+    struct span bytes = {code->bytes.data, MIN(code->bytes.size, (size_t)INSTRUCTION_SIZE_LIMIT)};
+    if (!decode_one(capstone, bytes.data, bytes.size, code->address))
         return 0;
+    size_t misread = capstone->arch == CS_ARCH_X86 ? misread_x86_length(capstone, bytes) : 0;
+    if (misread)
+        return misread;
     const char *hint = capstone->arch == CS_ARCH_ARM64 ? arm64_hint_name(instruction) : NULL;
     if (hint)
         text_add(text, hint);

@@ -3,7 +3,6 @@
 #include "disasm/encoding.h"
 
 #include <dlfcn.h>
-#include <elf.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <strings.h>
@@ -105,7 +104,7 @@ void disassembler_destroy(struct disassembler *disassembler)
 static struct decoders *decoders_for(struct disassembler *disassembler, const struct code *code)
 {
     struct instruction_set set = {code->arch, instructions_are_big_endian(code), code->is_thumb,
-                                  disassembler->intel_syntax};
+                                  disassembler->intel_syntax && is_x86(code->arch->elf_machine)};
     array_each (decoders, &disassembler->decoders) {
         if (decoders->set.arch == set.arch && decoders->set.big_endian == set.big_endian &&
             decoders->set.is_thumb == set.is_thumb)
@@ -204,7 +203,7 @@ bool disassemble(struct disassembler *disassembler, const struct code *code,
     struct decoders *decoders = decoders_for(disassembler, code);
     struct text *raw = &disassembler->raw;
     bool any_backend = false;
-    size_t length = 0;
+    size_t to_skip = 0;
     for (size_t i = 0; i < disassembler->backend_count; i++) {
         const struct backend *backend = disassembler->backends[i];
         struct decoder *decoder = &decoders->of[i];
@@ -218,15 +217,16 @@ bool disassemble(struct disassembler *disassembler, const struct code *code,
         if (code->is_thumb && !code->continues)
             leave_it_block(backend, decoder->state, code, raw);
         raw->size = 0;
-        length = backend->decode(decoder->state, code, raw);
+        size_t length = backend->decode(decoder->state, code, raw);
         if (length && raw->size) {
             *instruction =
                 (struct instruction){.length = (uint8_t)length, .backend = backend->name};
             describe(code, text_string(raw), instruction);
             return true;
         }
+        to_skip = to_skip ? to_skip : length;
     }
-    length = MIN(length ? length : announced_length(code), code->bytes.size);
-    describe_as_bytes((struct span){code->bytes.data, length}, instruction);
+    to_skip = MIN(to_skip ? to_skip : announced_length(code), code->bytes.size);
+    describe_as_bytes((struct span){code->bytes.data, to_skip}, instruction);
     return any_backend || explain_absence(disassembler, decoders, error);
 }

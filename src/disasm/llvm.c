@@ -4,7 +4,6 @@
 #include "disasm/encoding.h"
 
 #include <dlfcn.h>
-#include <elf.h>
 #include <stdio.h>
 
 enum { OLDEST_VERSION = 13, NEWEST_VERSION = 40 };
@@ -18,7 +17,7 @@ struct llvm {
                      char *text, size_t text_size);
     void (*dispose)(void *context);
     void *context;
-    bool is_x86;
+    uint16_t machine;
 };
 
 /* The library stays loaded: its registries cannot be undone. */
@@ -99,19 +98,30 @@ static void *llvm_open(const struct instruction_set *set,
         free(llvm);
         return NULL;
     }
-    llvm->is_x86 = set->arch->elf_machine == EM_X86_64 || set->arch->elf_machine == EM_386;
+    llvm->machine = set->arch->elf_machine;
     /* Changing the syntax makes a new printer, which forgets the other options. */
-    if (llvm->is_x86 && set->intel_syntax)
+    if (set->intel_syntax)
         llvm->set_options(llvm->context, OPTION_OTHER_SYNTAX);
     llvm->set_options(llvm->context, OPTION_HEXADECIMAL);
     return llvm;
+}
+
+/* LLVM 14 and 15 crash while printing some forms of ldd, ldstub, ldda, ldstuba and prefetch. */
+static bool crashes_on_sparc(const struct code *code)
+{
+    static const uint8_t operations[] = {0x03, 0x0d, 0x13, 0x1d, 0x2d};
+    struct reader reader = instruction_reader(code);
+    uint32_t word = read_u32(&reader);
+    return word >> 30 == 3 && memchr(operations, (int)bits(word, 24, 19), sizeof operations);
 }
 
 static size_t llvm_decode(void *decoder, const struct code *code, struct text *text)
 {
     struct llvm *llvm = decoder;
     size_t size = MIN(code->bytes.size, (size_t)INSTRUCTION_SIZE_LIMIT);
-    size_t prefixes = llvm->is_x86 ? x86_prefix_count(code->bytes) : 0;
+    if (llvm->machine == EM_SPARCV9 && crashes_on_sparc(code))
+        return 0;
+    size_t prefixes = is_x86(llvm->machine) ? x86_prefix_count(code->bytes) : 0;
     size_t length = 0;
     /* LLVM returns some x86 prefixes, such as `lock`, as instructions of their own. */
     do {

@@ -4,7 +4,6 @@
 #include "base/table.h"
 #include "disasm/backend.h"
 
-#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -52,7 +51,6 @@ static bool run_objdump(const struct objdump *objdump, uint64_t address, int inp
                         struct error *why)
 {
     const struct instruction_set *set = &objdump->set;
-    bool is_x86 = set->arch->elf_machine == EM_X86_64 || set->arch->elf_machine == EM_386;
     AUTO_FREE char *origin = memory_format("--adjust-vma=0x%" PRIx64, address);
     const char *arguments[] = {objdump->program,
                                "-Dzw",
@@ -63,9 +61,9 @@ static bool run_objdump(const struct objdump *objdump, uint64_t address, int inp
                                set->big_endian ? "-EB" : "-EL",
                                origin,
                                "/dev/stdin",
-                               set->is_thumb                 ? "-Mforce-thumb"
-                               : is_x86 && set->intel_syntax ? "-Mintel"
-                                                             : NULL,
+                               set->is_thumb       ? "-Mforce-thumb"
+                               : set->intel_syntax ? "-Mintel"
+                                                   : NULL,
                                NULL};
     if (run_program(arguments, input, output))
         return true;
