@@ -1,5 +1,6 @@
 #include "annotate/symbol_search.h"
 
+#include "resolve/anonymous.h"
 #include "resolve/demangle.h"
 #include "resolve/kernel.h"
 
@@ -17,7 +18,7 @@ struct symbol_search {
     const struct symbol_query *query;
     struct session *session;
     hot_function_list *found;
-    struct table seen; /* of objects, functions, backings and trees of regions */
+    struct table seen; /* of objects, functions, processes, backings and trees of regions */
     bool is_sampled;
     ARRAY(uint64_t) matches; /* in the object being searched */
     struct text name;
@@ -104,7 +105,8 @@ static void consider_symbol(void *context, const struct symbol *symbol)
     search->name.size = 0;
     const char *name =
         demangle(&search->name, symbol->name) ? text_string(&search->name) : symbol->name;
-    if (!strcmp(symbol->name, wanted) || !strcmp(name, wanted) || !fnmatch(wanted, name, 0))
+    if (!strcmp(symbol->name, wanted) || !strcmp(name, wanted) ||
+        !fnmatch(wanted, name, FNM_EXTMATCH))
         array_push(&search->matches, symbol->start);
     else
         suggest(search, name);
@@ -157,15 +159,24 @@ static void search_regions(struct symbol_search *search, const struct view *view
 
 static void search_view(struct symbol_search *search, const struct view *view)
 {
+    struct resolver *resolver = search->session->resolver;
+    struct anonymous_code *hinted = resolver_anonymous_code(resolver);
     search_regions(search, view, MODE_USER, view->user->regions);
-    search_regions(search, view, MODE_KERNEL, view->kernel->symbols);
+    for (uint64_t at = 0; (at = anonymous_code_next_edge(hinted, view, at)) != UINT64_MAX;)
+        search_object(search, resolver_place(resolver, view, MODE_USER, at).object, view);
 }
 
 static void search_unsampled(struct symbol_search *search, const struct profile *profile)
 {
     const struct space *space = search->session->space;
-    array_each (entry, &profile->entries)
-        search_view(search, &entry->view);
+    /* The end of the recording does not show what exec replaced, or BPF code that was unloaded. */
+    for (size_t i = profile->entries.count; i-- > 0;) {
+        const struct view *view = &profile->entries.items[i].view;
+        if (first_sight(search, view->user->process))
+            search_view(search, view);
+        if (i == 0)
+            search_regions(search, view, MODE_KERNEL, view->kernel->symbols);
+    }
     size_t count;
     const int32_t *pids = space_pids(space, &count);
     for (size_t i = 0; i < count; i++) {

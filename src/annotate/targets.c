@@ -45,12 +45,15 @@ static void name_address(const struct namer *namer, struct target *target)
         target->function = function;
         target->name = function->name;
         target->offset = target->address - function->start;
-    } else if (namer->runs_as_numbered) {
+        return;
+    }
+    /* A file also knows its variables, which recordings do not map. */
+    if (function->object->kind == OBJECT_FILE || !namer->runs_as_numbered)
+        name_by_symbol(namer, function->object, target->address, target);
+    if (!target->name && namer->runs_as_numbered) {
         struct place place =
             resolver_place(subject->resolver, &subject->view, namer->mode, target->address);
         name_by_symbol(namer, place.object, place.address, target);
-    } else {
-        name_by_symbol(namer, function->object, target->address, target);
     }
 }
 
