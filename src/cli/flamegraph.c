@@ -81,10 +81,12 @@ static bool run(struct invocation *invocation, void *context, struct error *erro
     struct settings *settings = context;
     AUTO_PROFILE struct profile profile = {0};
     AUTO_PROFILE struct profile base = {0};
-    struct profile_options options = {.replay = invocation->replay};
+    struct profile_options options = {.replay = invocation->replay, .stack_detail = DETAIL_NAME};
     options.replay.stacks = true;
-    if (!apply_settings(invocation, settings, error) ||
-        !load_profile(invocation, &options, &profile, error))
+    if (!apply_settings(invocation, settings, error))
+        return false;
+    options.sample_detail = settings->page.annotated_functions ? DETAIL_ADDRESS : DETAIL_NAME;
+    if (!load_profile(invocation, &options, &profile, error))
         return false;
     const struct profile_event *event = first_sampled_event(&profile);
     if (!event)

@@ -10,7 +10,7 @@ const SHOWN_LINE_LIMIT = 4000;
  */
 function originOf({ inlined }, place) {
   const within = inlined === undefined ? "" : `, inlined ${briefName(profile.texts[inlined])}`;
-  return make("span", "origin", place + within);
+  return make("span", "origin", ` ${place}${within}`);
 }
 
 /**
@@ -19,7 +19,7 @@ function originOf({ inlined }, place) {
  * @returns {HTMLElement}
  */
 function sourceRow(line) {
-  const row = make("div", "source", make("span", "number", String(line.line)), profile.texts[line.text],
+  const row = make("div", "source", make("span", "number", String(line.line)), " ", profile.texts[line.text],
     originOf(line, profile.texts[line.file]));
   row.hidden = !profile.texts[line.text];
   return row;
@@ -36,8 +36,8 @@ function instructionRow({ address, text, percent, jump }, before, hottest, jumpT
   const instruction = make("span", jump === undefined ? "" : "jump", profile.texts[text]);
   if (jump !== undefined) instruction.addEventListener("click", () => jumpTo(jump));
   const row = make("div", "instruction",
-    make("span", "percent", percent === undefined ? "" : formatShare(percent / 100)),
-    make("span", "address", address), instruction);
+    make("span", "percent", percent === undefined ? "" : formatShare(percent / 100)), " ",
+    make("span", "address", address), " ", instruction);
   if (before && "file" in before && !profile.texts[before.text]) {
     instruction.classList.add("column");
     row.append(originOf(before, `${profile.texts[before.file]}:${before.line}`));
