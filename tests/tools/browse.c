@@ -86,7 +86,7 @@ static json_t *receive(void)
     const char *url = string_in(json_object_get(details, "request"), "url");
     if (same_string(event, "Runtime.exceptionThrown") ||
         same_string(event, "Page.javascriptDialogOpening") ||
-        same_string(event, "Log.entryAdded") ||
+        same_string(string_in(json_object_get(details, "entry"), "level"), "error") ||
         (url && !same_string(url, browser.url) && !starts_with(url, "data:")))
         give_up(event, details);
     browser.loaded |= same_string(event, "Page.loadEventFired");
