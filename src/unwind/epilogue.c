@@ -1,7 +1,8 @@
 /*
  * Every way out of a function undoes its frame, so any path from an instruction to a return tells
- * where the caller's registers are. Paths are run on symbolic values. One that runs past a call
- * that never returns, into the next function, arrives without a return address and is dropped.
+ * where the caller's registers are. Paths are run on symbolic values, fewest calls first. One that
+ * runs past a call that never returns, into the next function, arrives without a return address and
+ * is dropped.
  */
 #include "unwind/epilogue.h"
 
@@ -33,7 +34,8 @@ struct exploration {
     struct span plt;
     size_t instruction_limit;
     uint8_t new_stack_pointer; /* the register that the first instruction copies there, if any */
-    ARRAY(struct path) pending;
+    ARRAY(struct path) untaken_branches;
+    ARRAY(struct path) after_calls;
     struct table visited;
     struct rule_draft *draft;
 };
@@ -78,12 +80,13 @@ static struct value load(const struct path *path, struct value address)
                                  : (struct value){VALUE_LOADED, address.base, address.offset};
 }
 
-/* A prologue's stores come first, so those beyond the limit are of no interest. */
-static void store(struct path *path, struct value address, struct value value)
+/* A prologue's stores come first. Later ones only count if they are of the link register. */
+static void store(struct path *path, struct value address, struct value value, bool is_link)
 {
     size_t i = store_index(path, address);
-    if (i == STORE_LIMIT)
+    if (i == STORE_LIMIT && !is_link)
         return;
+    i = MIN(i, STORE_LIMIT - 1);
     path->stores[i].address = address;
     path->stores[i].value = value;
     path->store_count += i == path->store_count;
@@ -104,7 +107,7 @@ static void execute(const struct exploration *search, const struct frame_effect 
         if (effect->transfer.loads)
             registers[number] = is_tracked ? load(path, address) : (struct value){VALUE_UNKNOWN};
         else if (is_tracked)
-            store(path, address, registers[number]);
+            store(path, address, registers[number], number == arch->unwinding->return_column);
     }
     if (effect->addition.happens)
         registers[effect->addition.destination] =
@@ -127,7 +130,8 @@ static bool conclude(const struct exploration *search, const struct path *path, 
     const struct arch_unwinding *arch = search->arch->unwinding;
     struct value cfa = path->registers[arch->stack_pointer];
     struct recovery return_address = recovery_of(path->registers[target], arch->return_column, cfa);
-    if (!points_into_frame(search, cfa) || return_address.kind == RECOVER_NOTHING)
+    bool is_below_stack = cfa.base == arch->stack_pointer && cfa.offset + return_address.amount < 0;
+    if (!points_into_frame(search, cfa) || return_address.kind == RECOVER_NOTHING || is_below_stack)
         return false;
     struct rule_draft *draft = search->draft;
     *draft = (struct rule_draft){register_plus(cfa.base, cfa.offset),
@@ -162,8 +166,12 @@ static bool follow(struct exploration *search, struct path path)
             return conclude(search, &path, effect.target);
         size_t target = path.offset + (size_t)effect.distance;
         path.offset += effect.size;
+        if (effect.flow == CALLS) {
+            array_push(&search->after_calls, path);
+            return false;
+        }
         if (effect.flow == BRANCHES)
-            array_push(&search->pending, path);
+            array_push(&search->untaken_branches, path);
         if (effect.flow == BRANCHES || effect.flow == JUMPS)
             path.offset = target;
     }
@@ -186,9 +194,16 @@ bool epilogue_rule(const struct epilogue_question *question, struct rule_draft *
         first.addition.happens && first.addition.destination == arch->unwinding->stack_pointer;
     search.new_stack_pointer = sets_stack ? first.addition.source : NO_REGISTER;
     bool found = follow(&search, start);
-    while (!found && search.pending.count)
-        found = follow(&search, search.pending.items[--search.pending.count]);
-    array_free(&search.pending);
+    for (size_t resumed = 0; !found;) {
+        if (search.untaken_branches.count)
+            found = follow(&search, search.untaken_branches.items[--search.untaken_branches.count]);
+        else if (resumed < search.after_calls.count)
+            found = follow(&search, search.after_calls.items[resumed++]);
+        else
+            break;
+    }
+    array_free(&search.untaken_branches);
+    array_free(&search.after_calls);
     table_free(&search.visited);
     return found;
 }

@@ -62,15 +62,17 @@ static bool is_thumb(const struct evidence *evidence, enum arrival arrival)
                                        : arch->looks_like_thumb(evidence->code);
 }
 
-/* A return leads to the start of the code, and an interruption may fall anywhere in it. */
+/* A return leads to the start of the code. An interruption may fall in it, or in its system call.
+ */
 static bool is_in_trampoline(const struct evidence *evidence,
                              const struct signal_return *trampoline)
 {
-    int reach = evidence->is_return ? 1 : trampoline->code_size;
-    for (int back = 0; back < reach; back += evidence->arch->disassembly.instruction_alignment) {
+    bool starts_function = evidence->frame->function && !evidence->function.offset;
+    int reach = evidence->is_return || starts_function ? 0 : trampoline->code_size;
+    for (int back = 0; back <= reach; back += evidence->arch->disassembly.instruction_alignment) {
         struct reader reader = code_reader(evidence->code, -back, false);
         struct span code = read_span(&reader, trampoline->code_size);
-        if (code.size && memcmp(code.data, trampoline->code, code.size) == 0)
+        if (code.data && memcmp(code.data, trampoline->code, code.size) == 0)
             return true;
     }
     return false;
