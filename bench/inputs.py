@@ -122,7 +122,7 @@ class Inputs:
         program = self.made(
             "walked", lambda path: run(["clang", *flags, "-o", path, source])
         )
-        branches = str(self.scaled(1_500_000))
+        branches = str(self.scaled(3_000_000))
         return self.made(
             "trace.data", lambda path: run([self.tool("mkwalk"), path, program, branches, "2"])
         )

@@ -14,9 +14,9 @@ from measure import judge, measure, output_blocks, output_of, run, show, warm_an
 
 Work = dict[str, int]
 
-# The least share of a peer's count that ours must reach. Other counts must be equal. perf gives
-# each unnamed address a row, and prints some real frames a second time as inlined.
-LEAST_SHARE = {"frames": 0.9, "MB": 0.8, "named rows": 0.9, "branches": 0.999}
+# The least share of a peer's count that ours must reach; other counts must be equal. The size of
+# the text is only shown, since perf 7.3 adds parameter lists to C++ names.
+LEAST_SHARE = {"frames": 0.97, "MB": 0, "named rows": 0.97, "branches": 0.999}
 
 
 def script_work(command: Command, source: Path | None = None) -> Work:
@@ -47,7 +47,8 @@ def describe(work: Work) -> str:
 
 def check_same_work(ours: Work, peer: str, theirs: Work) -> None:
     for what, count in theirs.items():
-        enough = ours[what] >= count * LEAST_SHARE[what] if what in LEAST_SHARE else ours[what] == count
+        share = LEAST_SHARE.get(what)
+        enough = ours[what] == count if share is None else ours[what] >= count * share
         if not enough or not any(theirs.values()):
             raise Failed(f"perfatlas gave {describe(ours)}, but {peer} gave {describe(theirs)}")
 
@@ -116,7 +117,8 @@ def compare_with_samply(perfatlas: Path, samply: str, recording: Path) -> None:
 
 
 def samply_row(workload: str, inputs: Inputs) -> Measurement:
-    return partial(compare_with_samply, inputs.perfatlas, inputs.samply(), inputs.recording(workload))
+    samply = inputs.samply()
+    return partial(compare_with_samply, inputs.perfatlas, samply, inputs.recording(workload))
 
 
 ROWS: dict[str, Row] = {

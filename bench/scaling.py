@@ -20,7 +20,8 @@ def compare_lengths(perfatlas: Path, job: str, short: Path, long: Path) -> None:
         is_pipe = recording.suffix == ".pipe"
         command: Command = [perfatlas, *job.split(), "-i", "-" if is_pipe else recording]
         timings.append(warm_and_measure(command, recording if is_pipe else None))
-        show(recording.name, timings[-1], f"{job}, {recording.stat().st_size / 1e6:.0f} MB of input")
+        size = recording.stat().st_size / 1e6
+        show(recording.name, timings[-1], f"{job}, {size:.0f} MB of input")
     time = timings[1].seconds / timings[0].seconds
     memory = timings[1].megabytes / timings[0].megabytes
     judge(f"{time:.1f} times the time (target 11)", time <= 11)
@@ -43,13 +44,14 @@ def compare_cores(command: Command) -> None:
     judge(f"{speedup:.2f} times as fast on two (target 1.6)", speedup >= 1.6)
     serial = min(max(2 / speedup - 1, 0), 1)
     sixteen = 1 / (serial + (1 - serial) / 16)
-    print(f"         serial share {serial:.0%}; by Amdahl's law, 16 cores give {sixteen:.1f} times one")
+    print(f"  serial share {serial:.0%}; by Amdahl's law, 16 cores give {sixteen:.1f} times one")
 
 
 def cores_row(job: str, workload: str, inputs: Inputs) -> Measurement:
     if len(os.sched_getaffinity(0)) < 2:
         raise Skipped("there is only one core")
-    return partial(compare_cores, [inputs.perfatlas, *job.split(), "-i", inputs.recording(workload)])
+    recording = inputs.recording(workload)
+    return partial(compare_cores, [inputs.perfatlas, *job.split(), "-i", recording])
 
 
 def scattered(count: int) -> Iterator[int]:
@@ -104,7 +106,8 @@ def compare_counts(perfatlas: Path, recordings: dict[int, Path]) -> None:
 
 def count_row(make: Callable[[Inputs, int], Path], size: int, inputs: Inputs) -> Measurement:
     counts = (inputs.scaled(size // 10), inputs.scaled(size))
-    return partial(compare_counts, inputs.perfatlas, {count: make(inputs, count) for count in counts})
+    recordings = {count: make(inputs, count) for count in counts}
+    return partial(compare_counts, inputs.perfatlas, recordings)
 
 
 def time_start_up(perfatlas: Path, local: Path) -> None:
@@ -136,7 +139,7 @@ def compare_with_symbolizer(perfatlas: Path, program: Path, recording: Path) -> 
         lines = [answer.split("\n")[1].split(":")[-2] for answer in answers if answer]
         agreeing = sum(a == b for a, b in zip(ours.values(), lines))
         if agreeing < 0.99 * len(ours) or not ours:
-            raise Failed(f"llvm-symbolizer gave the same line for {agreeing} of {len(ours)} addresses")
+            raise Failed(f"llvm-symbolizer agrees on only {agreeing} of {len(ours)} addresses")
         timing = measure(script)
         show("perfatlas", timing, f"a program of {program.stat().st_size / 1e6:.0f} MB")
         show("llvm-symbolizer", measure(symbolizer, addresses), f"{len(ours):,} addresses")
@@ -150,9 +153,10 @@ def compare_units(perfatlas: Path, recordings: dict[Path, Path]) -> None:
 
 
 def large_dwarf_row(inputs: Inputs) -> Measurement:
-    programs = [inputs.program_with_units(count) for count in (1, 1 + inputs.scaled(39))]
+    programs = [inputs.program_with_units(count) for count in (1, 1 + inputs.scaled(59))]
     recordings = {
-        program: inputs.record(f"{program.name}.data", ["-N"], [program, "2"]) for program in programs
+        program: inputs.record(f"{program.name}.data", ["-N"], [program, "2"])
+        for program in programs
     }
     return partial(compare_units, inputs.perfatlas, recordings)
 

@@ -29,14 +29,15 @@ names() {
         awk 'NF { $1 = ""; stack = stack $0 } !NF && stack { print substr(stack, 2); stack = "" }'
 }
 
-# assert_stacks [FLAG...] <STACKS
+# assert_stacks <STACKS
 assert_stacks() {
-    names --no-inline "$@" </dev/null >stacks
+    names --no-inline </dev/null >stacks
     assert_text stacks
 }
 
 stack_ends() {
-    perfatlas explain --json "$@" | jq -r '[.stack_ends[] | "\(.reason) \(.samples)"] | sort | join(", ")'
+    perfatlas explain --json "$@" |
+        jq -r '[.stack_ends[] | "\(.reason) \(.samples)"] | sort | join(", ")'
 }
 
 test_return_addresses_are_named_one_byte_back() {
@@ -167,7 +168,8 @@ test_x86_plt_stubs() {
         IFS=: read -r variant BITS linker <<<"$variant"
         [[ $linker == lld ]] || need_command x86_64-linux-gnu-ld.bfd
         callers "$variant-linux-gnu" "-fuse-ld=$linker"
-        { in_plt 16 0 && in_plt 22 0 && in_plt 27 1 && in_plt 0 1 && in_plt 6 2; } | recording x86_64
+        { in_plt 16 0 && in_plt 22 0 && in_plt 27 1 && in_plt 0 1 && in_plt 6 2; } |
+            recording x86_64
         assert_equal "$(names | cut -d' ' -f2- | uniq -c | squeeze)" "5 second first"
     done
 }
@@ -225,8 +227,8 @@ test_every_guest_unwinds_to_main() {
         names --no-inline "$@" >stacks
         assert_equal "$(grep -c '^leaf middle outer main ' stacks)" \
             "$(grep -c ' leaf ' "$folder/dwarf.expected")"
-        grep -E 'clock_gettime|in_vdso|in_kernel|^leaf' stacks | grep -v ' middle outer main ' >short || true
-        assert_text short </dev/null
+        grep -E 'clock_gettime|in_vdso|in_kernel|^leaf' stacks >below_middle
+        assert_equal "$(grep -c ' middle outer main ' below_middle)" "$(wc -l <below_middle)"
         perfatlas script -F ip,dso --no-inline "$@" >out
         assert_has out '\[vdso\]'
     done
@@ -241,18 +243,17 @@ build_chain() {
 
 # Every sample in leaf has the whole chain, and some are in the inlined function.
 assert_reaches_main() {
-    perf record -q -N -e cpu-clock:u -F 1000 --call-graph dwarf,8192 ./chain
+    perf record -q -N --no-bpf-event -e cpu-clock:u -F 1000 --call-graph dwarf,8192 ./chain
     names | sed 's/ (inlined)//g' | grep -E '^(mix )?leaf( |$)' | sort -u >stacks
     assert_has stacks "^${1-mix }leaf middle outer main "
-    grep -Ev ' middle outer main .*_start$' stacks >short || true
-    assert_text short </dev/null
+    assert_equal "$(grep -c ' middle outer main .*_start$' stacks)" "$(wc -l <stacks)"
 }
 
 test_real_programs_of_each_toolchain() {
     local build
     need_command ld.lld
-    for build in gcc clang "clang -fuse-ld=lld" "gcc -static" "gcc -fno-asynchronous-unwind-tables" \
-        "gcc -gsplit-dwarf" "gcc -gz" "gcc -Wl,--section-start=.apart=0x1000000"; do
+    for build in gcc clang "clang -fuse-ld=lld" "gcc -static" "gcc -gsplit-dwarf" "gcc -gz" \
+        "gcc -fno-asynchronous-unwind-tables" "gcc -Wl,--section-start=.apart=0x1000000"; do
         echo "built with $build"
         # shellcheck disable=SC2086
         build_chain $build

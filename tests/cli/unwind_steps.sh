@@ -82,8 +82,8 @@ test_i386_on_either_kernel_through_either_signal_frame() {
 }
 
 test_arm64_with_signed_return_addresses_through_a_signal() {
-    step_clang aarch64 aarch64-linux-gnu -DSIGNAL -march=armv8.3-a -mbranch-protection=pac-ret+leaf \
-        -fasynchronous-unwind-tables
+    step_clang aarch64 aarch64-linux-gnu -DSIGNAL -fasynchronous-unwind-tables \
+        -march=armv8.3-a -mbranch-protection=pac-ret+leaf
     assert_has steps ',30:0x[0-9a-f]{13,}'
     stacks aarch64
     assert_signal_chain

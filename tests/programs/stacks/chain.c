@@ -8,7 +8,7 @@
 
 #if __STDC_HOSTED__
 #include <signal.h>
-#define ROUNDS 20000000
+#define ROUNDS 10000000
 #define ON_SIGNAL(function) signal(SIGUSR1, function)
 #define SEND_SIGNAL() raise(SIGUSR1)
 #else
