@@ -284,6 +284,11 @@ static ocsd_datapath_resp_t read_element(const void *context, ocsd_trc_index_t i
     case OCSD_GEN_TRC_ELEM_ADDR_UNKNOWN:
         flow_add(reader->writer, (struct step){.kind = STEP_BREAK});
         break;
+    case OCSD_GEN_TRC_ELEM_MEMTRANS:
+        /* A transaction that fails goes back to its start without a branch. */
+        if (element->mem_trans == OCSD_MEM_TRANS_FAIL)
+            flow_add(reader->writer, (struct step){.kind = STEP_BREAK});
+        break;
     case OCSD_GEN_TRC_ELEM_EXCEPTION:
         reader->code_read = 0;
         read_exception(reader, element);

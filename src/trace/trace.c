@@ -27,7 +27,7 @@ struct trace_kind {
 
 static struct trace_kind kind_of(uint32_t type)
 {
-    static const char *const not_yet = "perfatlas cannot decode it yet";
+    static const char *const not_yet = "there is no decoder for it yet";
     switch (type) {
     case AUXTRACE_CORESIGHT:
 #if HAVE_OPENCSD
