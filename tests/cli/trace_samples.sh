@@ -83,7 +83,8 @@ test_truncated_and_missing_data() {
 
 test_missing_kernel_is_a_gap_with_one_remedy() {
     program demo a64
-    function_at 0 _text nop eret | assemble vmlinux aarch64-linux-gnu 0xffff800008000000
+    { echo _text:; function_at 0 vectors nop eret; } |
+        assemble vmlinux aarch64-linux-gnu 0xffff800008000000
     local syscall=('start to=0x10008 level=0'
         'exception number=2 resume=0x1000c to=0xffff800008000000 level=1'
         'eret count=2 to=0x1000c level=0' 'jump to=0x10200' taken)

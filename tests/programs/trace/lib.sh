@@ -6,7 +6,7 @@ assemble() {
     need_command clang
     need_command ld.lld
     clang --target="$2" -x assembler - -nostdlib -static -fuse-ld=lld -o "$1" \
-        "-Wl,--build-id,-Ttext=$3,-e,$3"
+        "-Wl,--nmagic,--build-id,-Ttext=$3,-e,$3"
 }
 
 # function_at OFFSET NAME INSTRUCTION...
@@ -58,7 +58,7 @@ header() {
     local IFS=,
     echo "recording arch=${ARCH:-aarch64}"
     echo "event name=cs_etm type=8 period=1 fields=${FIELDS:-ip,tid,time,cpu}"
-    echo "raw type=70 body=u64:3,${VERSION:-1},$((8 << 32 | $#)),${SNAPSHOT:-0},$*"
+    echo "raw type=70 body=u32:3,0,u64:${VERSION:-1},$((8 << 32 | $#)),${SNAPSHOT:-0},$*"
 }
 
 # process FILE [KEY=VALUE...]: an exec of that program.
