@@ -1,6 +1,7 @@
 /* Judges copies of kallsyms: whether they are of the recorded kernel, and of the recorded boot. */
 #include "resolve/kernel_state.h"
 
+#include <elf.h>
 #include <inttypes.h>
 
 enum length_check kernel_check_length(const struct kernel *kernel, uint64_t text_end,
@@ -20,8 +21,9 @@ bool kernel_check_reference(const struct kernel *kernel, uint64_t address, struc
     const struct arch *arch = kernel->kernels->context->arch;
     bool is_foreign = arch && arch->is_kernel_start && arch->is_kernel_start(kernel->reference) &&
                       !arch->is_kernel_start(address);
-    /* A kernel moves by whole pages. */
-    if (is_foreign || (kernel->reference - address) % KERNEL_PAGE)
+    /* A kernel moves by whole pages; on arm only a vendor's does, and by whole sections. */
+    uint64_t step = arch && arch->elf_machine == EM_ARM ? 1 << 20 : KERNEL_PAGE;
+    if (is_foreign || (kernel->reference - address) % step)
         return failure(why,
                        "its %s is at %#" PRIx64 ", from where no boot moves it to the recorded "
                        "%#" PRIx64,

@@ -508,3 +508,12 @@ test_agrees_with_perf_on_this_machine() {
         rm -rf .debug
     done
 }
+
+test_arm_kernel_at_another_address_is_another_kernel() {
+    mkrec a.data arch=armv7l <<EOF
+kernel start=0xc0300000 len=0x3fd00000 ref=_stext
+sample ip=0xc0300104 mode=kernel
+EOF
+    image_lines 0xc0208000 >kallsyms
+    assert_problems kernel-mismatch -i a.data --kallsyms kallsyms
+}
