@@ -236,7 +236,6 @@ test_every_guest_unwinds_to_main() {
 
 # build_chain COMPILER [FLAG...]
 build_chain() {
-    need_perf_record
     need_command "$1"
     "$@" -O2 -g -o chain "$SOURCES/chain.c"
 }
@@ -251,6 +250,7 @@ assert_reaches_main() {
 
 test_real_programs_of_each_toolchain() {
     local build
+    need_perf_record
     need_command ld.lld
     for build in gcc clang "clang -fuse-ld=lld" "gcc -static" "gcc -gsplit-dwarf" "gcc -gz" \
         "gcc -fno-asynchronous-unwind-tables" "gcc -Wl,--section-start=.apart=0x1000000"; do
@@ -262,6 +262,7 @@ test_real_programs_of_each_toolchain() {
 }
 
 test_real_programs_with_separate_debug_data() {
+    need_perf_record
     build_chain gcc -fno-asynchronous-unwind-tables
     objcopy --only-keep-debug chain chain.debug
     objcopy --strip-all --add-gnu-debuglink=chain.debug chain
@@ -278,6 +279,7 @@ test_real_programs_with_separate_debug_data() {
 }
 
 test_real_signal_handler() {
+    need_perf_record
     build_chain gcc -DSIGNAL
     assert_reaches_main
     assert_has stacks '^mix leaf handler .* interrupt middle outer main '
