@@ -123,7 +123,6 @@ static void add_count(struct counter *counter, const struct count_key *key,
     if (sample->sequence < count->sequence) {
         count->sequence = sample->sequence;
         count->view = sample->view;
-        count->address = sample->fields.ip;
         count->branch_number = (uint32_t)branch_number;
     }
 }

@@ -45,7 +45,6 @@ struct count {
     /* Of the earliest sample. */
     uint64_t sequence;
     struct view view;
-    uint64_t address;
     uint32_t branch_number;
 };
 

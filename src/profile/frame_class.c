@@ -1,10 +1,18 @@
 #include "profile/frame_class.h"
 
-struct keyed_class {
-    struct frame_class class;
+/* A frame that is a class by itself needs none of these: its class is one byte into the frame. */
+struct shared_class {
+    const struct frame *frame;
     const void *identity;
     const struct frame_source *source; /* NULL if nothing is inlined */
 };
+
+const struct frame *lowest_frame(const struct frame_class *class)
+{
+    if ((uintptr_t) class & 1)
+        return (const void *)((const char *)class - 1);
+    return ((const struct shared_class *)class)->frame;
+}
 
 void classifier_free(struct classifier *classifier)
 {
@@ -26,8 +34,8 @@ static const void *identity_of(const struct frame *frame, enum frame_detail deta
 
 static bool is_same_class(const void *value, const void *wanted)
 {
-    const struct keyed_class *a = value, *b = wanted;
-    const struct frame *f = a->class.frame, *g = b->class.frame;
+    const struct shared_class *a = value, *b = wanted;
+    const struct frame *f = a->frame, *g = b->frame;
     if (a->identity != b->identity || f->in_kernel != g->in_kernel || f->missing != g->missing ||
         f->doubt != g->doubt)
         return false;
@@ -47,27 +55,33 @@ static bool is_lower(const struct frame *a, const struct frame *b)
                                             : a->is_return < b->is_return;
 }
 
-const struct frame_class *classify_new(struct classifier *classifier, const struct frame *frame)
+static const struct shared_class *share(struct frame_classes *classes, struct shared_class wanted)
 {
-    struct frame_classes *classes = classifier->classes;
-    struct keyed_class wanted = {{frame}, identity_of(frame, classes->detail)};
     uint64_t hash = (uintptr_t)wanted.identity;
-    /* This also reads the DWARF on the workers, rather than in the merge. */
-    const struct frame_source *source =
-        classes->inlines ? frame_source(classes->inlines, frame) : NULL;
-    if (source && source->count > 1) {
-        wanted.source = source;
-        for (size_t i = 0; i < source->count; i++)
-            hash = hash_mix(hash, (uintptr_t)source->lines[i].frame->function);
-    }
-
+    for (size_t i = 0; wanted.source && i < wanted.source->count; i++)
+        hash = hash_mix(hash, (uintptr_t)wanted.source->lines[i].frame->function);
     LOCKED(&classes->lock);
-    struct keyed_class *found = table_find(&classes->table, hash, is_same_class, &wanted);
+    struct shared_class *found = table_find(&classes->table, hash, is_same_class, &wanted);
     if (!found) {
         found = arena_copy(&classes->arena, &wanted, sizeof wanted);
         table_add(&classes->table, hash, found);
-    } else if (is_lower(frame, found->class.frame)) {
-        found->class.frame = frame;
+    } else if (is_lower(wanted.frame, found->frame)) {
+        found->frame = wanted.frame;
     }
-    return *array_at(&classifier->known, frame->id) = &found->class;
+    return found;
+}
+
+const struct frame_class *classify_new(struct classifier *classifier, const struct frame *frame)
+{
+    struct frame_classes *classes = classifier->classes;
+    struct shared_class wanted = {frame, identity_of(frame, classes->detail)};
+    /* This also reads the DWARF on the workers, rather than in the merge. */
+    const struct frame_source *source =
+        classes->inlines ? frame_source(classes->inlines, frame) : NULL;
+    if (source && source->count > 1)
+        wanted.source = source;
+    const void *class = (const char *)frame + 1;
+    if (wanted.identity != frame)
+        class = share(classes, wanted);
+    return *array_at(&classifier->known, frame->id) = class;
 }

@@ -6,10 +6,11 @@
 
 #include "profile/profile.h"
 
-struct frame_class {
-    /* Its lowest frame, which is the same whichever thread came first. Read it after the replay. */
-    const struct frame *frame;
-};
+/* Only its address means anything, and that is the same for every worker. */
+struct frame_class;
+
+/* After the replay: the frame that stands for a class, whichever thread came first. */
+const struct frame *lowest_frame(const struct frame_class *class);
 
 /* Shared by the workers. Start with the first two members set. */
 struct frame_classes {

@@ -4,18 +4,21 @@
  */
 #include "profile/histogram.h"
 
+#include "profile/row_order.h"
+
 /* A stack of steps. */
 struct path {
     const struct path *caller;
     const struct step *step;
     uint32_t depth;
+    void *first_bundle;
 };
 
 /* Entries that add to the same rows, and to the same chains. */
 struct bundle_key {
     const struct profile_event *event;
-    const struct row_part *context;
-    const struct row_part *place;
+    const struct cell *context;
+    const struct cell *place;
     const struct path *path;
 };
 
@@ -34,6 +37,12 @@ struct site_key {
 struct keyed_site {
     struct site_key key;
     struct call_site site;
+    void *first_step;
+};
+
+struct linked_step {
+    struct step step;
+    void *first_path;
 };
 
 struct event_column {
@@ -45,19 +54,19 @@ struct builder {
     struct histograms *result;
     const struct histogram_options *options;
     const struct profile *profile;
-    struct row_part *scratch;
     bool context_is_of_thread;
 
     /* By the profile's indices. */
     struct event_column *columns;
-    const struct row_part **thread_contexts;
-    const struct row_part **sampled_places;
-    const struct step **steps;
-    const struct path **paths;
+    const struct cell **thread_contexts;
+    const struct cell **sampled_places;
+    struct linked_step **steps;
+    struct path **paths;
 
-    struct table part_table, site_table, step_table, path_table, bundle_table, row_table;
+    struct table cells_table, site_table, step_table, path_table, bundle_table, row_table;
     ARRAY(struct entry_bundle *) bundles;
     ARRAY(const struct profile_frame *) frames; /* of the bundle being counted */
+    struct path no_path;                        /* above every outermost frame */
     struct arena paths_arena;
 };
 
@@ -85,28 +94,42 @@ static void *intern(struct table *table, struct arena *arena, struct sized_key k
     return value;
 }
 
-static size_t part_size(const struct builder *builder)
+/*
+ * The same, where one part of the key has a slot for the first value that it is in. Most are in
+ * only one, which then costs no search.
+ */
+static void *intern_at(void **first, struct table *table, struct arena *arena, struct sized_key key,
+                       size_t size)
 {
-    return sizeof(struct row_part) + builder->options->order.count * sizeof(struct cell);
+    if (!*first)
+        return *first = memcpy(arena_new(arena, 1, size), key.bytes, key.size);
+    return starts_with_key(*first, &key) ? *first : intern(table, arena, key, size);
 }
 
-static const struct row_part *make_part(struct builder *builder, struct cell_subject subject)
+static const struct cell *make_cells(struct builder *builder, struct cell_subject subject)
 {
     const struct sort_order *order = &builder->options->order;
+    struct cell cells[SORT_KEY_LIMIT];
     for (size_t i = 0; i < order->count; i++) {
         bool belongs = order->keys[i]->of_frame == (subject.frame != NULL);
-        builder->scratch->cells[i] =
+        cells[i] =
             belongs ? order->keys[i]->make(&builder->result->cells, &subject) : (struct cell){0};
     }
-    struct sized_key key = {builder->scratch, part_size(builder)};
-    return intern(&builder->part_table, &builder->result->arena, key, key.size);
+    struct sized_key key = {cells, order->count * sizeof *cells};
+    return intern(&builder->cells_table, &builder->result->arena, key, key.size + sizeof(void *));
 }
 
-static const struct row_part *context_of(struct builder *builder, const struct profile_entry *entry)
+/* It follows the cells. */
+static void **first_row_of(const struct builder *builder, const struct cell *place)
 {
-    const struct row_part **known = &builder->thread_contexts[entry->thread->index];
+    return (void **)(place + builder->options->order.count);
+}
+
+static const struct cell *context_of(struct builder *builder, const struct profile_entry *entry)
+{
+    const struct cell **known = &builder->thread_contexts[entry->thread->index];
     if (!*known || !builder->context_is_of_thread)
-        *known = make_part(builder, (struct cell_subject){.entry = entry});
+        *known = make_cells(builder, (struct cell_subject){.entry = entry});
     return *known;
 }
 
@@ -115,16 +138,15 @@ static const struct profile_frame *own_frame(const struct profile_entry *entry)
     return entry->branch ? entry->branch->target : entry->frame;
 }
 
-static const struct row_part *sampled_place(struct builder *builder,
-                                            const struct profile_frame *frame)
+static const struct cell *sampled_place(struct builder *builder, const struct profile_frame *frame)
 {
-    const struct row_part **known = &builder->sampled_places[frame->index];
+    const struct cell **known = &builder->sampled_places[frame->index];
     if (!*known)
-        *known = make_part(builder, (struct cell_subject){.frame = frame, .innermost_line = true});
+        *known = make_cells(builder, (struct cell_subject){.frame = frame, .innermost_line = true});
     return *known;
 }
 
-static const struct call_site *site_of(struct builder *builder, const struct cell_subject *subject)
+static struct keyed_site *site_of(struct builder *builder, const struct cell_subject *subject)
 {
     struct histograms *result = builder->result;
     const struct profile_frame *frame = subject->frame;
@@ -138,21 +160,20 @@ static const struct call_site *site_of(struct builder *builder, const struct cel
                                       (struct sized_key){&key, sizeof key}, sizeof *found);
     if (!found->site.frame)
         found->site = (struct call_site){frame, key.line, (uint32_t)result->site_count++};
-    return &found->site;
+    return found;
 }
 
-static const struct step *step_of(struct builder *builder, const struct profile_frame *frame)
+static struct linked_step *step_of(struct builder *builder, const struct profile_frame *frame)
 {
-    const struct step **known = &builder->steps[frame->index];
+    struct linked_step **known = &builder->steps[frame->index];
     if (*known)
         return *known;
     struct cell_subject subject = {.frame = frame, .innermost_line = !frame->with_inlined};
-    struct step step = {
-        .site = builder->options->graphs ? site_of(builder, &subject) : NULL,
-        .place = builder->options->children ? make_part(builder, subject) : NULL,
-    };
-    return *known = intern(&builder->step_table, &builder->result->arena,
-                           (struct sized_key){&step, sizeof step}, sizeof step);
+    struct keyed_site *site = site_of(builder, &subject);
+    struct step step = {&site->site,
+                        builder->options->children ? make_cells(builder, subject) : NULL};
+    return *known = intern_at(&site->first_step, &builder->step_table, &builder->result->arena,
+                              (struct sized_key){&step, sizeof step}, sizeof **known);
 }
 
 static bool is_hidden(const struct builder *builder, const struct profile_frame *frame)
@@ -164,16 +185,18 @@ static void make_paths(struct builder *builder)
 {
     array_each (item, &builder->profile->stacks) {
         const struct profile_stack *stack = *item;
-        const struct path *caller = stack->caller ? builder->paths[stack->caller->index] : NULL;
+        struct path *caller =
+            stack->caller ? builder->paths[stack->caller->index] : &builder->no_path;
         if (is_hidden(builder, stack->frame)) {
             builder->paths[stack->index] = caller;
             continue;
         }
-        struct path wanted = {caller, step_of(builder, stack->frame)};
+        struct linked_step *step = step_of(builder, stack->frame);
+        struct path wanted = {caller, &step->step};
         struct path *path =
-            intern(&builder->path_table, &builder->paths_arena,
-                   (struct sized_key){&wanted, offsetof(struct path, depth)}, sizeof *path);
-        path->depth = caller ? caller->depth + 1 : 1;
+            intern_at(&step->first_path, &builder->path_table, &builder->paths_arena,
+                      (struct sized_key){&wanted, offsetof(struct path, depth)}, sizeof *path);
+        path->depth = caller->depth + 1;
         builder->paths[stack->index] = path;
     }
 }
@@ -183,14 +206,16 @@ static void bundle_entry(struct builder *builder, const struct profile_entry *en
     const struct profile_thread *only = builder->options->only_thread;
     if ((only && entry->thread->tid != only->tid) || is_hidden(builder, own_frame(entry)))
         return;
+    struct path *path = entry->stack ? builder->paths[entry->stack->index] : &builder->no_path;
     struct bundle_key key = {
         .event = entry->event,
         .context = context_of(builder, entry),
         .place = sampled_place(builder, own_frame(entry)),
-        .path = entry->stack ? builder->paths[entry->stack->index] : NULL,
+        .path = path,
     };
-    struct entry_bundle *bundle = intern(&builder->bundle_table, &builder->result->arena,
-                                         (struct sized_key){&key, sizeof key}, sizeof *bundle);
+    struct entry_bundle *bundle =
+        intern_at(&path->first_bundle, &builder->bundle_table, &builder->result->arena,
+                  (struct sized_key){&key, sizeof key}, sizeof *bundle);
     if (!bundle->entry) {
         bundle->entry = entry;
         array_push(&builder->bundles, bundle);
@@ -199,13 +224,14 @@ static void bundle_entry(struct builder *builder, const struct profile_entry *en
 }
 
 static struct row *row_of(struct builder *builder, const struct entry_bundle *bundle,
-                          const struct row_part *place, const struct profile_frame *frame)
+                          const struct cell *place, const struct profile_frame *frame)
 {
     struct histogram *histogram = builder->columns[bundle->key.event->index].histogram;
     struct row key = {histogram, bundle->key.context, place};
-    struct row *row = intern(&builder->row_table, &builder->result->arena,
-                             (struct sized_key){&key, offsetof(struct row, entry)},
-                             sizeof *row + histogram->events.count * sizeof row->weights[0]);
+    struct row *row =
+        intern_at(first_row_of(builder, place), &builder->row_table, &builder->result->arena,
+                  (struct sized_key){&key, offsetof(struct row, entry)},
+                  sizeof *row + histogram->events.count * sizeof row->weights[0]);
     if (!row->entry) {
         row->entry = bundle->entry;
         row->frame = frame;
@@ -218,11 +244,11 @@ static struct row *row_of(struct builder *builder, const struct entry_bundle *bu
 /* Lists the bundle's steps, and in `builder->frames` the frames that they came from. */
 static struct chain whole_chain(struct builder *builder, const struct entry_bundle *bundle)
 {
-    uint32_t depth = bundle->key.path ? bundle->key.path->depth : 0;
+    uint32_t depth = bundle->key.path->depth;
     const struct step **steps = arena_new(&builder->result->arena, depth, sizeof *steps);
     array_reserve(&builder->frames, depth);
     const struct profile_stack *stack = bundle->entry->stack;
-    for (const struct path *path = bundle->key.path; path; path = path->caller) {
+    for (const struct path *path = bundle->key.path; path->depth; path = path->caller) {
         while (is_hidden(builder, stack->frame))
             stack = stack->caller;
         size_t at = builder->options->callee_first ? depth - path->depth : path->depth - 1;
@@ -265,30 +291,6 @@ static void count_bundle(struct builder *builder, const struct entry_bundle *bun
     }
 }
 
-static int compare_weights(const struct row *a, const struct row *b)
-{
-    const struct histogram *histogram = a->histogram;
-    const struct histogram_options *options = histogram->options;
-    int order = 0;
-    for (size_t i = 0; !order && i < histogram->events.count; i++)
-        order = ORDER(row_period(b, i), row_period(a, i));
-    /* A caller comes before its callee. */
-    if (!order && options->children)
-        order = ORDER(b->longest_chain, a->longest_chain) * (options->callee_first ? -1 : 1);
-    for (size_t i = 0; !order && i < histogram->events.count; i++)
-        order = ORDER(b->weights[i].self.period, a->weights[i].self.period);
-    return order;
-}
-
-static int compare_rows(const void *left, const void *right)
-{
-    const struct row *a = *(struct row *const *)left, *b = *(struct row *const *)right;
-    int order = compare_weights(a, b);
-    for (size_t i = 0; !order && i < a->context->count; i++)
-        order = cell_compare(row_cell(a, i), row_cell(b, i));
-    return order ? order : ORDER(a->index, b->index);
-}
-
 static const struct profile_event *leader_of(const struct builder *builder,
                                              const struct profile_event *event)
 {
@@ -326,13 +328,12 @@ static void make_tables(struct builder *builder)
 
 static void builder_free(struct builder *builder)
 {
-    free(builder->scratch);
     free(builder->columns);
     free(builder->thread_contexts);
     free(builder->sampled_places);
     free(builder->steps);
     free(builder->paths);
-    table_free(&builder->part_table);
+    table_free(&builder->cells_table);
     table_free(&builder->site_table);
     table_free(&builder->step_table);
     table_free(&builder->path_table);
@@ -345,7 +346,7 @@ static void builder_free(struct builder *builder)
 
 static struct builder builder_of(struct histograms *result, const struct profile *profile)
 {
-    struct builder builder = {
+    return (struct builder){
         .result = result,
         .options = &result->options,
         .profile = profile,
@@ -357,9 +358,6 @@ static struct builder builder_of(struct histograms *result, const struct profile
         .steps = memory_new(profile->frames.count, sizeof(void *)),
         .paths = memory_new(profile->stacks.count, sizeof(void *)),
     };
-    builder.scratch = memory_new(1, part_size(&builder));
-    builder.scratch->count = result->options.order.count;
-    return builder;
 }
 
 struct histograms *histograms_create(const struct profile *profile,
@@ -377,7 +375,7 @@ struct histograms *histograms_create(const struct profile *profile,
     for (size_t i = 0; i < builder.bundles.count; i++)
         count_bundle(&builder, builder.bundles.items[i], i + 1);
     array_each (table, &result->tables)
-        array_sort(&(*table)->rows, compare_rows);
+        histogram_sort(*table);
     return result;
 }
 

@@ -27,16 +27,10 @@ struct call_site {
     uint32_t index;
 };
 
-/* The cells of the keys that are `of_frame`, or else of the others; the rest are zero. */
-struct row_part {
-    size_t count;
-    struct cell cells[];
-};
-
 /* A frame, as far as graphs and rows tell frames apart. */
 struct step {
     const struct call_site *site;
-    const struct row_part *place;
+    const struct cell *place;
 };
 
 /* The end of a stack, from some frame on. */
@@ -58,8 +52,10 @@ struct row_weight {
 
 struct row {
     const struct histogram *histogram;
-    const struct row_part *context;
-    const struct row_part *place;
+    /* Each has a cell for every key: `place` for those that are `of_frame`, `context` for the rest.
+     */
+    const struct cell *context;
+    const struct cell *place;
     const struct profile_entry *entry; /* the first that it counts, and its frame there */
     const struct profile_frame *frame;
     const struct chain_link *chains; /* of the first event */
@@ -93,8 +89,7 @@ uint64_t histogram_whole(const struct histogram *histogram, size_t event);
 
 static inline const struct cell *row_cell(const struct row *row, size_t key)
 {
-    return &(row->histogram->options->order.keys[key]->of_frame ? row->place : row->context)
-                ->cells[key];
+    return &(row->histogram->options->order.keys[key]->of_frame ? row->place : row->context)[key];
 }
 
 /* What rows are sorted and limited by. */

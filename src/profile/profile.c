@@ -196,7 +196,7 @@ static const struct profile_stack *merge_stack(struct merge *merge, struct count
     while (merge->pending.count) {
         stack = merge->pending.items[--merge->pending.count];
         merged = merge_call(merge, merged,
-                            merge_frame(merge, stack->call.class->frame, stack->call.address,
+                            merge_frame(merge, lowest_frame(stack->call.class), stack->call.address,
                                         !merge->options->replay.no_inline));
         stack->merged = merged;
     }
@@ -206,7 +206,7 @@ static const struct profile_stack *merge_stack(struct merge *merge, struct count
 static const struct profile_branch *merge_branch(struct merge *merge, const struct count_key *key)
 {
     struct profile_branch branch = {
-        .target = merge_frame(merge, key->target->frame, 0, false)->frames,
+        .target = merge_frame(merge, lowest_frame(key->target), 0, false)->frames,
         .cycles = key->cycles,
         .mispredicted = key->flags & COUNT_MISPREDICTED,
         .predicted = key->flags & COUNT_PREDICTED,
@@ -234,15 +234,14 @@ static void merge_count(struct merge *merge, const struct count *count)
         .end = {(enum reason)key->end_reason, key->end_object},
         .weight = count->weight,
         .view = count->view,
-        .address = count->address,
         .cpu = key->cpu,
     };
     entry.stack = merge_stack(merge, key->stack);
-    if (entry.stack && entry.stack->frame->real == key->class->frame &&
+    if (entry.stack && entry.stack->frame->real == lowest_frame(key->class) &&
         !entry.stack->frame->address)
         entry.frame = entry.stack->frame - entry.stack->frame->inline_level;
     else
-        entry.frame = merge_frame(merge, key->class->frame, 0, false)->frames;
+        entry.frame = merge_frame(merge, lowest_frame(key->class), 0, false)->frames;
     entry.branch = key->target ? merge_branch(merge, key) : NULL;
     array_push(&merge->profile->entries, entry);
 }

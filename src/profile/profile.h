@@ -96,9 +96,8 @@ struct profile_entry {
     const struct profile_branch *branch; /* NULL unless `branches`; `frame` is the source */
     struct stack_end end;                /* REASON_NONE if the sample had no stack */
     struct weight weight;
-    struct view view; /* of the earliest of these samples, and its address as it ran */
-    uint64_t address;
-    int32_t cpu; /* -1 unless `by_cpu` */
+    struct view view; /* of the earliest of these samples */
+    int32_t cpu;      /* -1 unless `by_cpu` */
 };
 
 /* What tells frames apart. Of those that it does not, the one with the lowest address is kept. */

@@ -304,6 +304,8 @@ static int compare_names(const char *a, const char *b)
 
 int cell_compare(const struct cell *a, const struct cell *b)
 {
+    if (a->function && a->function == b->function)
+        return ORDER(a->number, b->number);
     /* Tasks go by their number, and functions by their name. */
     int order = a->function ? 0 : ORDER(a->number, b->number);
     if (!order)

@@ -19,7 +19,9 @@ static size_t key_width(const struct histogram *histogram, const struct column *
     const struct cell *last = NULL;
     array_each (row, &histogram->rows) {
         const struct cell *value = row_cell(*row, column->key);
-        if (last && memcmp(last, value, sizeof *value) == 0)
+        /* A function's name, and any address but zero, have one width. */
+        if (last && last->name == value->name && last->function == value->function &&
+            (last->function ? last->number != 0 : last->number == value->number))
             continue;
         last = value;
         cell.size = 0;

@@ -1,0 +1,7 @@
+/* The order of a table's rows. */
+#pragma once
+
+#include "profile/histogram.h"
+
+/* The heaviest first; then callers before their callees; then by the keys. */
+void histogram_sort(struct histogram *histogram);
