@@ -134,7 +134,7 @@ void features_absorb(struct container *container, const struct record *record)
     case RECORD_FEATURE: {
         /* The last one has no body, and an id that a later perf may have given a meaning. */
         uint64_t feature = read_u64(&body);
-        if (body.left || feature < FEATURE_CPU_PMU_CAPS)
+        if (body.left || feature <= FEATURE_STAT)
             features_keep(container, feature, read_span(&body, body.left));
         break;
     }

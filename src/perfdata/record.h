@@ -21,6 +21,12 @@ struct record {
     bool big_endian;
 };
 
+/*
+ * For a record's chunk: lets the `size` bytes before `end` leave memory until they are read again,
+ * if they are mapped from a file. Any thread may call it.
+ */
+void chunk_shed(struct chunk *chunk, const uint8_t *end, size_t size);
+
 static inline enum cpu_mode record_mode(const struct record *record)
 {
     unsigned mode = record->misc & MISC_MODE_MASK;

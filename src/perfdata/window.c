@@ -1,6 +1,7 @@
 #include "perfdata/window.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 enum { SPARE_LIMIT = 32 };
 
@@ -66,6 +67,17 @@ struct window *window_map(int descriptor, uint64_t offset, size_t size)
     *window =
         (struct window){.chunk = {1, dispose_mapping}, .pins = 1, .data = data, .capacity = size};
     return window;
+}
+
+void chunk_shed(struct chunk *chunk, const uint8_t *end, size_t size)
+{
+    if (chunk->dispose != dispose_mapping)
+        return;
+    const struct window *window = CONTAINER_OF(chunk, struct window, chunk);
+    size_t last = (size_t)(end - window->data);
+    size_t first = last - MIN(size, last);
+    first -= first % (size_t)sysconf(_SC_PAGESIZE);
+    madvise(window->data + first, last - first, MADV_DONTNEED);
 }
 
 void window_pool_free(struct window_pool *pool)
