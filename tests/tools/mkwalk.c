@@ -147,8 +147,9 @@ static void add_metadata(struct writer *writer, uint32_t cpus)
         put_u64(&body, header[i]);
     for (uint32_t cpu = 0; cpu < cpus; cpu++) {
         /* An ETMv4.2 that traces context ids. */
-        uint64_t unit[] = {0x4040404040404040, cpu,        7,          0x40, FIRST_TRACE_ID + 2 * cpu,
-                           0x28000ea1,         0x4100f421, 0x20001088, 0,    0xcc};
+        uint64_t unit[] = {
+            0x4040404040404040, cpu,        7,          0x40, FIRST_TRACE_ID + 2 * cpu,
+            0x28000ea1,         0x4100f421, 0x20001088, 0,    0xcc};
         for (size_t i = 0; i < COUNT_OF(unit); i++)
             put_u64(&body, unit[i]);
     }
@@ -173,11 +174,10 @@ static void add_process(const struct walk *walk, const char *path, uint32_t cpus
 static void record_walks(struct walk *walk, const char *path, uint64_t branches, uint32_t cpus)
 {
     uint64_t fields = SAMPLE_IP | SAMPLE_TID | SAMPLE_TIME | SAMPLE_CPU | SAMPLE_IDENTIFIER;
-    writer_add_event(walk->writer,
-                     &(struct writer_event){"cs_etm//u", EVENT_TYPE, .period = 1,
-                                            .sample_type = fields,
-                                            .flags = ATTR_SAMPLE_ID_ALL | ATTR_EXCLUDE_KERNEL |
-                                                     ATTR_EXCLUDE_HYPERVISOR});
+    writer_add_event(walk->writer, &(struct writer_event){
+                                       "cs_etm//u", EVENT_TYPE, .period = 1, .sample_type = fields,
+                                       .flags = ATTR_SAMPLE_ID_ALL | ATTR_EXCLUDE_KERNEL |
+                                                ATTR_EXCLUDE_HYPERVISOR});
     add_metadata(walk->writer, cpus);
     add_process(walk, path, cpus);
 

@@ -49,7 +49,8 @@ static void put_v4_place(struct etm_encoder *encoder, struct etm_place place, bo
     if (!with_context)
         return;
     static const uint8_t id_bits[] = {[ETM_CONTEXT_ID] = 0x80, [ETM_VMID] = 0x40, 0};
-    put_u8(out, place.level | (place.set == ETM_A64 ? 0x30U : 0x20U) | id_bits[encoder->thread_field]);
+    put_u8(out,
+           place.level | (place.set == ETM_A64 ? 0x30U : 0x20U) | id_bits[encoder->thread_field]);
     if (encoder->thread_field != ETM_NO_THREAD)
         put_u32(out, place.tid);
 }
