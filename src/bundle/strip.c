@@ -62,16 +62,17 @@ static struct file *copy_without_dwarf(const struct elf_image *image)
     size_t count;
     const struct elf_section_header *sections = elf_image_headers(image, &count);
     size_t entry_size = facts->word_size == 4 ? sizeof(Elf32_Shdr) : sizeof(Elf64_Shdr);
-    AUTO_TEXT struct text table = {0};
-    text_add_bytes(&table, bytes.data + header_word(facts, FIELD_OFFSET(facts, Ehdr, e_shoff)),
-                   count * entry_size);
+    AUTO_FREE char *table = memory_new(count, entry_size);
+    memcpy(table, bytes.data + header_word(facts, FIELD_OFFSET(facts, Ehdr, e_shoff)),
+           count * entry_size);
 
     struct text copy = {0};
     size_t kept = loaded_size(image);
-    text_add_bytes(&copy, bytes.data, kept);
+    memcpy(text_room(&copy, kept), bytes.data, kept);
+    copy.size = kept;
     for (size_t i = 0; i < count; i++) {
         const struct elf_section_header *section = &sections[i];
-        char *entry = table.data + i * entry_size;
+        char *entry = table + i * entry_size;
         size_t size = section->bytes.size;
         if (is_dwarf(section)) {
             put_number(entry + FIELD_OFFSET(facts, Shdr, sh_type), 4, facts->big_endian,
@@ -83,7 +84,7 @@ static struct file *copy_without_dwarf(const struct elf_image *image)
         if (is_dwarf(section) && size && section->offset + size <= kept)
             memset(copy.data + section->offset, 0, size);
     }
-    size_t table_offset = append_aligned(&copy, table.data, table.size);
+    size_t table_offset = append_aligned(&copy, table, count * entry_size);
     put_number(copy.data + FIELD_OFFSET(facts, Ehdr, e_shoff), facts->word_size, facts->big_endian,
                table_offset);
     return file_adopt(facts->file->path, copy.data, copy.size);

@@ -14,13 +14,35 @@ struct pack_settings {
     bool list;
 };
 
+/* The path that the search was for, or NULL. */
+static const char *sought_path(const struct packed_search *packed)
+{
+    const char *path = strstr(packed->key, " path=");
+    return path ? path + strlen(" path=") : NULL;
+}
+
+/* A path in the build-id cache says little, so the recorded one comes first. */
+static void add_file(struct text *out, const struct packed_file *file, const struct table *searches)
+{
+    const struct packed_search *packed = table_get(searches, hash_string(file->member));
+    const char *sought = packed && file->role != ROLE_MODULE_LIST ? sought_path(packed) : NULL;
+    text_format(out, "%-12s %12" PRIu64 "  ", role_word(file->role), file->size);
+    if (sought && strcmp(sought, file->path) != 0)
+        text_format(out, "%s from ", sought);
+    text_format(out, "%s\n", file->path);
+}
+
 static void add_contents(struct text *out, const struct manifest *manifest)
 {
+    struct table searches = {0}; /* by member */
+    array_each (packed, &manifest->searches)
+        if (packed->member)
+            table_put(&searches, hash_string(packed->member), packed);
     text_format(out, "%-12s %12" PRIu64 "  %s\n", "recording", manifest->recording_size,
                 manifest->recording_path);
     array_each (file, &manifest->files)
-        text_format(out, "%-12s %12" PRIu64 "  %s\n", role_word(file->role), file->size,
-                    file->path);
+        add_file(out, file, &searches);
+    table_free(&searches);
     array_each (hint, &manifest->hints)
         text_format(out, "%-12s %12s  %s\n", "hint", "-", *hint);
 }
@@ -42,10 +64,10 @@ static void add_missing_files(struct text *out, const struct manifest *manifest)
     array_each (packed, &manifest->searches) {
         if (!is_worth_telling(packed))
             continue;
-        const char *path = strstr(packed->key, " path=");
+        const char *path = sought_path(packed);
         size_t start = out->size;
         text_format(out, "%-12.*s %12s  %s (%s)\n", (int)strcspn(packed->key, " "), packed->key,
-                    "missing", path ? path + strlen(" path=") : "[kernel.kallsyms]",
+                    "missing", path ? path : "[kernel.kallsyms]",
                     reason_word(packed->search.failure));
         uint64_t hash = hash_bytes(out->data + start, out->size - start);
         if (table_get(&told, hash))

@@ -1,6 +1,5 @@
 #include "locate/host.h"
 
-#include "base/file.h"
 #include "base/lines.h"
 #include "base/text.h"
 #include "image/elf_image.h"
@@ -10,7 +9,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-/* How far perf's clock may be from CLOCK_MONOTONIC_RAW, with and without a check of the two. */
+/* How far perf's clock may be behind this machine's, with and without a check of the two. */
 enum { CHECKED_CLOCK_SLACK = 20 * 1000 * 1000, UNCHECKED_CLOCK_SLACK = 1000 * 1000 * 1000 };
 enum { START_TIME_FIELD = 19 }; /* in /proc/PID/stat, counted from the one after the name */
 
@@ -21,18 +20,33 @@ static int64_t clock_now(clockid_t clock)
     return nanoseconds_of(now);
 }
 
+/* The wall clock is read last, so that a delay between the two makes this late, never early. */
+static int64_t zero_of(clockid_t clock)
+{
+    int64_t elapsed = clock_now(clock);
+    return clock_now(CLOCK_REALTIME) - elapsed;
+}
+
+/* 0 if unknown. */
+static int64_t birth_time(const char *path)
+{
+    struct statx status;
+    if (statx(AT_FDCWD, path, 0, STATX_TYPE | STATX_BTIME, &status) ||
+        !(status.stx_mask & STATX_BTIME) || S_ISFIFO(status.stx_mode))
+        return 0;
+    return nanoseconds_of(
+        (struct timespec){(time_t)status.stx_btime.tv_sec, (long)status.stx_btime.tv_nsec});
+}
+
 void host_init(struct host *host, const struct recording *recording)
 {
     host->recording = recording;
     host->info = recording_info(recording);
     uname(&host->names);
-    host->booted = clock_now(CLOCK_REALTIME) - clock_now(CLOCK_BOOTTIME);
-    host->raw_clock_zero = clock_now(CLOCK_REALTIME) - clock_now(CLOCK_MONOTONIC_RAW);
-    struct statx status;
-    if (statx(AT_FDCWD, host->info->path, 0, STATX_TYPE | STATX_BTIME, &status) == 0 &&
-        status.stx_mask & STATX_BTIME && !S_ISFIFO(status.stx_mode))
-        host->recording_created = nanoseconds_of(
-            (struct timespec){(time_t)status.stx_btime.tv_sec, (long)status.stx_btime.tv_nsec});
+    host->booted = zero_of(CLOCK_BOOTTIME);
+    host->raw_clock_zero = zero_of(CLOCK_MONOTONIC_RAW);
+    host->monotonic_clock_zero = zero_of(CLOCK_MONOTONIC);
+    host->recording_created = birth_time(host->info->path);
 }
 
 bool host_has_recorded_names(const struct host *host)
@@ -146,31 +160,45 @@ int64_t host_recording_end(const struct host *host)
     return bounded(info->wall_time) - bounded(info->clock_time) + bounded(info->last_sample_time);
 }
 
-/* The latest wall time at which the recording's clock can have read zero; INT64_MAX if unknown. */
-static int64_t latest_clock_zero(const struct host *host, uint64_t mapped)
+/*
+ * The latest wall time at which the recording's clock can have read zero; INT64_MAX if unknown.
+ * Within one boot, perf's clock keeps pace with a clock of this machine that started at `own_zero`.
+ * After a reboot that is too late, which leaves only the test against the end of the recording.
+ */
+static int64_t latest_clock_zero(const struct host *host, int64_t own_zero, uint64_t mapped)
 {
     const struct recording_info *info = host->info;
     if (info->wall_time)
         return bounded(info->wall_time) - bounded(info->clock_time);
     int64_t first = bounded(info->first_sample_time ? info->first_sample_time : mapped);
-    int64_t last = bounded(MAX(info->last_sample_time, mapped));
-    if (!last)
-        return INT64_MAX;
-    int64_t latest = info->last_sample_time ? nanoseconds_of(info->written) - last : INT64_MAX;
-    /* Within one boot, perf's clock keeps pace with the raw one. After a reboot this is too late,
-     * which errs toward the file's time test alone. */
+    int64_t latest = info->last_sample_time
+                         ? nanoseconds_of(info->written) - bounded(info->last_sample_time)
+                         : INT64_MAX;
+    if (!first)
+        return latest;
     if (!host->recording_created)
-        return MIN(latest, host->raw_clock_zero + UNCHECKED_CLOCK_SLACK);
-    int64_t estimate = host->raw_clock_zero + CHECKED_CLOCK_SLACK;
+        return MIN(latest, own_zero + UNCHECKED_CLOCK_SLACK);
+    int64_t estimate = own_zero + CHECKED_CLOCK_SLACK;
     return estimate + first >= host->recording_created ? MIN(latest, estimate) : latest;
 }
 
-uint64_t host_sample_time(const struct host *host, int64_t moment, uint64_t mapped)
+uint64_t host_modification_time(const struct host *host, const struct file *file, uint64_t mapped)
 {
-    int64_t zero = latest_clock_zero(host, mapped);
-    if (moment <= zero || moment - zero <= bounded(host->info->first_sample_time))
+    int64_t modified = nanoseconds_of(file->status.st_mtim);
+    int64_t created = host->recording_created;
+    bool is_copy = created > nanoseconds_of(host->info->written);
+    if (!host->info->wall_time && !is_copy && modified < created)
         return 0;
-    return (uint64_t)(moment - zero);
+    /* A file made while recording is run at once, and gets the benefit of the doubt; not one that
+     * was there before and has been overwritten. */
+    int64_t born = birth_time(file->path);
+    int64_t lead = host->raw_clock_zero - host->monotonic_clock_zero;
+    bool is_strict = born && born < created && lead > 0 && lead < UNCHECKED_CLOCK_SLACK;
+    int64_t zero = latest_clock_zero(
+        host, is_strict ? host->monotonic_clock_zero : host->raw_clock_zero, mapped);
+    if (modified <= zero || modified - zero <= bounded(host->info->first_sample_time))
+        return 0;
+    return (uint64_t)(modified - zero);
 }
 
 static struct file *load_process_file(int32_t pid, const char *name)

@@ -1,6 +1,7 @@
 /* What this machine has in common with the one that was recorded. Thread-safe. */
 #pragma once
 
+#include "base/file.h"
 #include "perfdata/recording.h"
 #include "space/mapping.h"
 
@@ -15,6 +16,7 @@ struct host {
     /* Wall times, in nanoseconds. */
     int64_t booted;
     int64_t raw_clock_zero;
+    int64_t monotonic_clock_zero;
     int64_t recording_created; /* 0: unknown */
 
     struct lock lock;
@@ -45,10 +47,10 @@ static inline int64_t nanoseconds_of(struct timespec time)
 /* The wall time by which the recording was over. */
 int64_t host_recording_end(const struct host *host);
 /*
- * The sample time before which a mapping surely came before the wall time `moment`; 0 if that was
- * before the recording. `mapped` is the time of some mapping, or 0.
+ * The sample time at which `file` was last modified, or a little earlier; 0 if that was before the
+ * recording. `mapped` is the time of one of its mappings, or 0.
  */
-uint64_t host_sample_time(const struct host *host, int64_t moment, uint64_t mapped);
+uint64_t host_modification_time(const struct host *host, const struct file *file, uint64_t mapped);
 
 /* A process that is running now. */
 struct live_process {

@@ -190,11 +190,12 @@ void hunt_try(struct hunt *hunt, enum file_origin origin, const char *root, cons
     if (!hunt_allows(hunt, origin))
         return;
     struct error error = {0};
-    const char *place = root ? hunt_format(hunt, "%s/%s", root, path + (path[0] == '/')) : path;
+    const char *place =
+        hunt_format(hunt, "%s%s%s", root ? root : "", root && path[0] != '/' ? "/" : "", path);
     AUTO_FREE char *inside = root ? confined_path(root, path) : NULL;
-    const char *real = root ? inside : path;
     const struct held_file *held =
-        real ? locator_hold(hunt->locator, real, hunt->role, &error) : NULL;
+        root && !inside ? NULL
+                        : locator_hold(hunt->locator, inside ? inside : place, hunt->role, &error);
     if (held)
         hunt_offer(hunt, held, (struct candidate){.descriptor = -1, .origin = origin});
     else

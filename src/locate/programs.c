@@ -70,8 +70,7 @@ static enum reason check_unchanged(struct hunt *hunt, const struct held_file *he
     hunt->evidence = inode == INODE_SAME
                          ? "it is the inode that was mapped, and has not been modified since"
                          : "the hostname and kernel release match, and it has not been modified";
-    hunt->result.valid_from =
-        host_sample_time(host, nanoseconds_of(held->file->status.st_mtim), backing->first_time);
+    hunt->result.valid_from = host_modification_time(host, held->file, backing->first_time);
     return REASON_NONE;
 }
 
@@ -203,7 +202,7 @@ static bool was_replaced(struct hunt *hunt, const char *path)
         int64_t modified = nanoseconds_of(held->file->status.st_mtim);
         if (is_here && modified <= nanoseconds_of(locator->info->written))
             hunt->result.valid_from =
-                host_sample_time(&locator->host, modified, backing->first_time);
+                host_modification_time(&locator->host, held->file, backing->first_time);
         if (is_here && held->file->status.st_ino == backing->inode)
             return false;
         if (inode == INODE_OTHER && is_on_recorded_device(held, backing) &&

@@ -38,7 +38,7 @@ test_version_1_is_read_for_ever() {
     run 0 perfatlas annotate -i "$FIXTURES/bundle/version1.atlas" hot
     assert_has out 'round \* 40503'
     run 0 perfatlas pack --list "$FIXTURES/bundle/version1.atlas"
-    assert_has out '^debug +[0-9]+ +root/opt/hot.debug$'
+    assert_has out '^debug +[0-9]+ +/opt/hot from root/opt/hot.debug$'
     assert_has out '^program +missing +/opt/absent \(file-missing\)$'
 }
 
@@ -179,7 +179,7 @@ test_private_loader() {
 
 test_guest_with_kcore() {
     need_shared
-    cp -r "$(guest x86_64-6.1)" machine
+    cp -al "$(guest x86_64-6.1)" machine
     pack_away machine/kcore.data --buildid-dir machine/buildid-cache --symfs machine/symfs
     assert_has report '^kcore '
     assert_has after wp512_
@@ -189,7 +189,7 @@ test_real_dwarf_recording() {
     need_perf_record
     mkdir machine
     gcc -O1 -g -o machine/program "$ROOT/tests/programs/files/hot.c"
-    perf record -q -N -e cpu-clock:u -F 500 --call-graph dwarf -o machine/perf.data machine/program
+    perf record -q -N --no-bpf-event -e cpu-clock:u -F 500 --call-graph dwarf -o machine/perf.data machine/program
     pack_away machine/perf.data
     assert_has after ' main\+0x'
 }
@@ -198,8 +198,8 @@ test_real_node_recording() {
     need_perf_record
     need_command node
     mkdir machine
-    (cd machine && perf record -q -N -k 1 -e cpu-clock:u -F 300 -g node --perf-prof -e \
-        'function spin() { let s = 0; for (let i = 0; i < 2e8; i++) s ^= i; return s } spin()')
+    (cd machine && perf record -q -N --no-bpf-event -k 1 -e cpu-clock:u -F 300 -g node --perf-prof -e \
+        'function spin() { let s = 0; for (let i = 0; i < 5e7; i++) s ^= i; return s } spin()')
     pack_away machine/perf.data
     assert_has after 'spin'
     assert_has report '^jitdump '

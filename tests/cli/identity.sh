@@ -203,7 +203,7 @@ build_real() {
 }
 
 record() {
-    perf record -q -e cpu-clock:u "$@"
+    perf record -q --no-bpf-event -e cpu-clock:u "$@"
 }
 
 test_rebuilt_after_a_real_recording() {
@@ -231,8 +231,8 @@ test_replaced_during_a_real_recording() {
     build_real new new_hot
     local replace flags
     for replace in "cp new next && mv next program" "cat new >program"; do
-        for flags in -q -B; do
-            rm -rf program .debug && cp old program
+        for flags in -N -B; do
+            rm -f program && cp old program && add_to_cache new
             record $flags -o perf.data sh -c "./program; $replace; ./program"
             perfatlas script -F pid,ip,sym,dso 2>err | awk '/program\)$/' >samples
             awk 'NR == 1 { first = $1 } $1 == first' samples >first
