@@ -143,11 +143,9 @@ static void add_program(struct bpf_info *info, struct program *program,
     struct items addresses = items_of(program, &addresses_field);
     struct items lengths = items_of(program, &lengths_field);
     struct items tags = items_of(program, &tags_field);
-    if (!tags.count) {
-        struct reader main_tag = reader_at(program->info, INFO_TAG, true);
-        tags.reader = read_part(&main_tag, TAG_SIZE);
-    }
     tags.reader.big_endian = true;
+    struct reader main_tag = reader_at(program->info, INFO_TAG, true);
+    uint64_t program_tag = read_u64(&main_tag);
     for (uint32_t i = 0; code.count && i < MIN(addresses.count, lengths.count); i++) {
         struct bpf_function function = {.address = read_u64(&addresses.reader),
                                         .code = read_span(&code.reader, read_u32(&lengths.reader)),
@@ -155,8 +153,15 @@ static void add_program(struct bpf_info *info, struct program *program,
                                         .first_line = first_line,
                                         .line_count = info->lines.count - first_line};
         program->is_damaged |= code.reader.failed;
-        if (function.code.size)
-            array_push(&info->functions, function);
+        if (!function.code.size)
+            continue;
+        /* Depending on who announced it, the main function is named by its tag or the program's. */
+        if (i == 0 && program_tag && program_tag != function.tag) {
+            if (function.tag)
+                array_push(&info->functions, function);
+            function.tag = program_tag;
+        }
+        array_push(&info->functions, function);
     }
 }
 

@@ -14,7 +14,7 @@ struct bpf_line {
     uint32_t order; /* in the program's table */
 };
 
-/* A program's main function, or one of its subprograms. */
+/* A program's main function, listed under each of its two tags, or one of its subprograms. */
 struct bpf_function {
     uint64_t address;
     struct span code;

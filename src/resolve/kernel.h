@@ -3,7 +3,7 @@
 
 #include "resolve/resolver.h"
 
-/* Fails if a file that a flag names cannot be read. Loads nothing else until it is needed. */
+/* Loads nothing until it is needed; the locator has checked the files that flags name. */
 struct kernels *kernels_create(struct resolver *resolver, struct error *error);
 void kernels_destroy(struct kernels *kernels);
 

@@ -66,6 +66,22 @@ static bool is_bpf(const struct routine *routine)
     return starts_with(routine->name, "bpf_");
 }
 
+/* What follows bpf_prog_TAG_, or NULL. */
+static const char *after_tag(const char *name)
+{
+    const char *rest =
+        starts_with(name, "bpf_prog_") ? strchr(name + strlen("bpf_prog_"), '_') : NULL;
+    return rest ? rest + 1 : NULL;
+}
+
+/* For a program with subprograms that was already loaded, perf makes up a name with another tag. */
+static bool is_listed_as(const struct routine *routine, const char *listed)
+{
+    return same_string(listed, routine->name) ||
+           (!routine->base.since && after_tag(listed) &&
+            same_string(after_tag(listed), after_tag(routine->name)));
+}
+
 /* kcore was copied at the end, when the routine may have been gone and its memory reused. */
 static bool is_in_kcore(const struct routine *routine)
 {
@@ -81,7 +97,7 @@ static bool is_in_kcore(const struct routine *routine)
     if (!lines || !is_bpf(routine))
         return !is_bpf(routine) || !routine->base.since;
     return kallsyms_find(copy->kallsyms, lines, routine->base.start, &symbol) &&
-           symbol.start == routine->base.start && same_string(symbol.name, routine->name);
+           symbol.start == routine->base.start && is_listed_as(routine, symbol.name);
 }
 
 static size_t read_routine(struct kernel_object *object, uint64_t address, uint8_t *bytes,

@@ -517,3 +517,14 @@ EOF
     image_lines 0xc0208000 >kallsyms
     assert_problems kernel-mismatch -i a.data --kallsyms kallsyms
 }
+
+test_kcore_has_a_program_that_perf_gave_another_tag() {
+    kcore_recording <<EOF
+ksymbol start=$BPF len=0x40 name=bpf_prog_01_filter time=0
+sample ip=$BPF
+EOF
+    sed -i 's/bpf_trampoline_2/bpf_prog_02_filter/' a.data/kcore_dir/kallsyms
+    assert_bytes fc -i a.data
+    sed -i 's/bpf_prog_02_filter/bpf_prog_02_other/' a.data/kcore_dir/kallsyms
+    assert_bytes - -i a.data
+}

@@ -51,6 +51,8 @@ static void put_program(struct fields *feature, const char *code, uint8_t versio
     put_zeros(feature, sizeof(struct bpf_prog_info));
     size_t data = feature->text.size;
 
+    memcpy(feature->text.data + info + offsetof(struct bpf_prog_info, tag),
+           (uint8_t[]){0xcc, 0, 0, 0, 0, 0, 0, version}, BPF_TAG_SIZE);
     SET(feature, info, btf_id, BTF_ID);
     SET(feature, info, jited_prog_len, 7);
     put_bytes(feature, code, 7);
@@ -111,6 +113,10 @@ static void each_function_has_its_own_code_and_lines(void **state)
         assert_int_equal(bpf_info_line(&info, caller, MAIN + 1)->number, 20);
         assert_null(bpf_info_line(&info, caller, MAIN));
 
+        /* The kernel names the main function by the tag of the whole program. */
+        assert_memory_equal(
+            bpf_info_function(&info, MAIN, 3, "bpf_prog_cc00000000000002")->code.data, "ONE", 3);
+
         /* A third tenant of the address, whose code perf missed. */
         assert_null(bpf_info_function(&info, MAIN, 3, "bpf_prog_aa00000000000003"));
         bpf_info_free(&info);
@@ -127,7 +133,9 @@ static void a_cut_feature_keeps_its_whole_programs(void **state)
         struct bpf_info info = {0};
         bpf_info_parse(&info, (struct span){fields_span(&programs).data, size}, (struct span){0},
                        false);
-        assert_int_equal(info.functions.count, size < first_end ? 0 : 2);
+        assert_int_equal(bpf_info_function(&info, CALLED, 4, "bpf_prog_bb00000000000001") != NULL,
+                         size >= first_end);
+        assert_null(bpf_info_function(&info, CALLED, 4, "bpf_prog_bb00000000000002"));
         assert_int_equal(info.damaged_count, 1);
         bpf_info_free(&info);
     }
