@@ -12,7 +12,7 @@ browse() {
     trap 'terminal kill-server' EXIT
     cat >session <<END
 stty -g >before
-sh -c 'echo \$\$ >pid; exec perfatlas report $* 2>err' ${INPUT:+<$INPUT}
+sh -c 'echo \$\$ >pid; exec env ${SETTING:-} perfatlas report $* 2>err' ${INPUT:+<$INPUT}
 echo \$? >status
 stty -g >after
 echo finished
@@ -52,7 +52,7 @@ press() {
 
 assert_restored() {
     see '^finished'
-    assert_equal "$(<status)" "$1"
+    [[ $(<status) == "$1" ]] || fail "exit status $(<status), not $1: $(<err)"
     cmp before after
     assert_equal "$(terminal display -p '#{alternate_on} #{cursor_flag} #{keypad_cursor_flag}')" \
         '0 1 0'
@@ -174,4 +174,12 @@ test_stdio_prints_text_on_a_terminal() {
     browse --stdio -g none
     assert_restored 0
     see '^# Children'
+}
+
+test_a_dumb_terminal_gets_text() {
+    usual_shop
+    SETTING=TERM=dumb browse -g none
+    assert_restored 0
+    see '^# Children'
+    assert_has err 'printing text instead'
 }

@@ -3,6 +3,7 @@
 #if HAVE_NCURSES
 
 #include "cli/browser/code_view.h"
+#include "cli/browser/console.h"
 #include "cli/browser/outline_view.h"
 #include "cli/browser/why.h"
 
@@ -296,7 +297,7 @@ static bool run(void *context, struct error *error)
 
 bool browser_can_run(struct error *why)
 {
-    return screen_is_usable(why);
+    return console_is_usable(why);
 }
 
 bool browse(const struct profile *profile, const struct histogram_options *options,

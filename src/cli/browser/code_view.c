@@ -304,6 +304,7 @@ static void show_function(const struct code_scope *scope, struct backdrop backdr
     screen_show();
     struct error error;
     struct code_view view = {scope, annotate_in_scope(scope, function, &error)};
+    screen_repair();
     if (!view.annotation) {
         show_popup(backdrop, "Cannot annotate", error.message);
         return;

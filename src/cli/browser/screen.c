@@ -2,115 +2,29 @@
 
 #if HAVE_NCURSES
 
+#include "cli/browser/console.h"
 #include "cli/terminal.h"
 
 #include <errno.h>
 #include <langinfo.h>
 #include <limits.h>
 #include <locale.h>
-#include <signal.h>
-#include <termios.h>
-#include <unistd.h>
 #include <wchar.h>
 
 #define NCURSES_WIDECHAR 1
 #include <curses.h>
 
-/* From term.h, whose other names are macros for words as common as `lines` and `columns`. */
-int setupterm(const char *name, int descriptor, int *status);
-
 enum { ESCAPE_DELAY_MS = 25, DELETE = 127, GREY_BAR = 237, GREY_TEXT = 245, WHITE = 255 };
 
-static const int fatal_signals[] = {SIGHUP, SIGINT,  SIGQUIT, SIGILL,  SIGABRT, SIGBUS, SIGSEGV,
-                                    SIGFPE, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU};
-
-/* Global, since a signal handler needs it. */
+/* Global, as the state of ncurses is. */
 static struct {
     SCREEN *curses;
     FILE *keyboard;
-    struct termios modes;
-    char farewell[256]; /* undoes what ncurses did to the display */
-    struct sigaction actions[COUNT_OF(fatal_signals)];
     attr_t inks[INK_COUNT];
     attr_t highlight;
     bool is_utf8;
     bool is_closed;
 } screen;
-
-static const char *capability(const char *name)
-{
-    const char *value = tigetstr(name);
-    return value && (intptr_t)value != -1 ? value : NULL;
-}
-
-static FILE *open_keyboard(void)
-{
-    /* Standard input may be the recording. */
-    return isatty(STDIN_FILENO) ? stdin : fopen("/dev/tty", "re");
-}
-
-static void close_keyboard(FILE *keyboard)
-{
-    if (keyboard != stdin)
-        fclose(keyboard);
-}
-
-bool screen_is_usable(struct error *why)
-{
-    int status;
-    if (setupterm(NULL, STDOUT_FILENO, &status) != OK || !capability("cup"))
-        return failure(why, "TERM names no terminal that can move its cursor");
-    FILE *keyboard = open_keyboard();
-    if (!keyboard)
-        return failure(why, "there is no keyboard to read");
-    close_keyboard(keyboard);
-    return true;
-}
-
-static void restore_signals(void)
-{
-    for (size_t i = 0; i < COUNT_OF(fatal_signals); i++)
-        sigaction(fatal_signals[i], &screen.actions[i], NULL);
-}
-
-/* endwin() is not safe here. The signal then takes its earlier course. */
-static void on_fatal_signal(int number)
-{
-    ssize_t written = write(STDOUT_FILENO, screen.farewell, strlen(screen.farewell));
-    (void)written;
-    tcsetattr(STDOUT_FILENO, TCSANOW, &screen.modes);
-    restore_signals();
-    raise(number);
-}
-
-static void catch_signals(void)
-{
-    struct sigaction action = {.sa_handler = on_fatal_signal};
-    /* Or a process in the background would be stopped on its way out. */
-    sigemptyset(&action.sa_mask);
-    sigaddset(&action.sa_mask, SIGTTOU);
-    for (size_t i = 0; i < COUNT_OF(fatal_signals); i++) {
-        sigaction(fatal_signals[i], NULL, &screen.actions[i]);
-        if (screen.actions[i].sa_handler != SIG_IGN)
-            sigaction(fatal_signals[i], &action, NULL);
-    }
-}
-
-static void prepare_farewell(void)
-{
-    static const char *const names[] = {"sgr0", "op", "cnorm", "rmkx", "rmcup"};
-    size_t used = 0;
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        const char *value = capability(names[i]);
-        /* What follows "$<" is a delay for tputs(). */
-        const char *delay = value ? strstr(value, "$<") : NULL;
-        size_t size = delay ? (size_t)(delay - value) : strlen(value ? value : "");
-        if (value && used + size < sizeof screen.farewell) {
-            memcpy(screen.farewell + used, value, size);
-            used += size;
-        }
-    }
-}
 
 static void choose_inks(void)
 {
@@ -141,15 +55,11 @@ bool screen_open(struct error *error)
     progress_clear();
     setlocale(LC_CTYPE, "");
     screen.is_utf8 = same_string(nl_langinfo(CODESET), "UTF-8");
-    if (tcgetattr(STDOUT_FILENO, &screen.modes) || !(screen.keyboard = open_keyboard()))
-        return failure(error, "cannot use the terminal: %s; add --stdio", strerror(errno));
-    prepare_farewell();
-    /* First, so that ncurses adds no handlers of its own for these. */
-    catch_signals();
+    if (!(screen.keyboard = console_take(error)))
+        return false;
     screen.curses = newterm(NULL, stdout, screen.keyboard);
     if (!screen.curses) {
-        restore_signals();
-        close_keyboard(screen.keyboard);
+        console_release(screen.keyboard);
         return failure(error, "cannot start ncurses on this terminal; add --stdio");
     }
     cbreak();
@@ -164,9 +74,8 @@ bool screen_open(struct error *error)
 void screen_close(void)
 {
     endwin();
-    restore_signals();
     delscreen(screen.curses);
-    close_keyboard(screen.keyboard);
+    console_release(screen.keyboard);
     setlocale(LC_CTYPE, "C");
 }
 
@@ -190,6 +99,12 @@ void screen_fade(void)
     attr_t dim = screen.inks[INK_DIM];
     for (int y = 1; y < LINES; y++)
         mvchgat(y, 0, -1, dim & ~A_COLOR, (short)PAIR_NUMBER(dim), NULL);
+}
+
+void screen_repair(void)
+{
+    progress_clear();
+    clearok(curscr, TRUE);
 }
 
 void screen_show(void)
@@ -228,7 +143,7 @@ int screen_key(void)
     if (kind == KEY_CODE_YES)
         return special_key(code);
     if (code == '\f')
-        clearok(curscr, TRUE);
+        screen_repair();
     if (code == '\n' || code == '\r')
         return PRESS_ENTER;
     return code == '\b' || code == DELETE ? PRESS_BACKSPACE : (int)code;

@@ -1,4 +1,4 @@
-/* The terminal: taking and restoring it, drawing on it, and its keys. All of ncurses is in here. */
+/* Drawing on the terminal, and reading its keys, through ncurses. */
 #pragma once
 
 #include "base/text.h"
@@ -48,7 +48,6 @@ enum {
     PRESS_CLOSED,  /* the terminal is gone, and every later key is this too */
 };
 
-bool screen_is_usable(struct error *why);
 bool screen_open(struct error *error);
 void screen_close(void);
 
@@ -57,6 +56,8 @@ int screen_height(void);
 void screen_clear(void);
 /* Dims all that was drawn, as the ground for a pop-up. */
 void screen_fade(void);
+/* After work that may have shown its progress there. */
+void screen_repair(void);
 void screen_show(void);
 /* Shows what was drawn, and waits. */
 int screen_key(void);
