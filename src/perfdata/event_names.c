@@ -7,7 +7,7 @@
 
 enum { BREAKPOINT_TYPE_OFFSET = 52 };
 
-const char *event_generic_name(uint32_t type, uint64_t config)
+static const char *generic_name(uint32_t type, uint64_t config)
 {
     static const char *const hardware[] = {"cycles",
                                            "instructions",
@@ -78,7 +78,7 @@ static void add_modifiers(struct text *name, uint64_t flags)
 const char *event_name_from_attr(struct arena *arena, const struct event *event)
 {
     const struct event_attr *attr = &event->attr;
-    const char *generic = event_generic_name(attr->type, attr->config);
+    const char *generic = generic_name(attr->type, attr->config);
     AUTO_TEXT struct text name = {0};
     if (generic)
         text_add(&name, generic);

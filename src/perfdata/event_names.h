@@ -6,8 +6,6 @@
 
 /* As perf would name it, such as "cycles:u". */
 const char *event_name_from_attr(struct arena *arena, const struct event *event);
-/* The name of a generic hardware or software event, or NULL. */
-const char *event_generic_name(uint32_t type, uint64_t config);
 
 struct tracepoint_format {
     uint64_t id;

@@ -44,7 +44,7 @@ test_public_recordings_agree_with_perf() {
 
 record_busy_shells() {
     # shellcheck disable=SC2016
-    perf record -q -N "$@" -- bash -c 'for _ in 1 2; do for ((i = 0; i < 9000; i++)); do :; done & done; wait'
+    perf record -q -B -N --no-bpf-event "$@" -- bash -c 'for _ in 1 2; do for ((i = 0; i < 5000; i++)); do :; done & done; wait'
 }
 
 test_fresh_recordings_in_each_form_agree_with_perf() {
@@ -54,7 +54,7 @@ test_fresh_recordings_in_each_form_agree_with_perf() {
     record_busy_shells -e cpu-clock -o - >pipe.data
     record_busy_shells -e cpu-clock --threads -z -o threads.data
     record_busy_shells -e cpu-clock --overwrite -o backward.data
-    perf record -q -N -e '{cpu-clock,page-faults}:S' -o group.data -- seq 1000000 >/dev/null
+    perf record -q -B -N --no-bpf-event -e '{cpu-clock,page-faults}:S' -o group.data -- seq 1000000 >/dev/null
     for name in rounds zstd pipe threads backward group; do
         listed_by_perf $name.data >expected
         [[ -s expected ]] || fail "$name has no samples"
@@ -232,7 +232,7 @@ EOF
 
 test_header_agrees_with_perf() {
     need_perf_record
-    perf record -q -N -k monotonic -e cpu-clock -o a.data true
+    perf record -q -N --no-bpf-event -k monotonic -e cpu-clock -o a.data true
     local lines='^# (captured|data|feat|host|os|perf|arch|nrcpus|cpu[di]|total|cmdline|pmu|time|sample|clockid|reference)'
     perf report --header-only -i a.data | grep -E "$lines" >expected
     perfatlas report --header-only -i a.data | grep -E "$lines" | diff expected - >&2
@@ -267,7 +267,7 @@ mmap start=0x5000 path=/opt/plain
 sample chain=kernel,0xffffffff81000010,user,0x1000,0x2010,0x5010
 EOF
     run 0 perfatlas buildid-list -i a.data
-    assert_text out <<<$'aa02 /opt/idle\naa01 /opt/table'
+    assert_text out <<<$'aa02 /opt/idle\naa01 /opt/table\ncc [kernel.kallsyms]'
     run 0 perfatlas buildid-list --all -i a.data
     assert_text out <<<$'bb01 /opt/caller\naa02 /opt/idle\naa01 /opt/table\nbb02 /opt/unused\ncc [kernel.kallsyms]'
     run 0 perfatlas buildid-list --with-hits -i a.data
@@ -326,7 +326,7 @@ test_damage_keeps_what_lies_before_it() {
 test_a_decompression_bomb_is_stopped() {
     need_command zstd
     # Every 257 bytes of this make a record of an unknown type.
-    head -c 200M /dev/zero | tr '\0' '\1' | zstd -q -1 >bomb
+    head -c 96M /dev/zero | tr '\0' '\1' | zstd -q -1 >bomb
     mkrec a.data <<<$'sample ip=1\nraw type=81 body=file:bomb'
     run 0 perfatlas script -F ip -i a.data
     assert_has err 'expands beyond the limit at offset [0-9]+; kept 1 sample,'

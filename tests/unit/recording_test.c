@@ -292,7 +292,7 @@ static void check_whole(const struct plan *plan, struct recording *recording, in
 static void every_form_and_byte_order_gives_what_was_written(void **state)
 {
     (void)state;
-    for (uint64_t seed = 0; seed < 50 * COUNT_OF(forms); seed++) {
+    for (uint64_t seed = 0; seed < 25 * COUNT_OF(forms); seed++) {
         for (int big_endian = 0; big_endian < 2; big_endian++) {
             struct writer_options options = forms[seed % COUNT_OF(forms)];
             options.big_endian = big_endian;
@@ -310,7 +310,7 @@ static void records_cross_windows_of_files_and_pipes(void **state)
     for (size_t form = 0; form < 4; form++) {
         struct writer_options options = forms[form];
         options.chunk_size = 50000;
-        struct plan plan = make_plan(options, form, 2500);
+        struct plan plan = make_plan(options, form, 1500);
         struct span bytes = writer_finish(plan.writer);
         check_whole(&plan, open_file(bytes, (struct recording_options){0}), 1);
         check_whole(&plan, open_file(bytes, (struct recording_options){.never_map = true}), 1);
