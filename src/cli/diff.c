@@ -87,11 +87,10 @@ const struct command diff_command = {
     .name = "diff",
     .summary = "list functions by their change in share between two recordings",
     .arguments = "[OLD NEW]",
-    .description =
-        "Functions are matched by the names of their object and themselves, so the recordings may "
-        "be of different builds. Each recording is named from its own files. The function whose "
-        "share grew most comes first.\n\n"
-        "Without arguments, this compares perf.data.old with perf.data.",
+    .description = "Functions are matched by the names of their object and themselves, so the\n"
+                   "recordings may be of different builds. Each recording is named from its own\n"
+                   "files. The function whose share grew most comes first.\n\n"
+                   "Without arguments, this compares perf.data.old with perf.data.",
     .examples = "perfatlas diff before.data after.data\n"
                 "# Builds that were kept in two folders\n"
                 "perfatlas diff v1.data v2.data --old-symfs v1/ --new-symfs v2/\n",

@@ -78,8 +78,9 @@ const struct command export_command = {
     .name = "export",
     .summary = "write the profile as folded stacks or pprof",
     .description =
-        "Folded stacks are the text that FlameGraph, inferno and speedscope read. pprof is for go "
-        "tool pprof, Pyroscope and Parca, and carries build-ids, source lines and threads too.\n\n"
+        "Folded stacks are the text that FlameGraph, inferno and speedscope read. pprof\n"
+        "is for go tool pprof, Pyroscope and Parca, and carries build-ids, source lines\n"
+        "and threads too.\n\n"
         "Repeat -i to merge recordings, also from different machines.",
     .examples = "perfatlas export --format folded | flamegraph.pl >profile.svg\n"
                 "perfatlas export --format pprof -o profile.pb.gz\n"

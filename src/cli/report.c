@@ -333,10 +333,10 @@ const struct command report_command = {
     .name = "report",
     .summary = "show where the samples fell, by function and by caller",
     .description =
-        "On a terminal this opens a browser; press ? there for its keys. In a pipe, or with "
-        "--stdio, it prints a table for each event, in the layout of perf report.\n\n"
-        "Filters choose the rows, and shares stay those of the whole recording. Repeat -i to merge "
-        "recordings, also from different machines.",
+        "On a terminal this opens a browser; press ? there for its keys. In a pipe, or\n"
+        "with --stdio, it prints a table for each event, in the layout of perf report.\n\n"
+        "Filters choose the rows, and shares stay those of the whole recording. Repeat -i\n"
+        "to merge recordings, also from different machines.",
     .examples = "perfatlas report\n"
                 "# The functions that take at least 1% themselves\n"
                 "perfatlas report --stdio --no-children -g none --percent-limit 1\n"
