@@ -11,10 +11,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { RUN_SIZE_LIMIT = 32 << 10, REMEMBERED_LIMIT = 1 << 18 };
+enum { LONG_RUN = 32 << 10, SHORT_RUN = 256, REMEMBERED_LIMIT = 1 << 18 };
 
 struct remembered {
-    struct span bytes; /* all that the result may depend on */
+    struct span bytes; /* with those after it: an instruction that is cut short reads otherwise */
     size_t length;
     bool starts_run;
     const char *text; /* "" if objdump could not decode it */
@@ -26,6 +26,8 @@ struct objdump {
     struct arena arena;
     struct table remembered; /* by address */
     size_t remembered_count;
+    uint64_t long_run_start;
+    size_t long_run_size;
 };
 
 /* Runs the program from one descriptor to another. False, with errno 0, if it ran and failed. */
@@ -103,14 +105,16 @@ static void remember(struct objdump *objdump, uint64_t address, struct span run,
 {
     struct remembered *entry = ARENA_NEW(&objdump->arena, struct remembered);
     entry->length = MIN(end - offset, (size_t)INSTRUCTION_SIZE_LIMIT);
-    entry->bytes = (struct span){run.data + offset, entry->length};
+    entry->bytes =
+        (struct span){run.data + offset, MIN(run.size - offset, (size_t)INSTRUCTION_SIZE_LIMIT)};
     entry->starts_run = !offset;
     entry->text = arena_copy(&objdump->arena, text.data, text.size);
-    if (!is_decoded(entry->text) || !*entry->text) {
+    if (!is_decoded(entry->text))
         entry->text = "";
-        entry->bytes.size = MIN(run.size - offset, (size_t)INSTRUCTION_SIZE_LIMIT);
-    }
-    table_put(&objdump->remembered, address + offset, entry);
+    /* The cut end of a short run must not displace what a longer one found. */
+    if (!offset || entry->bytes.size == INSTRUCTION_SIZE_LIMIT ||
+        !table_get(&objdump->remembered, address + offset))
+        table_put(&objdump->remembered, address + offset, entry);
     objdump->remembered_count++;
 }
 
@@ -141,36 +145,44 @@ static void forget(struct objdump *objdump)
 {
     table_free(&objdump->remembered);
     arena_free(&objdump->arena);
-    objdump->remembered_count = 0;
+    objdump->remembered_count = objdump->long_run_size = 0;
 }
 
 static const struct remembered *recall(const struct objdump *objdump, const struct code *code)
 {
     const struct remembered *entry = table_get(&objdump->remembered, code->address);
     size_t visible = MIN(code->bytes.size, (size_t)INSTRUCTION_SIZE_LIMIT);
-    if (!entry || entry->bytes.size > visible ||
-        memcmp(entry->bytes.data, code->bytes.data, entry->bytes.size) != 0)
+    if (!entry || entry->bytes.size != visible ||
+        memcmp(entry->bytes.data, code->bytes.data, visible) != 0)
         return NULL;
-    bool was_cut_short = !*entry->text && entry->bytes.size < visible;
     bool may_be_conditional = code->is_thumb && !code->continues && !entry->starts_run;
-    return was_cut_short || may_be_conditional ? NULL : entry;
+    return may_be_conditional ? NULL : entry;
+}
+
+static void decode_run(struct objdump *objdump, const struct code *code)
+{
+    if (objdump->remembered_count > REMEMBERED_LIMIT)
+        forget(objdump);
+    /* Where a run has only fallen out of step, as after data, it soon falls in again. */
+    bool was_covered = code->address - objdump->long_run_start < objdump->long_run_size;
+    struct span run = {.size = MIN(code->bytes.size, (size_t)(was_covered ? SHORT_RUN : LONG_RUN))};
+    run.data = arena_copy(&objdump->arena, code->bytes.data, run.size);
+    if (!was_covered) {
+        objdump->long_run_start = code->address;
+        objdump->long_run_size = run.size;
+    }
+    struct file *listing = list_instructions(objdump, code->address, run, NULL);
+    if (listing)
+        remember_listing(objdump, code->address, run, listing->bytes);
+    file_close(listing);
 }
 
 static size_t objdump_decode(void *decoder, const struct code *code, struct text *text)
 {
     struct objdump *objdump = decoder;
+    if (!recall(objdump, code))
+        decode_run(objdump, code);
     const struct remembered *entry = recall(objdump, code);
-    if (!entry) {
-        if (objdump->remembered_count > REMEMBERED_LIMIT)
-            forget(objdump);
-        struct span run = {.size = MIN(code->bytes.size, (size_t)RUN_SIZE_LIMIT)};
-        run.data = arena_copy(&objdump->arena, code->bytes.data, run.size);
-        struct file *listing = list_instructions(objdump, code->address, run, NULL);
-        if (listing)
-            remember_listing(objdump, code->address, run, listing->bytes);
-        file_close(listing);
-        entry = recall(objdump, code);
-    }
     if (!entry)
         return 0;
     text_add(text, entry->text);

@@ -77,6 +77,8 @@ static void other_bytes_at_one_address_are_decoded_again(void **state)
         {{(const uint8_t *)"\x90", 1}, "nop"},
         {{(const uint8_t *)"\xeb", 1}, ".byte 0xeb"},
         {{(const uint8_t *)"\xeb\x10", 2}, "jmp 0x412"},
+        {{(const uint8_t *)"\x48", 1}, "rex.W"},
+        {{(const uint8_t *)"\x48\x98", 2}, "cltq"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct code code = {arch_by_name("x86_64"), .address = 0x400, .bytes = cases[i].bytes};
