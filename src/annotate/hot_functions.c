@@ -26,7 +26,7 @@ hot_function_list hot_functions(const struct profile *profile, const struct prof
                        (struct hot_function){frame->function, entry->frame->function,
                                              entry->frame->session, entry->view, .order = *index});
         }
-        struct hot_function *hot = &list.items[*index];
+        struct hot_function *hot = array_at(&list, *index);
         weight_add(&hot->weight, entry->weight);
         array_push(&hot->hits, (struct address_hits){frame->address, entry->weight.samples,
                                                      entry->weight.period});

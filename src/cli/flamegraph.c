@@ -58,7 +58,7 @@ static const char *title_of(struct text *title, const struct invocation *invocat
     }
     array_each (input, &invocation->inputs) {
         text_add(title, title->size ? ", " : "");
-        add_input_name(title, same_string(*input, "-") ? "standard input" : *input);
+        add_input_name(title, !strcmp(*input, "-") ? "standard input" : *input);
     }
     if (settings->base) {
         text_add(title, " against ");

@@ -189,17 +189,26 @@ static json_t *rows_json(const struct flame *flame, const struct profile_event *
     return numbers;
 }
 
+/* As one string: a value for each of millions of numbers would take more memory than the profile.
+ */
+static json_t *nodes_json(const struct flame *flame)
+{
+    AUTO_TEXT struct text numbers = {0};
+    for (size_t i = 1; i < flame->nodes.count; i++) {
+        text_add(&numbers, i > 1 ? "," : "");
+        text_add_unsigned(&numbers, i - flame->nodes.items[i]->parent, 0);
+        text_add_char(&numbers, ',');
+        text_add_unsigned(&numbers, flame->nodes.items[i]->symbol->index, 0);
+    }
+    return json_string(text_string(&numbers));
+}
+
 static json_t *page_json(struct page *page)
 {
     const struct flame *flame = page->flame;
     json_t *symbols = new_array();
     array_each (symbol, &flame->symbols)
         json_append(symbols, symbol_json(*symbol));
-    json_t *nodes = new_array();
-    for (size_t i = 1; i < flame->nodes.count; i++) {
-        json_append(nodes, json_count(i - flame->nodes.items[i]->parent));
-        json_append(nodes, json_count(flame->nodes.items[i]->symbol->index));
-    }
     json_t *threads = new_array();
     array_each (thread, &flame->profile->threads)
         json_append(threads, json_pack("{ss si}", "name", (*thread)->comm, "tid", (*thread)->tid));
@@ -215,8 +224,8 @@ static json_t *page_json(struct page *page)
     }
     json_decref(page->text_indexes);
     return json_pack("{ss si so so so so so so}", "title", flame->title, "fullChange",
-                     FLAME_FULL_CHANGE, "kinds", kinds_json(), "symbols", symbols, "nodes", nodes,
-                     "threads", threads, "texts", page->texts, "events", events);
+                     FLAME_FULL_CHANGE, "kinds", kinds_json(), "symbols", symbols, "nodes",
+                     nodes_json(flame), "threads", threads, "texts", page->texts, "events", events);
 }
 
 /* Without `<`, no name can end the script element or open a comment in it. */

@@ -15,8 +15,10 @@ function matchingSymbols(text) {
   } catch {
     // It is plain text, such as "operator(".
   }
+  /** @param {string} name */
+  const isMatch = (name) => patterns.some((each) => each.test(name));
   return Uint8Array.from(profile.symbols, ({ name, object }, index) =>
-    Number(index !== ROOT_SYMBOL && patterns.some((each) => each.test(name) || (object && each.test(object)))));
+    Number(index !== ROOT_SYMBOL && (isMatch(name) || (object !== "" && isMatch(object)))));
 }
 
 class App {
@@ -60,7 +62,8 @@ class App {
 
   /** @returns {number} The symbol of the first row, or of an early one whose code is here. */
   firstToShow() {
-    const early = [...element("rows", HTMLElement).children].slice(0, 5).map(symbolOfRow).filter((symbol) => symbol >= 0);
+    const rows = [...element("rows", HTMLElement).children].slice(0, 5);
+    const early = rows.map(symbolOfRow).filter((symbol) => symbol >= 0);
     const withCode = early.find((symbol) => this.weights.event.listings.some(
       (listing) => listing.lines.length && listing.function === profile.symbols[symbol].function));
     return withCode ?? early[0] ?? ROOT_SYMBOL;
@@ -88,7 +91,8 @@ class App {
     const text = this.searchField.value.trim();
     const matches = text ? matchingSymbols(text) : null;
     const share = matches ? this.weights.shareWith(matches) : 0;
-    element("matched", HTMLOutputElement).value = !matches ? "" : share ? `${formatShare(share)} matched` : "no match";
+    const outcome = share ? `${formatShare(share)} matched` : "no match";
+    element("matched", HTMLOutputElement).value = matches ? outcome : "";
     this.graph.matches = matches;
     this.graph.redraw();
     this.sortBy(this.sortKey);
@@ -97,7 +101,8 @@ class App {
   /** @param {SortKey} key */
   sortBy(key) {
     this.sortKey = key;
-    showTable(this.weights, this.graph.palette, this.graph.matches, key);
+    const usable = key === "change" && !this.weights.event.changes ? "self" : key;
+    showTable(this.weights, this.graph.palette, this.graph.matches, usable);
     markTableRow(this.selected);
   }
 
@@ -111,8 +116,10 @@ class App {
     this.graph.redraw();
     markTableRow(symbol);
     element("selected", HTMLElement).replaceChildren(...describeSymbol(symbol, this.weights, box));
-    const isInline = profile.symbols[symbol].kind === "inline";
-    const host = !isInline ? symbol : box && !this.inverted ? realSymbolAt(box.node) : this.weights.hostOf(symbol);
+    let host = symbol;
+    if (profile.symbols[symbol].kind === "inline") {
+      host = box && !this.inverted ? realSymbolAt(box.node) : this.weights.hostOf(symbol);
+    }
     showCode(this.weights, symbol, host);
   }
 

@@ -19,7 +19,8 @@ function originOf({ inlined }, place) {
  * @returns {HTMLElement}
  */
 function sourceRow(line) {
-  const row = make("div", "source", make("span", "number", String(line.line)), " ", profile.texts[line.text],
+  const row = make("div", "source",
+    make("span", "number", String(line.line)), " ", profile.texts[line.text],
     originOf(line, profile.texts[line.file]));
   row.hidden = !profile.texts[line.text];
   return row;
@@ -60,7 +61,8 @@ function listingView({ lines, remark, warning, samples }) {
   const percents = lines.map((line) => ("address" in line && line.percent) || 0);
   const hottest = percents.reduce((a, b) => Math.max(a, b), 0);
   const hottestIndex = percents.indexOf(hottest);
-  const first = Math.max(0, Math.min(hottestIndex - SHOWN_LINE_LIMIT / 2, lines.length - SHOWN_LINE_LIMIT));
+  const end = Math.min(hottestIndex + SHOWN_LINE_LIMIT / 2, lines.length);
+  const first = Math.max(0, end - SHOWN_LINE_LIMIT);
   const table = make("div", "listing");
   /** @param {number} index */
   const jumpTo = (index) => {
@@ -71,7 +73,9 @@ function listingView({ lines, remark, warning, samples }) {
     scrollCodeTo(row);
   };
   const rows = lines.slice(first, first + SHOWN_LINE_LIMIT).map((line, at) =>
-    ("address" in line ? instructionRow(line, lines[first + at - 1], hottest, jumpTo) : sourceRow(line)));
+    "address" in line
+      ? instructionRow(line, lines[first + at - 1], hottest, jumpTo)
+      : sourceRow(line));
   table.append(...rows);
   const remarks = [
     remark,
@@ -90,9 +94,9 @@ function listingView({ lines, remark, warning, samples }) {
  */
 function whyNoListing(weights, index) {
   const symbol = profile.symbols[index];
-  if (symbol.function < 0 || symbol.kind === "unknown") return "Click a function to see its instructions.";
+  if (symbol.function < 0 || symbol.kind === "unknown") return "Click a function to see its code.";
   if (!weights.symbolSelf[index]) return "Its samples are in the functions that it calls.";
-  return "Its code is not in this page; `perfatlas annotate` shows it, and `--annotate N` includes more.";
+  return "Its code is not in this page; `perfatlas annotate` shows it.";
 }
 
 /**
@@ -102,10 +106,14 @@ function whyNoListing(weights, index) {
  */
 function showCode(weights, selected, host) {
   const symbol = profile.symbols[host];
-  const views = weights.event.listings.filter((each) => each.function === symbol.function).map(listingView);
+  const listings = weights.event.listings.filter((each) => each.function === symbol.function);
+  const views = listings.map(listingView);
   const pane = element("code", HTMLElement);
   pane.replaceChildren(...views.flatMap((view) => view.parts));
   if (!views.length) pane.append(make("div", "remark", whyNoListing(weights, host)));
-  else if (host !== selected) element("selected", HTMLElement).append(make("div", "facts", `Shown in ${briefName(symbol.name)}`));
+  if (views.length && host !== selected) {
+    const note = make("div", "facts", `Shown in ${briefName(symbol.name)}`);
+    element("selected", HTMLElement).append(note);
+  }
   scrollCodeTo(views[0]?.hottestRow);
 }

@@ -14,7 +14,8 @@ class Palette {
     this.faintInk = dark ? "#737c8c" : "#98a0ad";
     this.hatching = dark ? "rgb(255 255 255 / 10%)" : "rgb(255 255 255 / 45%)";
     this.fills = profile.symbols.map((symbol) => this.css(this.colourOf(symbol)));
-    this.inks = profile.symbols.map((symbol) => (this.fades(this.colourOf(symbol)) ? "#e4e7ed" : "#14161b"));
+    this.inks = profile.symbols.map(
+      (symbol) => (this.fades(this.colourOf(symbol)) ? "#e4e7ed" : "#14161b"));
     /** For what a search does not match. */
     this.dimmed = dark ? "#20242c" : "#eff1f4";
   }
@@ -53,6 +54,7 @@ class Palette {
   css(colour) {
     const [hue, saturation, lightness] = colour;
     if (!this.dark) return `hsl(${hue} ${saturation}% ${lightness}%)`;
-    return `hsl(${hue} ${0.76 * saturation}% ${this.fades(colour) ? 102 - 0.88 * lightness : lightness - 9}%)`;
+    const darker = this.fades(colour) ? 102 - 0.88 * lightness : lightness - 9;
+    return `hsl(${hue} ${0.76 * saturation}% ${darker}%)`;
   }
 }

@@ -76,11 +76,14 @@ function connectControls() {
     "by-total": () => app.sortBy("total"),
     "by-change": () => app.sortBy("change"),
   };
-  for (const [id, action] of Object.entries(clicks)) element(id, HTMLElement).addEventListener("click", action);
+  for (const [id, action] of Object.entries(clicks)) {
+    element(id, HTMLElement).addEventListener("click", action);
+  }
   app.eventMenu.addEventListener("change", () => app.chooseEvent());
   element("thread", HTMLElement).addEventListener("change", () => app.chooseThreads());
   app.searchField.addEventListener("input", () => app.search());
-  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", ({ matches }) => app.setDark(matches));
+  matchMedia("(prefers-color-scheme: dark)")
+    .addEventListener("change", ({ matches }) => app.setDark(matches));
   // A click gives a row the focus, as the keyboard does.
   element("rows", HTMLElement).addEventListener("focusin", ({ target }) => {
     if (symbolOfRow(target) >= 0) app.select(symbolOfRow(target), null);
@@ -99,7 +102,8 @@ function connectCanvas() {
     graph.canvas.classList.toggle("pointing", box !== null);
     showTooltip(box, event);
   };
-  graph.canvas.addEventListener("mousemove", (event) => hover(graph.boxAt(event.offsetX, event.offsetY), event));
+  graph.canvas.addEventListener("mousemove",
+    (event) => hover(graph.boxAt(event.offsetX, event.offsetY), event));
   graph.canvas.addEventListener("mouseleave", (event) => hover(null, event));
   graph.canvas.addEventListener("click", (event) => {
     const box = graph.boxAt(event.offsetX, event.offsetY);

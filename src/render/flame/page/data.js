@@ -41,7 +41,7 @@
  * @property {number} fullChange
  * @property {Kind[]} kinds
  * @property {FlameSymbol[]} symbols
- * @property {number[]} nodes From node 1 on, two numbers: how far back its parent is, its symbol.
+ * @property {string} nodes For each but the root: how far back its parent is, and its symbol.
  * @property {{name: string, tid: number}[]} threads
  * @property {string[]} texts
  * @property {ProfileEvent[]} events
@@ -64,17 +64,20 @@ const profile = JSON.parse(element("data", HTMLScriptElement).text);
 
 // Node 0 is the root of the call tree. A parent always comes before its children.
 const ROOT_SYMBOL = profile.symbols.length;
-profile.symbols.push({ name: "all", kind: "command", object: "", function: -1, colour: [220, 16, 92] });
+profile.symbols.push(
+  { name: "all", kind: "command", object: "", function: -1, colour: [220, 16, 92] });
 
-const nodeCount = profile.nodes.length / 2 + 1;
+/** @type {number[]} */
+const nodeNumbers = JSON.parse(`[${profile.nodes}]`);
+const nodeCount = nodeNumbers.length / 2 + 1;
 const nodeParent = new Int32Array(nodeCount).fill(-1);
 const nodeSymbol = new Int32Array(nodeCount).fill(ROOT_SYMBOL);
 const firstChild = new Int32Array(nodeCount);
 const nextSibling = new Int32Array(nodeCount);
 for (let node = 1; node < nodeCount; node++) {
-  const caller = node - profile.nodes[2 * node - 2];
+  const caller = node - nodeNumbers[2 * node - 2];
   nodeParent[node] = caller;
-  nodeSymbol[node] = profile.nodes[2 * node - 1];
+  nodeSymbol[node] = nodeNumbers[2 * node - 1];
   nextSibling[node] = firstChild[caller];
   firstChild[caller] = node;
 }

@@ -88,7 +88,8 @@ class Graph {
     if (box.depth < this.zoomed.depth || !this.spans(box)) this.zoomTo(box.parent ?? box);
     else if (box.parent && this.widthOf(box) < NARROWEST_BOX) this.zoomTo(box);
     const top = box.depth * ROW_HEIGHT;
-    this.viewport.scrollTop = Math.min(top, Math.max(this.viewport.scrollTop, top + ROW_HEIGHT - this.height));
+    const least = top + ROW_HEIGHT - this.height;
+    this.viewport.scrollTop = Math.min(top, Math.max(this.viewport.scrollTop, least));
     this.redraw();
   }
 
@@ -173,7 +174,8 @@ class Graph {
         if (x >= this.width) break;
         if (child.weight * scale < NARROWEST_BOX) {
           const last = children[children.length - 1];
-          this.drawCrowd(child, x, y + ROW_HEIGHT, (last.start + last.weight - child.start) * scale);
+          const crowd = last.start + last.weight - child.start;
+          this.drawCrowd(child, x, y + ROW_HEIGHT, crowd * scale);
           break;
         }
         if (x + child.weight * scale > 0) pending.push(child);
@@ -203,8 +205,9 @@ class Graph {
   drawBox(box, y) {
     const pen = this.pen;
     const scale = this.width / this.range.weight;
-    const x = Math.round(Math.max(0, (box.start - this.range.start) * scale));
-    const end = Math.round(Math.min(this.width, (box.start + box.weight - this.range.start) * scale));
+    const offset = box.start - this.range.start;
+    const x = Math.round(Math.max(0, offset * scale));
+    const end = Math.round(Math.min(this.width, (offset + box.weight) * scale));
     const width = end - x > 2 && end < this.width ? end - x - 1 : end - x;
     const isDimmed = this.matches !== null && !this.matches[box.symbol];
     pen.globalAlpha = box.depth < this.zoomed.depth ? 0.5 : 1;

@@ -25,7 +25,7 @@ function describeSymbol(index, weights, box) {
     box && `${formatShare(box.weight / weights.whole)} here (${formatSamples(box.samples)})`,
     symbol.function >= 0 && `${formatShare(weights.symbolSelf[index] / weights.whole)} self`,
     symbol.function >= 0 && `${formatShare(weights.symbolTotal[index] / weights.whole)} total`,
-    change && `${formatChange(change.self)} self and ${formatChange(change.total)} total since the base`,
+    change && `change: ${formatChange(change.self)} self, ${formatChange(change.total)} total`,
     symbol.kind === "inline" ? `inlined, ${symbol.object}` : symbol.object,
   ];
   const parts = [

@@ -30,7 +30,8 @@ function functionRows(weights, matches) {
     rows.push({ symbol, name, object, self, total, change: changes?.[index].self ?? 0 });
   });
   for (const { name, object = "", self } of matches ? [] : changes ?? []) {
-    if (name !== undefined) rows.push({ symbol: -1, name, object, self: 0, total: 0, change: self });
+    if (name === undefined) continue;
+    rows.push({ symbol: -1, name, object, self: 0, total: 0, change: self });
   }
   return rows;
 }
@@ -67,7 +68,8 @@ function showTable(weights, palette, matches, key) {
       make("td", "", swatch(palette.fills[row.symbol] ?? "none"), briefName(row.name)),
       make("td", "object", row.object));
     if (palette.changes) {
-      line.prepend(make("td", row.change > 0 ? "figure grew" : "figure shrank", formatChange(row.change)));
+      const direction = row.change > 0 ? "grew" : "shrank";
+      line.prepend(make("td", `figure ${direction}`, formatChange(row.change)));
     }
     line.title = row.name;
     line.tabIndex = position ? -1 : 0;

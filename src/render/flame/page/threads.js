@@ -36,7 +36,9 @@ function optionGroup(label, samples, describe) {
 function offerThreads(event) {
   /** @type {Map<number, number>} */
   const byThread = new Map();
-  for (let at = 0; at < event.rows.length; at += 4) addSamples(byThread, event.rows[at + 1], event.rows[at + 2]);
+  for (let at = 0; at < event.rows.length; at += 4) {
+    addSamples(byThread, event.rows[at + 1], event.rows[at + 2]);
+  }
   /** @type {Map<string, number>} */
   const byName = new Map();
   /** @type {Map<string, number>} */
@@ -51,8 +53,10 @@ function offerThreads(event) {
     new Option("All threads", ""),
     ...optionGroup("All of one name", [...byName].filter(([name]) => namesakes.get(name) !== 1),
       (name) => [`${name} ×${namesakes.get(name)}`, `name ${name}`]),
-    ...optionGroup("One thread", [...byThread],
-      (thread) => [`${profile.threads[thread].name} ${profile.threads[thread].tid}`, `thread ${thread}`]));
+    ...optionGroup("One thread", [...byThread], (thread) => {
+      const { name, tid } = profile.threads[thread];
+      return [`${name} ${tid}`, `thread ${thread}`];
+    }));
   menu.value = chosen;
   if (menu.selectedIndex < 0) menu.selectedIndex = 0;
 }

@@ -71,7 +71,8 @@ class Weights {
   hostOf(symbol) {
     let best = -1;
     for (let node = 1; node < nodeCount; node++) {
-      if (nodeSymbol[node] === symbol && (best < 0 || this.total[node] > this.total[best])) best = node;
+      if (nodeSymbol[node] !== symbol) continue;
+      if (best < 0 || this.total[node] > this.total[best]) best = node;
     }
     return best < 0 ? symbol : realSymbolAt(best);
   }
