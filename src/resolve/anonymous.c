@@ -118,8 +118,12 @@ void anonymous_code_place(struct anonymous_code *code, const struct view *view,
                           const struct mapping *mapping, uint64_t address, struct place *place)
 {
     *place = (struct place){.address = address, .file_offset = address};
-    if (hints_place(code->hints, view, address, place))
+    if (hints_place(code->hints, view, address, mapping->executable, place))
         return;
+    if (!mapping->executable) {
+        place->object = nameless_object(code, view->user->process, mapping);
+        return;
+    }
     struct object *excuse = NULL;
     if (jit_dumps_place(&code->dumps, view, address, place, &excuse) ||
         jit_maps_place(&code->maps, view->user->process, mapping, address, place))
@@ -130,16 +134,14 @@ void anonymous_code_place(struct anonymous_code *code, const struct view *view,
         user_files_place(code->remapped.files, text, address, place);
         place->doubt = REASON_INFERRED;
     } else {
-        place->object = excuse && mapping->executable
-                            ? excuse
-                            : nameless_object(code, view->user->process, mapping);
+        place->object = excuse ? excuse : nameless_object(code, view->user->process, mapping);
     }
 }
 
 void anonymous_code_place_unmapped(struct anonymous_code *code, const struct view *view,
                                    uint64_t address, struct place *place)
 {
-    hints_place(code->hints, view, address, place);
+    hints_place(code->hints, view, address, false, place);
 }
 
 uint64_t anonymous_code_next_edge(struct anonymous_code *code, const struct view *view,

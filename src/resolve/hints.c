@@ -334,14 +334,14 @@ static size_t list_lineage(struct hints *hints, const struct view *view,
 }
 
 /* In the order of precedence. */
-static size_t list_consultations(struct hints *hints, const struct view *view,
+static size_t list_consultations(struct hints *hints, const struct view *view, bool with_logs,
                                  struct consultation *list)
 {
     LOCKED(&hints->lock);
     size_t count = list_lineage(hints, view, given_for, list);
     if (indexed(&hints->for_all))
         list[count++] = (struct consultation){&hints->for_all, view->time, false};
-    return count + list_lineage(hints, view, log_of, list + count);
+    return with_logs ? count + list_lineage(hints, view, log_of, list + count) : count;
 }
 
 static const struct set_entry *find_entry(const struct consultation *list, size_t count,
@@ -355,11 +355,11 @@ static const struct set_entry *find_entry(const struct consultation *list, size_
     return entry;
 }
 
-bool hints_place(struct hints *hints, const struct view *view, uint64_t address,
+bool hints_place(struct hints *hints, const struct view *view, uint64_t address, bool in_code,
                  struct place *place)
 {
     struct consultation list[CONSULTATION_LIMIT];
-    size_t count = list_consultations(hints, view, list);
+    size_t count = list_consultations(hints, view, in_code, list);
     const struct set_entry *entry = find_entry(list, count, address, place);
     if (!entry)
         return false;
@@ -375,7 +375,7 @@ bool hints_place(struct hints *hints, const struct view *view, uint64_t address,
 uint64_t hints_next_edge(struct hints *hints, const struct view *view, uint64_t address)
 {
     struct consultation list[CONSULTATION_LIMIT];
-    size_t count = list_consultations(hints, view, list);
+    size_t count = list_consultations(hints, view, true, list);
     struct place unwanted = {0};
     const struct set_entry *here = find_entry(list, count, address, &unwanted);
     do {

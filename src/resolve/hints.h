@@ -14,8 +14,11 @@ bool hints_add(struct hints *hints, const char *text, struct error *error);
 /* As anonymous_code_finish(). */
 void hints_finish(struct hints *hints, bool callers_named);
 
-/* The rest is thread-safe. Even without a hint that holds, this may set `depends_on_time`. */
-bool hints_place(struct hints *hints, const struct view *view, uint64_t address,
+/*
+ * The rest is thread-safe. Even without a hint that holds, this may set `depends_on_time`. A log is
+ * sought only for an address `in_code`: broken call chains lead to other memory in most processes.
+ */
+bool hints_place(struct hints *hints, const struct view *view, uint64_t address, bool in_code,
                  struct place *place);
 /* As anonymous_code_next_edge(). */
 uint64_t hints_next_edge(struct hints *hints, const struct view *view, uint64_t address);

@@ -171,8 +171,6 @@ const struct mapping *remapped_text(struct remapped *remapped, const struct user
                                     const struct mapping *anonymous)
 {
     const struct mapping *text = anonymous->replaced;
-    if (!anonymous->executable)
-        return NULL;
     if (!text)
         return anonymous->time ? NULL : text_around(remapped, user, anonymous);
     return text->is_program || takes_all_huge_pages(anonymous, text) ||
