@@ -182,9 +182,9 @@ static int64_t latest_clock_zero(const struct host *host, int64_t own_zero, uint
     return estimate + first >= host->recording_created ? MIN(latest, estimate) : latest;
 }
 
-uint64_t host_modification_time(const struct host *host, const struct file *file, uint64_t mapped)
+uint64_t host_modification_time(const struct host *host, const struct file *file, int64_t modified,
+                                uint64_t mapped)
 {
-    int64_t modified = nanoseconds_of(file->status.st_mtim);
     int64_t created = host->recording_created;
     bool is_copy = created > nanoseconds_of(host->info->written);
     if (!host->info->wall_time && !is_copy && modified < created)

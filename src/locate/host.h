@@ -47,10 +47,11 @@ static inline int64_t nanoseconds_of(struct timespec time)
 /* The wall time by which the recording was over. */
 int64_t host_recording_end(const struct host *host);
 /*
- * The sample time at which `file` was last modified, or a little earlier; 0 if that was before the
- * recording. `mapped` is the time of one of its mappings, or 0.
+ * The sample time of the wall time at which `file` was `modified`, or a little earlier; 0 if that
+ * was before the recording. `mapped` is the time of one of its mappings, or 0.
  */
-uint64_t host_modification_time(const struct host *host, const struct file *file, uint64_t mapped);
+uint64_t host_modification_time(const struct host *host, const struct file *file, int64_t modified,
+                                uint64_t mapped);
 
 /* A process that is running now. */
 struct live_process {

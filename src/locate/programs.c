@@ -24,13 +24,14 @@ static enum inode_verdict compare_inode(const struct held_file *held, const stru
     if (!backing->has_inode || !backing->inode)
         return INODE_UNKNOWN;
     bool same_number = held->file->status.st_ino == backing->inode;
-    if (held->generation && backing->generation && held->generation != backing->generation)
-        return held->has_recordable_number || same_number ? INODE_OTHER : INODE_UNKNOWN;
-    bool same_generation = held->generation && held->generation == backing->generation;
-    if (same_number &&
-        (is_on_recorded_device(held, backing) || (same_generation && !held->has_recordable_number)))
-        return INODE_SAME;
-    return held->has_recordable_number ? INODE_OTHER : INODE_UNKNOWN;
+    bool has_generations = held->generation && backing->generation;
+    if (same_number && has_generations && held->generation != backing->generation)
+        return INODE_OTHER;
+    if (is_on_recorded_device(held, backing))
+        return same_number ? INODE_SAME : INODE_OTHER;
+    if (held->has_recordable_number)
+        return INODE_OTHER;
+    return same_number && has_generations ? INODE_SAME : INODE_UNKNOWN;
 }
 
 /* A file that was moved into place keeps its modification time, but not its change time. */
@@ -70,7 +71,8 @@ static enum reason check_unchanged(struct hunt *hunt, const struct held_file *he
     hunt->evidence = inode == INODE_SAME
                          ? "it is the inode that was mapped, and has not been modified since"
                          : "the hostname and kernel release match, and it has not been modified";
-    hunt->result.valid_from = host_modification_time(host, held->file, backing->first_time);
+    hunt->result.valid_from =
+        host_modification_time(host, held->file, last_change(held, backing), backing->first_time);
     return REASON_NONE;
 }
 
@@ -199,10 +201,10 @@ static bool was_replaced(struct hunt *hunt, const char *path)
         enum inode_verdict inode = compare_inode(held, backing);
         bool is_here = inode == INODE_SAME ||
                        (inode == INODE_UNKNOWN && host_has_recorded_names(&locator->host));
-        int64_t modified = nanoseconds_of(held->file->status.st_mtim);
+        int64_t modified = last_change(held, backing);
         if (is_here && modified <= nanoseconds_of(locator->info->written))
             hunt->result.valid_from =
-                host_modification_time(&locator->host, held->file, backing->first_time);
+                host_modification_time(&locator->host, held->file, modified, backing->first_time);
         if (is_here && held->file->status.st_ino == backing->inode)
             return false;
         if (inode == INODE_OTHER && is_on_recorded_device(held, backing) &&

@@ -199,7 +199,7 @@ user_names() {
 }
 
 build_real() {
-    gcc -O1 "-DHOT=$2" -o "$1" "${@:3}" "$ROOT/tests/programs/files/hot.c"
+    gcc -O1 -g "-DHOT=$2" -o "$1" "${@:3}" "$ROOT/tests/programs/files/hot.c"
 }
 
 record() {
@@ -241,6 +241,22 @@ test_replaced_during_a_real_recording() {
             assert_has samples new_hot
         done
     done
+}
+
+test_replaced_on_overlayfs() {
+    need_perf_record
+    mkdir lower upper work merged
+    build_real lower/program old_hot
+    build_real new new_hot
+    local mount="mount -t overlay none -o lowerdir=lower,upperdir=upper,workdir=work merged"
+    unshare -m sh -c "$mount" 2>/dev/null || skip "needs overlayfs"
+    export -f record user_names name_column
+    unshare -m bash -ec "$mount
+        record -B -o perf.data merged/program
+        user_names perf.data >before
+        mv new merged/program
+        user_names perf.data >after"
+    assert_equal "$(<before),$(<after)" "old_hot,"
 }
 
 test_container_and_deleted_program() {
