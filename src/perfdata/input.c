@@ -185,6 +185,9 @@ bool input_fill(struct input *input, uint64_t size, struct error *error)
     while (buffer->unread.size < size && input->filled < input->end) {
         if (input->source->seekable && input->source->may_map && fill_by_mapping(input, size))
             break;
+        uint64_t rest = input->end - input_offset(input);
+        if (!buffer->window && rest < SMALLEST_MAPPING)
+            buffer_move(buffer, NULL, (size_t)rest);
         size_t room;
         uint8_t *bytes = buffer_room(buffer, input->pool, &room);
         room = (size_t)MIN(room, input->end - input->filled);
@@ -202,9 +205,6 @@ bool source_load(struct source *source, uint64_t offset, uint64_t size, struct b
                  struct error *error)
 {
     struct input input = input_of(source, NULL, offset, offset + MIN(size, UINT64_MAX - offset));
-    uint64_t available = input.end - input.filled;
-    if (available < SMALLEST_MAPPING)
-        buffer_move(&input.buffer, NULL, (size_t)available);
     bool loaded = input_fill(&input, size, error);
     buffer_free(buffer);
     *buffer = input.buffer;
