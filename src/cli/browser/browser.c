@@ -108,7 +108,7 @@ static void draw(void *view)
     }
     if (browser->search.size)
         add_remark(&remarks, "Search: ", text_string(&browser->search));
-    if (browser->options.graphs && !remarks.size)
+    if (browser->options.graphs)
         add_remark(&remarks, "", browser->options.callee_first ? "callers" : "callees");
 
     screen_clear();

@@ -150,7 +150,7 @@ static void draw_source(struct pen *pen, const struct annotated_line *line, stru
                 line->file ? base_name(line->file) : "?", line->line);
     if (line->inlined)
         text_format(scratch, " in %s", line->inlined);
-    pen_write_rest(pen, INK_DIM, text_string(scratch));
+    pen_write_name(pen, INK_DIM, text_string(scratch), pen->right - pen->x);
 }
 
 static void draw_instruction(struct pen *pen, const struct code_view *view,
