@@ -63,9 +63,7 @@ static bool gives_address(const struct trace_unit *unit, const void *packet)
         ocsd_ptm_pkt_type type = ((const ocsd_ptm_pkt *)packet)->type;
         return type == PTM_PKT_BRANCH_ADDRESS || type == PTM_PKT_I_SYNC;
     }
-    ocsd_etmv4_i_pkt_type type = ((const ocsd_etmv4_i_pkt *)packet)->type;
-    return type >= ETM4_PKT_I_ADDR_CTXT_L_32IS0 && type <= ETM4_PKT_I_ADDR_L_64IS1 &&
-           type != ETE_PKT_I_TS_MARKER;
+    return etmv4_is_address(((const ocsd_etmv4_i_pkt *)packet)->type);
 }
 
 static void watch_packet(const void *context, ocsd_datapath_op_t operation, ocsd_trc_index_t index,
@@ -73,7 +71,11 @@ static void watch_packet(const void *context, ocsd_datapath_op_t operation, ocsd
 {
     (void)size, (void)bytes;
     struct element_reader *reader = (struct element_reader *)context;
-    if (operation != OCSD_OP_DATA || !gives_address(reader->unit, packet))
+    if (operation != OCSD_OP_DATA)
+        return;
+    if (!is_version_3(reader->unit))
+        etmv4_guard_packet(&reader->guard, reader->unit, (ocsd_etmv4_i_pkt *)packet);
+    if (!reader->unit->has_return_stack || !gives_address(reader->unit, packet))
         return;
     uint64_t *addresses = reader->returns.addresses;
     addresses[1] = addresses[0];
@@ -313,7 +315,7 @@ bool element_reader_open(struct element_reader *reader, const struct trace_unit 
         .callbacks = {.context = reader,
                       .on_element = read_element,
                       .read_code = read_code,
-                      .watch_packet = unit->has_return_stack ? watch_packet : NULL},
+                      .watch_packet = watch_packet},
     };
     reader->tree = opencsd_create(unit, &reader->callbacks);
     return reader->tree;
@@ -322,6 +324,7 @@ bool element_reader_open(struct element_reader *reader, const struct trace_unit 
 void element_reader_reset(struct element_reader *reader, enum reason reason)
 {
     opencsd_signal(reader->tree, OCSD_OP_RESET);
+    reader->guard = (struct etmv4_guard){0};
     interrupt_flow(reader, reason);
     reader->in_sync = false;
     /* Threads may have changed unseen. */

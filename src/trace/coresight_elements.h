@@ -1,7 +1,7 @@
 /* Turns the elements that OpenCSD decodes into steps of the flow. */
 #pragma once
 
-#include "trace/opencsd.h"
+#include "trace/etmv4_guard.h"
 
 #if HAVE_OPENCSD
 
@@ -32,6 +32,7 @@ struct element_reader {
     struct step last_range;
     size_t code_read; /* bytes since the last branch */
     struct return_stack_watch returns;
+    struct etmv4_guard guard;
 };
 
 /* False if OpenCSD does not support the unit. */

@@ -52,6 +52,8 @@ size_t fragment_trace_ids(const struct fragment *fragment, uint8_t ids[TRACE_ID_
     size_t count = 0;
     uint8_t current_id = NO_ID;
     for (struct reader rest = reader_of(fragment->bytes, false); rest.left >= FRAME_SIZE;) {
+        size_t offset = fragment->bytes.size - rest.left;
+        fragment_passed(fragment, offset, offset + FRAME_SIZE);
         const uint8_t *frame = read_span(&rest, FRAME_SIZE).data;
         if (seen[current_id] && !changes_id(frame))
             continue;
@@ -74,6 +76,7 @@ void source_reader_start(struct source_reader *reader, const struct fragment *fr
                          uint8_t trace_id)
 {
     *reader = (struct source_reader){
+        .fragment = fragment,
         .rest = reader_of(fragment->bytes, false),
         .is_raw = fragment_is_raw(fragment),
         .wanted_id = trace_id,
@@ -107,11 +110,13 @@ bool source_reader_next(struct source_reader *reader)
     reader->at_barrier = false;
     if (reader->rest.left < (reader->is_raw ? 1 : FRAME_SIZE))
         return false;
+    size_t size = reader->fragment->bytes.size, offset = size - reader->rest.left;
     if (reader->is_raw) {
         reader->size = MIN(reader->rest.left, SOURCE_READ_SIZE);
         read_into(&reader->rest, reader->bytes, reader->size);
     } else {
         read_frames(reader);
     }
+    fragment_passed(reader->fragment, offset, size - reader->rest.left);
     return true;
 }

@@ -10,6 +10,7 @@
 enum { SOURCE_READ_SIZE = 256 };
 
 struct source_reader {
+    const struct fragment *fragment;
     struct reader rest;
     bool is_raw;
     uint8_t wanted_id;

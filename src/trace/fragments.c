@@ -4,6 +4,8 @@
 
 /* Of a formatted buffer; a part of a fragment must start on one. */
 enum { FRAME_SIZE = 16 };
+/* The kernel maps the neighbours of a page that is read, so each shedding reaches back further. */
+enum { SHED_INTERVAL = 1 << 20, SHED_OVERLAP = 1 << 16 };
 #define THREAD_OWNER (UINT64_C(1) << 32)
 
 /* A range of the endless stream of bytes that one CPU or thread produces. */
@@ -52,8 +54,7 @@ static void observe_buffer(struct fragments *fragments, const struct record *rec
                             fragments->position};
     array_push(&fragments->buffers,
                (struct trace_buffer){extent, payload.next, record->chunk, tid});
-    if (record->chunk)
-        chunk_hold(record->chunk);
+    chunk_hold(record->chunk);
 }
 
 static void observe_announcement(struct fragments *fragments, const struct record *record)
@@ -153,12 +154,14 @@ static void match(struct matcher *matcher, const struct announcement *announceme
             continue;
         }
         uint64_t end = MIN(buffer->extent.end, wanted->end);
+        struct fragment part = announcement->fragment;
+        part.chunk = buffer->chunk;
         /* An overwritten fragment is whole at its end, any other at its start. */
         uint64_t anchor =
             announcement->fragment.flags & AUX_OVERWRITE ? wanted->end : wanted->start;
         uint64_t skip = matcher->done == wanted->start ? 0 : (anchor - matcher->done) % FRAME_SIZE;
         if (skip < end - matcher->done)
-            add_fragment(matcher->fragments, announcement->fragment,
+            add_fragment(matcher->fragments, part,
                          (struct span){buffer->data + (matcher->done + skip - buffer->extent.start),
                                        (size_t)(end - matcher->done - skip)});
         buffer->used = true;
@@ -174,7 +177,8 @@ static void add_unannounced(struct fragments *fragments)
         format = fragments->announcements.items[0].fragment.flags & 0xff00;
     array_each (buffer, &fragments->buffers) {
         bool per_thread = buffer->extent.owner & THREAD_OWNER;
-        struct fragment fragment = {.position = buffer->extent.position,
+        struct fragment fragment = {.chunk = buffer->chunk,
+                                    .position = buffer->extent.position,
                                     .flags = format,
                                     .cpu = per_thread ? -1 : (int32_t)buffer->extent.owner,
                                     .tid = buffer->tid,
@@ -215,9 +219,15 @@ void fragments_finish(struct fragments *fragments, bool snapshot)
 void fragments_free(struct fragments *fragments)
 {
     array_each (buffer, &fragments->buffers)
-        if (buffer->chunk)
-            chunk_release(buffer->chunk);
+        chunk_release(buffer->chunk);
     array_free(&fragments->list);
     array_free(&fragments->buffers);
     array_free(&fragments->announcements);
+}
+
+void fragment_passed(const struct fragment *fragment, size_t from, size_t to)
+{
+    if (from / SHED_INTERVAL != to / SHED_INTERVAL || to == fragment->bytes.size)
+        chunk_shed(fragment->chunk, fragment->bytes.data + to,
+                   MIN(to, SHED_INTERVAL) + SHED_OVERLAP);
 }

@@ -6,6 +6,7 @@
 
 struct fragment {
     struct span bytes; /* empty if the recording announces them, but does not hold them */
+    struct chunk *chunk;
     uint64_t time;     /* of the AUX record, which follows the trace; 0: unknown */
     uint64_t position; /* of that record in the stream */
     uint64_t flags;    /* of that record */
@@ -29,3 +30,6 @@ void fragments_observe(struct fragments *fragments, const struct record *record)
 /* In a snapshot recording, it is normal that most of what was announced is gone. */
 void fragments_finish(struct fragments *fragments, bool snapshot);
 void fragments_free(struct fragments *fragments);
+
+/* Tells of a reader's progress between two offsets, so that pages behind it can leave memory. */
+void fragment_passed(const struct fragment *fragment, size_t from, size_t to);

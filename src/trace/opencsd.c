@@ -2,6 +2,15 @@
 
 #if HAVE_OPENCSD
 
+#if defined(__SANITIZE_ADDRESS__)
+#define CHECKS_LEAKS 1
+#elif defined(__has_feature)
+#define CHECKS_LEAKS __has_feature(address_sanitizer)
+#endif
+#if CHECKS_LEAKS
+#include <sanitizer/lsan_interface.h>
+#endif
+
 /* OpenCSD lists all its trees in global variables that it does not lock. */
 static struct lock library_lock;
 
@@ -56,6 +65,19 @@ static ocsd_err_t add_code(dcd_tree_handle_t tree, const struct opencsd_callback
                                         callbacks->read_code, callbacks->context);
 }
 
+/* OpenCSD 1.3 never frees the 32 bytes that it allocates here, and gives no way to. */
+static ocsd_err_t add_output(dcd_tree_handle_t tree, const struct opencsd_callbacks *callbacks)
+{
+#if CHECKS_LEAKS
+    __lsan_disable();
+#endif
+    ocsd_err_t result = ocsd_dt_set_gen_elem_outfn(tree, callbacks->on_element, callbacks->context);
+#if CHECKS_LEAKS
+    __lsan_enable();
+#endif
+    return result;
+}
+
 static bool connect_tree(dcd_tree_handle_t tree, const struct trace_unit *unit,
                          const struct opencsd_callbacks *callbacks)
 {
@@ -66,12 +88,10 @@ static bool connect_tree(dcd_tree_handle_t tree, const struct trace_unit *unit,
     if (callbacks->on_packet)
         return !ocsd_dt_attach_packet_callback(tree, channel, OCSD_C_API_CB_PKT_SINK,
                                                (void *)callbacks->on_packet, callbacks->context);
-    if (callbacks->watch_packet &&
-        ocsd_dt_attach_packet_callback(tree, channel, OCSD_C_API_CB_PKT_MON,
+    if (ocsd_dt_attach_packet_callback(tree, channel, OCSD_C_API_CB_PKT_MON,
                                        (void *)callbacks->watch_packet, callbacks->context))
         return false;
-    return !ocsd_dt_set_gen_elem_outfn(tree, callbacks->on_element, callbacks->context) &&
-           !add_code(tree, callbacks);
+    return !add_output(tree, callbacks) && !add_code(tree, callbacks);
 }
 
 dcd_tree_handle_t opencsd_create(const struct trace_unit *unit,

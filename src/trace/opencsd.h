@@ -6,13 +6,13 @@
 #if HAVE_OPENCSD
 #include <opencsd/c_api/opencsd_c_api.h>
 
-/* A tree has either `on_packet` alone, or `on_element` and `read_code`. */
+/* A tree has either `on_packet` alone, or all the others. */
 struct opencsd_callbacks {
     void *context;
     FnDefPktDataIn on_packet;
     FnTraceElemIn on_element;
     Fn_MemAcc_CB read_code;
-    FnDefPktDataMon watch_packet; /* optional */
+    FnDefPktDataMon watch_packet; /* sees a packet before the decoder does */
 };
 
 /* NULL if OpenCSD does not support the unit as it was configured. */

@@ -59,6 +59,17 @@ test_lost_synchronisation() {
     done
 }
 
+test_packets_in_an_order_that_would_crash_opencsd() {
+    program demo a64
+    local damage
+    # An exception without its address, and a misprediction where nothing is speculative.
+    for damage in 061df7 061d2d01 95019502953030; do
+        around_gap "bytes hex=$damage" sync
+        record_simply trace
+        assert_gap trace-sync-lost
+    done
+}
+
 test_truncated_and_missing_data() {
     program demo a64
     printf '%s\n' source 'start to=0x10000' taken taken | mketm first
