@@ -17,6 +17,18 @@ static struct lock library_lock;
 /* The bytes carry no id any more, but a decoder insists on having one. */
 enum { ANY_TRACE_ID = 0x10 };
 
+/*
+ * To OpenCSD, ETE is ETM of version 5. It is set up as that, since version 1.3 cannot attach packet
+ * callbacks to a decoder that was made under the name ETE.
+ */
+static uint32_t version_register(const struct trace_unit *unit)
+{
+    if (unit->protocol != PROTOCOL_ETE)
+        return unit->id1;
+    uint32_t minor = unit->device_architecture >> 16 & 0xf;
+    return (unit->id1 & ~0xff0U) | ETE_ARCH_VERSION << 8 | minor << 4;
+}
+
 static ocsd_err_t add_decoder(dcd_tree_handle_t tree, const struct trace_unit *unit, int flags,
                               uint8_t *channel)
 {
@@ -31,11 +43,11 @@ static ocsd_err_t add_decoder(dcd_tree_handle_t tree, const struct trace_unit *u
                                ANY_TRACE_ID, ARCH_V7,      profile_CortexA};
         return ocsd_dt_create_decoder(tree, OCSD_BUILTIN_DCD_PTM, flags, &config, channel);
     }
-    case PROTOCOL_ETMV4: {
+    default: {
         /* The older architecture lacks the branches that authenticate pointers. */
-        bool is_recent = (unit->id1 >> 4 & 0xf) >= 4;
+        bool is_recent = unit->protocol == PROTOCOL_ETE || (unit->id1 >> 4 & 0xf) >= 4;
         ocsd_etmv4_cfg config = {.reg_idr0 = unit->id0,
-                                 .reg_idr1 = unit->id1,
+                                 .reg_idr1 = version_register(unit),
                                  .reg_idr2 = unit->id2,
                                  .reg_idr8 = unit->id8,
                                  .reg_configr = unit->config,
@@ -43,18 +55,6 @@ static ocsd_err_t add_decoder(dcd_tree_handle_t tree, const struct trace_unit *u
                                  .arch_ver = is_recent ? ARCH_AA64 : ARCH_V8,
                                  .core_prof = profile_CortexA};
         return ocsd_dt_create_decoder(tree, OCSD_BUILTIN_DCD_ETMV4I, flags, &config, channel);
-    }
-    default: {
-        ocsd_ete_cfg config = {.reg_idr0 = unit->id0,
-                               .reg_idr1 = unit->id1,
-                               .reg_idr2 = unit->id2,
-                               .reg_idr8 = unit->id8,
-                               .reg_devarch = unit->device_architecture,
-                               .reg_configr = unit->config,
-                               .reg_traceidr = ANY_TRACE_ID,
-                               .arch_ver = ARCH_AA64,
-                               .core_prof = profile_CortexA};
-        return ocsd_dt_create_decoder(tree, OCSD_BUILTIN_DCD_ETE, flags, &config, channel);
     }
     }
 }

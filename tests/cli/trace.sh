@@ -298,7 +298,7 @@ taken
 time value=1000000000
 taken
 time value=3000000000
-source id=0x12
+source id=0x12 protocol=ete
 start to=0x10200
 taken
 taken
@@ -307,7 +307,7 @@ EOF
     local source
     for source in 1 0; do
         {
-            header "$(unit etmv4 0 0x10 0x840 $source)" "$(unit etmv4 1 0x12 0x840 $source)"
+            header "$(unit etmv4 0 0x10 0x840 $source)" "$(unit ete 1 0x12 0x840 $source)"
             time_conversion
             process demo
             fragment trace 0 0 0 time=9
