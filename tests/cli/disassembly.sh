@@ -3,9 +3,19 @@
 
 PROGRAMS=$ROOT/tests/programs/annotate
 
-# The back ends that have an architecture.
-backends_for() {
-    if [[ $1 == riscv* ]]; then echo llvm objdump; else echo llvm capstone objdump; fi
+# annotate_alike ARCH ARGUMENT...: every back end that has the architecture finds the same
+# instructions, with the same samples and targets. Leaves the output of LLVM in ./out.
+annotate_alike() {
+    local backend backends=(objdump capstone llvm)
+    [[ $1 != riscv* ]] || backends=(objdump llvm)
+    shift
+    for backend in "${backends[@]}"; do
+        run 0 perfatlas annotate --disassembler "$backend" "$@"
+        assert_lacks err 'no code'
+        assert_has out "decoded by $backend$"
+        sed -En 's/^( *[0-9.]+ : +[0-9a-f]+:)[^<]*/\1/p' out >"$backend.lines"
+        diff objdump.lines "$backend.lines" >&2 || fail "$backend and objdump differ"
+    done
 }
 
 # From "ADDRESS: TEXT" lines: each address, counted from the first.
@@ -41,7 +51,8 @@ assert_raw_boundaries() {
     local symbol=$1
     shift
     listed "$symbol" >found
-    printf '%b' "$(sed -E 's/^[^:]*:(( [0-9a-f]{2})+)  .*/\1/; s/ /\\x/g' found | tr -d '\n')" >code.bin
+    sed -E 's/^[^:]*:(( [0-9a-f]{2})+)  .*/\1/; s/ /\\x/g' found | tr -d '\n' >escaped
+    printf '%b' "$(<escaped)" >code.bin
     objdump -Dzw -b binary "$@" code.bin | offsets >expected
     [[ -s expected ]] || fail "$symbol has no code"
     offsets <found | diff expected - >&2 || fail "$symbol is divided otherwise"
@@ -63,20 +74,16 @@ assert_has_loop() {
 
 # check_target ARCH ENDIAN CLANG-ARGUMENT...: an unrelocated object, as a private loader placed it.
 check_target() {
-    local arch=$1 backend
+    local arch=$1
     mkrec perf.data "arch=$arch" "endian=$2" <<<$'mmap start=0x70000\nsample ip=0x70000'
     shift 2
     clang -O1 -fno-pic -fno-unroll-loops -c "$@" "$PROGRAMS/branches.c"
-    for backend in $(backends_for "$arch"); do
-        run 0 perfatlas annotate --disassembler "$backend" \
-            --map-adjustment branches.o@.text=70000 busy
-        assert_boundaries busy branches.o
-        assert_has out "decoded by $backend$"
-        assert_has out 'Warning: .*not relocated'
-        assert_equal "$(listed busy | grep -o '<.*' | grep -Ev 'busy\+|TOC' | sort | xargs)" \
-            '<elsewhere> <exported> <nearby>'
-        assert_has_loop busy
-    done
+    annotate_alike "$arch" --map-adjustment branches.o@.text=70000 busy
+    assert_boundaries busy branches.o
+    assert_has out 'Warning: .*not relocated'
+    assert_equal "$(listed busy | grep -o '<.*' | grep -Ev 'busy\+|TOC' | sort | xargs)" \
+        '<elsewhere> <exported> <nearby>'
+    assert_has_loop busy
 }
 
 test_x86() {
@@ -207,33 +214,29 @@ bpf_programs_in() {
 # check_guest NAME OBJDUMP-ARGUMENT...
 check_guest() {
     need_shared
-    local name=$1 folder backend symbol sources
+    local name=$1 folder symbol sources
     folder=$(guest "$name")
     shift
     sources=(--buildid-dir "$folder/buildid-cache" --symfs "$folder/symfs" --asm-raw)
     xz -dcf "$(find "$folder/symfs" -name 'wp512.ko*')" >wp512.ko
-    for backend in $(backends_for "$name"); do
-        run 0 perfatlas annotate -i "$folder/fp.data" "${sources[@]}" --disassembler "$backend" \
-            '@(leaf|wp512_update|bpf_prog_[0-9a-f][0-9a-f][0-9a-f][0-9a-f]*)'
-        assert_lacks err 'no code'
-        assert_shares_sum_to_100
-        assert_boundaries leaf "$folder/symfs/workloads/chain"
-        assert_boundaries wp512_update wp512.ko
-        assert_has out ' <wp512_process_buffer>$'
-        functions_listed | bpf_programs_in - >programs
-        while read -r symbol; do
-            assert_raw_boundaries "$symbol" "$@"
-        done <programs
-    done
+    annotate_alike "$name" -i "$folder/fp.data" "${sources[@]}" \
+        '@(leaf|wp512_update|bpf_prog_[0-9a-f][0-9a-f][0-9a-f][0-9a-f]*)'
+    assert_shares_sum_to_100
+    assert_boundaries leaf "$folder/symfs/workloads/chain"
+    assert_boundaries wp512_update wp512.ko
+    assert_has out ' <wp512_process_buffer>$'
+    functions_listed | bpf_programs_in - >programs
+    while read -r symbol; do
+        assert_raw_boundaries "$symbol" "$@"
+    done <programs
     assert_bpf_programs "$folder/fp.expected"
+
     [[ -d $folder/kcore.data ]] || return 0
-    for backend in $(backends_for "$name"); do
-        run 0 perfatlas annotate -i "$folder/kcore.data" "${sources[@]}" --disassembler "$backend" \
-            --dsos '[kernel.kallsyms]' --percent-limit 5
-        assert_shares_sum_to_100
-        assert_has out 'Bytes from .*kcore,'
-        assert_raw_boundaries "$(functions_listed | sed -n 1p)" "$@"
-    done
+    annotate_alike "$name" -i "$folder/kcore.data" "${sources[@]}" --dsos '[kernel.kallsyms]' \
+        --percent-limit 5
+    assert_shares_sum_to_100
+    assert_has out 'Bytes from .*kcore,'
+    assert_raw_boundaries "$(functions_listed | sed -n 1p)" "$@"
 }
 
 assert_bpf_programs() {
