@@ -71,11 +71,11 @@ mmap start=0x500000 path=$PWD/library.so
 mmap start=0x500000
 sample ip=0x500000+$((WORK & 0xfff)) count=2
 EOF
-    local hint
+    local words
     assert_equal "$(ask .named)" 0
-    read -ra hint <<<"$(ask '.problems[0].hint')"
-    assert_equal "${hint[1]}" "$PWD/library.so@0x500000,0x1000,0x0,pid=100"
-    assert_equal "$(ask '.named, .doubts[0].reason' "${hint[@]}")" "2 hinted"
+    read -ra words <<<"$(ask '.problems[0].hint')"
+    assert_equal "${words[1]}" "$PWD/library.so@0x500000,0x1000,0x0,pid=100"
+    assert_equal "$(ask '.named, .doubts[0].reason' "${words[@]}")" "2 hinted"
 }
 
 test_threads_summary_does_not_depend_on_them() {
