@@ -161,6 +161,7 @@ static void read_range(struct element_reader *reader, const ocsd_generic_trace_e
     };
     watch->awaits_target = step.taken && element->last_i_type == OCSD_INSTR_BR_INDIRECT;
     watch->was_link = step.taken && (flow & FLOW_CALL);
+    etmv4_guard_branch(&reader->guard, watch->was_link, watch->awaits_target);
     reader->after_exception_return = false;
     reader->last_range = step;
     flow_add(reader->writer, step);
@@ -252,6 +253,7 @@ static void read_missing_code(struct element_reader *reader, uint64_t address, u
     else
         flow_add_gap(reader->writer, REASON_NO_CODE_BYTES, address);
     reader->code_read = 0;
+    etmv4_guard_branch(&reader->guard, false, false);
     reader->after_exception_return = false;
     lose_return_stack(reader, position);
 }

@@ -71,7 +71,7 @@ static void start_piece(const struct plan *plan, struct job *job)
     const struct resolver_context *context = resolver_context(plan->resolver);
     notes_add(context->notes,
               "%s: the trace of CPU %d was set up in a way that cannot be decoded, such as with "
-              "data trace; record with the default settings",
+              "data trace or retstack; record with the default settings",
               context->info->path, job->writer.piece->cpu);
     flow_add_gap(&job->writer, REASON_TRACE_SYNC_LOST, 0);
 }

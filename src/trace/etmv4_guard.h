@@ -13,7 +13,13 @@ struct etmv4_guard {
     bool awaits_address;
     bool has_context;  /* since it began to wait */
     uint32_t atom_run; /* atoms since anything else that a misprediction would undo */
+    /* A copy of the state of the decoder's return stack. */
+    unsigned return_depth;
+    bool pop_pending;
 };
+
+/* The decoder has followed an atom, to a branch with these traits or to missing code. */
+void etmv4_guard_branch(struct etmv4_guard *guard, bool calls, bool is_indirect);
 
 void etmv4_guard_packet(struct etmv4_guard *guard, const struct trace_unit *unit,
                         ocsd_etmv4_i_pkt *packet);

@@ -16,6 +16,7 @@ static struct lock library_lock;
 
 /* The bytes carry no id any more, but a decoder insists on having one. */
 enum { ANY_TRACE_ID = 0x10 };
+enum { MENDED_RETURN_STACK_VERSION = 0x010505 };
 
 /*
  * To OpenCSD, ETE is ETM of version 5. It is set up as that, since version 1.3 cannot attach packet
@@ -98,6 +99,9 @@ dcd_tree_handle_t opencsd_create(const struct trace_unit *unit,
                                  const struct opencsd_callbacks *callbacks)
 {
     static bool silenced;
+    /* The guard against a crash on an empty return stack cannot follow speculation. */
+    if (unit->has_return_stack && unit->id8 && ocsd_get_version() < MENDED_RETURN_STACK_VERSION)
+        return NULL;
     LOCKED(&library_lock);
     /* The global logger would keep the last error of all threads in one unlocked place. */
     if (!silenced)

@@ -141,6 +141,13 @@ test_return_stack() {
     assert_has out 'tr end +return +10108 => +0$'
     assert_lacks out '10108 => +10010'
     assert_has err 'return stack'
+
+    # An exception after a return for which the stack holds nothing.
+    printf '%s\n' source 'start to=0x10108' taken 'exception number=14 resume=0x1000c to=0x900000' |
+        mketm trace
+    CONFIG=0x1040 record_simply trace
+    branches
+    assert_has out trace-sync-lost
 }
 
 test_damaged_metadata_leaves_other_samples() {
