@@ -173,7 +173,7 @@ static void add_box(const struct picture *picture, const struct box *box)
     add_tooltip(picture, box);
     text_format(out, "<rect x=\"%.1f\" y=\"%" PRIu32 "\" width=\"%.1f\" height=\"%d\" rx=\"2\"",
                 box->x, y, width > 3 ? width - 1 : width, ROW - 1);
-    add_fill(out, picture->comparison.changes.count && symbol->function
+    add_fill(out, picture->comparison.changes.count
                       ? colour_of_change(change_of(picture, symbol) / picture->largest_change)
                       : flame_symbol_colour(symbol));
     text_add(out, "/>");

@@ -25,8 +25,8 @@ class Palette {
    * @returns {Colour}
    */
   colourOf(symbol) {
-    const change = this.changes?.[symbol.function];
-    return change ? Palette.ofChange(change.self / this.largestChange) : symbol.colour;
+    if (!this.changes) return symbol.colour;
+    return Palette.ofChange((this.changes[symbol.function]?.self ?? 0) / this.largestChange);
   }
 
   /**
