@@ -3,7 +3,7 @@
 enum { NARROWEST_ARM64_ADDRESS = 39, STACK_SIZE_GUESS = 8 << 20 };
 /* A leaf needs no frame, and on ppc64 the C library calls the vdso without one. */
 enum { FLAT_STEP_LIMIT = 2 };
-enum { CACHE_LINE = 64, PREFETCH_SIZE = 1024 };
+enum { CACHE_LINE = 64, PREFETCH_SIZE = 512 };
 
 /* A frame of the stack being walked. */
 struct position {
@@ -47,10 +47,19 @@ uint64_t plain_return_address(const struct arch *arch, const struct view *view, 
 }
 
 /* Each frame's place depends on the one before, so the reads would wait for memory in turn. */
-static void prefetch(struct span stack)
+static inline __attribute__((always_inline)) void prefetch(const struct machine *machine,
+                                                           const struct trail *trail)
 {
+    struct span stack = machine->stack;
     for (size_t offset = 0; offset < MIN(stack.size, PREFETCH_SIZE); offset += CACHE_LINE)
         __builtin_prefetch(stack.data + offset);
+    for (size_t i = 0; i < trail->count; i++) {
+        uint64_t offset = trail->addresses[i] - machine->stack_address;
+        if (offset >= PREFETCH_SIZE && offset < stack.size) {
+            __builtin_prefetch(stack.data + offset - 1);
+            __builtin_prefetch(stack.data + offset - CACHE_LINE);
+        }
+    }
 }
 
 static void load_machine(struct walk *walk, const struct sample *sample)
@@ -264,7 +273,6 @@ struct stack_end walk_user_stack(struct stack_builder *builder, const struct sam
                                  const struct view *view, size_t limit, stack_list *stack)
 {
     struct walk walk; /* not cleared, for the sake of speed */
-    prefetch(sample->user_stack);
     walk.builder = builder;
     walk.view = view;
     walk.arch = task_arch(builder->arch, &sample->user_registers);
@@ -274,6 +282,9 @@ struct stack_end walk_user_stack(struct stack_builder *builder, const struct sam
         return (struct stack_end){REASON_NONE};
     walk.unwinding = walk.arch->unwinding;
     load_machine(&walk, sample);
+    struct trail *trail = &builder->trails[(uint32_t)sample->tid % TRAIL_COUNT];
+    prefetch(&walk.machine, trail);
+    trail->count = 0;
 
     struct position current = {.stack_floor = walk.machine.stack_address};
     stand_at(&walk, pc & walk.machine.word_mask, BY_INTERRUPTION, &current);
@@ -293,6 +304,8 @@ struct stack_end walk_user_stack(struct stack_builder *builder, const struct sam
             return (struct stack_end){REASON_NO_UNWIND_DATA, previous};
         if (reason)
             return (struct stack_end){reason, reason == REASON_STACK_COMPLETE ? NULL : object};
+        if (trail->count < TRAIL_LENGTH)
+            trail->addresses[trail->count++] = caller.stack_floor;
         previous = object;
         current = caller;
     }

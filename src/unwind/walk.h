@@ -5,11 +5,20 @@
 #include "resolve/lookup.h"
 #include "unwind/site.h"
 
+enum { TRAIL_COUNT = 16, TRAIL_LENGTH = 32 };
+
+/* Where the frames of a task's last stack lay. The outer ones of the next mostly lie there too. */
+struct trail {
+    size_t count;
+    uint64_t addresses[TRAIL_LENGTH];
+};
+
 /* One thread's state. */
 struct stack_builder {
     struct lookup *lookup;
     const struct arch *arch; /* of the kernel; NULL if unknown */
     struct sites sites;
+    struct trail trails[TRAIL_COUNT]; /* by tid; they only serve prefetching */
 };
 
 /* Of the task that the registers belong to; NULL if we cannot unwind it. */
