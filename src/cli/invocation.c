@@ -6,6 +6,7 @@
 #include "cli/terminal.h"
 
 #include <inttypes.h>
+#include <poll.h>
 #include <unistd.h>
 
 struct invocation_state {
@@ -113,12 +114,21 @@ bool invocation_wants_colour(const struct invocation *invocation)
            !same_string(getenv("TERM"), "dumb");
 }
 
-/* As perf does: a pipe on standard input is the recording. */
+/*
+ * As in perf, a pipe on standard input is the recording. But scripts and services often inherit a
+ * pipe that stays silent, where perf would wait for ever with perf.data at hand.
+ */
 static const char *default_input(void)
 {
+    enum { PATIENCE_MS = 1000 };
     struct stat status;
-    bool is_piped = fstat(STDIN_FILENO, &status) == 0 && S_ISFIFO(status.st_mode);
-    return is_piped && access("perf.data", F_OK) ? "-" : "perf.data";
+    if (fstat(STDIN_FILENO, &status) || !S_ISFIFO(status.st_mode))
+        return "perf.data";
+    struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
+    bool has_file = access("perf.data", F_OK) == 0;
+    if (poll(&input, 1, has_file ? PATIENCE_MS : -1) == 0)
+        say("standard input is silent, so perf.data is read; choose with -i perf.data or -i -");
+    return input.revents & POLLIN ? "-" : "perf.data";
 }
 
 static bool prepare(const struct command *command, struct invocation *invocation,

@@ -147,3 +147,10 @@ test_progress_shows_on_a_terminal_only() {
     run 0 sh -c "$slowly"
     assert_lacks err 'reading'
 }
+
+test_default_input_is_a_pipe_before_perf_data() {
+    mkrec perf.data <<<'sample ip=0x111'
+    mkrec piped.data form=pipe <<<'sample ip=0x222'
+    assert_equal "$(perfatlas script -q -F ip < <(cat piped.data) | squeeze)" 222
+    assert_equal "$(true | perfatlas script -q -F ip | squeeze)" 111
+}
