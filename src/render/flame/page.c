@@ -189,8 +189,7 @@ static json_t *rows_json(const struct flame *flame, const struct profile_event *
     return numbers;
 }
 
-/* As one string: a value for each of millions of numbers would take more memory than the profile.
- */
+/* As one string, which spares an allocation for each of millions of numbers. */
 static json_t *nodes_json(const struct flame *flame)
 {
     AUTO_TEXT struct text numbers = {0};

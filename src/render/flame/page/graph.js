@@ -210,13 +210,16 @@ class Graph {
     const end = Math.round(Math.min(this.width, (offset + box.weight) * scale));
     const width = end - x > 2 && end < this.width ? end - x - 1 : end - x;
     const isDimmed = this.matches !== null && !this.matches[box.symbol];
-    pen.globalAlpha = box.depth < this.zoomed.depth ? 0.5 : 1;
+    const isAbove = box.depth < this.zoomed.depth;
+    pen.globalAlpha = isAbove ? 0.4 : 1;
     pen.fillStyle = isDimmed ? this.palette.dimmed : this.palette.fills[box.symbol];
     if (width > 8) pen.fill(roundedBox(x, y, width, ROW_HEIGHT - 1));
     else pen.fillRect(x, y, width, ROW_HEIGHT - 1);
     const kind = profile.symbols[box.symbol].kind;
     if ((kind === "cut" || kind === "unknown") && !isDimmed) this.hatch(x, y, width);
-    pen.fillStyle = isDimmed ? this.palette.faintInk : this.palette.inks[box.symbol];
+    const ink = isAbove ? this.palette.outline : this.palette.inks[box.symbol];
+    pen.globalAlpha = isAbove ? 0.75 : 1;
+    pen.fillStyle = isDimmed ? this.palette.faintInk : ink;
     if (width >= NARROWEST_LABEL) this.drawLabel(box, x, y, width);
     const isSelected = this.cursor ? box === this.cursor : box.symbol === this.markedSymbol;
     if (isSelected || box === this.hovered) {
