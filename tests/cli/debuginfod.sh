@@ -11,7 +11,8 @@ free_port() {
 serve() {
     local port
     port=$(free_port)
-    debuginfod -d :memory: -p "$port" -c 1 -F "$1" &>server.log &
+    gcc -shared -fPIC -o loopback_only.so "$ROOT/tests/programs/files/loopback_only.c"
+    LD_PRELOAD=$PWD/loopback_only.so debuginfod -d :memory: -p "$port" -c 1 -F "$1" &>server.log &
     # shellcheck disable=SC2064
     trap "kill -KILL $!" EXIT
     export DEBUGINFOD_URLS=http://127.0.0.1:$port no_proxy=127.0.0.1
