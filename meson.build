@@ -31,7 +31,6 @@ libraries = [
 # Each defines HAVE_<NAME> as 1 or 0.
 optional_libraries = {
   'TRACEEVENT': dependency('libtraceevent', required: get_option('traceevent'), include_type: 'system'),
-  'LIBBPF': dependency('libbpf', required: get_option('libbpf')),
   # Loaded on demand, so only its headers are used.
   'CAPSTONE': dependency('capstone', required: get_option('capstone'), include_type: 'system')
     .partial_dependency(compile_args: true, includes: true),

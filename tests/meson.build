@@ -1,29 +1,34 @@
-list = ['sh', '-c', 'for f in $1; do [ ! -e "$f" ] || echo "$f"; done', 'list']
-fs = import('fs')
-cmocka = dependency('cmocka')
-
-writer = static_library('writer', run_command(list, 'writer/*.c', check: true).stdout().split(),
-  dependencies: core_dependency, build_by_default: false)
+writer = static_library('writer',
+  'writer/etm.c', 'writer/fields.c', 'writer/records.c', 'writer/script.c', 'writer/writer.c',
+  dependencies: core_dependency)
 test_dependency = declare_dependency(link_with: writer, dependencies: core_dependency,
   include_directories: include_directories('.'))
 
 tools = []
-foreach source : run_command(list, 'tools/*.c', check: true).stdout().split()
-  tools += executable(fs.stem(source), source, dependencies: test_dependency)
+foreach name : [
+  'browse', 'mketm', 'mkjitdump', 'mkrec', 'mkwalk', 'positions', 'step_program',
+]
+  tools += executable(name, 'tools' / name + '.c', dependencies: test_dependency)
 endforeach
-
 alias_target('tools', tools)
 
 executable('example', '../examples/stacks.c', include_directories: includes, link_with: libperfatlas)
 
-foreach source : run_command(list, 'unit/*_test.c', check: true).stdout().split()
-  executable(fs.stem(source), source, dependencies: [test_dependency, cmocka], link_with: libperfatlas)
+cmocka = dependency('cmocka')
+foreach name : [
+  'base', 'bpf_info', 'core_copy', 'demangle', 'disasm', 'kallsyms', 'library', 'range_index',
+  'recording', 'space', 'symbols', 'unwind',
+]
+  executable(name + '_test', 'unit' / name + '_test.c', dependencies: [test_dependency, cmocka],
+    link_with: name == 'library' ? libperfatlas : [])
 endforeach
 
-foreach source : run_command(list, 'fuzz/*_fuzz.c', check: true).stdout().split()
-  if get_option('fuzzers')
-    executable(fs.stem(source), source, dependencies: test_dependency, link_args: '-fsanitize=fuzzer')
-  else
-    executable(fs.stem(source), source, 'fuzz/replay.c', dependencies: test_dependency)
-  endif
+# Without libFuzzer, a target replays the files that it is given.
+driver = get_option('fuzzers') ? [] : 'fuzz/replay.c'
+foreach name : [
+  'bpf_info', 'cfi', 'dwarf', 'elf', 'epilogue', 'exidx', 'expression', 'hints', 'jitdump',
+  'kallsyms', 'manifest', 'recording', 'trace',
+]
+  executable(name + '_fuzz', 'fuzz' / name + '_fuzz.c', driver, dependencies: test_dependency,
+    link_args: get_option('fuzzers') ? '-fsanitize=fuzzer' : [])
 endforeach

@@ -16,6 +16,7 @@ foreach part, names : flame_page
     command: [find_program('embed.sh'), 'flame_page_' + part, '@INPUT@'], capture: true)
 endforeach
 
-if import('fs').exists('pprof/meson.build')
-  subdir('pprof')
-endif
+subdir('pprof')
+
+# The linters need the generated headers before anything is built.
+alias_target('generated', render_generated)

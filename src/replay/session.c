@@ -135,7 +135,7 @@ static bool make_resolver(struct session *session, struct error *error)
     };
     session->resolver = resolver_create(&context, error);
     if (session->resolver)
-        session->unwind_tables = unwind_tables_create(session->resolver);
+        session->unwind_tables = unwind_tables_create();
     return session->resolver;
 }
 

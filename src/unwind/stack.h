@@ -5,7 +5,7 @@
 #include "resolve/lookup.h"
 
 /* Unwind tables, shared by all threads. */
-struct unwind_tables *unwind_tables_create(struct resolver *resolver);
+struct unwind_tables *unwind_tables_create(void);
 void unwind_tables_destroy(struct unwind_tables *tables);
 
 /* One thread's state. */

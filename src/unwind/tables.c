@@ -23,9 +23,8 @@ struct unwind_tables {
     struct table by_binary;
 };
 
-struct unwind_tables *unwind_tables_create(struct resolver *resolver)
+struct unwind_tables *unwind_tables_create(void)
 {
-    (void)resolver;
     return NEW(struct unwind_tables);
 }
 
