@@ -29,7 +29,7 @@ build/tsan/build.ninja: | packages
 # ONLY=REGEX runs some of the tests.
 test: packages all build/asan/build.ninja build/tsan/build.ninja
 	meson compile -C build/asan
-	meson compile -C build/tsan perfatlas tools
+	ninja -C build/tsan perfatlas tools
 	THREAD_BUILD=build/tsan PLAIN_BUILD=build tests/run build/asan '$(or $(ONLY),.)'
 
 test-arm64:

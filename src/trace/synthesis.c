@@ -101,10 +101,10 @@ static void remember_branch(const struct synthesis *synthesis, struct lane_state
 
 /* `fields` has the instruction's address, size and flow; it lies in the lane's last range. */
 static void add_instruction(struct synthesis *synthesis, struct lane_state *lane,
-                            const struct flow_context *context, struct trace_sample fields)
+                            const struct flow_context *context, const struct trace_sample *fields)
 {
     struct trace_sample *sample = (struct trace_sample *)(void *)synthesis->outbox.next;
-    *sample = fields;
+    *sample = *fields;
     sample->period = lane->instructions;
     sample->call_depth = (uint16_t)call_stack_depth(lane->stack);
     sample->is_thumb = lane->last.set == INSTRUCTIONS_T32;
@@ -168,9 +168,9 @@ void synthesis_continue_range(struct synthesis *synthesis)
     uint8_t size = pass_instructions(synthesis, wanted);
     lane->instructions += wanted;
     add_instruction(synthesis, lane, &lane->context,
-                    (struct trace_sample){.ip = range->address - size,
-                                          .flow = (uint16_t)range->flow,
-                                          .instruction_size = size});
+                    &(struct trace_sample){.ip = range->address - size,
+                                           .flow = (uint16_t)range->flow,
+                                           .instruction_size = size});
 }
 
 /* Applies the last instruction to the stack. `target` is 0 if unknown. */
@@ -204,9 +204,9 @@ static void flush_history(struct synthesis *synthesis, struct lane_state *lane)
     if (synthesis->itrace.history_length && synthesis->itrace.period) {
         struct flow_context context = context_for_last(lane);
         add_instruction(synthesis, lane, &context,
-                        (struct trace_sample){.ip = last_instruction(&lane->last),
-                                              .flow = lane->last.flow,
-                                              .instruction_size = lane->last.last_size});
+                        &(struct trace_sample){.ip = last_instruction(&lane->last),
+                                               .flow = lane->last.flow,
+                                               .instruction_size = lane->last.last_size});
     }
     lane->history_count = 0;
 }
