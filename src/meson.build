@@ -86,7 +86,7 @@ cli_sources = files(
   'cli/browser/outline.c', 'cli/browser/outline_view.c', 'cli/browser/screen.c',
   'cli/browser/short_name.c', 'cli/browser/why.c', 'cli/browser/widgets.c', 'cli/buildid_list.c',
   'cli/commands.c', 'cli/completion.c', 'cli/diff.c', 'cli/evlist.c', 'cli/explain.c',
-  'cli/export.c', 'cli/flags.c', 'cli/flamegraph.c', 'cli/graph_flag.c', 'cli/help.c',
+  'cli/export.c', 'cli/flags.c', 'cli/flamegraph.c', 'cli/graph_flag.c', 'cli/heap.c', 'cli/help.c',
   'cli/invocation.c', 'cli/load_profile.c', 'cli/main.c', 'cli/manual.c', 'cli/output.c',
   'cli/pack.c', 'cli/record.c', 'cli/report.c', 'cli/script.c', 'cli/shared_flags.c',
   'cli/terminal.c',

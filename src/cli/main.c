@@ -1,5 +1,6 @@
 /* Picks the command, and turns its outcome into an exit status. */
 #include "cli/commands.h"
+#include "cli/heap.h"
 #include "cli/help.h"
 #include "cli/invocation.h"
 #include "cli/output.h"
@@ -83,6 +84,7 @@ static bool dispatch(void *context, struct error *error)
     if (same_string(word, "record"))
         return run_real_perf(argv, error);
     handle_signals();
+    heap_use_huge_pages();
     if (same_string(word, "help") || same_string(word, "--help") || same_string(word, "-h"))
         return help(words + 1, error);
     if (same_string(word, "version") || same_string(word, "--version") || same_string(word, "-v")) {
