@@ -50,6 +50,10 @@ NEVER_NULL void *array_grow_zeroed(void *items, size_t *count, size_t *capacity,
     for (__typeof__(&*(array)->items) item = (array)->items; \
          item && item < (array)->items + (array)->count; item++)
 
+/* The item `distance` after `item`, or `item` itself near the end: for prefetching. */
+#define array_ahead(array, item, distance) \
+    ((array)->items + (array)->count - (item) > (distance) ? (item) + (distance) : (item))
+
 /* How many items have a uint64_t `field` of at most `key`; the items are sorted by that field. */
 #define count_up_to(items, count, field, key) \
     array_count_up_to(items, count, sizeof *(items), offsetof(__typeof__(*(items)), field), key)

@@ -35,6 +35,13 @@ static inline size_t table_home(const struct table *table, uint64_t key)
     return (size_t)hash_mix(0, key) & (table->capacity - 1);
 }
 
+/* For a search that will come soon. */
+static inline void table_prefetch(const struct table *table, uint64_t hash)
+{
+    if (table->count)
+        __builtin_prefetch(&table->slots[table_home(table, hash)]);
+}
+
 /* The value with this hash that `matches` accepts, or NULL. */
 static inline void *table_find(const struct table *table, uint64_t hash,
                                bool (*matches)(const void *value, const void *wanted),

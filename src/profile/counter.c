@@ -53,6 +53,9 @@ static struct counted_stack *add_stack(struct counter *counter, struct counted_s
     return stack;
 }
 
+/* A new stack mostly differs from a known one in its innermost few calls. */
+enum { PREFETCHED_LEVELS = 4 };
+
 struct call_run {
     const struct counted_call *calls;
     size_t depth;
@@ -82,6 +85,8 @@ static struct counted_stack *intern_stack(struct counter *counter,
         uint64_t address = running_addresses && !entry->frame->function ? entry->address : 0;
         hash = fold(hash, (uintptr_t) class + (address << 32 | address >> 32));
         calls[level] = (struct counted_call){class, address, hash};
+        if (level + PREFETCHED_LEVELS >= depth)
+            table_prefetch(&counter->stack_table, hash);
     }
     struct counted_stack *stack = NULL;
     struct call_run known = {calls, depth};
@@ -183,6 +188,7 @@ void counter_add(struct counter *counter, const struct named_sample *sample)
 void counter_absorb(struct counter *counter, struct counter *other)
 {
     array_each (item, &other->stacks) {
+        table_prefetch(&counter->stack_table, (*array_ahead(&other->stacks, item, 8))->call.hash);
         struct counted_stack *stack = *item;
         struct counted_stack wanted = {stack->caller ? stack->caller->twin : NULL, stack->call};
         stack->twin = table_find(&counter->stack_table, stack->call.hash, is_same_stack, &wanted);

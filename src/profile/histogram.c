@@ -184,6 +184,8 @@ static bool is_hidden(const struct builder *builder, const struct profile_frame 
 static void make_paths(struct builder *builder)
 {
     array_each (item, &builder->profile->stacks) {
+        const struct profile_stack *soon = *array_ahead(&builder->profile->stacks, item, 8);
+        __builtin_prefetch(soon->frame);
         const struct profile_stack *stack = *item;
         struct path *caller =
             stack->caller ? builder->paths[stack->caller->index] : &builder->no_path;
@@ -372,8 +374,13 @@ struct histograms *histograms_create(const struct profile *profile,
     make_paths(&builder);
     array_each (entry, &profile->entries)
         bundle_entry(&builder, entry);
-    for (size_t i = 0; i < builder.bundles.count; i++)
-        count_bundle(&builder, builder.bundles.items[i], i + 1);
+    array_each (bundle, &builder.bundles) {
+        const struct entry_bundle *soon = *array_ahead(&builder.bundles, bundle, 4);
+        __builtin_prefetch(soon->key.path);
+        __builtin_prefetch(soon->key.place);
+        __builtin_prefetch(soon->entry->stack);
+        count_bundle(&builder, *bundle, (size_t)(bundle - builder.bundles.items) + 1);
+    }
     array_each (table, &result->tables)
         histogram_sort(*table);
     return result;

@@ -92,6 +92,18 @@ static inline const struct cell *row_cell(const struct row *row, size_t key)
     return &(row->histogram->options->order.keys[key]->of_frame ? row->place : row->context)[key];
 }
 
+/* For a loop over the rows, which lie far apart. */
+static inline void prefetch_rows(const struct histogram *histogram, struct row *const *current)
+{
+    const struct row *later = *array_ahead(&histogram->rows, current, 16);
+    const struct row *soon = *array_ahead(&histogram->rows, current, 8);
+    __builtin_prefetch(later);
+    __builtin_prefetch(later->weights);
+    __builtin_prefetch(soon->place);
+    __builtin_prefetch(soon->place + histogram->options->order.count - 1);
+    __builtin_prefetch(soon->chains);
+}
+
 /* What rows are sorted and limited by. */
 static inline uint64_t row_period(const struct row *row, size_t event)
 {

@@ -17,7 +17,6 @@ struct merge {
     ARRAY(struct profile_event *) events; /* by the index of the recording's event */
     struct table threads;                 /* by task */
     struct table frames;
-    struct table stacks; /* of real frames, by the indices of caller and frame */
     ARRAY(struct counted_stack *) pending;
 };
 
@@ -167,14 +166,12 @@ static const struct expansion *merge_frame(struct merge *merge, const struct fra
     return expansion;
 }
 
+/* Counted stacks are distinct already, so there is nothing to search for. */
 static const struct profile_stack *merge_call(struct merge *merge,
                                               const struct profile_stack *caller,
                                               const struct expansion *expansion)
 {
-    uint64_t key = (caller ? (uint64_t)caller->index + 1 : 0) << 32 | expansion->frames[0].index;
-    struct profile_stack *stack = table_get(&merge->stacks, key);
-    if (stack)
-        return stack;
+    struct profile_stack *stack = NULL;
     struct profile *profile = merge->profile;
     for (size_t level = 0; level < expansion->count; level++) {
         stack = ARENA_NEW(&profile->arena, struct profile_stack);
@@ -184,7 +181,6 @@ static const struct profile_stack *merge_call(struct merge *merge,
         array_push(&profile->stacks, stack);
         caller = stack;
     }
-    table_put(&merge->stacks, key, stack);
     return stack;
 }
 
@@ -284,12 +280,31 @@ static void merge_events(struct merge *merge)
     table_free(&unmatched);
 }
 
+/* A count's place in the stream, at hand so that sorting does not visit the count. */
+struct ranked_count {
+    uint64_t sequence;
+    uint32_t branch_number;
+    struct count *count;
+};
+
 static int compare_counts(const void *left, const void *right)
 {
-    const struct count *a = *(struct count *const *)left, *b = *(struct count *const *)right;
+    const struct ranked_count *a = left, *b = right;
     if (a->sequence != b->sequence)
         return ORDER(a->sequence, b->sequence);
     return ORDER(a->branch_number, b->branch_number);
+}
+
+static void sort_counts(count_list *counts)
+{
+    AUTO_FREE struct ranked_count *ranked = memory_resize(NULL, counts->count, sizeof *ranked);
+    for (size_t i = 0; i < counts->count; i++) {
+        struct count *count = counts->items[i];
+        ranked[i] = (struct ranked_count){count->sequence, count->branch_number, count};
+    }
+    qsort(ranked, counts->count, sizeof *ranked, compare_counts);
+    for (size_t i = 0; i < counts->count; i++)
+        counts->items[i] = ranked[i].count;
 }
 
 static void gather_counts(struct merge *merge)
@@ -299,7 +314,7 @@ static void gather_counts(struct merge *merge)
     struct counter *first = merge->counters.items[0];
     for (size_t i = 1; i < merge->counters.count; i++)
         counter_absorb(first, merge->counters.items[i]);
-    array_sort(&first->counts, compare_counts);
+    sort_counts(&first->counts);
     merge->counts = first->counts;
 }
 
@@ -329,7 +344,6 @@ static void merge_free(struct merge *merge)
     array_free(&merge->pending);
     table_free(&merge->threads);
     table_free(&merge->frames);
-    table_free(&merge->stacks);
 }
 
 bool profile_add(struct profile *profile, struct session *session,
@@ -355,7 +369,11 @@ bool profile_add(struct profile *profile, struct session *session,
     gather_counts(&merge);
     merge_events(&merge);
     array_reserve(&profile->entries, profile->entries.count + merge.counts.count);
-    array_each (count, &merge.counts)
+    array_each (count, &merge.counts) {
+        __builtin_prefetch(*array_ahead(&merge.counts, count, 16));
+        __builtin_prefetch((*array_ahead(&merge.counts, count, 8))->key.stack);
+        __builtin_prefetch((*array_ahead(&merge.counts, count, 8))->key.class);
         merge_count(&merge, *count);
+    }
     return true;
 }

@@ -5,8 +5,7 @@ struct ranked_row {
     uint64_t period;
     uint64_t nearness_to_root;
     uint64_t self;
-    const struct cell *context;
-    const struct cell *place;
+    const struct cell *cells; /* a copy, beside those of the other rows */
     struct row *row;
 };
 
@@ -31,8 +30,7 @@ static int compare_rows(const void *left, const void *right, void *context)
     const struct sort_order *keys = &histogram->options->order;
     int order = compare_weights(a, b, histogram->events.count);
     for (size_t i = 0; !order && i < keys->count; i++) {
-        const struct cell *c = (keys->keys[i]->of_frame ? a->place : a->context) + i;
-        const struct cell *d = (keys->keys[i]->of_frame ? b->place : b->context) + i;
+        const struct cell *c = &a->cells[i], *d = &b->cells[i];
         if (c->name != d->name || c->function != d->function || c->number != d->number)
             order = cell_compare(c, d);
     }
@@ -44,15 +42,17 @@ void histogram_sort(struct histogram *histogram)
     const struct histogram_options *options = histogram->options;
     size_t count = histogram->rows.count;
     AUTO_FREE struct ranked_row *ranked = memory_new(count, sizeof *ranked);
+    size_t keys = options->order.count;
+    AUTO_FREE struct cell *cells = memory_resize(NULL, count, keys * sizeof *cells);
     for (size_t i = 0; i < count; i++) {
+        prefetch_rows(histogram, &histogram->rows.items[i]);
         struct row *row = histogram->rows.items[i];
+        for (size_t key = 0; key < keys; key++)
+            cells[i * keys + key] = *row_cell(row, key);
         uint32_t length = options->children ? row->longest_chain : 0;
-        ranked[i] = (struct ranked_row){row_period(row, 0),
-                                        options->callee_first ? ~length : length,
-                                        row->weights[0].self.period,
-                                        row->context,
-                                        row->place,
-                                        row};
+        ranked[i] =
+            (struct ranked_row){row_period(row, 0), options->callee_first ? ~length : length,
+                                row->weights[0].self.period, &cells[i * keys], row};
     }
     qsort_r(ranked, count, sizeof *ranked, compare_rows, histogram);
     for (size_t i = 0; i < count; i++)

@@ -18,6 +18,7 @@ static size_t key_width(const struct histogram *histogram, const struct column *
     AUTO_TEXT struct text cell = {0};
     const struct cell *last = NULL;
     array_each (row, &histogram->rows) {
+        prefetch_rows(histogram, row);
         const struct cell *value = row_cell(*row, column->key);
         /* A function's name, and any address but zero, have one width. */
         if (last && last->name == value->name && last->function == value->function &&

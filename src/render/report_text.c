@@ -86,6 +86,7 @@ bool report_write_table(struct sink *sink, const struct histogram *histogram,
         add_heading(&sink->text, histogram, &columns, style);
     AUTO(call_graph_free) struct call_graph graph = {0};
     array_each (row, &histogram->rows) {
+        prefetch_rows(histogram, row);
         if (!row_is_shown(*row, style))
             break;
         add_row(&sink->text, *row, &columns, style);

@@ -1,5 +1,6 @@
 #include "replay/namer.h"
 
+#include "perfdata/side_band.h"
 #include "unwind/stack.h"
 
 /* perf's default, which is also the kernel's. */
@@ -24,6 +25,29 @@ void namer_free(struct namer *namer)
     array_free(&namer->real_frames);
     array_free(&namer->all_frames);
     tally_sheet_free(&namer->sheet);
+}
+
+static void prefetch_frame(const struct namer *namer, const struct item *item,
+                           enum prefetch_step step)
+{
+    const struct record *record = &item->record;
+    if (record->type != RECORD_SAMPLE)
+        return;
+    /* The address is the first field but for this one. A wrong guess costs only the prefetch. */
+    struct reader body = record_body(record);
+    read_skip(&body, record->event->attr.sample_type & SAMPLE_IDENTIFIER ? sizeof(uint64_t) : 0);
+    lookup_prefetch(namer->lookup, &item->view, record_mode(record), read_u64(&body), step);
+}
+
+void namer_look_ahead(const struct namer *namer, const struct batch *batch,
+                      const struct item *current)
+{
+    enum { CACHE_LINE = 64, HEAD_BYTES = 512 };
+    struct span bytes = array_ahead(&batch->items, current, 6)->record.bytes;
+    for (size_t at = 0; at < MIN(bytes.size, HEAD_BYTES); at += CACHE_LINE)
+        __builtin_prefetch(bytes.data + at);
+    prefetch_frame(namer, array_ahead(&batch->items, current, 4), PREFETCH_SLOT);
+    prefetch_frame(namer, array_ahead(&batch->items, current, 2), PREFETCH_FRAME);
 }
 
 static const stack_list *with_inlined_frames(struct namer *namer)

@@ -19,5 +19,8 @@ void namer_start(struct namer *namer, struct session *session, const struct repl
                  const struct filter *filter);
 void namer_free(struct namer *namer);
 
+/* Starts fetching what the items after `current` will need; each would be a cache miss. */
+void namer_look_ahead(const struct namer *namer, const struct batch *batch,
+                      const struct item *current);
 /* False if the sample is malformed, or filtered out. */
 bool namer_name(struct namer *namer, const struct item *item, struct named_sample *sample);

@@ -14,8 +14,6 @@
 /* Batches are sized so that their text stays in a core's cache. */
 enum { SMALLEST_BATCH = 16, LARGEST_BATCH = 2048, BATCH_TEXT = 512 << 10, BATCHES_AHEAD = 4 };
 
-enum { PREFETCHED_ITEMS = 2 };
-
 struct pipeline {
     struct session *session;
     const struct replay_options *options;
@@ -58,23 +56,13 @@ static bool take_batch(struct worker *worker, size_t limit, struct error *error)
     return true;
 }
 
-/* The feed read only a record's first words; the rest would be a cache miss in every sample. */
-static void prefetch_record(const struct record *record)
-{
-    enum { CACHE_LINE = 64, PREFETCHED_BYTES = 512 };
-    for (size_t at = 0; at < MIN(record->bytes.size, PREFETCHED_BYTES); at += CACHE_LINE)
-        __builtin_prefetch(record->bytes.data + at);
-}
-
 static void consume_batch(struct worker *worker)
 {
     const struct consumer *consumer = worker->pipeline->consumer;
     struct named_sample sample;
     sample.sequence = worker->batch.first_sequence;
-    const struct item *end = worker->batch.items.items + worker->batch.items.count;
     array_each (item, &worker->batch.items) {
-        if (end - item > PREFETCHED_ITEMS)
-            prefetch_record(&item[PREFETCHED_ITEMS].record);
+        namer_look_ahead(&worker->namer, &worker->batch, item);
         if (item->record.type != RECORD_SAMPLE && item->record.type != RECORD_TRACE_SAMPLE)
             consumer->side_band(worker->state, &item->record, &item->view, &worker->out);
         else if (namer_name(&worker->namer, item, &sample))

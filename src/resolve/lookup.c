@@ -115,3 +115,16 @@ const struct frame *lookup_frame(struct lookup *lookup, const struct view *view,
         return set->older.frame;
     return resolve_missed(lookup, view, mode, address, is_return);
 }
+
+void lookup_prefetch(const struct lookup *lookup, const struct view *view, enum cpu_mode mode,
+                     uint64_t address, enum prefetch_step step)
+{
+    struct cached_frame key = key_of(view, mode, address, false);
+    const struct cache_set *set = &lookup->sets[set_of(&key)];
+    if (step == PREFETCH_SLOT) {
+        __builtin_prefetch(set);
+        return;
+    }
+    const struct frame *frame = set->newer.address == address ? set->newer.frame : set->older.frame;
+    __builtin_prefetch(frame);
+}
