@@ -50,7 +50,7 @@ struct mapping {
     uint64_t offset; /* of the kernel: the address of its reference symbol */
     uint64_t time;
     struct backing *backing;
-    /* Of anonymous code: the file's executable mapping that wholly contained its range. */
+    /* Of anonymous code: the file's executable mapping that it overlapped, wholly or in part. */
     const struct mapping *replaced;
     uint32_t flags; /* MAP_..., in the target's numbering */
     bool executable;
