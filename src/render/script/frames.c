@@ -40,7 +40,7 @@ void add_source_line(struct text *out, const struct printer *printer, const stru
         text_format(out, "\n  %s:%u", full ? line->file : base_name(line->file), line->line);
     } else {
         text_format(out, "\n  %s[", frame->object->name);
-        text_add_hex(out, frame->file_offset, 0);
+        text_add_hex(out, frame->address, 0);
         text_add_char(out, ']');
     }
 }
