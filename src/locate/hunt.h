@@ -18,8 +18,9 @@ struct locator {
     const struct recording_info *info;
     struct bundle *bundle;
     struct notes *notes;
-    char *cache; /* NULL if there is none to use */
-    char *symfs; /* without a final slash */
+    char *cache;                     /* NULL if there is none to use */
+    char *symfs;                     /* without a final slash */
+    struct held_file piped_kallsyms; /* read once, if --kallsyms names a pipe */
     struct build_id_archive *archive;
     struct downloads *downloads;
     struct path_history *history;

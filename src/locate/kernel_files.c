@@ -205,7 +205,10 @@ void hunt_kernel_state(struct hunt *hunt)
     int32_t guest = hunt->wanted->pid;
     const char *given = guest ? NULL : locator->options->kallsyms;
     bool wants_any_kallsyms = hunt->role == ROLE_KALLSYMS && !hunt->wanted->path;
-    if (given && wants_any_kallsyms) {
+    if (given && wants_any_kallsyms && locator->piped_kallsyms.file) {
+        hunt_offer(hunt, &locator->piped_kallsyms,
+                   (struct candidate){.descriptor = -1, .origin = ORIGIN_FLAG});
+    } else if (given && wants_any_kallsyms) {
         hunt_try(hunt, ORIGIN_FLAG, NULL, given);
     } else if (given && hunt->wanted->path) {
         AUTO_FREE char *folder = folder_of(given);

@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <unistd.h>
 
 static void (*const hunters[])(struct hunt *hunt) = {
@@ -49,6 +50,43 @@ static bool check_file(const char *flag, const char *path, struct error *error)
     return !path || descriptor >= 0 || failure(error, "%s: %s", flag, cause.message);
 }
 
+static bool is_pipe(const char *path)
+{
+    struct stat status;
+    return path && !stat(path, &status) && S_ISFIFO(status.st_mode);
+}
+
+/* The user named this pipe, so waiting for a writer is right. Text ends at a zero byte. */
+static bool read_piped_kallsyms(struct locator *locator, struct error *error)
+{
+    const char *path = locator->options->kallsyms;
+    FILE *stream = fopen(path, "re");
+    if (!stream)
+        return failure(error, "--kallsyms: cannot open %s: %s", path, strerror(errno));
+    char *text = NULL;
+    size_t capacity = 0;
+    ssize_t size = getdelim(&text, &capacity, 0, stream);
+    bool was_read = size >= 0 || feof(stream) ||
+                    failure(error, "--kallsyms: cannot read %s: %s", path, strerror(errno));
+    fclose(stream);
+    locator->piped_kallsyms.file = file_adopt(path, text, (size_t)MAX(size, 0));
+    return was_read;
+}
+
+static void check_trusted_paths(const struct locator *locator)
+{
+    const string_list *trusted = &locator->options->trusted;
+    for (size_t i = 0; i < trusted->count; i++) {
+        const char *path = trusted->items[i];
+        AUTO_FREE char *copy = memory_format("%s%s", locator->symfs ? locator->symfs : "", path);
+        if (!same_string(path, "all") && access(path, F_OK) && access(copy, F_OK))
+            notes_add(locator->notes,
+                      "--trust %s: this machine has no such file; give the path as perfatlas "
+                      "explain shows it, or all",
+                      path);
+    }
+}
+
 static char *choose_cache(const struct locator *locator)
 {
     const char *folder = locator->options->buildid_dir;
@@ -66,8 +104,9 @@ static char *choose_cache(const struct locator *locator)
 struct locator *locator_create(const struct locate_options *options, struct recording *recording,
                                struct bundle *bundle, struct notes *notes, struct error *error)
 {
+    bool has_pipe = is_pipe(options->kallsyms);
     if (!check_folder("--symfs", options->symfs, error) ||
-        !check_file("--kallsyms", options->kallsyms, error) ||
+        (!has_pipe && !check_file("--kallsyms", options->kallsyms, error)) ||
         !check_file("--vmlinux", options->vmlinux, error))
         return NULL;
     struct error problem;
@@ -86,7 +125,10 @@ struct locator *locator_create(const struct locate_options *options, struct reco
     host_init(&locator->host, recording);
     if (bundle)
         bundle_unlink_recording(bundle);
-    if (options->archive && !(locator->archive = build_id_archive_open(options->archive, error))) {
+    check_trusted_paths(locator);
+    if ((has_pipe && !read_piped_kallsyms(locator, error)) ||
+        (options->archive &&
+         !(locator->archive = build_id_archive_open(options->archive, error)))) {
         locator_destroy(locator);
         return NULL;
     }
@@ -112,6 +154,7 @@ void locator_destroy(struct locator *locator)
         free(held);
     }
     table_free(&locator->files);
+    file_close(locator->piped_kallsyms.file);
     build_id_archive_close(locator->archive);
     downloads_destroy(locator->downloads);
     path_history_destroy(locator->history);
