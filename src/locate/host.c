@@ -6,11 +6,15 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <linux/perf_event.h>
 #include <stdio.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 /* How far perf's clock may be behind this machine's, with and without a check of the two. */
 enum { CHECKED_CLOCK_SLACK = 20 * 1000 * 1000, UNCHECKED_CLOCK_SLACK = 1000 * 1000 * 1000 };
+enum { DRIFT_DIVISOR = 10000 }; /* the wall clock is steered, by up to about 100 ppm */
 enum { START_TIME_FIELD = 19 }; /* in /proc/PID/stat, counted from the one after the name */
 
 static int64_t clock_now(clockid_t clock)
@@ -27,8 +31,7 @@ static int64_t zero_of(clockid_t clock)
     return clock_now(CLOCK_REALTIME) - elapsed;
 }
 
-/* 0 if unknown. */
-static int64_t birth_time(const char *path)
+int64_t birth_time(const char *path)
 {
     struct statx status;
     if (statx(AT_FDCWD, path, 0, STATX_TYPE | STATX_BTIME, &status) ||
@@ -160,12 +163,64 @@ int64_t host_recording_end(const struct host *host)
     return bounded(info->wall_time) - bounded(info->clock_time) + bounded(info->last_sample_time);
 }
 
+/* No system call reads perf's clock, but the kernel stamps the record of a mapping with it. */
+static int64_t measure_perf_clock_zero(void)
+{
+    struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
+                                   .size = sizeof attr,
+                                   .config = PERF_COUNT_SW_DUMMY,
+                                   .sample_type = PERF_SAMPLE_TIME,
+                                   .exclude_kernel = 1,
+                                   .exclude_hv = 1,
+                                   .mmap_data = 1,
+                                   .sample_id_all = 1};
+    int event = (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    if (event < 0)
+        return 0;
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    uint8_t *ring = mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_SHARED, event, 0);
+    int64_t now = clock_now(CLOCK_REALTIME);
+    close(event);
+    if (ring == MAP_FAILED)
+        return 0;
+    struct span records = {ring + page, page};
+    struct reader reader =
+        reader_at(records, offsetof(struct perf_event_header, size), BYTE_ORDER == BIG_ENDIAN);
+    reader = reader_at(records, read_u16(&reader) - sizeof(uint64_t), BYTE_ORDER == BIG_ENDIAN);
+    int64_t time = bounded(read_u64(&reader));
+    munmap(ring, 2 * page);
+    return time ? now - time : 0;
+}
+
+static int64_t perf_clock_zero(struct host *host)
+{
+    LOCKED(&host->lock);
+    if (!host->knows_perf_clock) {
+        int64_t zero = measure_perf_clock_zero();
+        int64_t age = clock_now(CLOCK_REALTIME) - nanoseconds_of(host->info->written);
+        host->perf_clock_zero = zero ? zero + MAX(age, 0) / DRIFT_DIVISOR : 0;
+    }
+    host->knows_perf_clock = true;
+    return host->perf_clock_zero;
+}
+
+/* A file made while recording is run at once, and gets the benefit of the doubt; not one that was
+ * there before and has been overwritten. */
+static int64_t guess_perf_clock_zero(const struct host *host, const struct file *file)
+{
+    int64_t born = birth_time(file->path);
+    int64_t lead = host->raw_clock_zero - host->monotonic_clock_zero;
+    bool is_strict =
+        born && born < host->recording_created && lead > 0 && lead < UNCHECKED_CLOCK_SLACK;
+    return (is_strict ? host->monotonic_clock_zero : host->raw_clock_zero) + CHECKED_CLOCK_SLACK;
+}
+
 /*
  * The latest wall time at which the recording's clock can have read zero; INT64_MAX if unknown.
- * Within one boot, perf's clock keeps pace with a clock of this machine that started at `own_zero`.
- * After a reboot that is too late, which leaves only the test against the end of the recording.
+ * Within one boot, this machine tells. After a reboot its answer is too late, which leaves only the
+ * test against the end of the recording.
  */
-static int64_t latest_clock_zero(const struct host *host, int64_t own_zero, uint64_t mapped)
+static int64_t latest_clock_zero(struct host *host, const struct file *file, uint64_t mapped)
 {
     const struct recording_info *info = host->info;
     if (info->wall_time)
@@ -177,28 +232,26 @@ static int64_t latest_clock_zero(const struct host *host, int64_t own_zero, uint
     if (!first)
         return latest;
     if (!host->recording_created)
-        return MIN(latest, own_zero + UNCHECKED_CLOCK_SLACK);
-    int64_t estimate = own_zero + CHECKED_CLOCK_SLACK;
-    return estimate + first >= host->recording_created ? MIN(latest, estimate) : latest;
+        return MIN(latest, host->raw_clock_zero + UNCHECKED_CLOCK_SLACK);
+    int64_t estimate = perf_clock_zero(host);
+    if (!estimate)
+        estimate = guess_perf_clock_zero(host, file);
+    int64_t created = MIN(host->recording_created, nanoseconds_of(info->written));
+    bool is_copy = created != host->recording_created;
+    /* A copy's birth says nothing, but its last sample must still come shortly before its end. */
+    bool fits = is_copy ? latest < estimate + UNCHECKED_CLOCK_SLACK : estimate + first >= created;
+    return fits ? MIN(latest, estimate) : latest;
 }
 
-uint64_t host_modification_time(const struct host *host, const struct file *file, int64_t modified,
+uint64_t host_modification_time(struct host *host, const struct file *file, int64_t modified,
                                 uint64_t mapped)
 {
     int64_t created = host->recording_created;
     bool is_copy = created > nanoseconds_of(host->info->written);
     if (!host->info->wall_time && !is_copy && modified < created)
         return 0;
-    /* A file made while recording is run at once, and gets the benefit of the doubt; not one that
-     * was there before and has been overwritten. */
-    int64_t born = birth_time(file->path);
-    int64_t lead = host->raw_clock_zero - host->monotonic_clock_zero;
-    bool is_strict = born && born < created && lead > 0 && lead < UNCHECKED_CLOCK_SLACK;
-    int64_t zero = latest_clock_zero(
-        host, is_strict ? host->monotonic_clock_zero : host->raw_clock_zero, mapped);
-    if (modified <= zero || modified - zero <= bounded(host->info->first_sample_time))
-        return 0;
-    return (uint64_t)(modified - zero);
+    int64_t zero = latest_clock_zero(host, file, mapped);
+    return modified <= zero ? 0 : (uint64_t)(modified - zero);
 }
 
 static struct file *load_process_file(int32_t pid, const char *name)

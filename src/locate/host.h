@@ -24,6 +24,8 @@ struct host {
     struct build_id kernel_id;
     bool knows_reference;
     uint64_t reference; /* the address here of the recording's reference symbol; 0: unknown */
+    bool knows_perf_clock;
+    int64_t perf_clock_zero; /* 0: the kernel does not tell */
 };
 
 void host_init(struct host *host, const struct recording *recording);
@@ -44,13 +46,15 @@ static inline int64_t nanoseconds_of(struct timespec time)
     return MAX(MIN((int64_t)time.tv_sec, limit), -limit) * 1000000000 + time.tv_nsec;
 }
 
+/* The wall time at which an inode was made; 0 if unknown. */
+int64_t birth_time(const char *path);
 /* The wall time by which the recording was over. */
 int64_t host_recording_end(const struct host *host);
 /*
  * The sample time of the wall time at which `file` was `modified`, or a little earlier; 0 if that
  * was before the recording. `mapped` is the time of one of its mappings, or 0.
  */
-uint64_t host_modification_time(const struct host *host, const struct file *file, int64_t modified,
+uint64_t host_modification_time(struct host *host, const struct file *file, int64_t modified,
                                 uint64_t mapped);
 
 /* A process that is running now. */

@@ -29,6 +29,8 @@ struct path_history {
     struct arena arena;
     struct table slots;
     struct table tenants;
+    struct table exits; /* the time, by pid */
+    uint64_t last_exit;
 };
 
 struct path_history *path_history_create(const struct recording_info *info)
@@ -45,6 +47,7 @@ void path_history_destroy(struct path_history *history)
     table_free(&history->ambiguous);
     table_free(&history->slots);
     table_free(&history->tenants);
+    table_free(&history->exits);
     arena_free(&history->arena);
     free(history);
 }
@@ -107,8 +110,22 @@ static void note_mapping(struct path_history *history, const struct mmap_record 
     tenant->last_mapped = MAX(tenant->last_mapped, time);
 }
 
-static void scan(struct path_history *history)
+static void note_exit(struct path_history *history, const struct record *record)
 {
+    struct task_record task;
+    if (!task_parse(record, &task) || task.pid != task.tid)
+        return;
+    uint64_t *time = ARENA_NEW(&history->arena, uint64_t);
+    *time = record->time;
+    table_put(&history->exits, (uint32_t)task.pid, time);
+    history->last_exit = MAX(history->last_exit, *time);
+}
+
+static void scan_once(struct path_history *history)
+{
+    if (history->has_scanned)
+        return;
+    history->has_scanned = true;
     struct stat status;
     const struct recording_info *info = history->info;
     if (info->is_pipe || stat(info->path, &status) ||
@@ -124,19 +141,29 @@ static void scan(struct path_history *history)
     while (recording_next(recording, &record, &error) == READ_RECORD)
         if (record.type == RECORD_MMAP2 && mmap_parse(&record, &mmap) && mmap.has_inode)
             note_mapping(history, &mmap, record.time);
+        else if (record.type == RECORD_EXIT)
+            note_exit(history, &record);
     recording_close(recording);
 }
 
 bool path_history_was_replaced(struct path_history *history, const struct backing *backing)
 {
     LOCKED(&history->scan_lock);
-    if (!history->has_scanned)
-        scan(history);
-    history->has_scanned = true;
+    scan_once(history);
     uint64_t slot_id = slot_key(span_of_string(backing->path), backing->major, backing->minor);
     const struct slot *slot = table_get(&history->slots, slot_id);
     const struct tenant *tenant =
         table_get(&history->tenants, tenant_key(slot_id, backing->inode, backing->generation));
     /* Files that are mapped in turn live side by side, under different roots. */
     return slot && tenant && slot->newest_arrival > tenant->last_mapped;
+}
+
+bool path_history_was_idle(struct path_history *history, const struct backing *backing,
+                           uint64_t earliest, uint64_t latest)
+{
+    LOCKED(&history->scan_lock);
+    scan_once(history);
+    const uint64_t *ended = table_get(&history->exits, (uint32_t)backing->first_pid);
+    return ended && *ended <= latest && *ended < history->last_exit &&
+           earliest <= history->last_exit;
 }

@@ -14,3 +14,9 @@ void path_history_destroy(struct path_history *history);
 bool path_history_is_ambiguous(struct path_history *history, const char *path);
 /* Whether another file took the path later. The first call reads through the recording. */
 bool path_history_was_replaced(struct path_history *history, const struct backing *backing);
+/*
+ * Whether, at some time between these two, the process that first mapped the file had ended and the
+ * recording went on. This too reads through the recording once.
+ */
+bool path_history_was_idle(struct path_history *history, const struct backing *backing,
+                           uint64_t earliest, uint64_t latest);

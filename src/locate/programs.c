@@ -1,4 +1,5 @@
 /* Where the programs and libraries that processes map are sought, and how they are judged. */
+#include "locate/confine.h"
 #include "locate/debuginfod.h"
 #include "locate/hunt.h"
 #include "locate/path_history.h"
@@ -43,6 +44,48 @@ static int64_t last_change(const struct held_file *held, const struct backing *b
                                                                   : status->st_mtim);
 }
 
+/* Links, such as those of perf's cache, move the change time too; and packages never overwrite. */
+static bool change_time_counts(const struct held_file *held, const struct backing *backing)
+{
+    const struct stat *status = &held->file->status;
+    return status->st_nlink == 1 &&
+           nanoseconds_of(status->st_ctim) > nanoseconds_of(status->st_mtim) &&
+           (starts_with(backing->path, "/usr/local/") ||
+            !(starts_with(backing->path, "/usr/") || starts_with(backing->path, "/lib")));
+}
+
+/*
+ * The sample time from which the file has had its contents. cp -p leaves only a change time, as
+ * chmod does; but nothing rewrites a program while it runs.
+ */
+static uint64_t contents_time(struct hunt *hunt, const struct held_file *held)
+{
+    const struct backing *backing = hunt->wanted->backing;
+    struct host *host = &hunt->locator->host;
+    int64_t changed = nanoseconds_of(held->file->status.st_ctim);
+    if (change_time_counts(held, backing) && changed <= nanoseconds_of(host->info->written)) {
+        uint64_t time = host_modification_time(host, held->file, changed, backing->first_time);
+        if (time > backing->first_time &&
+            path_history_was_idle(hunt->locator->history, backing, time, time + CLOCK_TICK))
+            return time;
+    }
+    return host_modification_time(host, held->file, last_change(held, backing),
+                                  backing->first_time);
+}
+
+/* Contents that are older than their inode were copied into it, at its change time or before. */
+static bool may_be_copied_over(const struct host *host, const struct held_file *held,
+                               const struct backing *backing)
+{
+    const struct stat *status = &held->file->status;
+    if (!change_time_counts(held, backing) ||
+        nanoseconds_of(status->st_ctim) <= nanoseconds_of(host->info->written))
+        return false;
+    int64_t born = birth_time(held->file->path);
+    return born && nanoseconds_of(status->st_mtim) < born && born <= host_recording_end(host) &&
+           (!host->info->wall_time || (uint64_t)born <= host->info->wall_time);
+}
+
 static enum reason check_unchanged(struct hunt *hunt, const struct held_file *held,
                                    struct error *why)
 {
@@ -66,13 +109,16 @@ static enum reason check_unchanged(struct hunt *hunt, const struct held_file *he
                        "machine's hostname and kernel release");
     if (last_change(held, backing) > host_recording_end(host))
         return refusal(why, REASON_FILE_CHANGED, "it was modified after the recording");
+    if (may_be_copied_over(host, held, backing))
+        return refusal(why, REASON_FILE_CHANGED,
+                       "it was changed after the recording, and has an older file's time, as after "
+                       "cp -p");
     if (hunt->wanted->overwritten)
         return refusal(why, REASON_FILE_CHANGED, "it was modified after it was mapped");
     hunt->evidence = inode == INODE_SAME
                          ? "it is the inode that was mapped, and has not been modified since"
                          : "the hostname and kernel release match, and it has not been modified";
-    hunt->result.valid_from =
-        host_modification_time(host, held->file, last_change(held, backing), backing->first_time);
+    hunt->result.valid_from = contents_time(hunt, held);
     return REASON_NONE;
 }
 
@@ -124,10 +170,39 @@ static void try_through_process(struct hunt *hunt, const char *path, bool by_map
         hunt_try(hunt, ORIGIN_HOST, hunt_format(hunt, "%s/root", folder), path);
 }
 
+/* A copy is younger than the folder that was made for it. */
+static bool was_linked_into_folder(const struct file *file)
+{
+    AUTO_FREE char *folder = folder_of(file->path);
+    int64_t born = birth_time(file->path);
+    return born && born < birth_time(folder);
+}
+
+/* perf caches by a hard link where it can, which keeps the times of a file that has since gone. */
+static enum reason check_cached(struct hunt *hunt, const struct held_file *held,
+                                struct candidate *candidate, struct error *why)
+{
+    const struct backing *backing = hunt->wanted->backing;
+    struct host *host = &hunt->locator->host;
+    enum reason verdict = check_build_id(hunt, held, candidate, why);
+    int64_t modified = nanoseconds_of(held->file->status.st_mtim);
+    if (verdict || !backing->build_id_from_table || !is_on_recorded_device(held, backing) ||
+        !host_has_recorded_names(host) ||
+        modified >
+            MIN(nanoseconds_of(host->info->written), host_recording_end(host) + WRAP_UP_TIME))
+        return verdict;
+    if (!hunt->result.valid_from &&
+        (compare_inode(held, backing) == INODE_SAME || was_linked_into_folder(held->file)))
+        hunt->result.valid_from =
+            host_modification_time(host, held->file, modified, backing->first_time);
+    return REASON_NONE;
+}
+
 static void hunt_by_id(struct hunt *hunt, const char *path)
 {
-    hunt->check = check_build_id;
+    hunt->check = check_cached;
     hunt_try_cache(hunt, "elf");
+    hunt->check = check_build_id;
     hunt_try_roots(hunt, path);
     try_through_process(hunt, path, false);
     try_through_process(hunt, path, true);
@@ -201,10 +276,8 @@ static bool was_replaced(struct hunt *hunt, const char *path)
         enum inode_verdict inode = compare_inode(held, backing);
         bool is_here = inode == INODE_SAME ||
                        (inode == INODE_UNKNOWN && host_has_recorded_names(&locator->host));
-        int64_t modified = last_change(held, backing);
-        if (is_here && modified <= nanoseconds_of(locator->info->written))
-            hunt->result.valid_from =
-                host_modification_time(&locator->host, held->file, modified, backing->first_time);
+        if (is_here && last_change(held, backing) <= nanoseconds_of(locator->info->written))
+            hunt->result.valid_from = contents_time(hunt, held);
         if (is_here && held->file->status.st_ino == backing->inode)
             return false;
         if (inode == INODE_OTHER && is_on_recorded_device(held, backing) &&

@@ -80,6 +80,7 @@ test_vouching() {
     record_in perf.data program hot identity=none
     assert_refused file-unverifiable perf.data
     assert_refused file-unverifiable perf.data --trust /another/file
+    assert_has err "--trust /another/file: this machine has no such file"
     assert_equal "$(names perf.data --trust "$PWD/program")" hot
     assert_equal "$(names perf.data --trust ./program)" hot
     assert_equal "$(doubts perf.data --trust all)" vouched
@@ -306,4 +307,72 @@ test_program_built_during_a_real_recording_is_named() {
         record $flags -o perf.data sh -c "sleep 0.2; cp old program; ./program"
         assert_equal "$(user_names perf.data)" old_hot
     done
+}
+
+# record_script SCRIPT [FLAGS...]: of a fresh ./program, a copy of ./old, with an empty cache.
+record_script() {
+    rm -rf program .debug && cp old program
+    record "${@:2}" -o perf.data sh -c "$1"
+}
+
+test_replaced_after_its_only_run() {
+    need_perf_record
+    build_real old old_hot
+    build_real new new_hot
+    record_script "timeout 0.015 ./program; cp new program" -N
+    assert_equal "$(user_names perf.data)" ""
+    record_script "./program; cp -p new program" -N
+    assert_equal "$(user_names perf.data)" ""
+    assert_has err file-changed
+    record_script "cp -p new program; ./program" -N
+    assert_equal "$(user_names perf.data)" new_hot
+}
+
+test_cached_link_tells_of_a_replacement() {
+    need_perf_record
+    build_real old old_hot
+    build_real new new_hot
+    local replace
+    for replace in "cp new program" "cp new next; mv next program"; do
+        record_script "./program; $replace; sleep 0.02"
+        [[ $(stat -c %h program) == 2 && $(stat -c %W program) != 0 ]] ||
+            skip "needs hard links and birth times"
+        rm program
+        assert_equal "$(user_names perf.data)" ""
+        assert_has err file-changed
+    done
+}
+
+test_harmless_changes_keep_the_names() {
+    need_perf_record
+    build_real old old_hot
+    local flags
+    for flags in -B -N -q; do
+        record_script "chmod 700 program; ./program" $flags
+        assert_equal "$(user_names perf.data)" old_hot
+        chmod 755 program
+        cp perf.data copy.data
+        cp -p perf.data dated.data
+        mv perf.data moved.data
+        assert_equal "$(for it in copy dated moved; do user_names $it.data; done | xargs)" \
+            "old_hot old_hot old_hot"
+    done
+    rm program
+    assert_equal "$(user_names moved.data)" old_hot
+    # shellcheck disable=SC2016
+    record_script './program & sleep 0.01; kill -STOP $!; chmod 700 program; sleep 0.1
+        kill -CONT $!; wait' -N
+    assert_equal "$(user_names perf.data)" old_hot
+}
+
+test_older_build_copied_over_with_its_time() {
+    need_perf_record
+    build_real new new_hot
+    build_real old old_hot
+    record_script ./program -B
+    [[ $(stat -c %W program) != 0 ]] || skip "needs birth times"
+    sleep 0.02
+    cp -p new program
+    assert_equal "$(user_names perf.data)" ""
+    assert_has err file-changed
 }
