@@ -191,9 +191,56 @@ struct span kallsyms_name(const struct kallsyms *kallsyms, const struct kallsyms
     return take_field(&rest);
 }
 
+static bool has_at(struct span name, size_t offset, const char *part)
+{
+    struct reader reader = reader_at(name, offset, false);
+    return span_is(read_span(&reader, strlen(part)), part);
+}
+
+static bool looks_like_linker_symbol(struct span name)
+{
+    return name.size >= 8 && has_at(name, 0, "__") &&
+           (has_at(name, 2, "start_") || has_at(name, 2, "stop_") || has_at(name, 2, "end_") ||
+            has_at(name, name.size - 6, "_start") || has_at(name, name.size - 4, "_end"));
+}
+
 /*
- * Which of the aliases that end at line `last` names the address: the last of the types that perf
- * reads. What marks an end of the image's text or data names nothing.
+ * perf shows the last alias of the types that it reads. This is higher for what the kernel lists
+ * later: its build sorts the image's names, and a module has its local symbols first.
+ */
+static unsigned alias_rank(const struct kallsyms_line *line, struct span name, bool in_module)
+{
+    unsigned rank = strchr("twdb", line->type | 0x20) != NULL;
+    if (in_module)
+        return rank << 1 | (isupper(line->type) || span_is(name, "init_module") ||
+                            span_is(name, "cleanup_module"));
+    if (span_is(name, "_text") || span_is(name, "_stext") || span_is(name, "_sinittext") ||
+        span_is(name, "_entry_trampoline"))
+        return rank * (NAME_LIMIT + 1); /* below any function, and above data that perf ignores */
+    unsigned underscores = 0;
+    while (underscores < name.size && name.data[underscores] == '_')
+        underscores++;
+    rank = rank << 1 | ((line->type | 0x20) == 'w');
+    rank = rank << 1 | looks_like_linker_symbol(name);
+    return rank * (NAME_LIMIT + 1) + underscores;
+}
+
+static bool outranks(const struct kallsyms *kallsyms, const struct kallsyms_group *group,
+                     const struct kallsyms_line *a, const struct kallsyms_line *b)
+{
+    struct span name_a = kallsyms_name(kallsyms, a);
+    struct span name_b = kallsyms_name(kallsyms, b);
+    unsigned rank_a = alias_rank(a, name_a, group->owner);
+    unsigned rank_b = alias_rank(b, name_b, group->owner);
+    if (rank_a != rank_b)
+        return rank_a > rank_b;
+    int order = memcmp(name_a.data, name_b.data, MIN(name_a.size, name_b.size));
+    return order ? order > 0 : name_a.size > name_b.size;
+}
+
+/*
+ * Which of the aliases that end at line `last` names the address, whatever their order in the
+ * file. What marks an end of the image's text or data names nothing.
  */
 static const struct kallsyms_line *choose_alias(const struct kallsyms *kallsyms,
                                                 const struct kallsyms_group *group, size_t last)
@@ -208,9 +255,8 @@ static const struct kallsyms_line *choose_alias(const struct kallsyms *kallsyms,
     for (size_t i = last + 1; i-- > first;) {
         if (at_end && is_end_mark(kallsyms_name(kallsyms, &lines[i])))
             continue;
-        if (strchr("twdb", lines[i].type | 0x20))
-            return &lines[i];
-        chosen = chosen ? chosen : &lines[i];
+        if (!chosen || outranks(kallsyms, group, &lines[i], chosen))
+            chosen = &lines[i];
     }
     return chosen;
 }
