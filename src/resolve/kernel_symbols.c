@@ -21,6 +21,9 @@ bool kernel_check_reference(const struct kernel *kernel, uint64_t address, struc
     const struct arch *arch = kernel->kernels->context->arch;
     bool is_foreign = arch && arch->is_kernel_start && arch->is_kernel_start(kernel->reference) &&
                       !arch->is_kernel_start(address);
+    is_foreign |= arch && arch->word_size == 4 && !(kernel->reference >> 32) && address >> 32;
+    /* No boot moves a kernel to the other half of the address space. */
+    is_foreign |= (kernel->reference ^ address) >> 63;
     /* A kernel moves by whole pages; on arm only a vendor's does, and by whole sections. */
     uint64_t step = arch && arch->elf_machine == EM_ARM ? 1 << 20 : KERNEL_PAGE;
     if (is_foreign || (kernel->reference - address) % step)
@@ -66,6 +69,30 @@ static bool check_folder(const struct kernel *kernel, const char *path, struct e
     if (length < 16 || !strncmp(id, recorded.hex, MIN(length, strlen(recorded.hex))))
         return true;
     return failure(why, "it is filed under another build-id than the recorded %s", recorded.hex);
+}
+
+/* Each architecture's system calls pass a function that no other has. */
+static bool check_architecture(const struct kernel *kernel, const struct kallsyms *kallsyms,
+                               struct error *why)
+{
+    static const char *const marks[][2] = {
+        {"x86_64", "entry_SYSCALL_64"},  {"i386", "entry_INT80_32"},
+        {"arm64", "__arm64_sys_read"},   {"arm", "vector_swi"},
+        {"riscv64", "__riscv_sys_read"}, {"ppc64", "system_call_common"},
+        {"s390x", "__s390x_sys_read"},   {"sparc64", "linux_sparc_syscall32"},
+    };
+    const struct arch *recorded = kernel->kernels->context->arch;
+    for (size_t i = 0; recorded && i < COUNT_OF(marks); i++) {
+        const struct arch *arch = arch_by_name(marks[i][0]);
+        /* A 32-bit perf may run on a 64-bit kernel. */
+        bool fits = arch == recorded ||
+                    (arch->compat == recorded && (!kernel->reference || kernel->reference >> 32));
+        uint64_t address;
+        if (!fits && kallsyms_address_of(kallsyms, marks[i][1], &address))
+            return failure(why, "it is of a kernel for %s, and the recording is of %s", arch->name,
+                           recorded->name);
+    }
+    return true;
 }
 
 struct module_tally {
@@ -149,6 +176,13 @@ static bool check_against_mapping(const struct kernel *kernel, struct kallsyms_c
                        "neither its text nor its data ends after the recorded %#" PRIx64 " bytes",
                        kernel->mapped_end - kernel->reference);
 
+    const struct region *module = regions_from(kernel->modules, kernel->reference);
+    if (!was_recorded && !has_build_id && module && module->start > kernel->reference &&
+        module->mapping->backing->kind == BACKING_MODULE &&
+        module->start < slid_mark(copy, "_etext"))
+        return failure(why, "its text would reach into the module recorded at %#" PRIx64,
+                       module->start);
+
     struct module_tally modules = tally_modules(kernel, copy->kallsyms);
     copy->same_boot = was_recorded || (!copy->slide && !modules.moved);
     bool is_proven = (has_build_id && length != LENGTH_DIFFERS) || was_recorded ||
@@ -174,6 +208,8 @@ static enum reason judge_contents(const struct kernel *kernel, struct kallsyms_c
                   "kernel.kptr_restrict below 2");
         return REASON_KERNEL_ADDRESSES_HIDDEN;
     }
+    if (is_given(copy->origin) && !check_architecture(kernel, copy->kallsyms, why))
+        return REASON_KERNEL_MISMATCH;
     if (!kernel->reference)
         return judge_without_reference(kernel, copy, why);
     if (check_against_mapping(kernel, copy, why))
@@ -278,6 +314,12 @@ void kernel_find_kallsyms(struct kernel *kernel)
     search_for(kernel, copy, QUEST_ANY);
     if (copy->doubt && is_given(copy->origin) && kernel->reference)
         cross_check(kernel, copy);
+    if (copy->doubt && is_given(copy->origin))
+        notes_add(kernel->kernels->context->notes,
+                  "%s is used unchecked: nothing in the recording shows that it is of the recorded "
+                  "kernel, and if it is not, its names are wrong; give the recording machine's "
+                  "~/.debug with --buildid-dir, or a copy from the recorded boot",
+                  copy->source);
 }
 
 /* The kernel takes long to print /proc/kallsyms, so this waits until a cached copy falls short. */

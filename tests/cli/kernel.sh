@@ -528,3 +528,49 @@ EOF
     sed -i 's/bpf_prog_02_filter/bpf_prog_02_other/' a.data/kcore_dir/kallsyms
     assert_bytes - -i a.data
 }
+
+test_kallsyms_of_another_architecture_is_refused() {
+    mkrec a.data arch=armv7l <<EOF
+kernel start=0xc0300000 len=0x30000000
+sample ip=0xc0300104 mode=kernel
+EOF
+    image_lines 0xffffffff81000000 >wide
+    { image_lines 0x100000 && lines 0x100000 <<<"0x300 T __s390x_sys_read"; } >low
+    for copy in wide low; do
+        assert_names -i a.data --kallsyms $copy <<<"[unknown] ([kernel.kallsyms])"
+        assert_has err "$copy was not used: "
+    done
+    image_lines 0xc0300000 >own
+    assert_names -i a.data --kallsyms own <<<"schedule+0x4 ([kernel.kallsyms])"
+    assert_has err "own is used unchecked: .*--buildid-dir"
+}
+
+test_kallsyms_whose_text_covers_a_module_is_refused() {
+    mkrec a.data <<EOF
+kernel start=$TEXT len=0x2000
+module start=$TEXT+0x2000 path=[other]
+sample ip=$TEXT+0x104
+EOF
+    image_lines $TEXT >kallsyms
+    assert_names -i a.data --kallsyms kallsyms <<<"[unknown] ([kernel.kallsyms])"
+    assert_has err "would reach into the module"
+}
+
+test_aliases_do_not_depend_on_the_order_of_piped_lines() {
+    printf 'sample ip=%s\n' $TEXT+0x304 $TEXT+0x404 $MODULE+0x64 | record a.data
+    {
+        image_lines $TEXT
+        printf '%s\n' "0x300 T memcpy" "0x300 T __memcpy" "0x300 T __pi_memcpy" \
+            "0x400 T __memset" "0x400 W memset" | lines $TEXT
+        module_lines $MODULE
+        lines $MODULE fast_nic <<<"0x60 t cleanup_module"
+    } >kallsyms
+    for order in cat tac; do
+        assert_names -i a.data --kallsyms <($order kallsyms) <<'EOF'
+__pi_memcpy+0x4 ([kernel.kallsyms])
+memset+0x4 ([kernel.kallsyms])
+cleanup_module+0x4 ([fast_nic])
+EOF
+        assert_lacks err "unchecked"
+    done
+}
