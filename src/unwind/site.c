@@ -221,8 +221,27 @@ static bool lacks_frame_pointer(const struct evidence *evidence)
            !starts_with(evidence->frame->function->raw_name, "Builtins_");
 }
 
+/* Go's runtime moves to another stack in these, and its CFI goes on as if it had not. */
+static bool switches_stacks(const struct function *function)
+{
+    static const char *const names[] = {"systemstack", "mcall",     "morestack", "asmcgocall",
+                                        "cgocallback", "nanotime1", "walltime",  "gogo"};
+    if (!function || !starts_with(function->raw_name, "runtime."))
+        return false;
+    const char *name = function->raw_name + strlen("runtime.");
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (starts_with(name, names[i]) &&
+            (!name[strlen(names[i])] || same_string(name + strlen(names[i]), ".abi0")))
+            return true;
+    return false;
+}
+
 static void judge(const struct evidence *evidence, struct site *site, struct arena *arena)
 {
+    if (evidence->function.offset && switches_stacks(evidence->frame->function)) {
+        site->lacks_frame_pointer = true;
+        return;
+    }
     const struct arch_unwinding *arch = evidence->arch->unwinding;
     struct rule_draft draft;
     bool found =

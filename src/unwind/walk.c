@@ -116,6 +116,17 @@ static bool is_plausible(const struct walk *walk, const struct position *caller)
     return mapping && mapping->executable && !caller->site->is_no_return_address;
 }
 
+/* A table that covers the address shows that it is code, and saves looking for its mapping. */
+static inline bool is_outside_code(const struct walk *walk, const struct position *caller)
+{
+    if (caller->entry.frame->object->kind == OBJECT_NONE)
+        return true;
+    if (caller->site->rule && !caller->site->is_inferred)
+        return false;
+    const struct mapping *mapping = regions_find(walk->view->user->regions, caller->entry.address);
+    return mapping && !mapping->executable;
+}
+
 /* A frame pointer, saved beside the return address, shows where a frame of unknown size ends. */
 static bool recover_stack_pointer(struct walk *walk, const struct rule *rule)
 {
@@ -172,7 +183,7 @@ static inline enum reason step_by_rule(struct walk *walk, const struct position 
              (arch->has_link_register ? FLAT_STEP_LIMIT : callee->was_interrupted)))
         return REASON_BAD_FRAME;
     arrive(walk, address, rule->is_signal_frame, caller);
-    return caller->entry.frame->object->kind == OBJECT_NONE ? REASON_BAD_FRAME : REASON_NONE;
+    return is_outside_code(walk, caller) ? REASON_BAD_FRAME : REASON_NONE;
 }
 
 /* Leaves the registers alone unless it succeeds. */

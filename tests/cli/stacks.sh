@@ -111,6 +111,7 @@ ends_with() {
     recording x86_64 <<EOF
 event fields=ip,tid,time,chain,regs,stack regs_mask=0x180
 mmap start=0x100000 len=0x1000
+mmap start=0x110000 len=0x1000 prot=r,w
 sample ip=${at[leaf]} regs=7:$SP,8:${at[leaf]} ${*:3}
 EOF
     assert_stacks <<<"$2"
@@ -126,6 +127,7 @@ test_every_stack_ends_with_a_reason() {
     ends_with stack-copy-short "leaf second" "stack=${at[in_second]}"
     ends_with stack-copy-short "leaf" stack=
     ends_with bad-frame "leaf second" "stack=${at[in_second]},0x999999"
+    ends_with bad-frame "leaf second" "stack=${at[in_second]},0x110010"
     ends_with no-unwind-data "leaf [unknown]" "stack=0x100010,${at[in_first]}"
     ends_with no-registers "leaf" regs=
     ends_with no-registers "leaf" "regs=7:$SP,8:${at[framed]}" "stack=${at[in_second]}"

@@ -210,3 +210,10 @@ test_threads_unwind_alike() {
     perfatlas script --jobs 1 >one
     perfatlas script --jobs 8 | cmp - one
 }
+
+test_stack_ends_where_go_switches_stacks() {
+    step x86_64 x86_64-linux-gnu-gcc -O2
+    llvm-objcopy --redefine-sym middle=runtime.systemstack.abi0 chain
+    stacks x86_64
+    assert_leaf_stacks <<<"leaf runtime.systemstack.abi0"
+}
