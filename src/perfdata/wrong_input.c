@@ -44,8 +44,11 @@ static bool refuse_compressed(const char *name, const struct signature *signatur
     text_add_shell_word(&command, same_string(name, "standard input") ? "FILE" : name);
     return failure(error,
                    "%s is compressed with %s; unpack it first, or pipe it in: %s | perfatlas "
-                   "report -i - (a tarball from perf archive goes with --archive)",
-                   name, signature->kind, text_string(&command));
+                   "report -i - (%sa tarball from perf archive goes with --archive)",
+                   name, signature->kind, text_string(&command),
+                   same_string(signature->kind, "zstd")
+                       ? "a bundle cannot be piped, so give it by its path, as in -i NAME.atlas; "
+                       : "");
 }
 
 static bool is_text(struct span start)

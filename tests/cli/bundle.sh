@@ -204,3 +204,10 @@ test_real_node_recording() {
     assert_has after 'spin'
     assert_has report '^jitdump '
 }
+
+test_a_piped_bundle_is_asked_for_by_path() {
+    mkrec a.data <<<'sample ip=1'
+    run 0 perfatlas pack -i a.data -o a.atlas
+    run 1 perfatlas report -i - < <(cat a.atlas)
+    assert_has err 'give it by its path'
+}
