@@ -1,8 +1,12 @@
 #include "perfdata/container.h"
 
+#include "base/lines.h"
 #include "perfdata/features.h"
 #include "perfdata/file_header.h"
 
+#include <dirent.h>
+#include <errno.h>
+#include <inttypes.h>
 #include <unistd.h>
 
 /* How far to look for records that describe the recording, which perf writes first. */
@@ -43,6 +47,45 @@ static const char *main_path(struct container *container, const char *path, stru
     return NULL;
 }
 
+static bool parse_thread_number(const char *name, uint64_t *number)
+{
+    if (!starts_with(name, "data."))
+        return false;
+    const char *digits = name + strlen("data.");
+    return (digits[0] != '0' || !digits[1]) && parse_decimal(span_of_string(digits), number);
+}
+
+static int is_thread_file(const struct dirent *entry)
+{
+    uint64_t number;
+    return parse_thread_number(entry->d_name, &number);
+}
+
+/* `next` is the number that should come now. */
+static bool add_thread_file(struct container *container, const char *prefix, const char *name,
+                            uint64_t *next, const struct recording_options *options,
+                            struct error *error)
+{
+    uint64_t number = 0;
+    parse_thread_number(name, &number);
+    AUTO_FREE char *path = memory_format("%s.%" PRIu64, prefix, number);
+    struct stat status;
+    if (stat(path, &status) || !S_ISREG(status.st_mode))
+        return true;
+    if (number != *next) {
+        container->lacks_thread_file = true;
+        notes_add(options->notes,
+                  "%s.%" PRIu64 " is missing%s, and with it the records of some CPUs; the other "
+                  "files were read; copy the whole folder again",
+                  prefix, *next, number - *next > 1 ? " (the first of several)" : "");
+    }
+    *next = number + 1;
+    struct source *source = add_source(container, path, options, error);
+    if (source)
+        array_push(&container->sections, (struct section){source, 0, source->size});
+    return source;
+}
+
 /* perf record --threads writes data.0, data.1 and so on beside the headers. */
 static bool add_thread_files(struct container *container, const char *prefix,
                              const struct recording_options *options, struct error *error)
@@ -50,16 +93,18 @@ static bool add_thread_files(struct container *container, const char *prefix,
     if (!container->info.folder &&
         !(container->has_feature[FEATURE_DIR_FORMAT] && same_string(base_name(prefix), "data")))
         return true;
-    for (unsigned number = 0;; number++) {
-        AUTO_FREE char *path = memory_format("%s.%u", prefix, number);
-        struct stat status;
-        if (stat(path, &status) || !S_ISREG(status.st_mode))
-            return true;
-        struct source *source = add_source(container, path, options, error);
-        if (!source)
-            return false;
-        array_push(&container->sections, (struct section){source, 0, source->size});
+    AUTO_FREE char *folder = memory_format("%.*s.", (int)(base_name(prefix) - prefix), prefix);
+    struct dirent **entries = NULL;
+    int count = scandir(folder, &entries, is_thread_file, versionsort);
+    bool added = count >= 0 || failure(error, "cannot list %s: %s", folder, strerror(errno));
+    uint64_t next = 0;
+    for (int i = 0; i < count; i++) {
+        added =
+            added && add_thread_file(container, prefix, entries[i]->d_name, &next, options, error);
+        free(entries[i]);
     }
+    free((void *)entries);
+    return added;
 }
 
 bool container_is_new(struct container *container, const struct record *record, uint64_t *count)

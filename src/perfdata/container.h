@@ -28,6 +28,7 @@ struct container {
     bool unfinished;    /* the recorder never wrote the final header */
     bool data_cut;      /* the file ends before the data section does */
     bool features_lost; /* some or all */
+    bool lacks_thread_file;
     bool describes_tasks_last;
     /* How many of the first section's own records have been taken into account. */
     uint64_t absorbed_count;

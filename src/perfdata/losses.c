@@ -107,7 +107,7 @@ bool note_salvage(struct notes *notes, const struct container *container,
         notes_add(notes, "%s: left out %" PRIu64 " sample%s of no event that the recording lists",
                   container->sources.items[0]->name, ownerless, plural(ownerless));
     if (!damaged && !container->features_lost)
-        return ownerless > 0;
+        return ownerless > 0 || container->lacks_thread_file;
     AUTO_TEXT struct text what = {0};
     describe_damage(&what, container, damaged);
     uint64_t kept = totals->records[RECORD_SAMPLE] - ownerless;

@@ -67,7 +67,7 @@ static void start_pass(struct recording *recording)
         pass->turn_left = INT64_MAX;
     }
     pass->queue_limit = container->describes_tasks_last ? QUEUE_LIMIT : QUEUE_LIMIT_WITHOUT_ROUNDS;
-    pass->salvaged = container->features_lost;
+    pass->salvaged = container->features_lost || container->lacks_thread_file;
     array_each (known, &container->events.list)
         (*known)->sample_count = 0;
 }

@@ -99,6 +99,11 @@ test_threads_files_of_a_folder_are_merged() {
         run 0 perfatlas script -F comm,ip -i $path
         assert_equal "$(xargs <out)" "demo 1 demo 2 demo 3 demo 4 demo 5"
     done
+    rm a.data/data.0
+    run 0 perfatlas script -F comm,ip -i a.data
+    assert_equal "$(xargs <out)" "demo 1 demo 3 demo 4"
+    assert_has err 'a.data/data.0 is missing'
+    run 1 perfatlas script --strict -F comm -i a.data
 }
 
 test_a_backward_recording_describes_its_tasks_last() {
