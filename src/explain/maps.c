@@ -101,6 +101,9 @@ static json_t *code_entry(struct resolver *resolver, const struct view *view, ui
     enum reason missing = object_name(object, place.address).missing;
     if (missing != REASON_BETWEEN_SYMBOLS && !(region.names && missing == REASON_ANONYMOUS_CODE))
         region.missing = missing;
+    /* A vdso is always stripped, and exports what programs call. */
+    if (object->kind == OBJECT_VDSO && region.names && missing == REASON_NO_SYMBOLS)
+        region.missing = REASON_NONE;
     region.doubt = place.doubt;
     if (!region.doubt && region.names && object->search)
         region.doubt = object->search->found.doubt;

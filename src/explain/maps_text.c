@@ -76,6 +76,9 @@ static const char *hole_of(const json_t *region, const char **remedy)
     *remedy = string_at(region, string_at(region, "reason") ? "names_remedy" : "bytes_remedy");
     if (!*remedy)
         return NULL;
+    if (string_at(region, "bytes") && string_at(region, "names") &&
+        same_string(string_at(region, "reason"), reason_word(REASON_NO_SYMBOLS)))
+        return "bytes, but names only for what it exports";
     if (string_at(region, "bytes"))
         return "bytes but no names";
     return has_names ? "names but no bytes" : "no names and no bytes";

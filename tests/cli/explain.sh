@@ -264,3 +264,11 @@ test_every_reason_is_documented() {
     done
     ((count >= 35)) || fail "only $count reasons"
 }
+
+test_maps_show_no_hole_for_a_vdso_that_is_at_hand() {
+    need_perf_record
+    perf record -q -N --no-bpf-event -e cpu-clock:u -o a.data -- seq 3000000 >/dev/null
+    run 0 perfatlas explain --maps -i a.data
+    grep -Eq '\[vdso\] +[^n ]' out || skip "needs this machine's vdso"
+    assert_lacks out '\[vdso\](:|.*no-symbols)'
+}
