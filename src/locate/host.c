@@ -254,6 +254,18 @@ uint64_t host_modification_time(struct host *host, const struct file *file, int6
     return modified <= zero ? 0 : (uint64_t)(modified - zero);
 }
 
+uint64_t host_time_after(const struct host *host, int64_t moment)
+{
+    const int64_t slack = UNCHECKED_CLOCK_SLACK * INT64_C(10);
+    const struct recording_info *info = host->info;
+    /* Copying the recording makes the one estimate too late, and a reboot the other. */
+    int64_t zero =
+        info->wall_time
+            ? bounded(info->wall_time) - bounded(info->clock_time)
+            : MIN(host->booted, nanoseconds_of(info->written) - bounded(info->last_sample_time));
+    return (uint64_t)MAX(moment - zero + slack, 1);
+}
+
 static struct file *load_process_file(int32_t pid, const char *name)
 {
     AUTO_FREE char *path = memory_format("/proc/%" PRId32 "/%s", pid, name);

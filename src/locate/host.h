@@ -57,6 +57,9 @@ int64_t host_recording_end(const struct host *host);
 uint64_t host_modification_time(struct host *host, const struct file *file, int64_t modified,
                                 uint64_t mapped);
 
+/* A sample time, never 0, that is surely later than the wall time `moment` on this machine. */
+uint64_t host_time_after(const struct host *host, int64_t moment);
+
 /* A process that is running now. */
 struct live_process {
     bool has_own_root;

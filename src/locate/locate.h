@@ -76,6 +76,7 @@ struct wanted_file {
     const char *container; /* likewise: the /proc/PID/root that the owner was found in */
     const char *link_name; /* ROLE_DEBUG: from .gnu_debuglink, or NULL */
     uint32_t link_crc;
+    const struct file *log; /* ROLE_HINTED: the loader's log that names it, unless the user did */
     /* Optional last word on each candidate: REASON_NONE accepts; otherwise `why` says why not. */
     enum reason (*judge)(void *context, struct candidate *candidate, struct error *why);
     void *context;
@@ -89,7 +90,11 @@ struct search {
     size_t step_count;
     const char *evidence; /* why the file was accepted, or NULL */
     const char *remedy;   /* for `failure` or `found.doubt`, ready to paste; or NULL */
-    uint64_t valid_from;  /* a program rewritten while recording: earlier mappings held another */
+    /*
+     * A sample time by which the file was last written, or 0. Of a program, earlier mappings held
+     * another; of a loader's log, a process that started later is not the writer.
+     */
+    uint64_t valid_from;
 };
 
 struct bundle;

@@ -18,6 +18,9 @@ static enum reason check_local_file(struct hunt *hunt, const struct held_file *h
                        "it belongs to user %u, who is not you, root or the recording's owner",
                        (unsigned)owner);
     hunt->evidence = "the recording is of this machine";
+    if (hunt->role == ROLE_HINT_LIST)
+        hunt->result.valid_from =
+            host_time_after(&hunt->locator->host, nanoseconds_of(held->file->status.st_mtim));
     return REASON_NONE;
 }
 
@@ -89,15 +92,37 @@ void hunt_process_file(struct hunt *hunt)
                         hunt_shell_word(hunt, path));
 }
 
+/* A log that was written after the recording speaks of the files as they were by then. */
+static enum reason check_logged_file(struct hunt *hunt, const struct held_file *held,
+                                     struct candidate *candidate, struct error *why)
+{
+    (void)candidate;
+    int64_t modified = nanoseconds_of(held->file->status.st_mtim);
+    if (modified <= host_recording_end(&hunt->locator->host) ||
+        modified <= nanoseconds_of(hunt->wanted->log->status.st_mtim))
+        return REASON_NONE;
+    return refusal(why, REASON_FILE_CHANGED,
+                   "it was modified after the recording, and after the log that names it");
+}
+
 void hunt_hinted(struct hunt *hunt)
 {
+    const struct locator *locator = hunt->locator;
     const char *path = hunt->wanted->path;
+    const struct file *log = hunt->wanted->log;
+    AUTO_FREE char *real = log ? realpath(path, NULL) : NULL;
+    bool trusted =
+        log && (locator_trusts(locator, path) || (real && locator_trusts(locator, real)));
     struct live_process process;
-    if (path[0] == '/') {
+    if (path[0] == '/')
         hunt_try_symfs(hunt, path);
-        if (find_container(hunt, &process))
-            hunt_try(hunt, ORIGIN_HOST, root_of(hunt), path);
-    }
-    if (!hunt->locator->bundle || hunt->locator->options->hints_given)
+    hunt->check = log && !trusted ? check_logged_file : NULL;
+    if (path[0] == '/' && find_container(hunt, &process))
+        hunt_try(hunt, ORIGIN_HOST, root_of(hunt), path);
+    if (!locator->bundle || (log ? trusted : locator->options->hints_given))
         hunt_try(hunt, ORIGIN_FLAG, NULL, path);
+    if (hunt->result.failure == REASON_FILE_CHANGED)
+        hunt->result.remedy = hunt_format(
+            hunt, "give the build that ran with --symfs DIR, or vouch for this one with --trust %s",
+            hunt_shell_word(hunt, path));
 }
