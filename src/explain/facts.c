@@ -82,11 +82,13 @@ bool wants_hint(const struct object *object)
 void set_hint_remedy(json_t *document, const char *key, const struct mapping *mapping, int32_t pid)
 {
     const struct mapping *replaced = mapping->replaced;
+    uint64_t start = replaced ? MAX(mapping->start, replaced->start) : mapping->start;
+    uint64_t end = replaced ? MIN(mapping->end, replaced->end) : mapping->end;
     AUTO_TEXT struct text value = {0};
     text_format(&value, "%s@0x%" PRIx64 ",0x%" PRIx64, replaced ? replaced->backing->shown : "FILE",
-                mapping->start, mapping->end - mapping->start);
+                start, end - start);
     if (replaced)
-        text_format(&value, ",0x%" PRIx64, mapping_file_offset(replaced, mapping->start));
+        text_format(&value, ",0x%" PRIx64, mapping_file_offset(replaced, start));
     text_format(&value, ",pid=%" PRId32, pid);
 
     AUTO_TEXT struct text hint = {0};
