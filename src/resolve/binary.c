@@ -290,16 +290,6 @@ enum reason binary_symbol(struct binary *binary, uint64_t address, struct symbol
     return REASON_NONE;
 }
 
-bool binary_symbol_named(struct binary *binary, const char *name, struct symbol *symbol)
-{
-    const struct symbol *found = symbol_table_named(symbols_of(binary), name);
-    if (!found)
-        found = symbol_table_named(stubs_of(binary), name);
-    if (found)
-        *symbol = *found;
-    return found;
-}
-
 void binary_each_symbol(struct binary *binary,
                         void (*visit)(void *context, const struct symbol *symbol), void *context)
 {

@@ -24,7 +24,5 @@ const struct search *binary_debug_search(struct binary *binary);
 
 /* REASON_NONE, or why `address` has no symbol. */
 enum reason binary_symbol(struct binary *binary, uint64_t address, struct symbol *symbol);
-/* By raw name, aliases included. */
-bool binary_symbol_named(struct binary *binary, const char *name, struct symbol *symbol);
 void binary_each_symbol(struct binary *binary,
                         void (*visit)(void *context, const struct symbol *symbol), void *context);
