@@ -8,6 +8,8 @@ struct hinted_file {
     const char *path;
     int32_t pid;
     const struct search *search;
+    /* What the search found or, if it refused a changed file, that one: to tell where code lay. */
+    const struct file *contents;
     struct elf_image *image; /* NULL if missing or not ELF */
     const char *problem;
     struct table sections; /* the allocated ones, by name */
@@ -33,8 +35,8 @@ static struct binary *binary_of(struct object *object, uint64_t *bias)
     struct hinted_object *hinted = CONTAINER_OF(object, struct hinted_object, object);
     LOCKED(&hinted->lock);
     if (!hinted->opened)
-        hinted->binary = binary_open(hinted->locator, hinted->file->search->found.file,
-                                     hinted->file->path, hinted->places, hinted->place_count, NULL);
+        hinted->binary = binary_open(hinted->locator, hinted->file->contents, hinted->file->path,
+                                     hinted->places, hinted->place_count, NULL);
     hinted->opened = true;
     if (bias)
         *bias = 0;
@@ -90,6 +92,14 @@ static const struct object_ops hinted_ops = {
     .destroy = destroy_hinted,
 };
 
+static struct naming name_changed(struct object *object, uint64_t address)
+{
+    (void)address;
+    return (struct naming){.missing = object->search->failure};
+}
+
+static const struct object_ops changed_ops = {.name = name_changed, .destroy = destroy_hinted};
+
 void hinted_files_free(struct hinted_files *files)
 {
     struct hinted_file *file;
@@ -123,7 +133,7 @@ static const struct elf_section_header *section_named(const struct hinted_file *
 static void open_file(struct hinted_files *files, struct hinted_file *file)
 {
     struct error error;
-    file->image = elf_image_open(file->search->found.file, &error);
+    file->image = elf_image_open(file->contents, &error);
     if (!file->image) {
         file->problem = arena_string(&files->arena, error.message);
         return;
@@ -136,8 +146,20 @@ static void open_file(struct hinted_files *files, struct hinted_file *file)
     }
 }
 
+static void seek_file(struct locator *locator, struct hinted_file *file, const struct file *log)
+{
+    struct wanted_file wanted = {
+        .role = ROLE_HINTED, .path = file->path, .pid = file->pid, .log = log};
+    file->search = locate(locator, &wanted);
+    file->contents = file->search->found.file;
+    if (file->search->failure == REASON_FILE_CHANGED)
+        file->contents =
+            locate(locator, &(struct wanted_file){.role = ROLE_HINTED, .path = file->path})
+                ->found.file;
+}
+
 struct hinted_file *hinted_files_find(struct hinted_files *files, const char *path, int32_t pid,
-                                      struct error *error)
+                                      const struct file *log, struct error *error)
 {
     LOCKED(&files->lock);
     struct hinted_file key = {.path = path, .pid = pid};
@@ -145,15 +167,13 @@ struct hinted_file *hinted_files_find(struct hinted_files *files, const char *pa
     struct hinted_file *file = table_find(&files->files, hash, is_same_file, &key);
     if (!file) {
         key.path = arena_string(&files->arena, path);
-        key.search =
-            locate(resolver_context(files->resolver)->locator,
-                   &(struct wanted_file){.role = ROLE_HINTED, .path = key.path, .pid = pid});
+        seek_file(resolver_context(files->resolver)->locator, &key, log);
         file = arena_copy(&files->arena, &key, sizeof key);
         table_add(&files->files, hash, file);
-        if (!file->search->failure)
+        if (file->contents)
             open_file(files, file);
     }
-    if (!file->search->failure)
+    if (file->contents)
         return file;
     AUTO_TEXT struct text tried = {0};
     for (size_t i = 0; i < file->search->step_count; i++)
@@ -179,7 +199,8 @@ static bool is_same_object(const void *value, const void *wanted)
 {
     const struct hinted_object *a = value;
     const struct hinted_object *b = wanted;
-    bool same = a->file->search->found.file == b->file->search->found.file &&
+    bool same = a->file->contents == b->file->contents &&
+                a->file->search->failure == b->file->search->failure &&
                 same_string(a->file->path, b->file->path) && a->place_count == b->place_count;
     for (size_t i = 0; same && i < a->place_count; i++)
         same = a->places[i].address == b->places[i].address &&
@@ -216,6 +237,11 @@ static struct object *object_of(struct hinted_files *files, const struct hinted_
         .search = file->search,
         .names_source = printable(&files->arena, facts->file->path),
     };
+    if (file->search->failure) {
+        hinted->object.ops = &changed_ops;
+        hinted->object.build_id = (struct build_id){0};
+        hinted->object.names_source = NULL;
+    }
     resolver_adopt(files->resolver, &hinted->object);
     table_add(&files->objects, hash, hinted);
     return &hinted->object;

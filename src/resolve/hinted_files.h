@@ -27,9 +27,12 @@ struct hinted_files {
 /* After the resolver has destroyed its objects. */
 void hinted_files_free(struct hinted_files *files);
 
-/* NULL, with the places tried, if there is no such file. `pid` logged the path, or is 0. */
+/*
+ * NULL, with the places tried, if there is no such file. `pid` wrote the path in `log`; for the
+ * user's own hints they are 0 and NULL.
+ */
 struct hinted_file *hinted_files_find(struct hinted_files *files, const char *path, int32_t pid,
-                                      struct error *error);
+                                      const struct file *log, struct error *error);
 /* Appends at least one piece, or fails if the file does not suit the hint or the recording. */
 bool hinted_files_place(struct hinted_files *files, struct hinted_file *file,
                         const struct hint *hint, hinted_piece_list *pieces, struct error *error);

@@ -18,6 +18,7 @@ struct loaded_hint {
 struct hint_source {
     const char *path;  /* NULL for a flag */
     int32_t logged_by; /* 0 unless it is a log */
+    const struct file *log;
     ARRAY(struct loaded_hint *) hints;
     size_t refused; /* lines of a log */
 };
@@ -108,12 +109,12 @@ static struct hinted_file *find_file(struct hints *hints, const struct hint_sour
                                      struct hint *hint, struct error *error)
 {
     struct hinted_file *file =
-        hinted_files_find(&hints->files, hint->path, source->logged_by, error);
+        hinted_files_find(&hints->files, hint->path, source->logged_by, source->log, error);
     if (file || !source->path || *hint->path == '/')
         return file;
     int folder_size = (int)(base_name(source->path) - source->path);
     AUTO_FREE char *beside = memory_format("%.*s%s", folder_size, source->path, hint->path);
-    file = hinted_files_find(&hints->files, beside, source->logged_by, NULL);
+    file = hinted_files_find(&hints->files, beside, source->logged_by, source->log, NULL);
     if (file)
         hint->text = arena_format(&hints->arena, "%.*s%s", folder_size, source->path, hint->text);
     return file;
@@ -271,6 +272,7 @@ static struct hint_set *log_of(struct hints *hints, int32_t pid)
     if (!log)
         return set;
     struct hint_source *source = new_source(hints, log->path, pid);
+    source->log = log;
     struct error error;
     if (!add_list(hints, source, log->bytes, &error))
         notes_add(context->notes, "%s%s", error.message,

@@ -84,6 +84,40 @@ test_range_form_and_the_log_of_a_loader() {
     assert_has err "loads: line 5: map adjustment 'gone.o@.text=1': cannot open"
 }
 
+# Builds old.so and new.so, which differ in one name, and sets AT to where that is when at 0x70000.
+build_twins() {
+    for name in old new; do
+        echo "void $name(void) {}" | gcc -nostdlib -shared -o $name.so -xc -
+    done
+    AT=0x70000+$(address_of old.so old)
+}
+
+test_logged_file_that_changed_afterwards() {
+    build_twins
+    mkrec perf.data <<<"mmap start=0x70000 len=0x10000
+        sample ip=$AT"
+    cp new.so plugin.so
+    echo "$PWD/plugin.so@70000" >perf-100.loads
+    touch -d '2 hours ago' perf.data perf-100.loads
+    touch -d '1 hour ago' plugin.so
+    mkdir -p "root$PWD"
+    cp old.so "root$PWD/plugin.so"
+    run 0 perfatlas pack -o changed.atlas
+    for input in perf.data changed.atlas; do
+        assert_equal "$(names -i $input)" '[unknown]'
+        assert_has err "file-changed in $PWD/plugin.so.*--trust $PWD/plugin.so"
+        assert_equal "$(names -i $input --trust plugin.so)" new
+        assert_equal "$(names -i $input --map-adjustment "$PWD/plugin.so@70000")" new
+        assert_equal "$(names -i $input --symfs root)" old
+    done
+    # Either of the two is enough, if it is later than the file.
+    touch perf-100.loads
+    assert_equal "$(names)" new
+    touch -d '2 hours ago' perf-100.loads
+    touch perf.data
+    assert_equal "$(names)" new
+}
+
 test_paths_of_a_list_may_be_beside_it() {
     saved
     mkdir elsewhere
