@@ -45,7 +45,8 @@ struct hints {
     struct lock lock; /* for the rest; a set is read without it, once it is indexed */
     struct hint_set for_all;
     struct table for_pid;
-    struct table logs; /* by pid */
+    struct table logs;         /* by pid */
+    struct table log_searches; /* likewise */
     ARRAY(struct hint_source *) sources;
     string_list given;
     struct arena arena;
@@ -223,6 +224,7 @@ void hints_destroy(struct hints *hints)
     free_set(&hints->for_all);
     free_sets(&hints->for_pid);
     free_sets(&hints->logs);
+    table_free(&hints->log_searches);
     array_each (source, &hints->sources)
         array_free(&(*source)->hints);
     array_free(&hints->sources);
@@ -260,17 +262,35 @@ void hints_finish(struct hints *hints, bool callers_named)
         warn_of_unused(*source, resolver_context(hints->resolver)->notes);
 }
 
-static struct hint_set *log_of(struct hints *hints, int32_t pid)
+/* NULL if there is none, or if it was last written before the process started. */
+static const struct file *find_log(struct hints *hints, const struct process *process)
 {
-    struct hint_set *set = table_get(&hints->logs, (uint32_t)pid);
-    if (set)
+    const struct resolver_context *context = resolver_context(hints->resolver);
+    const struct search *search = table_get(&hints->log_searches, (uint32_t)process->pid);
+    if (!search) {
+        search = locate(context->locator,
+                        &(struct wanted_file){.role = ROLE_HINT_LIST, .pid = process->pid});
+        table_add(&hints->log_searches, (uint32_t)process->pid, (void *)search);
+    }
+    const struct file *log = search->found.file;
+    if (!log || !search->valid_from || process->start_time < search->valid_from)
+        return log;
+    notes_add(context->notes,
+              "%s is not used: it was last written before process %d started; if it is that "
+              "process's, give it with --map-adjustments",
+              log->path, process->pid);
+    return NULL;
+}
+
+static struct hint_set *log_of(struct hints *hints, const struct process *process)
+{
+    int32_t pid = process->pid;
+    const struct file *log = pid > 0 ? find_log(hints, process) : NULL;
+    struct hint_set *set = log ? table_get(&hints->logs, (uint32_t)pid) : NULL;
+    if (set || !log)
         return set;
     set = set_of_pid(hints, &hints->logs, pid);
     const struct resolver_context *context = resolver_context(hints->resolver);
-    const struct wanted_file wanted = {.role = ROLE_HINT_LIST, .pid = pid};
-    const struct file *log = pid > 0 ? locate(context->locator, &wanted)->found.file : NULL;
-    if (!log)
-        return set;
     struct hint_source *source = new_source(hints, log->path, pid);
     source->log = log;
     struct error error;
@@ -312,21 +332,22 @@ struct consultation {
 
 enum { CONSULTATION_LIMIT = 2 * (ANCESTOR_LIMIT + 1) + 1 };
 
-static struct hint_set *given_for(struct hints *hints, int32_t pid)
+static struct hint_set *given_for(struct hints *hints, const struct process *process)
 {
-    return table_get(&hints->for_pid, (uint32_t)pid);
+    return table_get(&hints->for_pid, (uint32_t)process->pid);
 }
 
 /* A child has what its parent had when it forked. */
 static size_t list_lineage(struct hints *hints, const struct view *view,
-                           struct hint_set *(*set_of)(struct hints *hints, int32_t pid),
+                           struct hint_set *(*set_of)(struct hints *hints,
+                                                      const struct process *process),
                            struct consultation *list)
 {
     size_t count = 0;
     const struct process *process = view->user->process;
     uint64_t time = view->time;
     for (int depth = 0; process && !process->guest_pid && depth <= ANCESTOR_LIMIT; depth++) {
-        const struct hint_set *set = indexed(set_of(hints, process->pid));
+        const struct hint_set *set = indexed(set_of(hints, process));
         if (set)
             list[count++] = (struct consultation){set, time, depth > 0};
         time = process->start_time;

@@ -118,6 +118,34 @@ test_logged_file_that_changed_afterwards() {
     assert_equal "$(names)" new
 }
 
+test_log_of_an_earlier_process() {
+    build_twins
+    # No real process has this pid.
+    local pid=$((0x1000000 + BASHPID))
+    LOG=/tmp/perf-$pid.loads
+    trap 'rm -f "$LOG"' EXIT
+    echo "$PWD/old.so@70000" >$LOG
+    mkrec perf.data host="$(uname -n)" release="$(uname -r)" <<EOF
+default pid=$pid
+mmap start=0x70000 len=0x10000 time=0
+sample ip=$AT
+comm name=loader exec
+mmap start=0x70000 len=0x10000
+sample ip=$AT
+EOF
+    assert_equal "$(names)" 'old old'
+    # The process that was running already may have written it; the one that started later did not.
+    touch -d 2001-01-01 $LOG
+    run 0 perfatlas pack -o stale.atlas
+    for input in perf.data stale.atlas; do
+        assert_equal "$(names -i $input)" 'old [unknown]'
+        assert_has err "$LOG is not used: it was last written before process $pid started"
+    done
+    assert_equal "$(names --map-adjustments $LOG)" 'old old'
+    cp -p $LOG .
+    assert_equal "$(names)" 'old old'
+}
+
 test_paths_of_a_list_may_be_beside_it() {
     saved
     mkdir elsewhere
