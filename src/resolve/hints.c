@@ -5,6 +5,8 @@
 
 /* How many hints that have ended may lie over one that still holds. */
 enum { ENDED_LIMIT = 64, QUOTED_LIMIT = 300 };
+/* How many hints under the one that holds are compared with it. */
+enum { RIVAL_LIMIT = 64 };
 
 struct loaded_hint {
     uint64_t from;
@@ -28,13 +30,15 @@ struct set_entry {
     size_t order;
     struct loaded_hint *hint;
     struct hinted_piece piece;
+    const struct hint_set *set;
 };
 
 /* Hints of one rank. Where they overlap, the last to begin wins, and then the last given. */
 struct hint_set {
     ARRAY(struct set_entry) entries;
     struct range_index index;
-    bool changed; /* since it was indexed */
+    bool changed;         /* since it was indexed */
+    const char *log_path; /* NULL for the user's own hints */
 };
 
 struct hints {
@@ -137,7 +141,7 @@ static bool load_hint(struct hints *hints, struct hint_source *source, struct hi
                                                : &hints->for_all;
         array_each (piece, &pieces)
             array_push(&set->entries,
-                       (struct set_entry){hint->from, set->entries.count, loaded, *piece});
+                       (struct set_entry){hint->from, set->entries.count, loaded, *piece, set});
         set->changed = true;
         if (!source->logged_by)
             array_push(&hints->given, hint->text);
@@ -290,6 +294,7 @@ static struct hint_set *log_of(struct hints *hints, const struct process *proces
     if (set || !log)
         return set;
     set = set_of_pid(hints, &hints->logs, pid);
+    set->log_path = log->path;
     const struct resolver_context *context = resolver_context(hints->resolver);
     struct hint_source *source = new_source(hints, log->path, pid);
     source->log = log;
@@ -378,6 +383,26 @@ static const struct set_entry *find_entry(const struct consultation *list, size_
     return entry;
 }
 
+/* Whether another hint, for the very same time, puts other code at the address. */
+static bool is_contested(const struct set_entry *entry, uint64_t address)
+{
+    const struct hint_set *set = entry->set;
+    size_t number = (size_t)(entry - set->entries.items) + 1;
+    for (int seen = 0;
+         seen < RIVAL_LIMIT && (number = range_index_find_below(&set->index, address, number));
+         seen++) {
+        const struct set_entry *other = &set->entries.items[number - 1];
+        if (other->from != entry->from)
+            break;
+        if (other->hint != entry->hint && other->hint->until == entry->hint->until &&
+            (other->piece.object != entry->piece.object ||
+             other->piece.start - other->piece.object_address !=
+                 entry->piece.start - entry->piece.object_address))
+            return true;
+    }
+    return false;
+}
+
 bool hints_place(struct hints *hints, const struct view *view, uint64_t address, bool in_code,
                  struct place *place)
 {
@@ -386,6 +411,11 @@ bool hints_place(struct hints *hints, const struct view *view, uint64_t address,
     const struct set_entry *entry = find_entry(list, count, address, place);
     if (!entry)
         return false;
+    if (is_contested(entry, address))
+        notes_add(resolver_context(hints->resolver)->notes,
+                  "%s puts several files at some sampled addresses, of which the last is shown; "
+                  "say when each was loaded with ,from=SECONDS, and record with perf record -k 1",
+                  entry->set->log_path ? entry->set->log_path : "--map-adjustment");
     atomic_store_explicit(&entry->hint->hit, true, memory_order_relaxed);
     atomic_store_explicit(&hints->any_hit, true, memory_order_relaxed);
     place->object = entry->piece.object;

@@ -146,6 +146,24 @@ EOF
     assert_equal "$(names)" 'old old'
 }
 
+test_several_files_at_one_address() {
+    build_twins
+    mkrec perf.data <<<"mmap start=0x70000 len=0x10000
+        sample ip=$AT time=2
+        sample ip=$AT time=4"
+    printf '%s\n' old.so@70000 new.so@70000 new.so@70000 >perf-100.loads
+    run 0 perfatlas pack -o both.atlas
+    for input in perf.data both.atlas; do
+        assert_equal "$(names -i $input)" 'new new'
+        assert_has err 'perf-100.loads puts several files .*from='
+    done
+    run 0 perfatlas script --map-adjustments perf-100.loads
+    assert_has err 'map-adjustment puts several files'
+    printf '%s\n' old.so@70000 old.so@70000 new.so@70000,from=3 >perf-100.loads
+    assert_equal "$(names)" 'old new'
+    assert_lacks err 'several files'
+}
+
 test_paths_of_a_list_may_be_beside_it() {
     saved
     mkdir elsewhere
