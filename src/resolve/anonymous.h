@@ -9,8 +9,7 @@ struct anonymous_code *anonymous_code_create(struct resolver *resolver, struct u
 void anonymous_code_destroy(struct anonymous_code *code);
 /* Copies the text. Only while no other thread resolves; places found before may be outdated. */
 bool anonymous_code_add_hint(struct anonymous_code *code, const char *hint, struct error *error);
-/* Warns of hints that no address hit; without callers, which may be all that hit one, only if
- * none was hit. */
+/* Warns of hints that no address hit, and says so if callers were not among the addresses. */
 void anonymous_code_finish(struct anonymous_code *code, bool callers_named);
 
 /* Sets all of `place` but its mode and mapping, for BACKING_ANONYMOUS. */

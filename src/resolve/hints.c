@@ -44,7 +44,6 @@ struct hint_set {
 struct hints {
     struct resolver *resolver;
     struct hinted_files files;
-    atomic_bool any_hit;
 
     struct lock lock; /* for the rest; a set is read without it, once it is indexed */
     struct hint_set for_all;
@@ -238,7 +237,8 @@ void hints_destroy(struct hints *hints)
     free(hints);
 }
 
-static void warn_of_unused(const struct hint_source *source, struct notes *notes)
+static void warn_of_unused(const struct hint_source *source, bool callers_named,
+                           struct notes *notes)
 {
     const struct loaded_hint *first = NULL;
     size_t count = 0;
@@ -252,6 +252,8 @@ static void warn_of_unused(const struct hint_source *source, struct notes *notes
     if (source->path)
         text_format(&message, "%s: line %zu: ", source->path, first->line);
     text_format(&message, "no sample hit the map adjustment '%.*s'", QUOTED_LIMIT, first->text);
+    if (!callers_named)
+        text_add(&message, " directly (callers were not looked at)");
     if (count > 1)
         text_format(&message, ", nor %zu more of that list", count - 1);
     notes_add(notes, "%s; compare it with perfatlas explain --maps", text_string(&message));
@@ -259,11 +261,9 @@ static void warn_of_unused(const struct hint_source *source, struct notes *notes
 
 void hints_finish(struct hints *hints, bool callers_named)
 {
-    if (!callers_named && atomic_load(&hints->any_hit))
-        return;
     LOCKED(&hints->lock);
     array_each (source, &hints->sources)
-        warn_of_unused(*source, resolver_context(hints->resolver)->notes);
+        warn_of_unused(*source, callers_named, resolver_context(hints->resolver)->notes);
 }
 
 /* NULL if there is none, or if it was last written before the process started. */
@@ -417,7 +417,6 @@ bool hints_place(struct hints *hints, const struct view *view, uint64_t address,
                   "say when each was loaded with ,from=SECONDS, and record with perf record -k 1",
                   entry->set->log_path ? entry->set->log_path : "--map-adjustment");
     atomic_store_explicit(&entry->hint->hit, true, memory_order_relaxed);
-    atomic_store_explicit(&hints->any_hit, true, memory_order_relaxed);
     place->object = entry->piece.object;
     place->address = entry->piece.object_address + (address - entry->piece.start);
     place->file_offset = entry->piece.file_offset + (address - entry->piece.start);

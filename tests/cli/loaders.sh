@@ -254,7 +254,8 @@ test_unused_hints_and_explain() {
     assert_has err "no sample hit the map adjustment 'loaded.so@1000'"
     # Only callers hit second.o, and a flat report does not name those.
     run 0 perfatlas report --no-children -g none -i objects.data --map-adjustments objects.txt
-    assert_lacks err 'no sample hit'
+    assert_has err "no sample hit .*'second.o@.* directly \(callers were not looked at\)"
+    assert_lacks err first.o
     run 0 perfatlas script "${flags[@]}" --map-adjustments remap.txt
     assert_has err 'remap.txt has no map adjustments'
     run 0 perfatlas explain "${flags[@]}"
