@@ -69,7 +69,7 @@ static bool run_export(struct invocation *invocation, void *given, struct error 
     AUTO_SINK struct sink sink = {invocation_write, invocation};
     if (is_pprof)
         return export_pprof(&sink, &profile, &options, error);
-    if (invocation->replay.filter.events.count <= 1)
+    if (!invocation->replay.filter.events.count)
         options.event = first_event(&profile);
     return export_folded(&sink, &profile, &options, error);
 }

@@ -11,15 +11,42 @@ bool load_session(struct invocation *invocation, struct session *session,
     return true;
 }
 
-bool load_profile(struct invocation *invocation, const struct profile_options *options,
-                  struct profile *profile, struct error *error)
+bool open_inputs(struct invocation *invocation, session_list *sessions, struct error *error)
 {
     array_each (path, &invocation->inputs) {
         struct session *session = invocation_open(invocation, *path, error);
-        if (!session || !load_session(invocation, session, options, profile, error))
+        if (!session)
             return false;
+        array_push(sessions, session);
     }
     return true;
+}
+
+bool load_sessions(struct invocation *invocation, const session_list *sessions,
+                   const struct profile_options *options, struct profile *profile,
+                   struct error *error)
+{
+    AUTO_FREE const struct recording **recordings = memory_new(sessions->count, sizeof *recordings);
+    for (size_t i = 0; i < sessions->count; i++)
+        recordings[i] = sessions->items[i]->recording;
+    if (!filter_check_events(&options->replay.filter, recordings, sessions->count, error))
+        return false;
+    struct profile_options merging = *options;
+    merging.replay.filter.events_checked = true;
+    array_each (session, sessions)
+        if (!load_session(invocation, *session, &merging, profile, error))
+            return false;
+    return true;
+}
+
+bool load_profile(struct invocation *invocation, const struct profile_options *options,
+                  struct profile *profile, struct error *error)
+{
+    session_list sessions = {0};
+    bool loaded = open_inputs(invocation, &sessions, error) &&
+                  load_sessions(invocation, &sessions, options, profile, error);
+    array_free(&sessions);
+    return loaded;
 }
 
 static void override(const char **option, const char *value)

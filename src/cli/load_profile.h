@@ -27,6 +27,11 @@ struct side_sources {
         SIDE_SOURCE_FLAG(side, offset, "kallsyms", kallsyms, "FILE"), \
         SIDE_SOURCE_FLAG(side, offset, "vmlinux", vmlinux, "FILE")
 
+typedef ARRAY(struct session *) session_list;
+
+/* Opens every -i. The caller frees the list, also after a failure. */
+bool open_inputs(struct invocation *invocation, session_list *sessions, struct error *error);
+
 /*
  * Each adds to `profile`, and accounts for unnamed samples. `options.replay` is usually a copy of
  * `invocation->replay`, with `stacks` set.
@@ -34,6 +39,10 @@ struct side_sources {
 bool load_session(struct invocation *invocation, struct session *session,
                   const struct profile_options *options, struct profile *profile,
                   struct error *error);
+/* A merge: an --event need be in only one of them. */
+bool load_sessions(struct invocation *invocation, const session_list *sessions,
+                   const struct profile_options *options, struct profile *profile,
+                   struct error *error);
 /* Every -i. */
 bool load_profile(struct invocation *invocation, const struct profile_options *options,
                   struct profile *profile, struct error *error);

@@ -75,7 +75,7 @@ static const struct flag report_flags[] = {
 struct report {
     struct invocation *invocation;
     const struct report_settings *settings;
-    ARRAY(struct session *) sessions;
+    session_list sessions;
     struct profile_options counting;
     struct histogram_options rows;
     struct report_style style;
@@ -229,10 +229,8 @@ static bool count_samples(struct report *report, struct error *error)
     report->counting.replay.keep_unselected = true;
     report->counting.only_recorded_stacks = true;
     choose_detail(report);
-    array_each (session, &report->sessions)
-        if (!load_session(report->invocation, *session, &report->counting, &report->profile, error))
-            return false;
-    return true;
+    return load_sessions(report->invocation, &report->sessions, &report->counting, &report->profile,
+                         error);
 }
 
 /* A filter with one value makes its column needless, unless no other column would be left. */
@@ -312,12 +310,8 @@ static bool run_report(struct invocation *invocation, void *settings, struct err
     bool without_samples = report.settings->header_only || report.settings->stats;
     invocation->session.history |= report.interactive;
     invocation->session.no_trace |= without_samples;
-    array_each (path, &invocation->inputs) {
-        struct session *session = invocation_open(invocation, *path, error);
-        if (!session)
-            return false;
-        array_push(&report.sessions, session);
-    }
+    if (!open_inputs(invocation, &report.sessions, error))
+        return false;
     if (without_samples)
         return print_headers(&report, error);
     if (!choose_rows(&report, error) || !count_samples(&report, error))

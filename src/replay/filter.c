@@ -110,16 +110,33 @@ static bool is_event_named(const struct event *event, const char *name)
     return starts_with(event->name, name) && strchr(":/", event->name[strlen(name)]);
 }
 
-static bool check_event(const char *name, const struct recording *recording, struct error *error)
+static bool check_event(const char *name, const struct recording *const *recordings, size_t count,
+                        struct error *error)
 {
     AUTO_TEXT struct text known = {0};
-    for (size_t i = 0; i < recording_event_count(recording); i++) {
-        if (is_event_named(recording_event(recording, i), name))
-            return true;
-        text_format(&known, "%s%s", i ? ", " : "", recording_event(recording, i)->name);
+    for (const struct recording *const *each = recordings; each < recordings + count; each++) {
+        if (count == 1)
+            text_format(&known, "%s has no such event; it has", recording_info(*each)->path);
+        else
+            text_format(&known, "%s; %s has", known.size ? "" : "no recording has such an event",
+                        recording_info(*each)->path);
+        for (size_t i = 0; i < recording_event_count(*each); i++) {
+            if (is_event_named(recording_event(*each, i), name))
+                return true;
+            text_format(&known, "%s %s", i ? "," : "", recording_event(*each, i)->name);
+        }
     }
-    return failure(error, "--event %s: %s has no such event; it has %s", name,
-                   recording_info(recording)->path, text_string(&known));
+    return failure(error, "--event %s: %s", name, text_string(&known));
+}
+
+bool filter_check_events(const struct filter_options *options,
+                         const struct recording *const *recordings, size_t count,
+                         struct error *error)
+{
+    array_each (name, &options->events)
+        if (!check_event(*name, recordings, count, error))
+            return false;
+    return true;
 }
 
 bool filter_compile(struct filter *filter, const struct filter_options *options,
@@ -131,9 +148,8 @@ bool filter_compile(struct filter *filter, const struct filter_options *options,
         .by_name = options->comms.count || options->pids.count || options->tids.count ||
                    options->dsos.count || options->symbols.count,
     };
-    array_each (name, &options->events)
-        if (!check_event(*name, recording, error))
-            return false;
+    if (!options->events_checked && !filter_check_events(options, &recording, 1, error))
+        return false;
     bool has_cpus = false;
     for (size_t i = 0; i < recording_event_count(recording); i++)
         has_cpus |= (recording_event(recording, i)->attr.sample_type & SAMPLE_CPU) != 0;

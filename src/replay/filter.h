@@ -14,6 +14,7 @@ struct filter_options {
     string_list symbols;
     string_list events;
     const char *time;
+    bool events_checked; /* against all the recordings of a merge, so one of them may lack some */
 };
 
 /* Both ends are included. */
@@ -33,6 +34,11 @@ struct filter {
     bool by_record; /* whether each of the two tests below can reject anything */
     bool by_name;
 };
+
+/* Fails unless each event that is asked for is in at least one of the recordings. */
+bool filter_check_events(const struct filter_options *options,
+                         const struct recording *const *recordings, size_t count,
+                         struct error *error);
 
 /* `options` outlives the filter, which is to be freed even after a failure. */
 bool filter_compile(struct filter *filter, const struct filter_options *options,

@@ -61,6 +61,21 @@ test_folded_takes_one_event() {
     assert_text err </dev/null
 }
 
+test_events_picked_in_a_merge() {
+    events_shop
+    printf '%s\n' 'event name=cycles:u type=0' "sample ip=$HASH count=5" | record_shop user.data
+    local both=(-i perf.data -i user.data)
+    run 0 perfatlas export "${both[@]}" --weight samples --event cycles
+    assert_equal "$(sum_of_weights <out)" 9
+    assert_text err </dev/null
+    run 0 perfatlas export "${both[@]}" --weight samples --event faults
+    assert_text out <<<'shop;serve;lookup 2'
+    run 0 perfatlas report -i user.data -i perf.data --event faults
+    assert_equal "$(grep '^# Samples' out | squeeze)" "# Samples: 2 of event 'faults'"
+    run 1 perfatlas export "${both[@]}" --event misses
+    assert_has err 'perf.data has cycles, faults; user.data has cycles:u$'
+}
+
 test_folded_weights_sum_to_the_total() {
     local demo=(-q -i "$FIXTURES/demo/perf.data" --buildid-dir "$FIXTURES/demo/buildid-cache")
     perfatlas script "${demo[@]}" -F period >periods
