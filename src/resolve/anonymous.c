@@ -129,7 +129,7 @@ void anonymous_code_place(struct anonymous_code *code, const struct view *view,
         jit_maps_place(&code->maps, view->user->process, mapping, address, place))
         return;
 
-    const struct mapping *text = remapped_text(&code->remapped, view->user, mapping);
+    const struct mapping *text = remapped_text(&code->remapped, view->user, mapping, address);
     if (text) {
         user_files_place(code->remapped.files, text, address, place);
         place->doubt = REASON_INFERRED;
@@ -147,7 +147,13 @@ void anonymous_code_place_unmapped(struct anonymous_code *code, const struct vie
 uint64_t anonymous_code_next_edge(struct anonymous_code *code, const struct view *view,
                                   uint64_t address)
 {
-    return hints_next_edge(code->hints, view, address);
+    uint64_t edge = hints_next_edge(code->hints, view, address);
+    const struct region *region = regions_from(view->user->regions, address);
+    const struct mapping *text = region ? region->mapping->replaced : NULL;
+    uint64_t text_edge = !text ? 0 : address < text->start ? text->start : text->end;
+    return text && MAX(address, region->start) < text_edge && text_edge < region->end
+               ? MIN(edge, text_edge)
+               : edge;
 }
 
 const string_list *anonymous_code_hints(const struct anonymous_code *code)

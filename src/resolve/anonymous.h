@@ -22,7 +22,9 @@ void anonymous_code_place(struct anonymous_code *code, const struct view *view,
 void anonymous_code_place_unmapped(struct anonymous_code *code, const struct view *view,
                                    uint64_t address, struct place *place);
 
-/* The lowest address above `address` at which a hint for this view starts or ends, or UINT64_MAX.
+/*
+ * The lowest address above `address` at which a hint for this view starts or ends, or the text
+ * under the anonymous memory there does; or UINT64_MAX.
  */
 uint64_t anonymous_code_next_edge(struct anonymous_code *code, const struct view *view,
                                   uint64_t address);

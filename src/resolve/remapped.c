@@ -168,11 +168,13 @@ static const struct mapping *text_around(struct remapped *remapped, const struct
 }
 
 const struct mapping *remapped_text(struct remapped *remapped, const struct user_space *user,
-                                    const struct mapping *anonymous)
+                                    const struct mapping *anonymous, uint64_t address)
 {
     const struct mapping *text = anonymous->replaced;
     if (!text)
         return anonymous->time ? NULL : text_around(remapped, user, anonymous);
+    if (address < text->start || address >= text->end)
+        return NULL;
     return text->is_program || takes_all_huge_pages(anonymous, text) ||
                    stays_loaded(remapped, user, text)
                ? text

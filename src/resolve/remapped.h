@@ -13,6 +13,6 @@ struct remapped {
 
 void remapped_free(struct remapped *remapped);
 
-/* The file mapping whose offsets hold in this anonymous code, or NULL. */
+/* The file mapping whose offsets hold at this address of anonymous code, or NULL. */
 const struct mapping *remapped_text(struct remapped *remapped, const struct user_space *user,
-                                    const struct mapping *anonymous);
+                                    const struct mapping *anonymous, uint64_t address);

@@ -212,14 +212,28 @@ static void apply_fork(struct space *space, const struct record *record)
     process_changed(space, child->process, record->time);
 }
 
+/* Remappers round outwards, so of the texts under the range this takes the one most covered. */
 static const struct mapping *text_replaced_by(const struct live_process *process,
                                               const struct mapping *anonymous)
 {
-    const struct mapping *old = regions_find(process->regions, anonymous->start);
-    if (old && old->backing->kind == BACKING_ANONYMOUS)
-        old = old->replaced;
-    bool is_text = old && old->executable && old->backing->kind == BACKING_FILE;
-    return is_text && old->start <= anonymous->start && anonymous->end <= old->end ? old : NULL;
+    const struct mapping *best = NULL;
+    uint64_t best_size = 0;
+    for (const struct region *region = regions_from(process->regions, anonymous->start);
+         region && region->start < anonymous->end;
+         region = regions_from(process->regions, region->end)) {
+        const struct mapping *old = region->mapping;
+        if (old->backing->kind == BACKING_ANONYMOUS)
+            old = old->replaced;
+        if (!old || !old->executable || old->backing->kind != BACKING_FILE)
+            continue;
+        uint64_t start = MAX(old->start, anonymous->start);
+        uint64_t end = MIN(old->end, anonymous->end);
+        if (start < end && end - start > best_size) {
+            best = old;
+            best_size = end - start;
+        }
+    }
+    return best;
 }
 
 static void map_in_process(struct space *space, struct live_process *process,

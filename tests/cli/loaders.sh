@@ -290,13 +290,32 @@ test_text_of_a_library_is_inferred_only_if_it_stays_loaded() {
             echo "mmap start=$base+0x2000"
             echo "sample ip=$base+0x2010"
         done
-        # A range that sticks out of the text is something else.
-        echo "mmap start=0x204000 len=0x8000"
-        echo "sample ip=0x204010"
+        echo "mmap start=0x280000"
+        echo "sample ip=0x280010"
     } | mkrec perf.data
     assert_equal "$(names)" 'work work work [unknown] [unknown]'
     printf '202000 100 compiled\n502000 100 reused\n' >perf-100.map
     assert_equal "$(names)" 'compiled work work reused [unknown]'
+}
+
+test_copy_that_sticks_out_of_the_text() {
+    build_libraries
+    {
+        local base=0x100000
+        for file in program needed.so plugin.so; do
+            echo "load path=$PWD/$file file=$file base=$((base += 0x100000))"
+        done
+        for base in 0x1f0000 0x2f0000 0x3f0000; do
+            echo "mmap start=$base len=0x30000 prot=r,w"
+            echo "mmap start=$base len=0x30000"
+            printf "sample ip=$base+%s\n" 0x10 0x12010 0x22010
+        done
+    } | mkrec perf.data
+    local no='[unknown]'
+    assert_equal "$(names)" "$no work $no $no work $no $no $no $no"
+    assert_has err anonymous-code
+    run 0 perfatlas explain --maps --pid 100
+    assert_has out '201000.*206000.*program'
 }
 
 test_huge_pages_of_a_plugin_are_inferred() {
