@@ -175,7 +175,7 @@ const struct command buildid_list_command = {
     .examples = "perfatlas buildid-list -i perf.data\n"
                 "# Which files do the samples need?\n"
                 "perfatlas buildid-list --with-hits\n",
-    .shared_flags = FLAGS_INPUT,
+    .shared_flags = FLAGS_INPUT | FLAGS_SOURCES,
     .flags = flags,
     .settings_size = sizeof(struct buildid_list_settings),
     .run = run,

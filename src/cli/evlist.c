@@ -67,7 +67,7 @@ const struct command evlist_command = {
     .examples = "perfatlas evlist -i perf.data\n"
                 "# What does each sample hold?\n"
                 "perfatlas evlist -v\n",
-    .shared_flags = FLAGS_INPUT,
+    .shared_flags = FLAGS_INPUT | FLAGS_SOURCES,
     .flags = flags,
     .settings_size = sizeof(struct evlist_settings),
     .run = run,

@@ -11,8 +11,23 @@ bool load_session(struct invocation *invocation, struct session *session,
     return true;
 }
 
+/* Each recording reads the lists for itself, and a pipe would be empty for the second. */
+static bool check_lists_can_repeat(const struct invocation *invocation, struct error *error)
+{
+    struct stat status;
+    array_each (path, &invocation->session.resolver.hint_lists)
+        if (stat(*path, &status) == 0 && S_ISFIFO(status.st_mode))
+            return usage_failure(
+                error,
+                "--map-adjustments %s: a pipe serves one recording; for several, save it to a file",
+                *path);
+    return true;
+}
+
 bool open_inputs(struct invocation *invocation, session_list *sessions, struct error *error)
 {
+    if (invocation->inputs.count > 1 && !check_lists_can_repeat(invocation, error))
+        return false;
     array_each (path, &invocation->inputs) {
         struct session *session = invocation_open(invocation, *path, error);
         if (!session)
@@ -58,6 +73,8 @@ static void override(const char **option, const char *value)
 bool load_side(struct invocation *invocation, const char *path, const struct side_sources *sources,
                const struct profile_options *options, struct profile *profile, struct error *error)
 {
+    if (!check_lists_can_repeat(invocation, error))
+        return false;
     struct locate_options *locate = &invocation->session.locate, shared = *locate;
     override(&locate->symfs, sources->symfs);
     override(&locate->buildid_dir, sources->buildid_dir);

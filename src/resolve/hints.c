@@ -3,8 +3,11 @@
 #include "base/lines.h"
 #include "image/range_index.h"
 
+#include <errno.h>
+#include <stdio.h>
+
 /* How many hints that have ended may lie over one that still holds. */
-enum { ENDED_LIMIT = 64, QUOTED_LIMIT = 300 };
+enum { ENDED_LIMIT = 64, QUOTED_LIMIT = 300, PIPED_LIST_LIMIT = 256 << 20 };
 /* How many hints under the one that holds are compared with it. */
 enum { RIVAL_LIMIT = 64 };
 
@@ -190,11 +193,33 @@ bool hints_add(struct hints *hints, const char *text, struct error *error)
     return add_hint(hints, new_source(hints, NULL, 0), span_of_string(text), 0, error);
 }
 
+/* A path that the user names may be a pipe, as from <(...); one in a recording may not. */
+static struct file *load_list(const char *path, struct error *error)
+{
+    struct stat status;
+    if (stat(path, &status) || !S_ISFIFO(status.st_mode))
+        return file_load(path, error);
+    FILE *pipe = fopen(path, "re");
+    struct text bytes = {0};
+    while (pipe && !feof(pipe) && !ferror(pipe) && bytes.size <= PIPED_LIST_LIMIT)
+        bytes.size += fread(text_room(&bytes, BUFSIZ), 1, BUFSIZ, pipe);
+    bool whole = pipe && feof(pipe);
+    if (!whole)
+        error_set(error, ERROR_FAILURE, "cannot read %s: %s", path,
+                  strerror(bytes.size > PIPED_LIST_LIMIT ? EFBIG : errno));
+    if (pipe)
+        fclose(pipe);
+    if (whole)
+        return file_adopt(path, bytes.data, bytes.size);
+    text_free(&bytes);
+    return NULL;
+}
+
 static bool add_given(struct hints *hints, const struct resolver_options *options,
                       struct error *error)
 {
     array_each (path, &options->hint_lists) {
-        struct file *list = file_load(*path, error);
+        struct file *list = load_list(*path, error);
         struct hint_source *source = new_source(hints, *path, 0);
         bool added = list && add_list(hints, source, list->bytes, error);
         file_close(list);

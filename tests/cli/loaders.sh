@@ -164,6 +164,18 @@ test_several_files_at_one_address() {
     assert_lacks err 'several files'
 }
 
+test_list_from_a_pipe_and_on_every_command() {
+    build_twins
+    mkrec perf.data <<<"sample ip=$AT"
+    assert_equal "$(names --map-adjustments <(echo old.so@70000))" old
+    run 2 perfatlas report -i perf.data -i perf.data --map-adjustments <(echo old.so@70000)
+    assert_has err 'a pipe serves one recording'
+    for command in evlist buildid-list; do
+        run 0 perfatlas $command --map-adjustment old.so@70000 --map-adjustments <(echo new.so@0)
+        run 1 perfatlas $command --map-adjustment absent.so@70000
+    done
+}
+
 test_paths_of_a_list_may_be_beside_it() {
     saved
     mkdir elsewhere
