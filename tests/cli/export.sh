@@ -121,6 +121,20 @@ test_pprof_has_mappings_lines_labels_and_events() {
     assert_has location '^ +hash .*/shop.c:'
 }
 
+test_pprof_lists_the_program_first_without_a_leaf_in_it() {
+    need_command go
+    build_shop
+    for callers in ",$SERVE" ''; do
+        record_shop perf.data <<END
+mmap start=0x7000000 path=/missing/libgone.so build_id=aabbccdd
+sample chain=user,0x7000010$callers
+END
+        run 0 perfatlas export -o profile.pb.gz
+        pprof -top profile.pb.gz >top
+        assert_has top '^File: shop'
+    done
+}
+
 test_export_mistakes_are_named() {
     usual_shop
     run 2 perfatlas export --format json

@@ -91,6 +91,24 @@ static bool is_same_segment(const void *value, const void *wanted)
     return a->object == b->object && a->distance == b->distance;
 }
 
+static Pprof__Mapping next_mapping(struct catalog *catalog, const char *path,
+                                   const struct build_id *id)
+{
+    Pprof__Mapping mapping = PPROF__MAPPING__INIT;
+    mapping.id = catalog->mappings.count + 1;
+    mapping.path = catalog_string(catalog, path);
+    mapping.build_id = catalog_string(catalog, build_id_format(id).hex);
+    /* Even where it has none, so that no reader guesses names from a file of that path. */
+    mapping.has_functions = true;
+    return mapping;
+}
+
+void catalog_unused_mapping(struct catalog *catalog, const struct backing *file)
+{
+    Pprof__Mapping mapping = next_mapping(catalog, file->shown, &file->build_id);
+    array_push(&catalog->mappings, arena_copy(&catalog->arena, &mapping, sizeof mapping));
+}
+
 static Pprof__Mapping *mapping_of(struct catalog *catalog, const struct frame *frame)
 {
     /* A return address is looked up one byte back, whichever its offset is. */
@@ -99,13 +117,8 @@ static Pprof__Mapping *mapping_of(struct catalog *catalog, const struct frame *f
     uint64_t hash = hash_mix((uintptr_t)frame->object, distance);
     struct segment *segment = table_find(&catalog->mapping_table, hash, is_same_segment, &wanted);
     if (!segment) {
-        wanted.mapping.id = catalog->mappings.count + 1;
+        wanted.mapping = next_mapping(catalog, frame->object->path, &frame->object->build_id);
         wanted.mapping.start = UINT64_MAX;
-        wanted.mapping.path = catalog_string(catalog, frame->object->path);
-        wanted.mapping.build_id =
-            catalog_string(catalog, build_id_format(&frame->object->build_id).hex);
-        /* Even where it has none, so that no reader guesses names from a file of that path. */
-        wanted.mapping.has_functions = true;
         segment = arena_copy(&catalog->arena, &wanted, sizeof wanted);
         table_add(&catalog->mapping_table, hash, segment);
         array_push(&catalog->mappings, &segment->mapping);

@@ -22,4 +22,6 @@ struct catalog {
 int64_t catalog_string(struct catalog *catalog, const char *string);
 /* The id of the location of which `frame` is the innermost function. */
 uint64_t catalog_location(struct catalog *catalog, const struct profile_frame *frame);
+/* Lists a file in which no location lies. */
+void catalog_unused_mapping(struct catalog *catalog, const struct backing *file);
 void catalog_free(struct catalog *catalog);

@@ -152,22 +152,52 @@ static void describe_time(const struct profile *profile, Pprof__Profile *part)
     part->duration_nanoseconds = (int64_t)duration;
 }
 
+static const struct backing *program_of(const struct user_space *user)
+{
+    regions_each (region, user->regions) {
+        const struct mapping *mapping = region->mapping;
+        mapping = mapping->replaced ? mapping->replaced : mapping;
+        if (mapping->is_program)
+            return mapping->backing;
+    }
+    return NULL;
+}
+
+/* That of the thread with the most samples, of those that have one. */
+static const struct backing *busiest_program(const struct profile *profile)
+{
+    AUTO_FREE uint64_t *samples = memory_new(profile->threads.count, sizeof *samples);
+    array_each (entry, &profile->entries)
+        samples[entry->thread->index] += entry->weight.samples;
+    const struct backing *best = NULL;
+    uint64_t most = 0;
+    /* From the end, since a thread's first samples may be from before its program was mapped. */
+    for (size_t i = profile->entries.count; i--;) {
+        const struct profile_entry *entry = &profile->entries.items[i];
+        uint64_t *count = &samples[entry->thread->index];
+        const struct backing *program = *count > most ? program_of(entry->view.user) : NULL;
+        if (program) {
+            best = program;
+            most = *count;
+        }
+        *count = 0;
+    }
+    return best;
+}
+
 /* Readers take the first mapping for the program's. */
 static void list_program_first(struct pprof_writer *writer)
 {
-    const struct profile *profile = writer->profile;
-    AUTO_FREE uint64_t *samples = memory_new(profile->frames.count, sizeof *samples);
-    const struct profile_frame *best = NULL;
-    array_each (entry, &profile->entries) {
-        const struct profile_frame *frame = entry->stack->frame;
-        const struct object *object = frame->real->object;
-        samples[frame->index] += entry->weight.samples;
-        if (object->kind == OBJECT_FILE && !strstr(object->name, ".so") &&
-            (!best || samples[frame->index] > samples[best->index]))
-            best = frame;
+    const struct backing *program = busiest_program(writer->profile);
+    if (!program)
+        return;
+    array_each (frame, &writer->profile->frames) {
+        if (same_string((*frame)->real->object->recorded_path, program->shown)) {
+            catalog_location(&writer->catalog, *frame);
+            return;
+        }
     }
-    if (best)
-        catalog_location(&writer->catalog, best);
+    catalog_unused_mapping(&writer->catalog, program);
 }
 
 static void pack_catalog(struct pprof_writer *writer)
