@@ -126,8 +126,9 @@ static bool read_flags(struct report *report, struct error *error)
     report->rows.hide_unresolved = settings->hide_unresolved;
     report->style = (struct report_style){
         .separator = settings->separator,
-        .show_samples = settings->show_samples,
-        .show_period = settings->show_period,
+        .show_samples = settings->show_samples || report->rows.order.with_samples,
+        .show_period = settings->show_period || report->rows.order.with_period,
+        .time = report->invocation->replay.filter.time,
         .quiet = report->invocation->quiet,
         .colour = invocation_wants_colour(report->invocation),
     };
@@ -182,8 +183,7 @@ static bool choose_rows(struct report *report, struct error *error)
     bool branches = settings->branch_stack || (recorded && !settings->no_branch_stack &&
                                                !any_event(report, has_stack_copies));
     const char *usual = branches ? "comm,dso_from,symbol_from,symbol_to,cycles" : "comm,dso,sym";
-    if (!order->count && !sort_order_parse(order, usual, error))
-        return false;
+    sort_order_complete(order, usual);
     for (size_t i = 0; i < order->count; i++) {
         if (order->keys[i]->needs & NEEDS_BRANCHES && !branches)
             return failure(error, "--sort %s needs branches; record with perf record -b",

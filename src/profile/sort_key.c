@@ -280,19 +280,51 @@ static bool refuse_key(const char *word, size_t length, struct error *error)
                          word, text_string(&names));
 }
 
+static void add_key(struct sort_order *order, const struct sort_key *key)
+{
+    if (sort_order_find(order, key->name) < 0)
+        order->keys[order->count++] = key;
+}
+
+/* perf takes the columns of numbers among its keys. */
+static bool add_number_column(struct sort_order *order, const char *word, size_t length)
+{
+    if (!strncasecmp(word, "period", length))
+        return order->with_period = true;
+    if (!strncasecmp(word, "samples", length))
+        return order->with_samples = true;
+    return !strncasecmp(word, "overhead_children", length);
+}
+
 bool sort_order_parse(struct sort_order *order, const char *list, struct error *error)
 {
     static const char separators[] = ", ";
-    for (list += strspn(list, separators); *list; list += strspn(list, separators)) {
+    order->extends_usual |= *list == '+';
+    list += *list == '+';
+    list += strspn(list, separators);
+    if (!*list)
+        return refuse_key("", 0, error);
+    for (; *list; list += strspn(list, separators)) {
         size_t length = strcspn(list, separators);
         const struct sort_key *key = find_key(list, length);
-        if (!key)
+        if (key)
+            add_key(order, key);
+        else if (!add_number_column(order, list, length))
             return refuse_key(list, length, error);
-        if (sort_order_find(order, key->name) < 0)
-            order->keys[order->count++] = key;
         list += length;
     }
-    return order->count || refuse_key("", 0, error);
+    return true;
+}
+
+void sort_order_complete(struct sort_order *order, const char *usual)
+{
+    if (order->count && !order->extends_usual)
+        return;
+    struct sort_order given = *order;
+    order->count = 0;
+    sort_order_parse(order, usual, NULL);
+    for (size_t i = 0; i < given.count; i++)
+        add_key(order, given.keys[i]);
 }
 
 static int compare_names(const char *a, const char *b)

@@ -45,10 +45,16 @@ enum { SORT_KEY_LIMIT = 16 };
 struct sort_order {
     const struct sort_key *keys[SORT_KEY_LIMIT];
     size_t count;
+    /* What the lists held besides keys. */
+    bool extends_usual; /* a leading + */
+    bool with_period;
+    bool with_samples;
 };
 
 /* Adds the keys of a list such as "comm,dso,sym". */
 bool sort_order_parse(struct sort_order *order, const char *list, struct error *error);
+/* Puts the keys of `usual` first, if no key was given or if the given ones extend them. */
+void sort_order_complete(struct sort_order *order, const char *usual);
 unsigned sort_order_needs(const struct sort_order *order);
 /* The position of the key with this name, or -1. */
 int sort_order_find(const struct sort_order *order, const char *name);

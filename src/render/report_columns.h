@@ -7,6 +7,7 @@ struct report_style {
     struct graph_style graph;
     double percent_limit;
     const char *separator; /* NULL: aligned columns */
+    const char *time;      /* the --time that was given, or NULL */
     bool show_samples;
     bool show_period;
     bool quiet; /* rows only */

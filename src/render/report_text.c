@@ -12,6 +12,11 @@ static void add_heading(struct text *text, const struct histogram *histogram,
 {
     text_add(text, "# ");
     histogram_add_title(text, histogram);
+    if (style->time) {
+        text_add(text, " (time slices: ");
+        text_add_printable(text, style->time, strlen(style->time));
+        text_add_char(text, ')');
+    }
     text_format(text, "\n# Event count (approx.): %" PRIu64 "\n#\n# ",
                 histogram_event_count(histogram));
     for (size_t i = 0; i < columns->count; i++) {

@@ -137,6 +137,18 @@ END
     expect_rows --no-children -g none --sort srcfile --full-source-path <<<"100.00% $source"
 }
 
+test_other_spellings_of_perf() {
+    usual_shop
+    local flat=(--no-children -g none --percent-limit 50)
+    expect_rows "${flat[@]}" --sort overhead,sym <<<'70.00% [.] hash'
+    expect_rows "${flat[@]}" --sort period,sym <<<'70.00% 14000 [.] hash'
+    expect_rows "${flat[@]}" --sort sample,sym <<<'70.00% 14 [.] hash'
+    expect_rows "${flat[@]}" --sort +pid <<<'70.00% shop shop [.] hash 100:shop'
+    run 2 perfatlas report --sort +
+    run 0 perfatlas report --time 0,9
+    assert_has out "^# Samples: 20  of event 'cpu-clock' \(time slices: 0,9\)$"
+}
+
 test_sort_keys() {
     threads_shop
     expect_rows --no-children -g none --sort pid,cpu <<'END'
