@@ -171,14 +171,6 @@ const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_
     return below ? table->ranges.items[below - 1].symbol : NULL;
 }
 
-const struct symbol *symbol_table_named(const struct symbol_table *table, const char *name)
-{
-    for (size_t i = 0; i < table->symbols.count; i++)
-        if (strcmp(table->symbols.items[i].name, name) == 0)
-            return &table->symbols.items[i];
-    return NULL;
-}
-
 void symbol_table_each(const struct symbol_table *table,
                        void (*visit)(void *context, const struct symbol *symbol), void *context)
 {

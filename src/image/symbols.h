@@ -42,8 +42,6 @@ void symbol_table_free(struct symbol_table *table);
 
 /* The innermost symbol that covers `address`, or NULL. Aliases are chosen as perf does. */
 const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t address);
-/* The lowest symbol with this name, aliases included, or NULL. A linear search. */
-const struct symbol *symbol_table_named(const struct symbol_table *table, const char *name);
 /* Visits every symbol, aliases included, by address. */
 void symbol_table_each(const struct symbol_table *table,
                        void (*visit)(void *context, const struct symbol *symbol), void *context);

@@ -23,7 +23,7 @@ static void unsized_symbols_end_at_the_next_or_a_boundary(void **state)
     assert_string_equal(name_at(&table, 0x27f), "second");
     assert_string_equal(name_at(&table, 0x280), "");
     assert_string_equal(name_at(&table, 0x300), "");
-    assert_int_equal(symbol_table_named(&table, "second")->size, 0x80);
+    assert_int_equal(symbol_table_find(&table, 0x27f)->size, 0x80);
     symbol_table_free(&table);
 }
 
@@ -44,7 +44,7 @@ static void aliases_are_ranked_as_perf_does(void **state)
                 symbol_table_add(&table, aliases[(i + shift) % count]);
             symbol_table_finish(&table);
             assert_string_equal(name_at(&table, 9), aliases[count - 1].name);
-            assert_non_null(symbol_table_named(&table, "unsized"));
+            assert_int_equal(table.symbols.count, count);
             symbol_table_free(&table);
         }
     }
