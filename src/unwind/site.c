@@ -275,6 +275,7 @@ const struct site *sites_add(struct sites *sites, const struct arch *arch,
     uint64_t bias = 0;
     struct binary *binary = object_binary(frame->object, &bias);
     AUTO_FREE uint8_t *jit_code = binary ? NULL : read_jit_code(&evidence, time);
+    (void)jit_code; /* it backs the evidence until this scope ends */
     if (binary) {
         evidence.address -= bias;
         evidence.image = binary_image(binary);
