@@ -4,6 +4,7 @@
 #   ROOT      the checkout          FIXTURES  tests/fixtures
 #   BUILD     the build under test  SHARED    ../shared, which may be absent
 #   CACHE     a folder that the tests of one run share
+#   EMULATED  set if the programs under test run in qemu-user
 
 fail() {
     echo "$*" >&2

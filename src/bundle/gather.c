@@ -227,7 +227,8 @@ bool gather(struct session *session, const struct replay_options *replay_options
         .finish_worker = finish_collector,
     };
     bool replayed = replay(session, &whole, &consumer, &gathered->tally, error);
-    AUTO_FREE uint8_t *buffer = gatherer.buffer = memory_new(READ_SIZE, 1);
+    AUTO_FREE uint8_t *buffer = memory_new(READ_SIZE, 1);
+    gatherer.buffer = buffer;
     array_each (sighting, &gatherer.sightings)
         if (replayed && sighting->frame)
             gather_frame(&gatherer, sighting);

@@ -157,6 +157,7 @@ test_vdso_of_this_machine_serves_only_this_kernel() {
     } >script
     mkrec perf.data <script
     assert_equal "$(names perf.data)" "[unknown]"
+    [[ -z ${EMULATED:-} ]] || skip "an emulated program does not get this kernel's vdso"
     perfatlas buildid-list -k >id || skip "needs the running kernel's build-id"
     grep -q vdso /proc/self/maps || skip "needs a vdso"
     sed "s/00112233445566778899/$(<id)/" script | mkrec perf.data
@@ -234,7 +235,8 @@ test_replaced_during_a_real_recording() {
     for replace in "cp new next && mv next program" "cat new >program"; do
         for flags in -N -B; do
             rm -f program && cp old program && add_to_cache new
-            record $flags -o perf.data sh -c "./program; $replace; ./program"
+            # A mapping too close to a rewrite is left unnamed, since clocks cannot tell its build.
+            record $flags -o perf.data sh -c "./program; $replace; sleep 0.3; ./program"
             perfatlas script -F pid,ip,sym,dso 2>err | awk '/program\)$/' >samples
             awk 'NR == 1 { first = $1 } $1 == first' samples >first
             [[ -s first ]] || fail "no samples"

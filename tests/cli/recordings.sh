@@ -367,7 +367,7 @@ test_wrong_inputs_are_told_apart() {
     refused folder 'folder is a folder'
     cp a.data folder/perf.data
     refused folder 'give -i folder/perf.data'
-    refused "$BUILD/perfatlas" 'is an ELF file'
+    refused "$(command -v cat)" 'is an ELF file'
     perfatlas script -q -i a.data >script.txt
     refused script.txt 'text output of perf script'
     echo hello >notes.txt
