@@ -177,7 +177,8 @@ test_frame_pointers_through_jit_code_then_tables_again() {
     for arch in x86_64 aarch64; do
         step_clang $arch $arch-linux-gnu -fno-omit-frame-pointer -momit-leaf-frame-pointer \
             -fasynchronous-unwind-tables -Wl,--section-start=.apart=0x1000000,-Ttext=0x2000000
-        sed -i '1i mmap start=0xff0000 len=0x20000' steps
+        # Data comes first, or the anonymous code would pass for a copy of the text under it.
+        sed -i '1i mmap start=0xff0000 len=0x20000 path=/data prot=r\nmmap start=0xff0000 len=0x20000' steps
         stacks $arch
         assert_leaf_stacks <<<"leaf [unknown] outer main _start"
     done
