@@ -260,25 +260,40 @@ static int compare_lines(const void *first, const void *second)
     return a->offset != b->offset ? ORDER(a->offset, b->offset) : ORDER(a->position, b->position);
 }
 
-/* The PATH of a V8 function, whose name is "KIND:FUNCTION PATH:LINE:COLUMN"; or nothing. */
+/* The PATH of a V8 function, whose name is "KIND:FUNCTION PATH:LINE[:COLUMN]"; or nothing. */
 static struct span script_of(const char *name)
 {
     const char *start = strchr(name, ' ');
     const char *end = start ? strrchr(start, ':') : NULL;
-    end = end ? memrchr(start, ':', (size_t)(end - start)) : NULL;
-    return end ? (struct span){(const uint8_t *)start + 1, (size_t)(end - start - 1)}
-               : (struct span){0};
+    if (!end)
+        return (struct span){0};
+    const char *line = memrchr(start, ':', (size_t)(end - start));
+    if (line && line + 1 + strspn(line + 1, "0123456789") == end)
+        end = line;
+    return (struct span){(const uint8_t *)start + 1, (size_t)(end - start - 1)};
+}
+
+/* Passes over the mark with which node 18 repeats a path, if it comes next. */
+static bool skip_same_file(struct reader *entries)
+{
+    struct reader rest = *entries;
+    if (read_u8(&rest) != (uint8_t)SAME_FILE[0] || read_u8(&rest) || rest.failed)
+        return false;
+    *entries = rest;
+    return true;
 }
 
 /*
- * In place of a script's path, node 20 often writes as many bytes from its heap, with NULs among
- * them. Whether that is so for all these entries, and each time with the same bytes.
+ * In place of a script's path, node 18 and 20 often write as many bytes from the heap, with NULs
+ * among them. Whether that is so for all these entries, and each time with the same bytes.
  */
 static bool has_garbled_paths(struct reader entries, uint64_t count, size_t path_size)
 {
     struct span first = {0};
     for (; count && !entries.failed; count--) {
         read_skip(&entries, LINE_NUMBERS_SIZE);
+        if (first.size && skip_same_file(&entries))
+            continue;
         struct span path = read_span(&entries, path_size);
         first = first.size ? first : path;
         if (read_u8(&entries) || !path.size || !memchr(path.data, 0, path.size) ||
@@ -303,14 +318,16 @@ jit_line_list jitdump_lines(const struct jitdump *dump, const struct jit_code *c
     for (; count; count--) {
         uint64_t offset = read_u64(&body) - code->loaded_at - dump->line_bias;
         uint32_t line = read_u32(&body);
-        read_skip(&body, 4 + (garbled ? script.size : 0)); /* the column */
-        const char *path = read_string(&body);
+        read_skip(&body, 4); /* the column */
+        if (garbled && !(lines.count && skip_same_file(&body)))
+            read_skip(&body, script.size + 1);
+        const char *path = garbled ? SAME_FILE : read_string(&body);
         /* Once one entry is nonsense, none can be trusted. */
         if (body.failed || offset > UINT32_MAX) {
             array_free(&lines);
             break;
         }
-        if (!garbled && strcmp(path, SAME_FILE) != 0)
+        if (strcmp(path, SAME_FILE) != 0)
             file = path;
         array_push(&lines, (struct jit_line){offset, file, line, (uint32_t)lines.count});
     }

@@ -257,7 +257,7 @@ function outer() { let s = 0; for (let i = 0; i < 4000; i++) s += inner(5000); r
 outer();
 EOF
     perf record -q -N -k 1 -e cpu-clock:u -F 499 --call-graph dwarf,16384 -- \
-        node --perf-prof --no-turbo-inlining work.js
+        node --perf-prof --no-turbo-inlining --interpreted-frames-native-stack work.js
     run 0 perfatlas script -F ip,sym --no-inline
     squeeze <out | cut -d' ' -f2- | awk -v RS= '{ gsub("\n", ";"); print }' >stacks
     assert_has stacks '^[A-Za-z]+:\*inner [^;]*;[A-Za-z]+:.outer .*;node::Start;'
