@@ -4,7 +4,9 @@
 # Installs the optimised build under ./root, whatever prefix it was configured with.
 install_here() {
     need_plain_build
-    flock "$CACHE/install.lock" meson install -C "$PLAIN_BUILD" --no-rebuild --quiet --destdir "$PWD/root"
+    # As for a user, no perfatlas is on PATH yet.
+    PATH=${PATH#"$BUILD:"} flock "$CACHE/install.lock" \
+        meson install -C "$PLAIN_BUILD" --no-rebuild --quiet --destdir "$PWD/root"
     prefix=$(dirname "$(find "$PWD/root" -name bin)")
 }
 
