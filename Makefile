@@ -53,6 +53,7 @@ install: build/build.ninja
 	meson install -C build
 
 uninstall:
+	xargs -d '\n' rm -f <build/installed-manual.txt
 	ninja -C build uninstall
 
 deb:
