@@ -14,6 +14,7 @@
 
 /* How far perf's clock may be behind this machine's, with and without a check of the two. */
 enum { CHECKED_CLOCK_SLACK = 20 * 1000 * 1000, UNCHECKED_CLOCK_SLACK = 1000 * 1000 * 1000 };
+enum { LONGEST_TICK = 10 * 1000 * 1000 };
 enum { DRIFT_DIVISOR = 10000 }; /* the wall clock is steered, by up to about 100 ppm */
 enum { START_TIME_FIELD = 19 }; /* in /proc/PID/stat, counted from the one after the name */
 
@@ -240,7 +241,9 @@ static int64_t latest_clock_zero(struct host *host, const struct file *file, uin
     bool is_copy = created != host->recording_created;
     /* A copy's birth says nothing, but its last sample must still come shortly before its end. */
     bool fits = is_copy ? latest < estimate + UNCHECKED_CLOCK_SLACK : estimate + first >= created;
-    return fits ? MIN(latest, estimate) : latest;
+    /* A file's time can be a tick early, so `latest` does not overrule an estimate that is close.
+     */
+    return fits && estimate - LONGEST_TICK <= latest ? estimate : latest;
 }
 
 uint64_t host_modification_time(struct host *host, const struct file *file, int64_t modified,
