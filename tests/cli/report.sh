@@ -285,7 +285,8 @@ test_threads_do_not_change_reports() {
     done
 }
 
-# Only samples in the program: perf's names for the kernel depend on its version.
+# Only rows of the program: perf's names for the kernel depend on its version, and it can count a
+# sample that the filter rejects in the row of a caller.
 test_agrees_with_perf() {
     need_perf_record
     gcc -O1 -fno-omit-frame-pointer -o slower "$ROOT/tests/programs/report/slower.c"
@@ -294,10 +295,10 @@ test_agrees_with_perf() {
     for flags in '-g none -n' '--no-children -g folded,0' '--no-children -g graph,callee'; do
         # shellcheck disable=SC2086
         perf report --stdio --no-inline --symbols parse,check,print $flags \
-            2>/dev/null | rows | squeeze | sort >theirs
+            2>/dev/null | rows | sed '/ libc\.so/d' | squeeze | sort >theirs
         # shellcheck disable=SC2086
         perfatlas report --no-inline --symbols parse,check,print $flags |
-            rows | squeeze | sort >ours
+            rows | sed '/ libc\.so/d' | squeeze | sort >ours
         assert_has ours 'parse$'
         diff -u theirs ours
     done
