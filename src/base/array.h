@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/memory.h"
+#include "base/prefetch.h"
 
 #include <stdint.h>
 

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include "base/prefetch.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -39,7 +41,7 @@ static inline size_t table_home(const struct table *table, uint64_t key)
 static inline void table_prefetch(const struct table *table, uint64_t hash)
 {
     if (table->count)
-        __builtin_prefetch(&table->slots[table_home(table, hash)]);
+        prefetch(&table->slots[table_home(table, hash)]);
 }
 
 /* The value with this hash that `matches` accepts, or NULL. */

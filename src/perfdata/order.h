@@ -102,7 +102,7 @@ static inline void order_pop(struct order *order, struct record *record)
     entry->next = order->spares;
     order->spares = entry;
     if (next) {
-        __builtin_prefetch(next->next);
+        prefetch(next->next);
         order_replace_first(order, (struct run){next->record.time, run->number, next});
         return;
     }

@@ -8,7 +8,7 @@
 
 enum damage { DAMAGE_NONE, DAMAGE_CUT, DAMAGE_BAD_RECORD, DAMAGE_BAD_ZSTD, DAMAGE_ZSTD_BOMB };
 
-enum { PREFETCH_DISTANCE = 2048, CACHE_LINE = 64 };
+enum { PREFETCH_DISTANCE = 2048 };
 
 struct stream {
     struct input input;
@@ -64,8 +64,8 @@ static inline enum read_result stream_next(struct stream *stream, struct record 
     /* Each header tells where the next one is, so without this every record waits for memory. */
     size_t ahead = MAX(PREFETCH_DISTANCE, 4 * size);
     if (ahead + CACHE_LINE < buffer->unread.size) {
-        __builtin_prefetch(buffer->unread.data + ahead);
-        __builtin_prefetch(buffer->unread.data + ahead + CACHE_LINE);
+        prefetch(buffer->unread.data + ahead);
+        prefetch(buffer->unread.data + ahead + CACHE_LINE);
     }
     record->bytes = buffer_take(buffer, size);
     record->chunk = &buffer->window->chunk;

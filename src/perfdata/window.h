@@ -3,6 +3,7 @@
 
 #include "base/lock.h"
 #include "base/memory.h"
+#include "base/prefetch.h"
 #include "perfdata/record.h"
 
 struct window {

@@ -185,7 +185,7 @@ static void make_paths(struct builder *builder)
 {
     array_each (item, &builder->profile->stacks) {
         const struct profile_stack *soon = *array_ahead(&builder->profile->stacks, item, 8);
-        __builtin_prefetch(soon->frame);
+        prefetch(soon->frame);
         const struct profile_stack *stack = *item;
         struct path *caller =
             stack->caller ? builder->paths[stack->caller->index] : &builder->no_path;
@@ -376,9 +376,9 @@ struct histograms *histograms_create(const struct profile *profile,
         bundle_entry(&builder, entry);
     array_each (bundle, &builder.bundles) {
         const struct entry_bundle *soon = *array_ahead(&builder.bundles, bundle, 4);
-        __builtin_prefetch(soon->key.path);
-        __builtin_prefetch(soon->key.place);
-        __builtin_prefetch(soon->entry->stack);
+        prefetch(soon->key.path);
+        prefetch(soon->key.place);
+        prefetch(soon->entry->stack);
         count_bundle(&builder, *bundle, (size_t)(bundle - builder.bundles.items) + 1);
     }
     array_each (table, &result->tables)

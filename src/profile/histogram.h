@@ -97,11 +97,11 @@ static inline void prefetch_rows(const struct histogram *histogram, struct row *
 {
     const struct row *later = *array_ahead(&histogram->rows, current, 16);
     const struct row *soon = *array_ahead(&histogram->rows, current, 8);
-    __builtin_prefetch(later);
-    __builtin_prefetch(later->weights);
-    __builtin_prefetch(soon->place);
-    __builtin_prefetch(soon->place + histogram->options->order.count - 1);
-    __builtin_prefetch(soon->chains);
+    prefetch(later);
+    prefetch(later->weights);
+    prefetch(soon->place);
+    prefetch(soon->place + histogram->options->order.count - 1);
+    prefetch(soon->chains);
 }
 
 /* What rows are sorted and limited by. */

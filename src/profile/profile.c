@@ -370,9 +370,9 @@ bool profile_add(struct profile *profile, struct session *session,
     merge_events(&merge);
     array_reserve(&profile->entries, profile->entries.count + merge.counts.count);
     array_each (count, &merge.counts) {
-        __builtin_prefetch(*array_ahead(&merge.counts, count, 16));
-        __builtin_prefetch((*array_ahead(&merge.counts, count, 8))->key.stack);
-        __builtin_prefetch((*array_ahead(&merge.counts, count, 8))->key.class);
+        prefetch(*array_ahead(&merge.counts, count, 16));
+        prefetch((*array_ahead(&merge.counts, count, 8))->key.stack);
+        prefetch((*array_ahead(&merge.counts, count, 8))->key.class);
         merge_count(&merge, *count);
     }
     return true;

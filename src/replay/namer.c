@@ -42,10 +42,10 @@ static void prefetch_frame(const struct namer *namer, const struct item *item,
 void namer_look_ahead(const struct namer *namer, const struct batch *batch,
                       const struct item *current)
 {
-    enum { CACHE_LINE = 64, HEAD_BYTES = 512 };
+    enum { HEAD_BYTES = 512 };
     struct span bytes = array_ahead(&batch->items, current, 6)->record.bytes;
     for (size_t at = 0; at < MIN(bytes.size, HEAD_BYTES); at += CACHE_LINE)
-        __builtin_prefetch(bytes.data + at);
+        prefetch(bytes.data + at);
     prefetch_frame(namer, array_ahead(&batch->items, current, 4), PREFETCH_SLOT);
     prefetch_frame(namer, array_ahead(&batch->items, current, 2), PREFETCH_FRAME);
 }

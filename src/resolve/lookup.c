@@ -122,9 +122,9 @@ void lookup_prefetch(const struct lookup *lookup, const struct view *view, enum 
     struct cached_frame key = key_of(view, mode, address, false);
     const struct cache_set *set = &lookup->sets[set_of(&key)];
     if (step == PREFETCH_SLOT) {
-        __builtin_prefetch(set);
+        prefetch(set);
         return;
     }
     const struct frame *frame = set->newer.address == address ? set->newer.frame : set->older.frame;
-    __builtin_prefetch(frame);
+    prefetch(frame);
 }

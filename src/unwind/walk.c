@@ -3,7 +3,7 @@
 enum { NARROWEST_ARM64_ADDRESS = 39, STACK_SIZE_GUESS = 8 << 20 };
 /* A leaf needs no frame, and on ppc64 the C library calls the vdso without one. */
 enum { FLAT_STEP_LIMIT = 2 };
-enum { CACHE_LINE = 64, PREFETCH_SIZE = 512 };
+enum { PREFETCH_SIZE = 512 };
 
 /* A frame of the stack being walked. */
 struct position {
@@ -47,17 +47,16 @@ uint64_t plain_return_address(const struct arch *arch, const struct view *view, 
 }
 
 /* Each frame's place depends on the one before, so the reads would wait for memory in turn. */
-static inline __attribute__((always_inline)) void prefetch(const struct machine *machine,
-                                                           const struct trail *trail)
+static void prefetch_stack(const struct machine *machine, const struct trail *trail)
 {
     struct span stack = machine->stack;
     for (size_t offset = 0; offset < MIN(stack.size, PREFETCH_SIZE); offset += CACHE_LINE)
-        __builtin_prefetch(stack.data + offset);
+        prefetch(stack.data + offset);
     for (size_t i = 0; i < trail->count; i++) {
         uint64_t offset = trail->addresses[i] - machine->stack_address;
         if (offset >= PREFETCH_SIZE && offset < stack.size) {
-            __builtin_prefetch(stack.data + offset - 1);
-            __builtin_prefetch(stack.data + offset - CACHE_LINE);
+            prefetch(stack.data + offset - 1);
+            prefetch(stack.data + offset - CACHE_LINE);
         }
     }
 }
@@ -294,7 +293,7 @@ struct stack_end walk_user_stack(struct stack_builder *builder, const struct sam
     walk.unwinding = walk.arch->unwinding;
     load_machine(&walk, sample);
     struct trail *trail = &builder->trails[(uint32_t)sample->tid % TRAIL_COUNT];
-    prefetch(&walk.machine, trail);
+    prefetch_stack(&walk.machine, trail);
     trail->count = 0;
 
     struct position current = {.stack_floor = walk.machine.stack_address};
