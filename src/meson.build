@@ -3,8 +3,8 @@ subdir('render')
 # Each folder imports only from those before it.
 core_sources = files(
   'base/arena.c', 'base/array.c', 'base/build_id.c', 'base/error.c', 'base/file.c',
-  'base/lines.c', 'base/lock.c', 'base/memory.c', 'base/notes.c', 'base/reader.c',
-  'base/reason.c', 'base/table.c', 'base/text.c', 'base/workers.c',
+  'base/lines.c', 'base/lock.c', 'base/memory.c', 'base/notes.c', 'base/ordered.c',
+  'base/reader.c', 'base/reason.c', 'base/sort.c', 'base/table.c', 'base/text.c', 'base/workers.c',
 
   'arch/arch.c', 'arch/arm.c', 'arch/arm64.c', 'arch/arm_code.c', 'arch/i386.c', 'arch/ppc64.c',
   'arch/riscv64.c', 'arch/s390x.c', 'arch/sparc64.c', 'arch/x86_64.c', 'arch/x86_code.c',
@@ -52,7 +52,7 @@ core_sources = files(
   'disasm/capstone.c', 'disasm/computed_branch.c', 'disasm/disasm.c', 'disasm/encoding.c',
   'disasm/llvm.c', 'disasm/objdump.c',
 
-  'replay/feed.c', 'replay/filter.c', 'replay/infer_arch.c', 'replay/namer.c', 'replay/ordered.c',
+  'replay/feed.c', 'replay/filter.c', 'replay/infer_arch.c', 'replay/namer.c',
   'replay/replay.c', 'replay/session.c', 'replay/tally.c',
 
   'profile/call_graph.c', 'profile/change.c', 'profile/counter.c', 'profile/frame_class.c',
@@ -71,7 +71,7 @@ core_sources = files(
   'render/report_columns.c', 'render/report_text.c', 'render/script/branches.c',
   'render/script/data_source.c', 'render/script/fields.c', 'render/script/frames.c',
   'render/script/machine_state.c', 'render/script/script.c', 'render/script/side_band.c',
-  'render/script/tracepoint.c', 'render/stats.c',
+  'render/script/tracepoint.c', 'render/sink.c', 'render/stats.c',
 
   'explain/address.c', 'explain/address_text.c', 'explain/facts.c', 'explain/maps.c',
   'explain/maps_text.c', 'explain/summary.c', 'explain/summary_text.c',

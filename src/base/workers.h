@@ -21,5 +21,18 @@ bool thread_run_here(struct thread *thread, struct error *error);
 /* Waits, and returns the outcome of the work. */
 bool thread_join(struct thread *thread, struct error *error);
 
+/* Work that any number of threads share among themselves. */
+struct team {
+    bool (*work)(void *context, size_t member, struct error *error);
+    void (*on_failure)(void *context); /* optional, as above */
+    void *context;
+};
+
+/*
+ * Runs members 0 to `size` - 1 at once, the first on this thread. If the system refuses a thread,
+ * fewer run. The error is that of the first member that failed.
+ */
+bool team_run(const struct team *team, size_t size, struct error *error);
+
 /* The cores that this process may use. */
 unsigned available_cores(void);

@@ -66,7 +66,8 @@ static bool run_export(struct invocation *invocation, void *given, struct error 
     if (!load_profile(invocation, &counting, &profile, error))
         return false;
     note_if_empty(&profile);
-    AUTO_SINK struct sink sink = {invocation_write, invocation};
+    AUTO_SINK struct sink sink = {invocation_write, invocation,
+                                  profile.sessions.items[0]->options.jobs};
     if (is_pprof)
         return export_pprof(&sink, &profile, &options, error);
     if (!invocation->replay.filter.events.count)

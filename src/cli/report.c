@@ -276,7 +276,8 @@ static void add_preamble(struct report *report, struct text *text)
 
 static bool print_tables(struct report *report, struct error *error)
 {
-    AUTO_SINK struct sink sink = {invocation_write, report->invocation};
+    AUTO_SINK struct sink sink = {invocation_write, report->invocation,
+                                  report->sessions.items[0]->options.jobs};
     add_preamble(report, &sink.text);
     if (report->style.quiet)
         sink.text.size = 0;

@@ -1,86 +1,32 @@
 #include "image/range_index.h"
 
-#include <string.h>
+#include "base/sort.h"
 
-enum { FEW_BOUNDS = 48, RADIX = 256 };
-
-static void sort_by_insertion(uint64_t *values, size_t count)
+/* Makes the list of distinct bounds. Returns where each range's start and end are in it. */
+static size_t *collect_bounds(struct range_index *index, size_t *distinct)
 {
-    for (size_t i = 1; i < count; i++) {
-        uint64_t value = values[i];
-        size_t k = i;
-        for (; k && values[k - 1] > value; k--)
-            values[k] = values[k - 1];
-        values[k] = value;
+    size_t count = 2 * index->ranges.count;
+    AUTO_FREE struct keyed *sorted = memory_resize(NULL, count, sizeof *sorted);
+    for (size_t i = 0; i < count; i += 2) {
+        sorted[i] = (struct keyed){index->ranges.items[i / 2].start, i};
+        sorted[i + 1] = (struct keyed){index->ranges.items[i / 2].end, i + 1};
     }
-}
-
-/* By radix: qsort() would take most of the time that a large JIT map costs. */
-static void sort_addresses(uint64_t *values, size_t count)
-{
-    if (count <= FEW_BOUNDS) {
-        sort_by_insertion(values, count);
-        return;
-    }
-    uint64_t varying = 0;
-    bool sorted = true;
-    for (size_t i = 1; i < count; i++) {
-        varying |= values[i] ^ values[0];
-        sorted &= values[i - 1] <= values[i];
-    }
-    if (sorted)
-        return;
-    AUTO_FREE uint64_t *spare = memory_new(count, sizeof *spare);
-    for (unsigned shift = 0; shift < 64; shift += 8) {
-        if (!(varying >> shift & (RADIX - 1)))
-            continue;
-        size_t starts[RADIX + 1] = {0};
-        for (size_t i = 0; i < count; i++)
-            starts[(values[i] >> shift & (RADIX - 1)) + 1]++;
-        for (size_t digit = 1; digit < RADIX; digit++)
-            starts[digit] += starts[digit - 1];
-        for (size_t i = 0; i < count; i++)
-            spare[starts[values[i] >> shift & (RADIX - 1)]++] = values[i];
-        memcpy(values, spare, count * sizeof *values);
-    }
-}
-
-static size_t collect_bounds(struct range_index *index)
-{
-    uint64_t *bounds = index->bounds = memory_new(2 * index->ranges.count, sizeof *bounds);
-    size_t count = 0;
-    array_each (range, &index->ranges) {
-        bounds[count++] = range->start;
-        bounds[count++] = range->end;
-    }
-    sort_addresses(bounds, count);
-    size_t distinct = 0;
+    array_free(&index->ranges);
+    sort_by_key(sorted, count);
+    index->bounds = memory_resize(NULL, count, sizeof *index->bounds);
+    size_t *positions = memory_new(count, sizeof *positions);
     for (size_t i = 0; i < count; i++) {
-        if (!distinct || bounds[i] != bounds[distinct - 1])
-            bounds[distinct++] = bounds[i];
+        if (!i || sorted[i].key != sorted[i - 1].key)
+            index->bounds[(*distinct)++] = sorted[i].key;
+        positions[sorted[i].index] = *distinct - 1;
     }
-    return distinct;
+    return positions;
 }
 
 static size_t bounds_up_to(const uint64_t *bounds, size_t count, uint64_t address)
 {
     return array_count_up_to(bounds, count, sizeof *bounds, 0, address);
 }
-
-/* The position of an address that is a bound, which is often at or just after `guess`. */
-static size_t position_of(const uint64_t *bounds, size_t count, uint64_t address, size_t guess)
-{
-    for (size_t i = guess; i < MIN(count, guess + 2); i++) {
-        if (bounds[i] == address)
-            return i;
-    }
-    return bounds_up_to(bounds, count, address) - 1;
-}
-
-struct leaves {
-    size_t first;
-    size_t end;
-};
 
 /* Before `lists` exists, counts the nodes' entries; afterwards fills them in from the back. */
 static void enter(struct range_index *index, size_t node, size_t number)
@@ -91,11 +37,13 @@ static void enter(struct range_index *index, size_t node, size_t number)
         index->list_starts[node]++;
 }
 
-static void enter_all(struct range_index *index, const struct leaves *leaves)
+static void enter_all(struct range_index *index, const size_t *positions, size_t range_count,
+                      size_t first_leaf)
 {
-    for (size_t number = index->ranges.count; number; number--) {
-        size_t low = leaves[number - 1].first;
-        for (size_t high = leaves[number - 1].end; low < high; low /= 2, high /= 2) {
+    for (size_t number = range_count; number; number--) {
+        size_t low = first_leaf + positions[2 * number - 2];
+        size_t high = first_leaf + positions[2 * number - 1];
+        for (; low < high; low /= 2, high /= 2) {
             if (low & 1)
                 enter(index, low++, number);
             if (high & 1)
@@ -106,21 +54,16 @@ static void enter_all(struct range_index *index, const struct leaves *leaves)
 
 void range_index_finish(struct range_index *index)
 {
-    size_t count = collect_bounds(index);
-    AUTO_FREE struct leaves *leaves = memory_new(index->ranges.count, sizeof *leaves);
-    for (size_t i = 0, end = 0; i < index->ranges.count; i++) {
-        size_t first = position_of(index->bounds, count, index->ranges.items[i].start, end);
-        end = position_of(index->bounds, count, index->ranges.items[i].end, first + 1);
-        leaves[i] = (struct leaves){count + first, count + end};
-    }
+    size_t range_count = index->ranges.count;
+    size_t count = 0;
+    AUTO_FREE size_t *positions = collect_bounds(index, &count);
     index->list_starts = memory_new(2 * count + 1, sizeof *index->list_starts);
-    enter_all(index, leaves);
+    enter_all(index, positions, range_count, count);
     for (size_t node = 1; node <= 2 * count; node++)
         index->list_starts[node] += index->list_starts[node - 1];
     index->lists = memory_new(index->list_starts[2 * count], sizeof *index->lists);
-    enter_all(index, leaves);
+    enter_all(index, positions, range_count, count);
     index->bound_count = count;
-    array_free(&index->ranges);
 }
 
 void range_index_free(struct range_index *index)

@@ -1,60 +1,136 @@
+/* Sorts by one number at a time, the weakest first; names take part by their ranks. */
 #include "profile/row_order.h"
 
-/* What decides most comparisons, at hand without a visit to the row. The greater comes first. */
-struct ranked_row {
-    uint64_t period;
-    uint64_t nearness_to_root;
-    uint64_t self;
-    const struct cell *cells; /* a copy, beside those of the other rows */
-    struct row *row;
+#include "base/sort.h"
+
+struct sorting {
+    const struct histogram *histogram; /* its rows stay in order of appearance */
+    struct keyed *order;
+    uint64_t *values; /* of the next criterion, by row */
 };
 
-static int compare_weights(const struct ranked_row *a, const struct ranked_row *b, size_t events)
+static void sort_by_values(struct sorting *sorting)
 {
-    int order = ORDER(b->period, a->period);
-    for (size_t i = 1; !order && i < events; i++)
-        order = ORDER(row_period(b->row, i), row_period(a->row, i));
-    if (!order)
-        order = ORDER(b->nearness_to_root, a->nearness_to_root);
-    if (!order)
-        order = ORDER(b->self, a->self);
-    for (size_t i = 1; !order && i < events; i++)
-        order = ORDER(b->row->weights[i].self.period, a->row->weights[i].self.period);
-    return order;
+    size_t count = sorting->histogram->rows.count;
+    for (size_t i = 0; i < count; i++)
+        sorting->order[i].key = sorting->values[sorting->order[i].index];
+    sort_by_key(sorting->order, count);
 }
 
-static int compare_rows(const void *left, const void *right, void *context)
+/* Stands for the cells of a column that differ only in their numbers. */
+struct label {
+    const struct cell *cell;
+    size_t index;
+};
+
+typedef ARRAY(struct label *) label_list;
+
+static int compare_labels(const void *a, const void *b)
 {
-    const struct ranked_row *a = left, *b = right;
-    const struct histogram *histogram = context;
-    const struct sort_order *keys = &histogram->options->order;
-    int order = compare_weights(a, b, histogram->events.count);
-    for (size_t i = 0; !order && i < keys->count; i++) {
-        const struct cell *c = &a->cells[i], *d = &b->cells[i];
-        if (c->name != d->name || c->function != d->function || c->number != d->number)
-            order = cell_compare(c, d);
+    return cell_compare_names((*(struct label *const *)a)->cell, (*(struct label *const *)b)->cell);
+}
+
+/* Turns values that are indices of labels into ranks. */
+static void rank_values(struct sorting *sorting, label_list *labels)
+{
+    AUTO_FREE uint64_t *ranks = memory_new(labels->count, sizeof *ranks);
+    array_sort(labels, compare_labels);
+    uint64_t rank = 0;
+    array_each (label, labels) {
+        rank += label > labels->items && compare_labels(label - 1, label);
+        ranks[(*label)->index] = rank;
     }
-    return order ? order : ORDER(a->row->index, b->row->index);
+    for (size_t i = 0; i < sorting->histogram->rows.count; i++)
+        sorting->values[i] = ranks[sorting->values[i]];
+}
+
+static void sort_by_names(struct sorting *sorting, size_t key)
+{
+    struct arena arena = {0};
+    struct table known = {0};
+    label_list labels = {0};
+    array_each (row, &sorting->histogram->rows) {
+        const struct cell *cell = row_cell(*row, key);
+        uintptr_t identity = cell->function ? (uintptr_t)cell->function : (uintptr_t)cell->name;
+        struct label *label = table_get(&known, identity);
+        if (!label) {
+            label = ARENA_NEW(&arena, struct label);
+            *label = (struct label){.cell = cell, .index = labels.count};
+            table_add(&known, identity, label);
+            array_push(&labels, label);
+        }
+        sorting->values[(*row)->index] = label->index;
+    }
+    rank_values(sorting, &labels);
+    sort_by_values(sorting);
+    array_free(&labels);
+    table_free(&known);
+    arena_free(&arena);
+}
+
+static void sort_by_numbers(struct sorting *sorting, size_t key)
+{
+    array_each (row, &sorting->histogram->rows)
+        sorting->values[(*row)->index] = row_cell(*row, key)->number;
+    sort_by_values(sorting);
+}
+
+/* Functions go by their names first, and tasks by their numbers. */
+static void sort_by_cells(struct sorting *sorting, size_t key)
+{
+    bool is_function = row_cell(sorting->histogram->rows.items[0], key)->function;
+    if (is_function)
+        sort_by_numbers(sorting, key);
+    sort_by_names(sorting, key);
+    if (!is_function)
+        sort_by_numbers(sorting, key);
+}
+
+static void sort_descending(struct sorting *sorting,
+                            uint64_t (*measure)(const struct row *row, size_t event),
+                            size_t event_count)
+{
+    for (size_t event = event_count; event--;) {
+        array_each (row, &sorting->histogram->rows)
+            sorting->values[(*row)->index] = ~measure(*row, event);
+        sort_by_values(sorting);
+    }
+}
+
+static uint64_t own_period(const struct row *row, size_t event)
+{
+    return row->weights[event].self.period;
+}
+
+static uint64_t nearness_to_root(const struct row *row, size_t event)
+{
+    (void)event;
+    return row->histogram->options->callee_first ? ~row->longest_chain : row->longest_chain;
 }
 
 void histogram_sort(struct histogram *histogram)
 {
-    const struct histogram_options *options = histogram->options;
     size_t count = histogram->rows.count;
-    AUTO_FREE struct ranked_row *ranked = memory_new(count, sizeof *ranked);
-    size_t keys = options->order.count;
-    AUTO_FREE struct cell *cells = memory_resize(NULL, count, keys * sizeof *cells);
-    for (size_t i = 0; i < count; i++) {
-        prefetch_rows(histogram, &histogram->rows.items[i]);
-        struct row *row = histogram->rows.items[i];
-        for (size_t key = 0; key < keys; key++)
-            cells[i * keys + key] = *row_cell(row, key);
-        uint32_t length = options->children ? row->longest_chain : 0;
-        ranked[i] =
-            (struct ranked_row){row_period(row, 0), options->callee_first ? ~length : length,
-                                row->weights[0].self.period, &cells[i * keys], row};
-    }
-    qsort_r(ranked, count, sizeof *ranked, compare_rows, histogram);
+    if (!count)
+        return;
+    AUTO_FREE struct keyed *order = memory_new(count, sizeof *order);
+    AUTO_FREE uint64_t *values = memory_new(count, sizeof *values);
+    struct sorting sorting = {histogram, order, values};
     for (size_t i = 0; i < count; i++)
-        histogram->rows.items[i] = ranked[i].row;
+        order[i].index = i;
+
+    for (size_t key = histogram->options->order.count; key--;)
+        sort_by_cells(&sorting, key);
+    if (histogram->options->children) {
+        sort_descending(&sorting, own_period, histogram->events.count);
+        sort_descending(&sorting, nearness_to_root, 1);
+    }
+    sort_descending(&sorting, row_period, histogram->events.count);
+
+    struct row **sorted = memory_new(count, sizeof *sorted);
+    for (size_t i = 0; i < count; i++)
+        sorted[i] = histogram->rows.items[order[i].index];
+    free(histogram->rows.items);
+    histogram->rows.items = sorted;
+    histogram->rows.capacity = count;
 }

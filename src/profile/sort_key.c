@@ -334,15 +334,8 @@ static int compare_names(const char *a, const char *b)
     return a && b ? strcmp(a, b) : ORDER(!a, !b);
 }
 
-int cell_compare(const struct cell *a, const struct cell *b)
+int cell_compare_names(const struct cell *a, const struct cell *b)
 {
-    if (a->function && a->function == b->function)
-        return ORDER(a->number, b->number);
-    /* Tasks go by their number, and functions by their name. */
-    int order = a->function ? 0 : ORDER(a->number, b->number);
-    if (!order)
-        order = compare_names(a->name, b->name);
-    if (!order && a->function)
-        order = compare_names(a->function->object, b->function->object);
-    return order ? order : ORDER(a->number, b->number);
+    int order = compare_names(a->name, b->name);
+    return !order && a->function ? compare_names(a->function->object, b->function->object) : order;
 }

@@ -59,7 +59,8 @@ unsigned sort_order_needs(const struct sort_order *order);
 /* The position of the key with this name, or -1. */
 int sort_order_find(const struct sort_order *order, const char *name);
 
-int cell_compare(const struct cell *a, const struct cell *b);
+/* Of one column; their numbers play no part. */
+int cell_compare_names(const struct cell *a, const struct cell *b);
 struct cell symbol_cell(struct cell_maker *maker, const struct cell_subject *subject);
 /* "FILE:LINE", interned; NULL if unknown. */
 const char *source_line_text(struct cell_maker *maker, const struct cell_subject *subject);

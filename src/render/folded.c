@@ -211,8 +211,14 @@ static void sort_lines(struct folder *folder)
     array_sort(&folder->lines, compare_lines);
 }
 
-static void add_line(struct text *text, const struct folded_line *line)
+static void add_line(void *context, size_t thread, size_t index, struct text *text)
 {
+    (void)thread;
+    const struct folder *folder = context;
+    struct folded_line *const *item = &folder->lines.items[index];
+    prefetch(*array_ahead(&folder->lines, item, 8));
+    prefetch((*array_ahead(&folder->lines, item, 4))->fold);
+    const struct folded_line *line = *item;
     text_add_bytes(text, line->thread->text, line->thread->size);
     char *start = text_room(text, line->fold->text_size);
     for (const struct fold *fold = line->fold; fold->label; fold = fold->caller) {
@@ -232,10 +238,5 @@ bool export_folded(struct sink *sink, const struct profile *profile,
     AUTO(folder_free) struct folder folder = {options};
     fold_profile(&folder, profile);
     sort_lines(&folder);
-    array_each (line, &folder.lines) {
-        add_line(&sink->text, *line);
-        if (!sink_flush_if_full(sink, error))
-            return false;
-    }
-    return sink_flush(sink, error);
+    return sink_add_items(sink, (struct sink_items){folder.lines.count, add_line, &folder}, error);
 }

@@ -83,22 +83,46 @@ static void add_row(struct text *text, const struct row *row, const struct colum
     text_add_char(text, '\n');
 }
 
+struct table_printer {
+    const struct histogram *histogram;
+    const struct report_style *style;
+    struct columns columns;
+    struct call_graph *graphs; /* working space for each thread */
+};
+
+static void add_row_and_graph(void *context, size_t thread, size_t index, struct text *text)
+{
+    const struct table_printer *printer = context;
+    struct row *const *row = &printer->histogram->rows.items[index];
+    prefetch_rows(printer->histogram, row);
+    add_row(text, *row, &printer->columns, printer->style);
+    graph_add_text(text, &printer->graphs[thread], *row, &printer->style->graph);
+}
+
+static size_t count_shown_rows(const struct histogram *histogram, const struct report_style *style)
+{
+    size_t low = 0;
+    for (size_t high = histogram->rows.count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (row_is_shown(histogram->rows.items[middle], style))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 bool report_write_table(struct sink *sink, const struct histogram *histogram,
                         const struct report_style *style, struct error *error)
 {
-    struct columns columns = report_columns(histogram, style);
+    AUTO_FREE struct call_graph *graphs = memory_new(sink_threads(sink), sizeof *graphs);
+    struct table_printer printer = {histogram, style, report_columns(histogram, style), graphs};
     if (!style->quiet)
-        add_heading(&sink->text, histogram, &columns, style);
-    AUTO(call_graph_free) struct call_graph graph = {0};
-    array_each (row, &histogram->rows) {
-        prefetch_rows(histogram, row);
-        if (!row_is_shown(*row, style))
-            break;
-        add_row(&sink->text, *row, &columns, style);
-        graph_add_text(&sink->text, &graph, *row, &style->graph);
-        if (!sink_flush_if_full(sink, error))
-            return false;
-    }
+        add_heading(&sink->text, histogram, &printer.columns, style);
+    struct sink_items rows = {count_shown_rows(histogram, style), add_row_and_graph, &printer};
+    bool written = sink_add_items(sink, rows, error);
+    for (size_t i = 0; i < sink_threads(sink); i++)
+        call_graph_free(&graphs[i]);
     text_add(&sink->text, "\n\n");
-    return true;
+    return written;
 }

@@ -4,15 +4,14 @@
  */
 #include "replay/replay.h"
 
+#include "base/ordered.h"
 #include "base/workers.h"
 #include "replay/namer.h"
-#include "replay/ordered.h"
 #include "unwind/stack.h"
 
 #include <inttypes.h>
 
-/* Batches are sized so that their text stays in a core's cache. */
-enum { SMALLEST_BATCH = 16, LARGEST_BATCH = 2048, BATCH_TEXT = 512 << 10, BATCHES_AHEAD = 4 };
+enum { SMALLEST_BATCH = 16 };
 
 struct pipeline {
     struct session *session;
@@ -30,7 +29,6 @@ struct pipeline {
 
 struct worker {
     struct pipeline *pipeline;
-    struct thread thread;
     struct namer namer;
     struct batch batch;
     struct text out;
@@ -71,23 +69,18 @@ static void consume_batch(struct worker *worker)
     }
 }
 
-static size_t next_batch_size(size_t items, size_t text_size)
+static bool work(void *context, size_t member, struct error *error)
 {
-    size_t fitting = MIN(items * 2, items * BATCH_TEXT / MAX(text_size, 1));
-    return MAX(MIN(fitting, LARGEST_BATCH), SMALLEST_BATCH);
-}
-
-static bool work(void *context, struct error *error)
-{
-    struct worker *worker = context;
-    struct pipeline *pipeline = worker->pipeline;
+    struct pipeline *pipeline = context;
+    struct worker *worker = &pipeline->workers[member];
     for (size_t limit = SMALLEST_BATCH;;) {
         if (!take_batch(worker, limit, error))
             return false;
         if (!worker->batch.items.count)
             return true;
         consume_batch(worker);
-        limit = next_batch_size(worker->batch.items.count, worker->out.size);
+        limit =
+            MAX(ordered_next_batch_size(worker->batch.items.count, &worker->out), SMALLEST_BATCH);
         batch_clear(&worker->batch);
         if (pipeline->output.write &&
             !ordered_deliver(&pipeline->output, worker->batch.number, &worker->out, error))
@@ -98,7 +91,7 @@ static bool work(void *context, struct error *error)
 
 static void stop_all(void *context)
 {
-    struct pipeline *pipeline = ((struct worker *)context)->pipeline;
+    struct pipeline *pipeline = context;
     pipeline->stopped = true;
     ordered_stop(&pipeline->output);
 }
@@ -107,27 +100,11 @@ static void prepare_worker(struct pipeline *pipeline, struct worker *worker)
 {
     const struct consumer *consumer = pipeline->consumer;
     worker->pipeline = pipeline;
-    worker->thread = (struct thread){.work = work, .on_failure = stop_all, .context = worker};
     namer_start(&worker->namer, pipeline->session, pipeline->options, &pipeline->filter);
     worker->state = consumer->start_worker
                         ? consumer->start_worker(consumer->context, worker->namer.lookup)
                         : consumer->context;
     worker->has_state = true;
-}
-
-static bool run_workers(struct pipeline *pipeline, struct error *error)
-{
-    struct worker *workers = pipeline->workers;
-    for (size_t i = 0; i < pipeline->worker_count; i++)
-        prepare_worker(pipeline, &workers[i]);
-    /* If the system refuses a thread, fewer do the same work. */
-    size_t started = 1;
-    while (started < pipeline->worker_count && thread_start(&workers[started].thread, NULL))
-        started++;
-    bool succeeded = thread_run_here(&workers[0].thread, error);
-    for (size_t i = 1; i < started; i++)
-        succeeded &= thread_join(&workers[i].thread, succeeded ? error : NULL);
-    return succeeded;
 }
 
 static bool run(void *context, struct error *error)
@@ -140,8 +117,10 @@ static bool run(void *context, struct error *error)
     size_t count = pipeline->options->one_thread ? 1 : session->options.jobs;
     pipeline->workers = memory_new(count, sizeof *pipeline->workers);
     pipeline->worker_count = count;
-    ordered_start(&pipeline->output, BATCHES_AHEAD * count);
-    return run_workers(pipeline, error);
+    ordered_start(&pipeline->output, count);
+    for (size_t i = 0; i < count; i++)
+        prepare_worker(pipeline, &pipeline->workers[i]);
+    return team_run(&(struct team){work, stop_all, pipeline}, count, error);
 }
 
 static void finish(struct pipeline *pipeline, struct tally_sheet *sheet)

@@ -1,6 +1,7 @@
 #include "base/array.h"
 #include "base/lines.h"
 #include "base/lock.h"
+#include "base/sort.h"
 #include "base/table.h"
 #include "base/text.h"
 #include "render/script/address.h"
@@ -150,12 +151,39 @@ static void running_out_of_memory_is_an_error_that_frees_locks(void **state)
     pthread_mutex_unlock(&lock.mutex);
 }
 
+static int compare_keyed(const void *left, const void *right)
+{
+    const struct keyed *a = left, *b = right;
+    return a->key != b->key ? ORDER(a->key, b->key) : ORDER(a->index, b->index);
+}
+
+static void sorting_by_key_is_stable_and_agrees_with_qsort(void **state)
+{
+    (void)state;
+    static const uint64_t masks[] = {0, 1, 0x1f8, 0xff00ff, 0x8000000000000001, UINT64_MAX};
+    static const size_t counts[] = {0, 1, 2, 48, 49, 3000};
+    static struct keyed ours[3000], expected[3000];
+    uint64_t seed = 1;
+    for (size_t round = 0; round < COUNT_OF(masks) * COUNT_OF(counts); round++) {
+        size_t count = counts[round % COUNT_OF(counts)];
+        for (size_t i = 0; i < count; i++) {
+            uint64_t key = hash_mix(0, next_random(&seed)) & masks[round / COUNT_OF(counts)];
+            ours[i] = expected[i] = (struct keyed){key, i};
+        }
+        sort_by_key(ours, count);
+        qsort(expected, count, sizeof *expected, compare_keyed);
+        for (size_t i = 0; i < count; i++)
+            assert_int_equal(compare_keyed(&ours[i], &expected[i]), 0);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(reader_fails_for_good_past_the_end),
         cmocka_unit_test(leb128_gives_the_dwarf_standards_examples),
         cmocka_unit_test(table_agrees_with_an_array),
+        cmocka_unit_test(sorting_by_key_is_stable_and_agrees_with_qsort),
         cmocka_unit_test(numbers_print_as_printf_prints_them),
         cmocka_unit_test(control_characters_and_bad_utf8_are_escaped),
         cmocka_unit_test(shell_words_are_quoted),

@@ -18,8 +18,10 @@ struct ordered_output {
     ARRAY(struct text) spare;
 };
 
-/* Workers may be `window` batches ahead of the output before they wait. */
-void ordered_start(struct ordered_output *output, size_t window);
+/* Each worker may be a few batches ahead of the output before it waits. */
+void ordered_start(struct ordered_output *output, size_t workers);
+/* After `items` gave this text: how many to take, so that their text stays in a core's cache. */
+size_t ordered_next_batch_size(size_t items, const struct text *text);
 /* Takes the text of batch `number`, and leaves `text` empty. False if a write fails. */
 bool ordered_deliver(struct ordered_output *output, uint64_t number, struct text *text,
                      struct error *error);

@@ -1,15 +1,24 @@
-#include "replay/ordered.h"
+#include "base/ordered.h"
+
+enum { LARGEST_BATCH = 2048, BATCH_TEXT = 512 << 10, BATCHES_AHEAD = 4 };
 
 struct waiting_text {
     struct text text;
     bool ready;
 };
 
-void ordered_start(struct ordered_output *output, size_t window)
+void ordered_start(struct ordered_output *output, size_t workers)
 {
+    size_t window = BATCHES_AHEAD * workers;
     output->waiting = memory_new(window, sizeof *output->waiting);
     output->window = window;
     array_reserve(&output->spare, window + 1);
+}
+
+size_t ordered_next_batch_size(size_t items, const struct text *text)
+{
+    size_t fitting = MIN(items * 2, items * BATCH_TEXT / MAX(text->size, 1));
+    return MAX(MIN(fitting, LARGEST_BATCH), 1);
 }
 
 /* True if it is this batch's turn. Otherwise its text is left for the worker whose turn it is. */

@@ -1,0 +1,13 @@
+/* Sorting by numbers, in linear time. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct keyed {
+    uint64_t key;
+    size_t index; /* of whatever is being sorted */
+};
+
+/* Stable, so sorting by each criterion in turn, the weakest first, sorts by them all. */
+void sort_by_key(struct keyed *items, size_t count);
