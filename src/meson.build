@@ -31,7 +31,8 @@ core_sources = files(
   'locate/live_core.c', 'locate/locate.c', 'locate/manifest.c', 'locate/path_history.c',
   'locate/process_files.c', 'locate/programs.c', 'locate/tarball.c', 'locate/vdso.c',
 
-  'resolve/anonymous.c', 'resolve/binary.c', 'resolve/demangle.c', 'resolve/frame_store.c',
+  'resolve/anonymous.c', 'resolve/binary.c', 'resolve/demangle.c', 'resolve/frame_store.c', 'resolve/frame_table.c',
+ 
   'resolve/hint.c', 'resolve/hinted_files.c', 'resolve/hints.c', 'resolve/jit_dumps.c',
   'resolve/jit_maps.c', 'resolve/kernel.c', 'resolve/kernel_bpf.c', 'resolve/kernel_bytes.c',
   'resolve/kernel_entries.c', 'resolve/kernel_image.c', 'resolve/kernel_module.c',

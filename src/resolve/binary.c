@@ -279,8 +279,8 @@ enum reason binary_symbol(struct binary *binary, uint64_t address, struct symbol
 {
     const struct symbol *found = symbol_table_find(symbols_of(binary), address);
     /* Linkers have their own words: _PROCEDURE_LINKAGE_TABLE_, __plt_NAME, 1b.plt_call.NAME. */
-    if ((!found || found->is_untyped || found->is_data || strstr(found->name, "plt_")) &&
-        plt_holds(binary->loaded.image, address)) {
+    if (plt_holds(binary->loaded.image, address) &&
+        (!found || found->is_untyped || found->is_data || strstr(found->name, "plt_"))) {
         const struct symbol *stub = symbol_table_find(stubs_of(binary), address);
         found = stub ? stub : found;
     }

@@ -5,21 +5,23 @@
 #include "resolve/frame_store.h"
 
 #include "resolve/demangle.h"
+#include "resolve/frame_table.h"
 #include "resolve/kernel_entries.h"
 
-enum { SHARD_BITS = 4, INLINE_DEPTH_LIMIT = 256 };
+enum { SHARD_BITS = 4, RECENT_COUNT = 8192, INLINE_DEPTH_LIMIT = 256 };
 
 struct shard {
     struct lock lock;
     struct arena arena;
-    struct table frames;
     struct table functions;
     struct table names;
 };
 
 struct frame_store {
     bool demangling;
-    _Atomic uint32_t frame_count;
+    /* By object and start. Most new frames are in a known function, which then costs no lock. */
+    _Atomic(const struct function *) recent_functions[RECENT_COUNT];
+    struct frame_table frames;
     _Atomic uint32_t function_count;
     struct shard shards[1 << SHARD_BITS];
 };
@@ -44,11 +46,11 @@ void frame_store_destroy(struct frame_store *store)
         return;
     for (struct shard *shard = store->shards; shard < store->shards + COUNT_OF(store->shards);
          shard++) {
-        table_free(&shard->frames);
         table_free(&shard->functions);
         table_free(&shard->names);
         arena_free(&shard->arena);
     }
+    frame_table_free(&store->frames);
     free(store);
 }
 
@@ -124,13 +126,19 @@ static const struct function *intern_function(struct frame_store *store, struct 
 const struct function *frame_store_function(struct frame_store *store, struct object *object,
                                             const struct symbol *symbol)
 {
+    size_t slot = hash_mix((uintptr_t)object << 16, symbol->start) % RECENT_COUNT;
+    const struct function *function = store->recent_functions[slot];
+    if (function && function->object == object && function->start == symbol->start &&
+        same_string(function->raw_name, symbol->name))
+        return function;
+
     struct function wanted = {.object = object,
                               .start = symbol->start,
                               .size = symbol->size,
                               .is_thumb = symbol->is_thumb,
                               .is_interrupt_entry = object->kind == OBJECT_KERNEL &&
                                                     kernel_is_interrupt_entry(symbol->name)};
-    return intern_function(store, wanted, symbol->name);
+    return store->recent_functions[slot] = intern_function(store, wanted, symbol->name);
 }
 
 /* An address inside the instruction that the frame stands for. */
@@ -140,21 +148,6 @@ static uint64_t instruction_address(const struct frame *frame)
     if (!frame->is_return || (arch && arch->saves_call_address))
         return frame->address;
     return (arch && arch->mode_in_low_bit ? frame->address & ~UINT64_C(1) : frame->address) - 1;
-}
-
-/* A frame, with the doubt that its place had, which is part of its identity. */
-struct placed_frame {
-    struct frame frame;
-    enum reason place_doubt;
-};
-
-static bool is_same_frame(const void *value, const void *wanted)
-{
-    const struct placed_frame *a = value;
-    const struct placed_frame *b = wanted;
-    return a->frame.object == b->frame.object && a->frame.address == b->frame.address &&
-           a->frame.file_offset == b->frame.file_offset &&
-           a->frame.is_return == b->frame.is_return && a->place_doubt == b->place_doubt;
 }
 
 const struct frame *frame_store_frame(struct frame_store *store, const struct place *place,
@@ -168,12 +161,9 @@ const struct frame *frame_store_frame(struct frame_store *store, const struct pl
                   .file_offset = place->file_offset},
         .place_doubt = place->doubt,
     };
-    uint64_t hash = hash_mix(hash_mix((uintptr_t)place->object, is_return), place->address);
-    hash = hash_mix(hash, place->file_offset);
-    struct shard *shard = shard_of(store, hash);
-    struct placed_frame *placed = find_locked(shard, &shard->frames, hash, is_same_frame, &wanted);
-    if (placed)
-        return &placed->frame;
+    const struct frame *known = frame_table_find(&store->frames, &wanted);
+    if (known)
+        return known;
 
     struct naming naming = object_name(place->object, instruction_address(&wanted.frame));
     wanted.frame.missing = naming.missing;
@@ -181,16 +171,7 @@ const struct frame *frame_store_frame(struct frame_store *store, const struct pl
         wanted.frame.function = frame_store_function(store, place->object, &naming.symbol);
         wanted.frame.doubt = place->doubt ? place->doubt : naming.doubt;
     }
-
-    LOCKED(&shard->lock);
-    placed = table_find(&shard->frames, hash, is_same_frame, &wanted);
-    if (!placed) {
-        placed = ARENA_NEW(&shard->arena, struct placed_frame);
-        *placed = wanted;
-        placed->frame.id = store->frame_count++;
-        table_add(&shard->frames, hash, placed);
-    }
-    return &placed->frame;
+    return frame_table_intern(&store->frames, &wanted);
 }
 
 /* What the DWARF says of one level, with its strings interned. */
@@ -247,8 +228,7 @@ const struct frame_source *frame_store_source(struct frame_store *store, const s
         source->lines[i] = (struct frame_line){frame, levels[i].file, levels[i].line};
         if (!levels[i].inlined)
             continue;
-        struct frame *inlined = arena_copy(&shard->arena, frame, sizeof *frame);
-        inlined->id = store->frame_count++;
+        struct frame *inlined = frame_table_copy(&store->frames, frame);
         inlined->function = levels[i].inlined;
         source->lines[i].frame = inlined;
         /* An inlined frame's own source is its one line. */

@@ -1,6 +1,7 @@
 #include "resolve/lookup.h"
 
-enum { SET_BITS = 15, SET_SIZE = 64 };
+/* The cache starts small, since fresh memory costs a short run more than misses do. */
+enum { FIRST_SET_BITS = 9, GROWTH_BITS = 2, MOST_SET_BITS = 15 };
 
 /* Spaces are immutable, so their addresses stand for their contents. */
 struct cached_frame {
@@ -25,23 +26,35 @@ struct timed_frame {
 
 struct lookup {
     struct resolver *resolver;
-    struct cache_set *sets;    /* aligned, within `storage` */
-    struct timed_frame *timed; /* one for each set; NULL until there is such code */
-    char storage[(SET_SIZE << SET_BITS) + SET_SIZE];
+    struct cache_set *sets; /* aligned, within `storage` */
+    unsigned set_bits;
+    size_t additions; /* since it last grew */
+    char *storage;
+    struct timed_frame *timed; /* 1 << MOST_SET_BITS; NULL until there is such code */
 };
+
+static void allocate_sets(struct lookup *lookup, unsigned bits)
+{
+    lookup->storage = memory_new(1, (sizeof *lookup->sets << bits) + CACHE_LINE);
+    lookup->sets = (void *)(lookup->storage + -(uintptr_t)lookup->storage % CACHE_LINE);
+    lookup->set_bits = bits;
+    lookup->additions = 0;
+}
 
 struct lookup *lookup_create(struct resolver *resolver)
 {
     struct lookup *lookup = NEW(struct lookup);
     lookup->resolver = resolver;
-    lookup->sets = (void *)(lookup->storage + -(uintptr_t)lookup->storage % SET_SIZE);
+    allocate_sets(lookup, FIRST_SET_BITS);
     return lookup;
 }
 
 void lookup_destroy(struct lookup *lookup)
 {
-    if (lookup)
-        free(lookup->timed);
+    if (!lookup)
+        return;
+    free(lookup->timed);
+    free(lookup->storage);
     free(lookup);
 }
 
@@ -62,10 +75,34 @@ static inline struct cached_frame key_of(const struct view *view, enum cpu_mode 
     };
 }
 
-static inline size_t set_of(const struct cached_frame *key)
+static inline size_t index_of(const struct cached_frame *key, unsigned bits)
 {
     return (size_t)((((key->user + key->kernel) << 16) + key->address) * 0x9e3779b97f4a7c15U >>
-                    (64 - SET_BITS));
+                    (64 - bits));
+}
+
+static inline struct cache_set *set_of(const struct lookup *lookup, const struct cached_frame *key)
+{
+    return &lookup->sets[index_of(key, lookup->set_bits)];
+}
+
+static void remember(struct lookup *lookup, const struct cached_frame *cached)
+{
+    if (!cached->frame)
+        return;
+    struct cache_set *set = set_of(lookup, cached);
+    *set = (struct cache_set){*cached, set->newer};
+}
+
+static void grow(struct lookup *lookup)
+{
+    struct lookup old = *lookup;
+    allocate_sets(lookup, old.set_bits + GROWTH_BITS);
+    for (size_t i = 0; i < (size_t)1 << old.set_bits; i++) {
+        remember(lookup, &old.sets[i].older);
+        remember(lookup, &old.sets[i].newer);
+    }
+    free(old.storage);
 }
 
 /* No key is all zeros, so an empty slot answers nothing. */
@@ -80,7 +117,7 @@ resolve_missed(struct lookup *lookup, const struct view *view, enum cpu_mode mod
                bool is_return)
 {
     struct cached_frame key = key_of(view, mode, address, is_return);
-    size_t index = set_of(&key);
+    size_t index = index_of(&key, MOST_SET_BITS);
     const struct timed_frame *timed = lookup->timed ? &lookup->timed[index] : NULL;
     if (timed && answers(&timed->cached, &key) && timed->from <= view->time &&
         view->time < timed->until)
@@ -96,10 +133,12 @@ resolve_missed(struct lookup *lookup, const struct view *view, enum cpu_mode mod
 
     if (place.depends_on_time) {
         if (!lookup->timed)
-            lookup->timed = memory_new(1 << SET_BITS, sizeof *lookup->timed);
+            lookup->timed = memory_new(1 << MOST_SET_BITS, sizeof *lookup->timed);
         lookup->timed[index] = (struct timed_frame){key, place.valid_from, place.valid_until};
     } else {
-        lookup->sets[index] = (struct cache_set){key, lookup->sets[index].newer};
+        if (lookup->set_bits < MOST_SET_BITS && ++lookup->additions >> lookup->set_bits)
+            grow(lookup);
+        remember(lookup, &key);
     }
     return key.frame;
 }
@@ -108,7 +147,7 @@ const struct frame *lookup_frame(struct lookup *lookup, const struct view *view,
                                  uint64_t address, bool is_return)
 {
     struct cached_frame key = key_of(view, mode, address, is_return);
-    const struct cache_set *set = &lookup->sets[set_of(&key)];
+    const struct cache_set *set = set_of(lookup, &key);
     if (answers(&set->newer, &key))
         return set->newer.frame;
     if (answers(&set->older, &key))
@@ -120,7 +159,7 @@ void lookup_prefetch(const struct lookup *lookup, const struct view *view, enum 
                      uint64_t address, enum prefetch_step step)
 {
     struct cached_frame key = key_of(view, mode, address, false);
-    const struct cache_set *set = &lookup->sets[set_of(&key)];
+    const struct cache_set *set = set_of(lookup, &key);
     if (step == PREFETCH_SLOT) {
         prefetch(set);
         return;
