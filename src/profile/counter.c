@@ -1,6 +1,6 @@
 #include "profile/counter.h"
 
-_Static_assert(sizeof(struct count_key) == 6 * sizeof(void *) + 8, "count_key has padding");
+#include "base/sort.h"
 
 struct counter *counter_create(const struct profile_options *options, struct lookup *lookup,
                                struct frame_classes *of_samples, struct frame_classes *of_stacks)
@@ -13,15 +13,21 @@ struct counter *counter_create(const struct profile_options *options, struct loo
     return counter;
 }
 
-void counter_destroy(struct counter *counter)
+static void free_indexes(struct counter *counter)
 {
     classifier_free(&counter->of_samples);
     classifier_free(&counter->of_stacks);
     table_free(&counter->stack_table);
     table_free(&counter->count_table);
-    array_free(&counter->counts);
+    array_free(&counter->latest_counts);
     array_free(&counter->stacks);
     array_free(&counter->calls);
+}
+
+void counter_destroy(struct counter *counter)
+{
+    free_indexes(counter);
+    array_free(&counter->counts);
     arena_free(&counter->arena);
     free(counter);
 }
@@ -100,36 +106,54 @@ static struct counted_stack *intern_stack(struct counter *counter,
 
 static bool has_key(const void *count, const void *key)
 {
-    return memcmp(&((const struct count *)count)->key, key, sizeof(struct count_key)) == 0;
+    const struct count_key *a = &((const struct count *)count)->key, *b = key;
+    return a->class == b->class && a->stack == b->stack && a->thread == b->thread &&
+           a->event == b->event && a->target == b->target && a->end_object == b->end_object &&
+           a->cpu == b->cpu && a->cycles == b->cycles && a->end_reason == b->end_reason &&
+           a->flags == b->flags;
 }
 
-static struct count *intern_count(struct counter *counter, const struct count_key *key)
+static uint64_t hash_key(const struct count_key *key)
 {
     uint64_t hash = fold((uintptr_t)key->event, (uintptr_t)key->thread);
-    hash = fold(fold(hash, (uintptr_t)key->class), key->stack ? key->stack->call.hash : 0);
+    hash = fold(fold(hash, (uintptr_t)key->class), (uintptr_t)key->stack);
     hash = fold(fold(hash, (uintptr_t)key->target), (uintptr_t)key->end_object);
-    hash = fold(hash, (uint64_t)key->cpu << 16 | key->cycles);
-    struct count *count = table_find(&counter->count_table, hash, has_key, key);
-    if (count)
-        return count;
-    count = ARENA_NEW(&counter->arena, struct count);
-    count->key = *key;
-    count->sequence = UINT64_MAX;
-    table_add(&counter->count_table, hash, count);
-    array_push(&counter->counts, count);
-    return count;
+    return fold(hash, (uint64_t)key->cpu << 16 | key->cycles);
 }
 
-static void add_count(struct counter *counter, const struct count_key *key,
-                      const struct named_sample *sample, uint64_t period, size_t branch_number)
+static struct count *find_count(const struct counter *counter, const struct count_key *key)
 {
-    struct count *count = intern_count(counter, key);
-    weight_add(&count->weight, (struct weight){1, period});
-    if (sample->sequence < count->sequence) {
-        count->sequence = sample->sequence;
-        count->view = sample->view;
-        count->branch_number = (uint32_t)branch_number;
+    if (key->stack && (!key->stack->first_count || has_key(key->stack->first_count, key)))
+        return key->stack->first_count;
+    return table_find(&counter->count_table, hash_key(key), has_key, key);
+}
+
+static void index_count(struct counter *counter, struct count *count)
+{
+    struct counted_stack *stack = count->key.stack;
+    if (stack && !stack->first_count)
+        stack->first_count = count;
+    else
+        table_add(&counter->count_table, hash_key(&count->key), count);
+}
+
+/* A worker sees its samples in order, so the one that makes a count is its earliest. */
+static struct count *add_count(struct counter *counter, const struct count_key *key,
+                               const struct named_sample *sample, uint64_t period,
+                               size_t branch_number)
+{
+    struct count *count = find_count(counter, key);
+    if (!count) {
+        count = ARENA_NEW(&counter->arena, struct count);
+        *count = (struct count){.key = *key,
+                                .sequence = sample->sequence,
+                                .view = sample->view,
+                                .branch_number = (uint32_t)branch_number};
+        index_count(counter, count);
+        array_push(&counter->counts, count);
     }
+    weight_add(&count->weight, (struct weight){1, period});
+    return count;
 }
 
 static const struct frame_class *classify_address(struct counter *counter, const struct view *view,
@@ -157,6 +181,33 @@ static void add_branches(struct counter *counter, const struct count_key *common
     add_count(counter, &whole, sample, 0, 0);
 }
 
+static void add_without_stack(struct counter *counter, struct count_key *key,
+                              const struct named_sample *sample)
+{
+    struct count **latest = array_at(&counter->latest_counts, sample->frame->id);
+    struct count *count = *latest;
+    if (count && count->key.thread == key->thread && count->key.event == key->event &&
+        count->key.cpu == key->cpu) {
+        weight_add(&count->weight, (struct weight){1, sample->fields.period});
+        return;
+    }
+    key->class = classify(&counter->of_samples, sample->frame);
+    *latest = add_count(counter, key, sample, sample->fields.period, 0);
+}
+
+static void add_with_stack(struct counter *counter, struct count_key *key,
+                           const struct named_sample *sample)
+{
+    struct stack_entry own = {sample->fields.ip, sample->frame};
+    bool has_frames = sample->has_stack && sample->depth;
+    key->class = classify(&counter->of_samples, sample->frame);
+    key->stack =
+        intern_stack(counter, has_frames ? sample->stack : &own, has_frames ? sample->depth : 1);
+    key->end_reason = (uint8_t)(sample->has_stack ? sample->end.reason : REASON_NONE);
+    key->end_object = sample->has_stack ? sample->end.object : NULL;
+    add_count(counter, key, sample, sample->fields.period, 0);
+}
+
 void counter_add(struct counter *counter, const struct named_sample *sample)
 {
     const struct profile_options *options = counter->options;
@@ -167,41 +218,92 @@ void counter_add(struct counter *counter, const struct named_sample *sample)
     } else {
         key.flags = COUNT_REJECTED;
     }
-    if (options->branches) {
+    if (options->branches)
         add_branches(counter, &key, sample);
-        return;
-    }
-    if (sample->selected)
-        key.class = classify(&counter->of_samples, sample->frame);
-    if (sample->selected && options->replay.stacks &&
-        (sample->has_stack || !options->only_recorded_stacks)) {
-        struct stack_entry own = {sample->fields.ip, sample->frame};
-        bool has_frames = sample->has_stack && sample->depth;
-        key.stack = intern_stack(counter, has_frames ? sample->stack : &own,
-                                 has_frames ? sample->depth : 1);
-        key.end_reason = (uint8_t)(sample->has_stack ? sample->end.reason : REASON_NONE);
-        key.end_object = sample->has_stack ? sample->end.object : NULL;
-    }
-    add_count(counter, &key, sample, sample->fields.period, 0);
+    else if (!sample->selected)
+        add_count(counter, &key, sample, sample->fields.period, 0);
+    else if (options->replay.stacks && (sample->has_stack || !options->only_recorded_stacks))
+        add_with_stack(counter, &key, sample);
+    else
+        add_without_stack(counter, &key, sample);
 }
 
-void counter_absorb(struct counter *counter, struct counter *other)
+static struct counted_stack *combined(struct counted_stack *stack)
+{
+    return stack && stack->twin ? stack->twin : stack;
+}
+
+/* What is new to `counter` need not be indexed if no other counter will follow. */
+static void absorb_stacks(struct counter *counter, struct counter *other, bool is_last)
 {
     array_each (item, &other->stacks) {
-        table_prefetch(&counter->stack_table, (*array_ahead(&other->stacks, item, 8))->call.hash);
+        prefetch(*array_ahead(&other->stacks, item, 24));
+        const struct counted_stack *later = *array_ahead(&other->stacks, item, 16);
+        table_prefetch(&counter->stack_table, later->call.hash);
+        prefetch(later->caller);
+        const struct counted_stack *soon = *array_ahead(&other->stacks, item, 8);
+        prefetch(table_get(&counter->stack_table, soon->call.hash));
+
         struct counted_stack *stack = *item;
-        struct counted_stack wanted = {stack->caller ? stack->caller->twin : NULL, stack->call};
-        stack->twin = table_find(&counter->stack_table, stack->call.hash, is_same_stack, &wanted);
-        if (!stack->twin)
-            stack->twin = add_stack(counter, wanted.caller, stack->call);
+        stack->caller = combined(stack->caller);
+        stack->first_count = NULL;
+        stack->twin = table_find(&counter->stack_table, stack->call.hash, is_same_stack, stack);
+        if (!stack->twin && !is_last)
+            table_add(&counter->stack_table, stack->call.hash, stack);
     }
+}
+
+static void absorb_counts(struct counter *counter, struct counter *other, bool is_last)
+{
     array_each (item, &other->counts) {
-        struct count more = **item;
-        more.key.stack = more.key.stack ? more.key.stack->twin : NULL;
-        struct count *count = intern_count(counter, &more.key);
-        weight_add(&more.weight, count->weight);
-        if (more.sequence < count->sequence)
-            *count = more;
-        count->weight = more.weight;
+        prefetch(*array_ahead(&other->counts, item, 24));
+        prefetch((*array_ahead(&other->counts, item, 16))->key.stack);
+        prefetch(combined((*array_ahead(&other->counts, item, 8))->key.stack));
+
+        struct count *more = *item;
+        more->key.stack = combined(more->key.stack);
+        struct count *count = find_count(counter, &more->key);
+        if (count) {
+            weight_add(&more->weight, count->weight);
+            if (more->sequence < count->sequence)
+                *count = *more;
+            count->weight = more->weight;
+            continue;
+        }
+        if (!is_last)
+            index_count(counter, more);
+        array_push(&counter->counts, more);
     }
+}
+
+static void sort_counts(struct counter *counter)
+{
+    count_list *counts = &counter->counts;
+    AUTO_FREE struct keyed *order = memory_resize(NULL, counts->count, sizeof *order);
+    for (size_t i = 0; i < counts->count; i++)
+        order[i] =
+            (struct keyed){counter->options->branches ? counts->items[i]->branch_number : 0, i};
+    sort_by_key(order, counts->count);
+    for (size_t i = 0; i < counts->count; i++) {
+        prefetch(&counts->items[order[MIN(i + 16, counts->count - 1)].index]->sequence);
+        order[i].key = counts->items[order[i].index]->sequence;
+    }
+    sort_by_key(order, counts->count);
+    count_list sorted = {0};
+    array_reserve(&sorted, counts->count);
+    for (size_t i = 0; i < counts->count; i++)
+        array_push(&sorted, counts->items[order[i].index]);
+    array_free(counts);
+    *counts = sorted;
+}
+
+void counters_combine(struct counter *const *counters, size_t count)
+{
+    for (size_t i = 1; i < count; i++) {
+        absorb_stacks(counters[0], counters[i], i + 1 == count);
+        absorb_counts(counters[0], counters[i], i + 1 == count);
+        free_indexes(counters[i]);
+    }
+    free_indexes(counters[0]);
+    sort_counts(counters[0]);
 }

@@ -13,11 +13,13 @@ struct counted_call {
 struct counted_stack {
     struct counted_stack *caller;
     struct counted_call call;
-    struct counted_stack *twin;         /* the same stack in the counter that absorbed this one */
-    const struct profile_stack *merged; /* for the merge to fill in */
+    struct count *first_count; /* most stacks have no other; only the others are in the table */
+    union {
+        struct counted_stack *twin;         /* stands for this one since the counters combined */
+        const struct profile_stack *merged; /* without a twin: for the merge to fill in */
+    };
 };
 
-/* Compared as bytes, so it has no padding. */
 struct count_key {
     const struct event *event;
     const void *thread; /* its task, or its name */
@@ -59,6 +61,7 @@ struct counter {
     struct table stack_table;
     struct table count_table;
     count_list counts;
+    count_list latest_counts;             /* without stacks, by the id of the sample's frame */
     ARRAY(struct counted_stack *) stacks; /* callers come first */
     ARRAY(struct counted_call) calls;     /* of the sample being counted, outermost first */
 };
@@ -67,5 +70,8 @@ struct counter *counter_create(const struct profile_options *options, struct loo
                                struct frame_classes *of_samples, struct frame_classes *of_stacks);
 void counter_destroy(struct counter *counter);
 void counter_add(struct counter *counter, const struct named_sample *sample);
-/* Adds the counts of another worker, once both have stopped. */
-void counter_absorb(struct counter *counter, struct counter *other);
+/*
+ * Once all have stopped, gathers their counts in the first one's `counts`, in the order of their
+ * earliest samples. They stay in the memory of the counter that made them.
+ */
+void counters_combine(struct counter *const *counters, size_t count);

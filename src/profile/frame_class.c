@@ -2,9 +2,11 @@
 
 /* A frame that is a class by itself needs none of these: its class is one byte into the frame. */
 struct shared_class {
-    const struct frame *frame;
     const void *identity;
     const struct frame_source *source; /* NULL if nothing is inlined */
+    uint64_t traits;
+    const struct frame *frame; /* the lowest */
+    uint64_t address;          /* of `frame`, which is then seldom visited */
 };
 
 const struct frame *lowest_frame(const struct frame_class *class)
@@ -35,9 +37,7 @@ static const void *identity_of(const struct frame *frame, enum frame_detail deta
 static bool is_same_class(const void *value, const void *wanted)
 {
     const struct shared_class *a = value, *b = wanted;
-    const struct frame *f = a->frame, *g = b->frame;
-    if (a->identity != b->identity || f->in_kernel != g->in_kernel || f->missing != g->missing ||
-        f->doubt != g->doubt)
+    if (a->identity != b->identity || a->traits != b->traits)
         return false;
     if (!a->source || !b->source || a->source->count != b->source->count)
         return a->source == b->source;
@@ -47,12 +47,13 @@ static bool is_same_class(const void *value, const void *wanted)
     return true;
 }
 
-static bool is_lower(const struct frame *a, const struct frame *b)
+static bool is_lower(const struct shared_class *a, const struct shared_class *b)
 {
     if (a->address != b->address)
         return a->address < b->address;
-    return a->file_offset != b->file_offset ? a->file_offset < b->file_offset
-                                            : a->is_return < b->is_return;
+    const struct frame *f = a->frame, *g = b->frame;
+    return f->file_offset != g->file_offset ? f->file_offset < g->file_offset
+                                            : f->is_return < g->is_return;
 }
 
 static const struct shared_class *share(struct frame_classes *classes, struct shared_class wanted)
@@ -65,8 +66,9 @@ static const struct shared_class *share(struct frame_classes *classes, struct sh
     if (!found) {
         found = arena_copy(&classes->arena, &wanted, sizeof wanted);
         table_add(&classes->table, hash, found);
-    } else if (is_lower(wanted.frame, found->frame)) {
+    } else if (is_lower(&wanted, found)) {
         found->frame = wanted.frame;
+        found->address = wanted.address;
     }
     return found;
 }
@@ -74,7 +76,12 @@ static const struct shared_class *share(struct frame_classes *classes, struct sh
 const struct frame_class *classify_new(struct classifier *classifier, const struct frame *frame)
 {
     struct frame_classes *classes = classifier->classes;
-    struct shared_class wanted = {frame, identity_of(frame, classes->detail)};
+    struct shared_class wanted = {
+        .identity = identity_of(frame, classes->detail),
+        .traits = (uint64_t)frame->missing << 32 | frame->doubt << 1 | frame->in_kernel,
+        .frame = frame,
+        .address = frame->address,
+    };
     /* This also reads the DWARF on the workers, rather than in the merge. */
     const struct frame_source *source =
         classes->inlines ? frame_source(classes->inlines, frame) : NULL;

@@ -16,15 +16,14 @@ struct merge {
     count_list counts;
     ARRAY(struct profile_event *) events; /* by the index of the recording's event */
     struct table threads;                 /* by task */
-    struct table frames;
+    struct table functions;               /* by function; of unnamed code, by object */
+    ARRAY(struct expansion *) frames;     /* by the frame's id: its first expansion */
+    struct table more_frames;
     ARRAY(struct counted_stack *) pending;
 };
 
 /* A real frame, with those inlined at its address. */
 struct expansion {
-    const struct frame *frame;
-    uint64_t address;
-    bool with_inlined;
     size_t count;
     struct profile_frame frames[]; /* outermost first */
 };
@@ -76,8 +75,7 @@ const struct frame_line *profile_frame_line(const struct profile_frame *frame)
     return &source->lines[source->count - 1 - frame->inline_level];
 }
 
-static const struct profile_function *intern_function(struct profile *profile,
-                                                      const struct frame *frame)
+static struct profile_function *intern_function(struct profile *profile, const struct frame *frame)
 {
     struct profile_function wanted = {
         .index = (uint32_t)profile->functions.count,
@@ -92,6 +90,17 @@ static const struct profile_function *intern_function(struct profile *profile,
         function = arena_copy(&profile->arena, &wanted, sizeof wanted);
         table_add(&profile->function_table, hash, function);
         array_push(&profile->functions, function);
+    }
+    return function;
+}
+
+static const struct profile_function *merge_function(struct merge *merge, const struct frame *frame)
+{
+    uintptr_t key = frame->function ? (uintptr_t)frame->function : (uintptr_t)frame->object;
+    struct profile_function *function = table_get(&merge->functions, key);
+    if (!function) {
+        function = intern_function(merge->profile, frame);
+        table_add(&merge->functions, key, function);
     }
     return function;
 }
@@ -126,34 +135,26 @@ static const struct profile_thread *merge_thread(struct merge *merge, const stru
 
 static bool is_same_expansion(const void *value, const void *wanted)
 {
-    const struct expansion *a = value, *b = wanted;
-    return a->frame == b->frame && a->address == b->address && a->with_inlined == b->with_inlined;
+    const struct profile_frame *a = ((const struct expansion *)value)->frames, *b = wanted;
+    return a->real == b->real && a->address == b->address && a->with_inlined == b->with_inlined;
 }
 
-static const struct expansion *merge_frame(struct merge *merge, const struct frame *frame,
-                                           uint64_t address, bool with_inlined)
+static struct expansion *expand_frame(struct merge *merge, const struct frame *frame,
+                                      uint64_t address, bool with_inlined)
 {
-    struct expansion wanted = {frame, address, with_inlined, 1};
-    uint64_t hash = hash_mix((uintptr_t)frame, address);
-    struct expansion *expansion = table_find(&merge->frames, hash, is_same_expansion, &wanted);
-    if (expansion)
-        return expansion;
-
     struct profile *profile = merge->profile;
-    const struct frame_source *source = NULL;
-    if (with_inlined) {
-        source = frame_source(merge->session->resolver, frame);
-        wanted.count = source->count;
-    }
-    expansion =
-        arena_new(&profile->arena, 1, sizeof wanted + wanted.count * sizeof wanted.frames[0]);
-    *expansion = wanted;
-    for (uint32_t level = 0; level < wanted.count; level++) {
-        const struct frame *shown = level ? source->lines[source->count - 1 - level].frame : frame;
+    const struct frame_source *source =
+        with_inlined ? frame_source(merge->session->resolver, frame) : NULL;
+    size_t count = source ? source->count : 1;
+    struct expansion *expansion =
+        arena_new(&profile->arena, 1, sizeof *expansion + count * sizeof expansion->frames[0]);
+    expansion->count = count;
+    for (uint32_t level = 0; level < count; level++) {
+        const struct frame *shown = level ? source->lines[count - 1 - level].frame : frame;
         expansion->frames[level] = (struct profile_frame){
             .index = (uint32_t)profile->frames.count,
             .frame = shown,
-            .function = intern_function(profile, shown),
+            .function = merge_function(merge, shown),
             .session = merge->session,
             .real = frame,
             .inline_level = level,
@@ -162,7 +163,24 @@ static const struct expansion *merge_frame(struct merge *merge, const struct fra
         };
         array_push(&profile->frames, &expansion->frames[level]);
     }
-    table_add(&merge->frames, hash, expansion);
+    return expansion;
+}
+
+static const struct expansion *merge_frame(struct merge *merge, const struct frame *frame,
+                                           uint64_t address, bool with_inlined)
+{
+    struct expansion **first = array_at(&merge->frames, frame->id);
+    if (!*first)
+        return *first = expand_frame(merge, frame, address, with_inlined);
+    struct profile_frame wanted = {.real = frame, .with_inlined = with_inlined, .address = address};
+    if (is_same_expansion(*first, &wanted))
+        return *first;
+    uint64_t hash = hash_mix((uintptr_t)frame, address);
+    struct expansion *expansion = table_find(&merge->more_frames, hash, is_same_expansion, &wanted);
+    if (!expansion) {
+        expansion = expand_frame(merge, frame, address, with_inlined);
+        table_add(&merge->more_frames, hash, expansion);
+    }
     return expansion;
 }
 
@@ -242,6 +260,22 @@ static void merge_count(struct merge *merge, const struct count *count)
     array_push(&merge->profile->entries, entry);
 }
 
+/* Each step follows a pointer that the one before has fetched. */
+static void look_ahead(const count_list *counts, struct count *const *current)
+{
+    const struct count *far = *array_ahead(counts, current, 24);
+    prefetch(far);
+    prefetch(&far->view);
+    const struct count *later = *array_ahead(counts, current, 16);
+    prefetch(later->key.stack);
+    prefetch(later->key.class);
+    const struct counted_stack *soon = (*array_ahead(counts, current, 8))->key.stack;
+    if (soon) {
+        prefetch(soon->caller);
+        prefetch(soon->call.class);
+    }
+}
+
 static bool is_event_named(const void *event, const void *name)
 {
     return same_string(((const struct profile_event *)event)->name, name);
@@ -257,8 +291,10 @@ static void merge_events(struct merge *merge)
         if (!table_find(&unmatched, hash_string((*known)->name), is_event_named, (*known)->name))
             table_add(&unmatched, hash_string((*known)->name), *known);
     AUTO_FREE bool *sampled = memory_new(recording_event_count(recording), sizeof(bool));
-    array_each (count, &merge->counts)
+    array_each (count, &merge->counts) {
+        prefetch(*array_ahead(&merge->counts, count, 16));
         sampled[(*count)->key.event->index] = true;
+    }
 
     for (size_t i = 0; i < recording_event_count(recording); i++) {
         const struct event *event = recording_event(recording, i);
@@ -278,44 +314,6 @@ static void merge_events(struct merge *merge)
         array_push(&merge->events, merged);
     }
     table_free(&unmatched);
-}
-
-/* A count's place in the stream, at hand so that sorting does not visit the count. */
-struct ranked_count {
-    uint64_t sequence;
-    uint32_t branch_number;
-    struct count *count;
-};
-
-static int compare_counts(const void *left, const void *right)
-{
-    const struct ranked_count *a = left, *b = right;
-    if (a->sequence != b->sequence)
-        return ORDER(a->sequence, b->sequence);
-    return ORDER(a->branch_number, b->branch_number);
-}
-
-static void sort_counts(count_list *counts)
-{
-    AUTO_FREE struct ranked_count *ranked = memory_resize(NULL, counts->count, sizeof *ranked);
-    for (size_t i = 0; i < counts->count; i++) {
-        struct count *count = counts->items[i];
-        ranked[i] = (struct ranked_count){count->sequence, count->branch_number, count};
-    }
-    qsort(ranked, counts->count, sizeof *ranked, compare_counts);
-    for (size_t i = 0; i < counts->count; i++)
-        counts->items[i] = ranked[i].count;
-}
-
-static void gather_counts(struct merge *merge)
-{
-    if (!merge->counters.count)
-        return;
-    struct counter *first = merge->counters.items[0];
-    for (size_t i = 1; i < merge->counters.count; i++)
-        counter_absorb(first, merge->counters.items[i]);
-    sort_counts(&first->counts);
-    merge->counts = first->counts;
 }
 
 static void *start_worker(void *context, struct lookup *lookup)
@@ -343,7 +341,9 @@ static void merge_free(struct merge *merge)
     array_free(&merge->events);
     array_free(&merge->pending);
     table_free(&merge->threads);
-    table_free(&merge->frames);
+    table_free(&merge->functions);
+    array_free(&merge->frames);
+    table_free(&merge->more_frames);
 }
 
 bool profile_add(struct profile *profile, struct session *session,
@@ -366,13 +366,12 @@ bool profile_add(struct profile *profile, struct session *session,
         return false;
 
     array_push(&profile->sessions, session);
-    gather_counts(&merge);
+    counters_combine(merge.counters.items, merge.counters.count);
+    merge.counts = merge.counters.items[0]->counts;
     merge_events(&merge);
     array_reserve(&profile->entries, profile->entries.count + merge.counts.count);
     array_each (count, &merge.counts) {
-        prefetch(*array_ahead(&merge.counts, count, 16));
-        prefetch((*array_ahead(&merge.counts, count, 8))->key.stack);
-        prefetch((*array_ahead(&merge.counts, count, 8))->key.class);
+        look_ahead(&merge.counts, count);
         merge_count(&merge, *count);
     }
     return true;
