@@ -3,6 +3,7 @@ subdir('render')
 # Each folder imports only from those before it.
 core_sources = files(
   'base/arena.c', 'base/array.c', 'base/build_id.c', 'base/error.c', 'base/file.c',
+  'base/intern.c',
   'base/lines.c', 'base/lock.c', 'base/memory.c', 'base/notes.c', 'base/ordered.c',
   'base/reader.c', 'base/reason.c', 'base/sort.c', 'base/table.c', 'base/text.c', 'base/workers.c',
 
@@ -57,6 +58,7 @@ core_sources = files(
   'replay/replay.c', 'replay/session.c', 'replay/tally.c',
 
   'profile/call_graph.c', 'profile/change.c', 'profile/counter.c', 'profile/frame_class.c',
+  'profile/frame_cells.c',
   'profile/histogram.c', 'profile/profile.c', 'profile/row_order.c', 'profile/sort_key.c',
 
   'annotate/annotate.c', 'annotate/code_notes.c', 'annotate/hot_functions.c',

@@ -31,17 +31,24 @@ static void place(struct table *table, struct table_slot slot)
     table->count++;
 }
 
+void table_reserve(struct table *table, size_t count)
+{
+    if (count * 2 <= table->capacity)
+        return;
+    struct table larger = {.capacity = 8};
+    while (larger.capacity < count * 2)
+        larger.capacity *= 2;
+    larger.slots = memory_new(larger.capacity, sizeof *larger.slots);
+    for (size_t i = 0; i < table->capacity; i++)
+        if (table->slots[i].value)
+            place(&larger, table->slots[i]);
+    free(table->slots);
+    *table = larger;
+}
+
 void table_add(struct table *table, uint64_t hash, void *value)
 {
-    if (table->count * 2 >= table->capacity) {
-        struct table larger = {.capacity = MAX(table->capacity * 2, 8)};
-        larger.slots = memory_new(larger.capacity, sizeof *larger.slots);
-        for (size_t i = 0; i < table->capacity; i++)
-            if (table->slots[i].value)
-                place(&larger, table->slots[i]);
-        free(table->slots);
-        *table = larger;
-    }
+    table_reserve(table, table->count + 1);
     place(table, (struct table_slot){hash, value});
 }
 

@@ -63,6 +63,8 @@ static inline void *table_get(const struct table *table, uint64_t key)
     return table_find(table, key, NULL, NULL);
 }
 
+/* Makes room for `count` values in all. */
+void table_reserve(struct table *table, size_t count);
 /* Adds, even beside values with the same hash. */
 void table_add(struct table *table, uint64_t hash, void *value);
 /* Adds, or replaces the value with this key. */

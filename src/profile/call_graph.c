@@ -17,12 +17,21 @@ struct call_node *call_graph_root(struct call_graph *graph, const struct row *ro
     graph->sorted.count = 0;
     for (const struct chain_link *link = row->chains; link; link = link->next) {
         array_push(&graph->sorted, link->chain);
-        weight_add(&root->total, *link->chain.weight);
+        weight_add(&root->total, link->chain.whole->weight);
     }
     root->chain_count = graph->sorted.count;
     root->chains =
         arena_copy(&graph->arena, graph->sorted.items, root->chain_count * sizeof *root->chains);
     return root;
+}
+
+static void look_ahead(const struct call_node *node, const struct chain *current, uint32_t offset)
+{
+    enum { DISTANCE = 12 };
+    if (node->chains + node->chain_count - current <= DISTANCE)
+        return;
+    prefetch(current[DISTANCE].whole);
+    prefetch(chain_sites(current[DISTANCE]) + offset);
 }
 
 /* Weighs the ways on from a node, one in `graph->forks` for each next site. */
@@ -31,17 +40,19 @@ static void find_forks(struct call_graph *graph, struct call_node *node, uint32_
     graph->forks.count = 0;
     for (const struct chain *chain = node->chains; chain < node->chains + node->chain_count;
          chain++) {
-        if (chain->length == offset) {
-            weight_add(&node->own, *chain->weight);
+        look_ahead(node, chain, offset);
+        if (chain_length(*chain) == offset) {
+            weight_add(&node->own, chain->whole->weight);
             continue;
         }
-        uint32_t *number = array_at(&graph->fork_of_site, chain->steps[offset]->site->index);
+        uint32_t *number = array_at(&graph->fork_of_site, chain_sites(*chain)[offset]->index);
         if (!*number) {
-            array_push(&graph->forks, (struct call_node){node, chain->steps + offset, 1, offset});
+            array_push(&graph->forks,
+                       (struct call_node){node, chain_sites(*chain) + offset, 1, offset});
             *number = (uint32_t)graph->forks.count;
         }
         struct call_node *fork = &graph->forks.items[*number - 1];
-        weight_add(&fork->total, *chain->weight);
+        weight_add(&fork->total, chain->whole->weight);
         fork->chain_count++;
     }
 }
@@ -59,24 +70,24 @@ static void share_chains(struct call_graph *graph, struct call_node *node, uint3
     }
     for (size_t i = 0; i < node->chain_count; i++) {
         struct chain chain = graph->sorted.items[i];
-        if (chain.length == offset) {
+        if (chain_length(chain) == offset) {
             *next++ = chain;
             continue;
         }
-        uint32_t number = graph->fork_of_site.items[chain.steps[offset]->site->index];
+        uint32_t number = graph->fork_of_site.items[chain_sites(chain)[offset]->index];
         struct call_node *fork = &graph->forks.items[number - 1];
         fork->chains[fork->chain_count++] = chain;
     }
     array_each (fork, &graph->forks)
-        graph->fork_of_site.items[fork->steps[0]->site->index] = 0;
+        graph->fork_of_site.items[fork->sites[0]->index] = 0;
 }
 
 static bool all_continue_alike(const struct call_node *node)
 {
     uint32_t at = node->offset + node->length;
     for (size_t i = 0; i < node->chain_count; i++)
-        if (node->chains[i].length == at ||
-            node->chains[i].steps[at]->site != node->chains[0].steps[at]->site)
+        if (chain_length(node->chains[i]) == at ||
+            chain_sites(node->chains[i])[at] != chain_sites(node->chains[0])[at])
             return false;
     return true;
 }
@@ -94,7 +105,7 @@ static int compare_nodes(const void *left, const void *right)
     const struct call_node *a = left, *b = right;
     if (a->total.period != b->total.period)
         return ORDER(b->total.period, a->total.period);
-    return call_site_compare(a->steps[0]->site, b->steps[0]->site);
+    return call_site_compare(a->sites[0], b->sites[0]);
 }
 
 void call_graph_expand(struct call_graph *graph, struct call_node *node,

@@ -6,7 +6,7 @@
 /* A run of frames without a fork. */
 struct call_node {
     const struct call_node *parent;
-    const struct step *const *steps;
+    const struct call_site *const *sites;
     uint32_t length; /* 0 at the root */
     uint32_t offset; /* how many frames lie above it */
     struct weight total;

@@ -1,17 +1,20 @@
 /*
- * Entries differ by address, and rows mostly by function. So entries are first reduced to far fewer
+ * Entries can differ by address or thread where rows do not. So entries are first reduced to
  * bundles, and only those are walked frame by frame.
  */
 #include "profile/histogram.h"
 
+#include "profile/frame_cells.h"
 #include "profile/row_order.h"
 
-/* A stack of steps. */
+/* A stack of the frames that are shown, with all that a walk up it needs. */
 struct path {
-    const struct path *caller;
-    const struct step *step;
-    uint32_t depth;
+    struct path *caller;
+    const struct profile_frame *frame;
+    const struct call_site *site;
+    const struct cell *place; /* with `children` */
     void *first_bundle;
+    uint32_t depth;
 };
 
 /* Entries that add to the same rows, and to the same chains. */
@@ -28,23 +31,6 @@ struct entry_bundle {
     struct weight weight;
 };
 
-struct site_key {
-    const void *identity;
-    const char *line;
-    uint64_t number;
-};
-
-struct keyed_site {
-    struct site_key key;
-    struct call_site site;
-    void *first_step;
-};
-
-struct linked_step {
-    struct step step;
-    void *first_path;
-};
-
 struct event_column {
     struct histogram *histogram;
     size_t position;
@@ -54,126 +40,22 @@ struct builder {
     struct histograms *result;
     const struct histogram_options *options;
     const struct profile *profile;
-    bool context_is_of_thread;
+    struct frame_cells cells;
 
     /* By the profile's indices. */
     struct event_column *columns;
-    const struct cell **thread_contexts;
-    const struct cell **sampled_places;
-    struct linked_step **steps;
-    struct path **paths;
+    struct path *paths; /* that of a hidden frame has only its caller */
 
-    struct table cells_table, site_table, step_table, path_table, bundle_table, row_table;
+    struct interner known_bundles, known_rows;
     ARRAY(struct entry_bundle *) bundles;
-    ARRAY(const struct profile_frame *) frames; /* of the bundle being counted */
-    struct path no_path;                        /* above every outermost frame */
-    struct arena paths_arena;
+    ARRAY(const struct path *) levels; /* of the bundle being counted, in the order of its chain */
+    struct path no_path;               /* above every outermost frame */
+    struct arena bundles_arena;
 };
-
-struct sized_key {
-    const void *bytes;
-    size_t size;
-};
-
-static bool starts_with_key(const void *value, const void *wanted)
-{
-    const struct sized_key *key = wanted;
-    return memcmp(value, key->bytes, key->size) == 0;
-}
-
-/* The value of `size` bytes that starts with `key`, which has no padding; a new one is zero after.
- */
-static void *intern(struct table *table, struct arena *arena, struct sized_key key, size_t size)
-{
-    uint64_t hash = hash_bytes(key.bytes, key.size);
-    void *value = table_find(table, hash, starts_with_key, &key);
-    if (!value) {
-        value = memcpy(arena_new(arena, 1, size), key.bytes, key.size);
-        table_add(table, hash, value);
-    }
-    return value;
-}
-
-/*
- * The same, where one part of the key has a slot for the first value that it is in. Most are in
- * only one, which then costs no search.
- */
-static void *intern_at(void **first, struct table *table, struct arena *arena, struct sized_key key,
-                       size_t size)
-{
-    if (!*first)
-        return *first = memcpy(arena_new(arena, 1, size), key.bytes, key.size);
-    return starts_with_key(*first, &key) ? *first : intern(table, arena, key, size);
-}
-
-static const struct cell *make_cells(struct builder *builder, struct cell_subject subject)
-{
-    const struct sort_order *order = &builder->options->order;
-    struct cell cells[SORT_KEY_LIMIT];
-    for (size_t i = 0; i < order->count; i++) {
-        bool belongs = order->keys[i]->of_frame == (subject.frame != NULL);
-        cells[i] =
-            belongs ? order->keys[i]->make(&builder->result->cells, &subject) : (struct cell){0};
-    }
-    struct sized_key key = {cells, order->count * sizeof *cells};
-    return intern(&builder->cells_table, &builder->result->arena, key, key.size + sizeof(void *));
-}
-
-/* It follows the cells. */
-static void **first_row_of(const struct builder *builder, const struct cell *place)
-{
-    return (void **)(place + builder->options->order.count);
-}
-
-static const struct cell *context_of(struct builder *builder, const struct profile_entry *entry)
-{
-    const struct cell **known = &builder->thread_contexts[entry->thread->index];
-    if (!*known || !builder->context_is_of_thread)
-        *known = make_cells(builder, (struct cell_subject){.entry = entry});
-    return *known;
-}
 
 static const struct profile_frame *own_frame(const struct profile_entry *entry)
 {
     return entry->branch ? entry->branch->target : entry->frame;
-}
-
-static const struct cell *sampled_place(struct builder *builder, const struct profile_frame *frame)
-{
-    const struct cell **known = &builder->sampled_places[frame->index];
-    if (!*known)
-        *known = make_cells(builder, (struct cell_subject){.frame = frame, .innermost_line = true});
-    return *known;
-}
-
-static struct keyed_site *site_of(struct builder *builder, const struct cell_subject *subject)
-{
-    struct histograms *result = builder->result;
-    const struct profile_frame *frame = subject->frame;
-    struct site_key key = {frame->function, NULL, symbol_cell(&result->cells, subject).number};
-    if (builder->options->graph_key != GRAPH_BY_FUNCTION && frame->function->name) {
-        key.line = source_line_text(&result->cells, subject);
-        if (builder->options->graph_key == GRAPH_BY_ADDRESS)
-            key.number = frame->frame->address;
-    }
-    struct keyed_site *found = intern(&builder->site_table, &result->arena,
-                                      (struct sized_key){&key, sizeof key}, sizeof *found);
-    if (!found->site.frame)
-        found->site = (struct call_site){frame, key.line, (uint32_t)result->site_count++};
-    return found;
-}
-
-static struct linked_step *step_of(struct builder *builder, const struct profile_frame *frame)
-{
-    struct linked_step **known = &builder->steps[frame->index];
-    if (*known)
-        return *known;
-    struct cell_subject subject = {.frame = frame, .innermost_line = !frame->with_inlined};
-    struct keyed_site *site = site_of(builder, &subject);
-    struct step step = {&site->site,
-                        builder->options->children ? make_cells(builder, subject) : NULL};
-    return *known = intern_at(&site->first_step, &builder->step_table, &builder->result->arena,
-                              (struct sized_key){&step, sizeof step}, sizeof **known);
 }
 
 static bool is_hidden(const struct builder *builder, const struct profile_frame *frame)
@@ -181,26 +63,56 @@ static bool is_hidden(const struct builder *builder, const struct profile_frame 
     return builder->options->hide_unresolved && !frame->function->name;
 }
 
+static struct path *path_of(struct builder *builder, const struct profile_stack *stack)
+{
+    if (!stack)
+        return &builder->no_path;
+    struct path *path = &builder->paths[stack->index];
+    return path->frame ? path : path->caller;
+}
+
+static void prefetch_paths(const struct builder *builder, struct profile_stack *const *current)
+{
+    const struct profile *profile = builder->profile;
+    prefetch(*array_ahead(&profile->stacks, current, 48));
+    const struct profile_stack *far = *array_ahead(&profile->stacks, current, 24);
+    prefetch(far->frame);
+    prefetch(far->caller);
+    const struct profile_stack *later = *array_ahead(&profile->stacks, current, 16);
+    prefetch(&builder->cells.frames[later->frame->index]);
+    prefetch(later->frame->frame);
+    if (later->caller)
+        prefetch(&builder->paths[later->caller->index]);
+    const struct profile_stack *soon = *array_ahead(&profile->stacks, current, 8);
+    prefetch(builder->cells.frames[soon->frame->index].symbol);
+}
+
 static void make_paths(struct builder *builder)
 {
     array_each (item, &builder->profile->stacks) {
-        const struct profile_stack *soon = *array_ahead(&builder->profile->stacks, item, 8);
-        prefetch(soon->frame);
+        prefetch_paths(builder, item);
         const struct profile_stack *stack = *item;
-        struct path *caller =
-            stack->caller ? builder->paths[stack->caller->index] : &builder->no_path;
-        if (is_hidden(builder, stack->frame)) {
-            builder->paths[stack->index] = caller;
+        struct path *path = &builder->paths[stack->index];
+        *path = (struct path){path_of(builder, stack->caller)};
+        if (is_hidden(builder, stack->frame))
             continue;
-        }
-        struct linked_step *step = step_of(builder, stack->frame);
-        struct path wanted = {caller, &step->step};
-        struct path *path =
-            intern_at(&step->first_path, &builder->path_table, &builder->paths_arena,
-                      (struct sized_key){&wanted, offsetof(struct path, depth)}, sizeof *path);
-        path->depth = caller->depth + 1;
-        builder->paths[stack->index] = path;
+        path->frame = stack->frame;
+        path->depth = path->caller->depth + 1;
+        path->site = site_of(&builder->cells, stack->frame);
+        if (builder->options->children)
+            path->place = caller_place(&builder->cells, stack->frame);
     }
+}
+
+static void prefetch_entries(const struct builder *builder, const struct profile_entry *current)
+{
+    const struct profile_entry *later = array_ahead(&builder->profile->entries, current, 16);
+    prefetch(later->stack);
+    prefetch(later->frame);
+    const struct profile_entry *soon = array_ahead(&builder->profile->entries, current, 8);
+    prefetch(&builder->cells.frames[soon->frame->index]);
+    if (soon->stack)
+        prefetch(&builder->paths[soon->stack->index].first_bundle);
 }
 
 static void bundle_entry(struct builder *builder, const struct profile_entry *entry)
@@ -208,16 +120,15 @@ static void bundle_entry(struct builder *builder, const struct profile_entry *en
     const struct profile_thread *only = builder->options->only_thread;
     if ((only && entry->thread->tid != only->tid) || is_hidden(builder, own_frame(entry)))
         return;
-    struct path *path = entry->stack ? builder->paths[entry->stack->index] : &builder->no_path;
+    struct path *path = path_of(builder, entry->stack);
     struct bundle_key key = {
         .event = entry->event,
-        .context = context_of(builder, entry),
-        .place = sampled_place(builder, own_frame(entry)),
+        .context = context_of(&builder->cells, entry),
+        .place = sampled_place(&builder->cells, own_frame(entry)),
         .path = path,
     };
     struct entry_bundle *bundle =
-        intern_at(&path->first_bundle, &builder->bundle_table, &builder->result->arena,
-                  (struct sized_key){&key, sizeof key}, sizeof *bundle);
+        intern_at(&path->first_bundle, &builder->known_bundles, &key, sizeof *bundle);
     if (!bundle->entry) {
         bundle->entry = entry;
         array_push(&builder->bundles, bundle);
@@ -229,51 +140,67 @@ static struct row *row_of(struct builder *builder, const struct entry_bundle *bu
                           const struct cell *place, const struct profile_frame *frame)
 {
     struct histogram *histogram = builder->columns[bundle->key.event->index].histogram;
-    struct row key = {histogram, bundle->key.context, place};
-    struct row *row =
-        intern_at(first_row_of(builder, place), &builder->row_table, &builder->result->arena,
-                  (struct sized_key){&key, offsetof(struct row, entry)},
-                  sizeof *row + histogram->events.count * sizeof row->weights[0]);
+    void **first = first_row_of(&builder->cells, place);
+    struct row *row = *first;
+    if (row && row->context == bundle->key.context && row->histogram == histogram)
+        return row;
+    const void *key[] = {histogram, bundle->key.context, place};
+    row = intern_at(first, &builder->known_rows, key,
+                    sizeof *row + histogram->events.count * sizeof row->weights[0]);
     if (!row->entry) {
         row->entry = bundle->entry;
         row->frame = frame;
-        row->index = (uint32_t)histogram->rows.count;
-        array_push(&histogram->rows, row);
+        row->index = (uint32_t)histogram->unsorted_rows.count;
+        array_push(&histogram->unsorted_rows, row);
     }
     return row;
 }
 
-/* Lists the bundle's steps, and in `builder->frames` the frames that they came from. */
-static struct chain whole_chain(struct builder *builder, const struct entry_bundle *bundle)
+/* Lists the bundle's paths in `builder->levels`. The chain is NULL if no graph will show it. */
+static const struct whole_chain *walk_bundle(struct builder *builder,
+                                             const struct entry_bundle *bundle, size_t position)
 {
-    uint32_t depth = bundle->key.path->depth;
-    const struct step **steps = arena_new(&builder->result->arena, depth, sizeof *steps);
-    array_reserve(&builder->frames, depth);
-    const struct profile_stack *stack = bundle->entry->stack;
+    size_t depth = bundle->key.path->depth;
+    array_reserve(&builder->levels, depth);
+    builder->levels.count = depth;
     for (const struct path *path = bundle->key.path; path->depth; path = path->caller) {
-        while (is_hidden(builder, stack->frame))
-            stack = stack->caller;
-        size_t at = builder->options->callee_first ? depth - path->depth : path->depth - 1;
-        steps[at] = path->step;
-        builder->frames.items[at] = stack->frame;
-        stack = stack->caller;
+        builder->levels
+            .items[builder->options->callee_first ? depth - path->depth : path->depth - 1] = path;
+        if (path->place)
+            prefetch(first_row_of(&builder->cells, path->place));
     }
-    return (struct chain){steps, &bundle->weight, depth};
+    if (!builder->options->graphs || position || !depth)
+        return NULL;
+    struct whole_chain *chain =
+        arena_new(&builder->result->chains_arena, 1, sizeof *chain + depth * sizeof(void *));
+    chain->weight = bundle->weight;
+    chain->length = depth;
+    for (size_t i = 0; i < depth; i++)
+        chain->sites[i] = builder->levels.items[i]->site;
+    return chain;
 }
 
-static void count_in_row(const struct builder *builder, struct row *row, size_t position,
-                         size_t bundle_number, struct chain chain)
+/* One bundle's part in the rows that it passes through. */
+struct contribution {
+    size_t number;
+    size_t position;
+    uint64_t period;
+    struct chain chain;
+};
+
+static void count_in_row(const struct builder *builder, struct row *row,
+                         const struct contribution *part)
 {
-    if (row->last_counted == bundle_number)
+    if (row->last_counted == part->number)
         return;
-    row->last_counted = bundle_number;
-    row->weights[position].children =
-        saturating_sum(row->weights[position].children, chain.weight->period);
-    if (builder->options->graphs && position == 0 && chain.length) {
-        struct chain_link *link = ARENA_NEW(&builder->result->arena, struct chain_link);
-        *link = (struct chain_link){chain, row->chains};
+    row->last_counted = part->number;
+    uint64_t *children = &row->weights[part->position].children;
+    *children = saturating_sum(*children, part->period);
+    if (part->chain.whole) {
+        struct chain_link *link = ARENA_NEW(&builder->result->chains_arena, struct chain_link);
+        *link = (struct chain_link){part->chain, row->chains};
         row->chains = link;
-        row->longest_chain = MAX(row->longest_chain, chain.length);
+        row->longest_chain = MAX(row->longest_chain, (uint32_t)chain_length(part->chain));
     }
 }
 
@@ -281,16 +208,28 @@ static void count_in_row(const struct builder *builder, struct row *row, size_t 
 static void count_bundle(struct builder *builder, const struct entry_bundle *bundle, size_t number)
 {
     size_t position = builder->columns[bundle->key.event->index].position;
-    struct chain chain = whole_chain(builder, bundle);
+    struct contribution part = {
+        number, position, bundle->weight.period, {walk_bundle(builder, bundle, position)}};
     struct row *own = row_of(builder, bundle, bundle->key.place, own_frame(bundle->entry));
     weight_add(&own->weights[position].self, bundle->weight);
-    count_in_row(builder, own, position, number, chain);
-    if (!builder->options->children)
-        return;
-    for (size_t i = 0; chain.length; i++, chain.steps++, chain.length--) {
-        struct row *row = row_of(builder, bundle, chain.steps[0]->place, builder->frames.items[i]);
-        count_in_row(builder, row, position, number, chain);
+    count_in_row(builder, own, &part);
+    for (; builder->options->children && part.chain.start < builder->levels.count;
+         part.chain.start++) {
+        const struct path *path = builder->levels.items[part.chain.start];
+        count_in_row(builder, row_of(builder, bundle, path->place, path->frame), &part);
     }
+}
+
+static void prefetch_bundles(const struct builder *builder, struct entry_bundle *const *current)
+{
+    prefetch(*array_ahead(&builder->bundles, current, 24));
+    const struct entry_bundle *later = *array_ahead(&builder->bundles, current, 12);
+    prefetch(later->key.path);
+    prefetch(later->entry);
+    prefetch(first_row_of(&builder->cells, later->key.place));
+    const struct entry_bundle *soon = *array_ahead(&builder->bundles, current, 6);
+    prefetch(soon->key.path->caller);
+    prefetch(*first_row_of(&builder->cells, soon->key.place));
 }
 
 static const struct profile_event *leader_of(const struct builder *builder,
@@ -330,36 +269,39 @@ static void make_tables(struct builder *builder)
 
 static void builder_free(struct builder *builder)
 {
+    frame_cells_free(&builder->cells);
     free(builder->columns);
-    free(builder->thread_contexts);
-    free(builder->sampled_places);
-    free(builder->steps);
     free(builder->paths);
-    table_free(&builder->cells_table);
-    table_free(&builder->site_table);
-    table_free(&builder->step_table);
-    table_free(&builder->path_table);
-    table_free(&builder->bundle_table);
-    table_free(&builder->row_table);
+    table_free(&builder->known_bundles.table);
+    table_free(&builder->known_rows.table);
     array_free(&builder->bundles);
-    array_free(&builder->frames);
-    arena_free(&builder->paths_arena);
+    array_free(&builder->levels);
+    arena_free(&builder->bundles_arena);
 }
 
-static struct builder builder_of(struct histograms *result, const struct profile *profile)
+static void make_rows(struct histograms *result, const struct profile *profile)
 {
-    return (struct builder){
+    AUTO(builder_free)
+    struct builder builder = {
         .result = result,
         .options = &result->options,
         .profile = profile,
-        .context_is_of_thread =
-            !(sort_order_needs(&result->options.order) & (NEEDS_CPU | NEEDS_BRANCHES)),
+        .cells = frame_cells_of(result),
         .columns = memory_new(profile->events.count, sizeof(struct event_column)),
-        .thread_contexts = memory_new(profile->threads.count, sizeof(void *)),
-        .sampled_places = memory_new(profile->frames.count, sizeof(void *)),
-        .steps = memory_new(profile->frames.count, sizeof(void *)),
-        .paths = memory_new(profile->stacks.count, sizeof(void *)),
+        .paths = memory_resize(NULL, profile->stacks.count, sizeof(struct path)),
+        .known_bundles = {&builder.bundles_arena, sizeof(struct bundle_key)},
+        .known_rows = {&result->rows_arena, offsetof(struct row, entry)},
     };
+    make_tables(&builder);
+    make_paths(&builder);
+    array_each (entry, &profile->entries) {
+        prefetch_entries(&builder, entry);
+        bundle_entry(&builder, entry);
+    }
+    array_each (bundle, &builder.bundles) {
+        prefetch_bundles(&builder, bundle);
+        count_bundle(&builder, *bundle, (size_t)(bundle - builder.bundles.items) + 1);
+    }
 }
 
 struct histograms *histograms_create(const struct profile *profile,
@@ -368,19 +310,7 @@ struct histograms *histograms_create(const struct profile *profile,
     struct histograms *result = NEW(struct histograms);
     result->options = *options;
     result->cells = (struct cell_maker){profile, options->full_source_path};
-    AUTO(builder_free) struct builder builder = builder_of(result, profile);
-
-    make_tables(&builder);
-    make_paths(&builder);
-    array_each (entry, &profile->entries)
-        bundle_entry(&builder, entry);
-    array_each (bundle, &builder.bundles) {
-        const struct entry_bundle *soon = *array_ahead(&builder.bundles, bundle, 4);
-        prefetch(soon->key.path);
-        prefetch(soon->key.place);
-        prefetch(soon->entry->stack);
-        count_bundle(&builder, *bundle, (size_t)(bundle - builder.bundles.items) + 1);
-    }
+    make_rows(result, profile);
     array_each (table, &result->tables)
         histogram_sort(*table);
     return result;
@@ -392,11 +322,15 @@ void histograms_destroy(struct histograms *histograms)
         return;
     array_each (table, &histograms->tables) {
         array_free(&(*table)->rows);
+        array_free(&(*table)->unsorted_rows);
         array_free(&(*table)->events);
     }
     array_free(&histograms->tables);
     cell_maker_free(&histograms->cells);
     arena_free(&histograms->arena);
+    arena_free(&histograms->cells_arena);
+    arena_free(&histograms->rows_arena);
+    arena_free(&histograms->chains_arena);
     free(histograms);
 }
 

@@ -27,18 +27,28 @@ struct call_site {
     uint32_t index;
 };
 
-/* A frame, as far as graphs and rows tell frames apart. */
-struct step {
-    const struct call_site *site;
-    const struct cell *place;
+/* A stack, in the order in which graphs show it. */
+struct whole_chain {
+    struct weight weight;
+    size_t length;
+    const struct call_site *sites[];
 };
 
-/* The end of a stack, from some frame on. */
+/* Its end, from some frame on. */
 struct chain {
-    const struct step *const *steps;
-    const struct weight *weight;
-    uint32_t length;
+    const struct whole_chain *whole;
+    size_t start;
 };
+
+static inline size_t chain_length(struct chain chain)
+{
+    return chain.whole->length - chain.start;
+}
+
+static inline const struct call_site *const *chain_sites(struct chain chain)
+{
+    return chain.whole->sites + chain.start;
+}
 
 struct chain_link {
     struct chain chain;
@@ -65,19 +75,22 @@ struct row {
     struct row_weight weights[]; /* for each event */
 };
 
+typedef ARRAY(struct row *) row_list;
+
 /* The table of one event, or of a group. */
 struct histogram {
     const struct histogram_options *options;
     ARRAY(const struct profile_event *) events;
-    ARRAY(struct row *) rows; /* the heaviest first */
+    row_list rows;          /* the heaviest first */
+    row_list unsorted_rows; /* as they lie in memory, which is by `index` */
 };
 
 struct histograms {
     struct histogram_options options;
     ARRAY(struct histogram *) tables; /* only those of events with samples */
-    size_t site_count;
     struct cell_maker cells;
-    struct arena arena;
+    /* Apart, so that a pass over one kind reads no other. */
+    struct arena arena, cells_arena, rows_arena, chains_arena;
 };
 
 struct histograms *histograms_create(const struct profile *profile,
@@ -92,16 +105,15 @@ static inline const struct cell *row_cell(const struct row *row, size_t key)
     return &(row->histogram->options->order.keys[key]->of_frame ? row->place : row->context)[key];
 }
 
-/* For a loop over the rows, which lie far apart. */
-static inline void prefetch_rows(const struct histogram *histogram, struct row *const *current)
+/* For a loop over the rows. */
+static inline void prefetch_rows(const row_list *rows, struct row *const *current)
 {
-    const struct row *later = *array_ahead(&histogram->rows, current, 16);
-    const struct row *soon = *array_ahead(&histogram->rows, current, 8);
+    const struct row *later = *array_ahead(rows, current, 24);
     prefetch(later);
     prefetch(later->weights);
-    prefetch(soon->place);
-    prefetch(soon->place + histogram->options->order.count - 1);
-    prefetch(soon->chains);
+    const struct row *soon = *array_ahead(rows, current, 12);
+    prefetch(soon->place + 1);
+    prefetch(soon->place + soon->histogram->options->order.count);
 }
 
 /* What rows are sorted and limited by. */

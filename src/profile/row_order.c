@@ -4,14 +4,14 @@
 #include "base/sort.h"
 
 struct sorting {
-    const struct histogram *histogram; /* its rows stay in order of appearance */
+    const row_list *rows; /* by index */
     struct keyed *order;
     uint64_t *values; /* of the next criterion, by row */
 };
 
 static void sort_by_values(struct sorting *sorting)
 {
-    size_t count = sorting->histogram->rows.count;
+    size_t count = sorting->rows->count;
     for (size_t i = 0; i < count; i++)
         sorting->order[i].key = sorting->values[sorting->order[i].index];
     sort_by_key(sorting->order, count);
@@ -40,7 +40,7 @@ static void rank_values(struct sorting *sorting, label_list *labels)
         rank += label > labels->items && compare_labels(label - 1, label);
         ranks[(*label)->index] = rank;
     }
-    for (size_t i = 0; i < sorting->histogram->rows.count; i++)
+    for (size_t i = 0; i < sorting->rows->count; i++)
         sorting->values[i] = ranks[sorting->values[i]];
 }
 
@@ -49,7 +49,8 @@ static void sort_by_names(struct sorting *sorting, size_t key)
     struct arena arena = {0};
     struct table known = {0};
     label_list labels = {0};
-    array_each (row, &sorting->histogram->rows) {
+    array_each (row, sorting->rows) {
+        prefetch_rows(sorting->rows, row);
         const struct cell *cell = row_cell(*row, key);
         uintptr_t identity = cell->function ? (uintptr_t)cell->function : (uintptr_t)cell->name;
         struct label *label = table_get(&known, identity);
@@ -70,15 +71,17 @@ static void sort_by_names(struct sorting *sorting, size_t key)
 
 static void sort_by_numbers(struct sorting *sorting, size_t key)
 {
-    array_each (row, &sorting->histogram->rows)
+    array_each (row, sorting->rows) {
+        prefetch_rows(sorting->rows, row);
         sorting->values[(*row)->index] = row_cell(*row, key)->number;
+    }
     sort_by_values(sorting);
 }
 
 /* Functions go by their names first, and tasks by their numbers. */
 static void sort_by_cells(struct sorting *sorting, size_t key)
 {
-    bool is_function = row_cell(sorting->histogram->rows.items[0], key)->function;
+    bool is_function = row_cell(sorting->rows->items[0], key)->function;
     if (is_function)
         sort_by_numbers(sorting, key);
     sort_by_names(sorting, key);
@@ -91,8 +94,10 @@ static void sort_descending(struct sorting *sorting,
                             size_t event_count)
 {
     for (size_t event = event_count; event--;) {
-        array_each (row, &sorting->histogram->rows)
+        array_each (row, sorting->rows) {
+            prefetch((*array_ahead(sorting->rows, row, 32))->weights);
             sorting->values[(*row)->index] = ~measure(*row, event);
+        }
         sort_by_values(sorting);
     }
 }
@@ -110,12 +115,12 @@ static uint64_t nearness_to_root(const struct row *row, size_t event)
 
 void histogram_sort(struct histogram *histogram)
 {
-    size_t count = histogram->rows.count;
+    size_t count = histogram->unsorted_rows.count;
     if (!count)
         return;
     AUTO_FREE struct keyed *order = memory_new(count, sizeof *order);
     AUTO_FREE uint64_t *values = memory_new(count, sizeof *values);
-    struct sorting sorting = {histogram, order, values};
+    struct sorting sorting = {&histogram->unsorted_rows, order, values};
     for (size_t i = 0; i < count; i++)
         order[i].index = i;
 
@@ -127,10 +132,7 @@ void histogram_sort(struct histogram *histogram)
     }
     sort_descending(&sorting, row_period, histogram->events.count);
 
-    struct row **sorted = memory_new(count, sizeof *sorted);
+    array_reserve(&histogram->rows, count);
     for (size_t i = 0; i < count; i++)
-        sorted[i] = histogram->rows.items[order[i].index];
-    free(histogram->rows.items);
-    histogram->rows.items = sorted;
-    histogram->rows.capacity = count;
+        array_push(&histogram->rows, histogram->unsorted_rows.items[order[i].index]);
 }

@@ -3,5 +3,5 @@
 
 #include "profile/histogram.h"
 
-/* The heaviest first; then callers before their callees; then by the keys. */
+/* Fills `rows`: the heaviest first; then callers before their callees; then by the keys. */
 void histogram_sort(struct histogram *histogram);

@@ -7,6 +7,7 @@ void cell_maker_free(struct cell_maker *maker)
 {
     arena_free(&maker->arena);
     table_free(&maker->strings);
+    table_free(&maker->object_names);
     table_free(&maker->last_threads);
     text_free(&maker->scratch);
 }
@@ -16,7 +17,7 @@ static bool is_same_string(const void *a, const void *b)
     return same_string(a, b);
 }
 
-static const char *intern(struct cell_maker *maker, const char *string)
+static char *intern_string(struct cell_maker *maker, const char *string)
 {
     uint64_t hash = hash_string(string);
     char *known = table_find(&maker->strings, hash, is_same_string, string);
@@ -29,7 +30,7 @@ static const char *intern(struct cell_maker *maker, const char *string)
 
 static const char *intern_scratch(struct cell_maker *maker)
 {
-    const char *string = intern(maker, text_string(&maker->scratch));
+    const char *string = intern_string(maker, text_string(&maker->scratch));
     maker->scratch.size = 0;
     return string;
 }
@@ -41,7 +42,7 @@ static void format_name(const struct cell *cell, struct text *text)
 
 static struct cell comm_cell(struct cell_maker *maker, const struct cell_subject *subject)
 {
-    return (struct cell){.name = intern(maker, subject->entry->thread->comm)};
+    return (struct cell){.name = intern_string(maker, subject->entry->thread->comm)};
 }
 
 /* A task has one row, under its last name. In merged recordings, an id may be another task's. */
@@ -56,7 +57,7 @@ static struct cell task_cell(struct cell_maker *maker, const struct profile_thre
             table_put(&maker->last_threads, (uint32_t)(*each)->tid, *each);
     }
     const struct profile_thread *last = table_get(&maker->last_threads, (uint32_t)id);
-    return (struct cell){.name = intern(maker, (last ? last : thread)->comm),
+    return (struct cell){.name = intern_string(maker, (last ? last : thread)->comm),
                          .number = (uint32_t)id};
 }
 
@@ -90,7 +91,13 @@ static void format_cpu(const struct cell *cell, struct text *text)
 
 static struct cell object_cell(struct cell_maker *maker, const struct cell_subject *subject)
 {
-    return (struct cell){.name = intern(maker, subject->frame->frame->object->name)};
+    const struct object *object = subject->frame->frame->object;
+    char *name = table_get(&maker->object_names, (uintptr_t)object);
+    if (!name) {
+        name = intern_string(maker, object->name);
+        table_add(&maker->object_names, (uintptr_t)object, name);
+    }
+    return (struct cell){.name = name};
 }
 
 static char privilege_mark(const struct frame *frame)
@@ -176,7 +183,7 @@ static struct cell source_line_cell(struct cell_maker *maker, const struct cell_
 static struct cell source_file_cell(struct cell_maker *maker, const struct cell_subject *subject)
 {
     const char *file = line_of(subject)->file;
-    return (struct cell){.name = intern(maker, file ? shown_file(maker, file) : "")};
+    return (struct cell){.name = intern_string(maker, file ? shown_file(maker, file) : "")};
 }
 
 static struct cell_subject source_of(const struct cell_subject *subject)
@@ -214,7 +221,7 @@ static struct cell mispredict_cell(struct cell_maker *maker, const struct cell_s
 {
     const struct profile_branch *branch = subject->entry->branch;
     const char *answer = branch->predicted ? "N" : "N/A";
-    return (struct cell){.name = intern(maker, branch->mispredicted ? "Y" : answer)};
+    return (struct cell){.name = intern_string(maker, branch->mispredicted ? "Y" : answer)};
 }
 
 /* The frame of a branch's row is its target. */

@@ -17,6 +17,7 @@ struct cell_maker {
     bool full_source_path;
     struct arena arena;
     struct table strings;
+    struct table object_names; /* by object */
     struct table last_threads; /* by tid */
     struct text scratch;
 };

@@ -39,9 +39,9 @@ static void add_prefix(struct printer *printer)
     text_add_bytes(printer->out, printer->prefix.data, printer->prefix.size);
 }
 
-static void add_site_line(struct printer *printer, const struct step *step)
+static void add_site_line(struct printer *printer, const struct call_site *site)
 {
-    call_site_format(step->site, printer->key, printer->out);
+    call_site_format(site, printer->key, printer->out);
     text_add_char(printer->out, '\n');
 }
 
@@ -62,13 +62,13 @@ static void add_fork(struct printer *printer, struct call_node *node, bool is_la
     add_prefix(printer);
     text_add(printer->out, "|          \n");
     add_arm(printer, bar, node->total, whole);
-    add_site_line(printer, node->steps[0]);
+    add_site_line(printer, node->sites[0]);
 
     text_add_char(&printer->prefix, bar);
     text_repeat(&printer->prefix, ' ', INDENT);
     for (uint32_t i = 1; i < node->length; i++) {
         add_prefix(printer);
-        add_site_line(printer, node->steps[i]);
+        add_site_line(printer, node->sites[i]);
     }
     call_graph_expand(printer->graph, node, printer->threshold);
     bool is_fractal = printer->style->layout == GRAPH_FRACTAL;
@@ -108,7 +108,7 @@ static void add_stem(struct printer *printer, const struct call_node *node, cons
             text_repeat(printer->out, '-', STEM);
             text_repeat(&printer->prefix, ' ', STEM);
         }
-        add_site_line(printer, node->steps[i]);
+        add_site_line(printer, node->sites[i]);
     }
 }
 
@@ -137,10 +137,10 @@ static void find_ends(struct printer *printer, struct call_node *node)
         find_ends(printer, &node->children[i]);
 }
 
-/* The steps of one whole chain that ends at the node. */
-static const struct step *const *steps_to(const struct call_node *node)
+/* The sites of one whole chain that ends at the node. */
+static const struct call_site *const *sites_to(const struct call_node *node)
 {
-    return node->steps - node->offset;
+    return node->sites - node->offset;
 }
 
 static int compare_ends(const void *left, const void *right)
@@ -150,7 +150,7 @@ static int compare_ends(const void *left, const void *right)
     int order = ORDER(b->own.period, a->own.period);
     uint32_t a_length = a->offset + a->length, b_length = b->offset + b->length;
     for (uint32_t i = 0; !order && i < MIN(a_length, b_length); i++)
-        order = call_site_compare(steps_to(a)[i]->site, steps_to(b)[i]->site);
+        order = call_site_compare(sites_to(a)[i], sites_to(b)[i]);
     return order ? order : ORDER(b_length, a_length);
 }
 
@@ -162,7 +162,7 @@ static void add_flat_chain(struct printer *printer, const struct call_node *end,
     text_add_char(printer->out, '\n');
     for (uint32_t i = 0; i < end->offset + end->length; i++) {
         text_repeat(printer->out, ' ', FLAT_FRAME_MARGIN);
-        add_site_line(printer, steps_to(end)[i]);
+        add_site_line(printer, sites_to(end)[i]);
     }
     text_add_char(printer->out, '\n');
 }
@@ -173,7 +173,7 @@ static void add_folded_chain(struct printer *printer, const struct call_node *en
     graph_add_value(printer->out, printer->style->value, end->own, whole);
     for (uint32_t i = 0; i < end->offset + end->length; i++) {
         text_add(printer->out, i ? separator : " ");
-        call_site_format(steps_to(end)[i]->site, printer->key, printer->out);
+        call_site_format(sites_to(end)[i], printer->key, printer->out);
     }
     text_add_char(printer->out, '\n');
 }

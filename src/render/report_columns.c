@@ -12,24 +12,30 @@ static void add_number(struct columns *columns, const struct histogram *histogra
         (struct column){kind, header, .width = width * histogram->events.count};
 }
 
-static size_t key_width(const struct histogram *histogram, const struct column *column)
+/* A function's name, and any address but zero, have one width. */
+static bool has_width_of(const struct cell *cell, const struct cell *known)
 {
-    size_t width = strlen(column->header);
-    AUTO_TEXT struct text cell = {0};
-    const struct cell *last = NULL;
-    array_each (row, &histogram->rows) {
-        prefetch_rows(histogram, row);
-        const struct cell *value = row_cell(*row, column->key);
-        /* A function's name, and any address but zero, have one width. */
-        if (last && last->name == value->name && last->function == value->function &&
-            (last->function ? last->number != 0 : last->number == value->number))
-            continue;
-        last = value;
-        cell.size = 0;
-        column_add_value(&cell, column, *row, 0, false);
-        width = MAX(width, cell.size);
+    return known && known->name == cell->name && known->function == cell->function &&
+           (known->function ? known->number != 0 : known->number == cell->number);
+}
+
+static void widen_keys(struct columns *columns, const struct histogram *histogram)
+{
+    AUTO_TEXT struct text text = {0};
+    const struct cell *last[SORT_KEY_LIMIT] = {0};
+    array_each (row, &histogram->unsorted_rows) {
+        prefetch_rows(&histogram->unsorted_rows, row);
+        for (struct column *column = columns->items; column < columns->items + columns->count;
+             column++) {
+            if (column->kind != COLUMN_KEY ||
+                has_width_of(row_cell(*row, column->key), last[column->key]))
+                continue;
+            last[column->key] = row_cell(*row, column->key);
+            text.size = 0;
+            column_add_value(&text, column, *row, 0, false);
+            column->width = MAX(column->width, text.size);
+        }
     }
-    return width;
 }
 
 struct columns report_columns(const struct histogram *histogram, const struct report_style *style)
@@ -46,10 +52,10 @@ struct columns report_columns(const struct histogram *histogram, const struct re
     for (size_t key = 0; key < options->order.count; key++) {
         if (style->elided[key])
             continue;
-        struct column *column = &columns.items[columns.count++];
-        *column = (struct column){COLUMN_KEY, options->order.keys[key]->header, key};
-        column->width = key_width(histogram, column);
+        const char *header = options->order.keys[key]->header;
+        columns.items[columns.count++] = (struct column){COLUMN_KEY, header, key, strlen(header)};
     }
+    widen_keys(&columns, histogram);
     return columns;
 }
 

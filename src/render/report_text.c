@@ -94,7 +94,7 @@ static void add_row_and_graph(void *context, size_t thread, size_t index, struct
 {
     const struct table_printer *printer = context;
     struct row *const *row = &printer->histogram->rows.items[index];
-    prefetch_rows(printer->histogram, row);
+    prefetch_rows(&printer->histogram->rows, row);
     add_row(text, *row, &printer->columns, printer->style);
     graph_add_text(text, &printer->graphs[thread], *row, &printer->style->graph);
 }

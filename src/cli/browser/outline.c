@@ -131,7 +131,7 @@ size_t outline_parent(const struct outline *outline, size_t index)
 
 const struct profile_frame *outline_frame(const struct outline_line *line)
 {
-    return line->node ? line->node->steps[line->step]->site->frame : line->row->frame;
+    return line->node ? line->node->sites[line->step]->frame : line->row->frame;
 }
 
 uint64_t outline_whole(const struct outline *outline, const struct outline_line *line)

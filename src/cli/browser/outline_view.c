@@ -82,7 +82,7 @@ static void draw_call(struct pen *pen, const struct outline *outline,
                   text_string(scratch));
     pen_write(pen, INK_PLAIN, " ");
 
-    const struct call_site *site = line->node->steps[line->step]->site;
+    const struct call_site *site = line->node->sites[line->step];
     const struct frame *frame = site->frame->frame;
     scratch->size = 0;
     call_site_format(site, outline->histogram->options->graph_key, scratch);
