@@ -13,7 +13,8 @@ core_sources = files(
   'perfdata/container.c', 'perfdata/counters.c', 'perfdata/deferred.c', 'perfdata/event.c',
   'perfdata/event_names.c', 'perfdata/events.c', 'perfdata/features.c', 'perfdata/file_header.c',
   'perfdata/input.c', 'perfdata/losses.c', 'perfdata/order.c', 'perfdata/recording.c',
-  'perfdata/sample.c', 'perfdata/side_band.c', 'perfdata/stream.c', 'perfdata/window.c',
+  'perfdata/sample.c', 'perfdata/sample_run.c',
+  'perfdata/side_band.c', 'perfdata/stream.c', 'perfdata/window.c',
   'perfdata/wrong_input.c',
 
   'space/backings.c', 'space/history.c', 'space/regions.c', 'space/space.c',

@@ -85,17 +85,16 @@ ALWAYS_INLINE struct known_event *owner_of(const struct events *events, struct r
     return !id || !is_sample || events->list.count == 1 ? first : NULL;
 }
 
-ALWAYS_INLINE void attribute(struct events *events, struct record *record, bool is_sample)
+ALWAYS_INLINE struct words record_words(const struct record *record, bool is_sample)
 {
     size_t odd = is_sample ? 0 : record->bytes.size % sizeof(uint64_t);
-    struct words words = {record->bytes.data + odd, record->bytes.size / sizeof(uint64_t),
-                          record->big_endian};
-    struct known_event *owner = owner_of(events, record, words, is_sample);
-    if (!owner)
-        return;
-    record->event = &owner->event;
-    owner->sample_count += is_sample;
-    struct field_offsets offsets = is_sample ? owner->in_sample : owner->in_trailer;
+    return (struct words){odd ? record->bytes.data + odd : record->bytes.data,
+                          record->bytes.size / sizeof(uint64_t), record->big_endian};
+}
+
+ALWAYS_INLINE void read_task_and_time(struct record *record, struct words words,
+                                      struct field_offsets offsets, bool is_sample)
+{
     if (offsets.tid) {
         struct halves task = halves_of(field_at(words, offsets.tid, is_sample), words.big_endian);
         record->pid = (int32_t)task.first;
@@ -108,6 +107,17 @@ ALWAYS_INLINE void attribute(struct events *events, struct record *record, bool 
     if (offsets.cpu)
         record->cpu =
             (int32_t)halves_of(field_at(words, offsets.cpu, is_sample), words.big_endian).first;
+}
+
+ALWAYS_INLINE void attribute(struct events *events, struct record *record, bool is_sample)
+{
+    struct words words = record_words(record, is_sample);
+    struct known_event *owner = owner_of(events, record, words, is_sample);
+    if (!owner)
+        return;
+    record->event = &owner->event;
+    owner->sample_count += is_sample;
+    read_task_and_time(record, words, is_sample ? owner->in_sample : owner->in_trailer, is_sample);
 }
 
 /* Sets all that a stream leaves unset. There is at least one event. */

@@ -6,12 +6,15 @@
 
 #include "base/arena.h"
 #include "base/array.h"
+#include "perfdata/sample_run.h"
 #include "perfdata/window.h"
 
 struct queued_record {
     struct record record;
+    /* Samples that follow it in the input, as in time. Each in turn takes the place of `record`. */
+    struct span followers;
     struct queued_record *next;
-    size_t weight;
+    size_t weight; /* without that of the followers */
 };
 
 struct run {
@@ -23,6 +26,7 @@ struct run {
 struct order {
     ARRAY(struct run) heap;
     struct queued_record *last; /* of the newest run, while it is queued */
+    uint64_t last_time;         /* of its last follower */
     struct queued_record *spares;
     uint64_t run_count;
     size_t weight; /* about the memory that the queued records hold */
@@ -48,15 +52,25 @@ static inline void order_push(struct order *order)
     struct queued_record *entry = order->spares;
     order->spares = entry->next;
     entry->next = NULL;
-    if (order->last && order->last->record.time <= entry->record.time)
+    if (order->last && order->last_time <= entry->record.time)
         order->last->next = entry;
     else
         order_start_run(order, entry);
     order->last = entry;
+    order->last_time = entry->record.time;
+    entry->followers = (struct span){0};
     entry->weight = sizeof *entry + entry->record.bytes.size + order->passed_over;
     order->weight += entry->weight;
     order->passed_over = 0;
     record_pin(&entry->record);
+}
+
+/* For the record just pushed. */
+static inline void order_add_followers(struct order *order, struct sample_run followers)
+{
+    order->last->followers = followers.bytes;
+    order->last_time = followers.last_time;
+    order->weight += followers.bytes.size;
 }
 
 /* A record that is not queued stays in memory while the next one in its window is. */
@@ -98,7 +112,14 @@ static inline void order_pop(struct order *order, struct record *record)
     struct queued_record *entry = run->first;
     struct queued_record *next = entry->next;
     *record = entry->record;
-    order->weight -= entry->weight;
+    size_t following = entry->followers.size;
+    if (following && sample_run_next(&entry->followers, &entry->record)) {
+        order->weight -= following - entry->followers.size;
+        record_pin(&entry->record);
+        order_replace_first(order, (struct run){entry->record.time, run->number, entry});
+        return;
+    }
+    order->weight -= entry->weight + following;
     entry->next = order->spares;
     order->spares = entry;
     if (next) {

@@ -149,6 +149,22 @@ static void observe(struct recording *recording, const struct record *record)
         events_absorb(&container->events, record);
 }
 
+/* `record` is in the queue's slot. */
+static void enqueue(struct recording *recording, const struct record *record)
+{
+    struct pass *pass = &recording->pass;
+    struct lane *lane = pass->lane;
+    order_push(&pass->order);
+    if (record->type == RECORD_SAMPLE) {
+        struct sample_run run =
+            sample_run_take(&lane->stream, &recording->container.events, record);
+        order_add_followers(&pass->order, run);
+        pass->turn_left -= (int64_t)run.bytes.size;
+        pass->totals.records[type_slot(RECORD_SAMPLE)] += run.count;
+    }
+    lane->newest_time = MAX(lane->newest_time, pass->order.last_time);
+}
+
 /* Queues records until some are due (READ_END), or one without a time comes, which is pinned. */
 static enum read_result fill_queue(struct recording *recording, struct record *untimed,
                                    struct error *error)
@@ -177,8 +193,7 @@ static enum read_result fill_queue(struct recording *recording, struct record *u
         if (record->type != RECORD_SAMPLE)
             observe(recording, record);
         if (record->time) {
-            lane->newest_time = MAX(lane->newest_time, record->time);
-            order_push(&pass->order);
+            enqueue(recording, record);
             continue;
         }
         order_pass_over(&pass->order, record);

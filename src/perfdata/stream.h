@@ -50,6 +50,22 @@ static inline size_t record_read_header(struct record *record, struct span bytes
     return (uint16_t)(header >> (big_endian ? 0 : 48));
 }
 
+/* Where the next record comes from. */
+static inline struct buffer *stream_buffer(struct stream *stream)
+{
+    return stream->unpacking ? &stream->unpacked : &stream->input.buffer;
+}
+
+/* Each header tells where the next one is, so without this every record waits for memory. */
+static inline void prefetch_records(struct span unread, size_t record_size)
+{
+    size_t ahead = MAX(PREFETCH_DISTANCE, 4 * record_size);
+    if (ahead + CACHE_LINE < unread.size) {
+        prefetch(unread.data + ahead);
+        prefetch(unread.data + ahead + CACHE_LINE);
+    }
+}
+
 /*
  * Sets what the header says, the bytes and the chunk; all are valid until the next call. Damage
  * ends the stream.
@@ -57,16 +73,11 @@ static inline size_t record_read_header(struct record *record, struct span bytes
 static inline enum read_result stream_next(struct stream *stream, struct record *record,
                                            struct error *error)
 {
-    struct buffer *buffer = stream->unpacking ? &stream->unpacked : &stream->input.buffer;
+    struct buffer *buffer = stream_buffer(stream);
     size_t size = record_read_header(record, buffer->unread, stream->big_endian);
     if (record->type >= RECORD_ATTR || size < RECORD_BODY_OFFSET || size > buffer->unread.size)
         return stream_next_slowly(stream, record, error);
-    /* Each header tells where the next one is, so without this every record waits for memory. */
-    size_t ahead = MAX(PREFETCH_DISTANCE, 4 * size);
-    if (ahead + CACHE_LINE < buffer->unread.size) {
-        prefetch(buffer->unread.data + ahead);
-        prefetch(buffer->unread.data + ahead + CACHE_LINE);
-    }
+    prefetch_records(buffer->unread, size);
     record->bytes = buffer_take(buffer, size);
     record->chunk = &buffer->window->chunk;
     return READ_RECORD;
