@@ -36,54 +36,71 @@ void text_format(struct text *text, const char *format, ...)
     }
 }
 
-static inline void add_field(struct text *text, const char *field, size_t size, int width, char pad)
+/* Adds a field of padding, and returns where the `size` characters of its value end in it. */
+static inline char *add_blank_field(struct text *text, size_t size, int width, char pad)
 {
-    size_t columns = (size_t)abs(width);
-    size_t padding = columns > size ? columns - size : 0;
-    char *room = text_room(text, size + padding);
-    if (padding)
-        memset(width < 0 ? room + size : room, pad, padding);
-    memcpy(width < 0 ? room : room + padding, field, size);
-    text->size += size + padding;
+    enum { USUAL_WIDTH = 16 }; /* a fixed size is set without a call */
+    size_t columns = MAX(size, (size_t)abs(width));
+    char *room = text_room(text, columns + USUAL_WIDTH);
+    memset(room, pad, USUAL_WIDTH);
+    if (columns > USUAL_WIDTH)
+        memset(room, pad, columns);
+    text->size += columns;
+    return room + (width < 0 ? size : columns);
 }
 
 void text_add_padded(struct text *text, const char *string, int width)
 {
-    add_field(text, string, strlen(string), width, ' ');
+    size_t size = strlen(string);
+    memcpy(add_blank_field(text, size, width, ' ') - size, string, size);
 }
 
-static inline void add_number(struct text *text, uint64_t value, unsigned base, bool negative,
-                              int width, char pad)
+static inline size_t decimal_digits(uint64_t value)
 {
-    char digits[24];
-    char *end = digits + sizeof digits;
-    char *first = end;
-    do
-        *--first = hex_digits[value % base];
-    while (value /= base);
+    size_t count = 1;
+    for (; value >= 10000; value /= 10000)
+        count += 4;
+    return count + (value >= 10) + (value >= 100) + (value >= 1000);
+}
+
+static inline void add_decimal(struct text *text, uint64_t value, bool negative, int width,
+                               char pad)
+{
+    static const char pairs[] = "00010203040506070809101112131415161718192021222324"
+                                "25262728293031323334353637383940414243444546474849"
+                                "50515253545556575859606162636465666768697071727374"
+                                "75767778798081828384858687888990919293949596979899";
+    char *at = add_blank_field(text, negative + decimal_digits(value), width, pad);
+    for (; value >= 100; value /= 100)
+        memcpy(at -= 2, &pairs[value % 100 * 2], 2);
+    *--at = pairs[value * 2 + 1];
+    if (value >= 10)
+        *--at = pairs[value * 2];
     if (negative)
-        *--first = '-';
-    add_field(text, first, (size_t)(end - first), width, pad);
+        at[-1] = '-';
 }
 
 void text_add_signed(struct text *text, int64_t value, int width)
 {
-    add_number(text, value < 0 ? -(uint64_t)value : (uint64_t)value, 10, value < 0, width, ' ');
+    add_decimal(text, value < 0 ? -(uint64_t)value : (uint64_t)value, value < 0, width, ' ');
 }
 
 void text_add_unsigned(struct text *text, uint64_t value, int width)
 {
-    add_number(text, value, 10, false, width, ' ');
+    add_decimal(text, value, false, width, ' ');
 }
 
 void text_add_zero_padded(struct text *text, uint64_t value, int width)
 {
-    add_number(text, value, 10, false, width, '0');
+    add_decimal(text, value, false, width, '0');
 }
 
 void text_add_hex(struct text *text, uint64_t value, int width)
 {
-    add_number(text, value, 16, false, width, ' ');
+    char *at = add_blank_field(text, 16 - (size_t)__builtin_clzll(value | 1) / 4, width, ' ');
+    do
+        *--at = hex_digits[value % 16];
+    while (value /= 16);
 }
 
 void text_add_shell_word(struct text *text, const char *word)

@@ -126,12 +126,17 @@ static void read_rare_fields(struct reader *body, const struct event_attr *attr,
 
 bool sample_parse(const struct record *record, struct sample *sample)
 {
-    /* Copying from a constant is several times as fast as the string store that clears it. */
-    static const struct sample blank = {.pid = -1, .tid = -1, .cpu = -1};
-    *sample = blank;
-    if (!record->event)
+    sample->layout = NULL;
+    return sample_parse_over(record, sample);
+}
+
+bool sample_parse_over(const struct record *record, struct sample *sample)
+{
+    const struct event_attr *attr = record->event ? layout_of(record) : NULL;
+    if (!attr || attr != sample->layout)
+        *sample = (struct sample){.layout = attr, .pid = -1, .tid = -1, .cpu = -1};
+    if (!attr)
         return false;
-    const struct event_attr *attr = layout_of(record);
     uint64_t type = attr->sample_type;
     struct reader body = record_body(record);
     sample->event = record->event;

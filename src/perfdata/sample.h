@@ -39,6 +39,7 @@ enum {
 /* A field that the event does not record is zero; pid, tid and cpu are then -1. */
 struct sample {
     const struct event *event;
+    const struct event_attr *layout; /* which fields were parsed; NULL for trace */
     enum cpu_mode mode;
     int32_t pid;
     int32_t tid;
@@ -72,6 +73,8 @@ struct sample {
 
 /* False if the record is too short for its event's fields. */
 bool sample_parse(const struct record *record, struct sample *sample);
+/* Likewise, into a sample that is zeroed or was parsed before. It saves clearing the fields. */
+bool sample_parse_over(const struct record *record, struct sample *sample);
 
 /* The counter values of a sample with SAMPLE_READ: `count` items of `stride` words. */
 struct sample_counters {

@@ -8,8 +8,8 @@ struct counter *counter_create(const struct profile_options *options, struct loo
     struct counter *counter = NEW(struct counter);
     counter->options = options;
     counter->lookup = lookup;
-    counter->of_samples.classes = of_samples;
-    counter->of_stacks.classes = of_stacks;
+    counter->of_samples = classifier_of(of_samples);
+    counter->of_stacks = classifier_of(of_stacks);
     return counter;
 }
 
@@ -60,7 +60,7 @@ static struct counted_stack *add_stack(struct counter *counter, struct counted_s
 }
 
 /* A new stack mostly differs from a known one in its innermost few calls. */
-enum { PREFETCHED_LEVELS = 4 };
+enum { PREFETCHED_LEVELS = 6 };
 
 struct call_run {
     const struct counted_call *calls;
@@ -77,12 +77,13 @@ static bool has_calls(const void *value, const void *wanted)
     return !depth && !stack;
 }
 
-/* Searches from the innermost frame, so that a stack seen before takes a single search. */
-static struct counted_stack *intern_stack(struct counter *counter,
-                                          const struct stack_entry *entries, size_t depth)
+/* Puts the calls in `calls`, outermost first. */
+static struct call_run list_calls(struct counter *counter, const struct named_sample *sample,
+                                  struct counted_call *calls)
 {
-    array_reserve(&counter->calls, depth);
-    struct counted_call *calls = counter->calls.items;
+    struct stack_entry own = {sample->fields.ip, sample->frame};
+    const struct stack_entry *entries = sample->depth ? sample->stack : &own;
+    size_t depth = MAX(sample->depth, 1);
     bool running_addresses = counter->options->running_addresses;
     uint64_t hash = 0;
     for (size_t level = 0; level < depth; level++) {
@@ -91,16 +92,33 @@ static struct counted_stack *intern_stack(struct counter *counter,
         uint64_t address = running_addresses && !entry->frame->function ? entry->address : 0;
         hash = fold(hash, (uintptr_t) class + (address << 32 | address >> 32));
         calls[level] = (struct counted_call){class, address, hash};
-        if (level + PREFETCHED_LEVELS >= depth)
-            table_prefetch(&counter->stack_table, hash);
     }
+    table_prefetch(&counter->stack_table, hash);
+    return (struct call_run){calls, depth};
+}
+
+/* Returns what is probably the stack, or NULL if it is new. */
+static const struct counted_stack *prefetch_stack(const struct counter *counter,
+                                                  struct call_run run)
+{
+    const struct counted_stack *stack =
+        table_get(&counter->stack_table, run.calls[run.depth - 1].hash);
+    prefetch(stack);
+    for (size_t level = 2; !stack && level <= MIN(run.depth, PREFETCHED_LEVELS); level++)
+        table_prefetch(&counter->stack_table, run.calls[run.depth - level].hash);
+    return stack;
+}
+
+/* Searches from the innermost frame, so that a stack seen before takes a single search. */
+static struct counted_stack *intern_stack(struct counter *counter, struct call_run run)
+{
     struct counted_stack *stack = NULL;
-    struct call_run known = {calls, depth};
-    while (known.depth && !(stack = table_find(&counter->stack_table, calls[known.depth - 1].hash,
-                                               has_calls, &known)))
+    struct call_run known = run;
+    while (known.depth && !(stack = table_find(&counter->stack_table,
+                                               run.calls[known.depth - 1].hash, has_calls, &known)))
         known.depth--;
-    for (size_t level = known.depth; level < depth; level++)
-        stack = add_stack(counter, stack, calls[level]);
+    for (size_t level = known.depth; level < run.depth; level++)
+        stack = add_stack(counter, stack, run.calls[level]);
     return stack;
 }
 
@@ -119,6 +137,14 @@ static uint64_t hash_key(const struct count_key *key)
     hash = fold(fold(hash, (uintptr_t)key->class), (uintptr_t)key->stack);
     hash = fold(fold(hash, (uintptr_t)key->target), (uintptr_t)key->end_object);
     return fold(hash, (uint64_t)key->cpu << 16 | key->cycles);
+}
+
+static void prefetch_count(const struct count *count)
+{
+    if (!count)
+        return;
+    prefetch(&count->key);
+    prefetch(&count->weight.period);
 }
 
 static struct count *find_count(const struct counter *counter, const struct count_key *key)
@@ -196,19 +222,17 @@ static void add_without_stack(struct counter *counter, struct count_key *key,
 }
 
 static void add_with_stack(struct counter *counter, struct count_key *key,
-                           const struct named_sample *sample)
+                           const struct named_sample *sample, struct call_run calls)
 {
-    struct stack_entry own = {sample->fields.ip, sample->frame};
-    bool has_frames = sample->has_stack && sample->depth;
     key->class = classify(&counter->of_samples, sample->frame);
-    key->stack =
-        intern_stack(counter, has_frames ? sample->stack : &own, has_frames ? sample->depth : 1);
-    key->end_reason = (uint8_t)(sample->has_stack ? sample->end.reason : REASON_NONE);
-    key->end_object = sample->has_stack ? sample->end.object : NULL;
+    key->stack = intern_stack(counter, calls);
+    key->end_reason = (uint8_t)sample->end.reason;
+    key->end_object = sample->end.object;
     add_count(counter, key, sample, sample->fields.period, 0);
 }
 
-void counter_add(struct counter *counter, const struct named_sample *sample)
+static void add_sample(struct counter *counter, const struct named_sample *sample,
+                       struct call_run calls)
 {
     const struct profile_options *options = counter->options;
     struct count_key key = {.event = sample->fields.event, .cpu = -1};
@@ -222,10 +246,55 @@ void counter_add(struct counter *counter, const struct named_sample *sample)
         add_branches(counter, &key, sample);
     else if (!sample->selected)
         add_count(counter, &key, sample, sample->fields.period, 0);
-    else if (options->replay.stacks && (sample->has_stack || !options->only_recorded_stacks))
-        add_with_stack(counter, &key, sample);
+    else if (calls.depth)
+        add_with_stack(counter, &key, sample, calls);
     else
         add_without_stack(counter, &key, sample);
+}
+
+static bool counts_stack(const struct profile_options *options, const struct named_sample *sample)
+{
+    return sample->selected && !options->branches &&
+           (sample->has_stack || !options->only_recorded_stacks);
+}
+
+/* Each pass prefetches for the next. */
+static void prepare_stacks(struct counter *counter, const struct sample_group *group,
+                           struct call_run *runs)
+{
+    size_t call_count = 0;
+    for (size_t i = 0; i < group->count; i++) {
+        const struct named_sample *sample = group->items[i];
+        call_count += MAX(sample->depth, 1);
+        classifier_prefetch(&counter->of_samples, sample->frame);
+        for (size_t level = 0; level < MIN(sample->depth, 3); level++)
+            classifier_prefetch(&counter->of_stacks, sample->stack[level].frame);
+    }
+    array_reserve(&counter->calls, call_count);
+    for (size_t i = 0, used = 0; i < group->count; used += runs[i++].depth)
+        if (counts_stack(counter->options, group->items[i]))
+            runs[i] = list_calls(counter, group->items[i], counter->calls.items + used);
+    const struct counted_stack *likely[SAMPLE_GROUP_SIZE];
+    for (size_t i = 0; i < group->count; i++)
+        likely[i] = runs[i].depth ? prefetch_stack(counter, runs[i]) : NULL;
+    for (size_t i = 0; i < group->count; i++) {
+        if (!likely[i])
+            continue;
+        prefetch(likely[i]->caller);
+        prefetch_count(likely[i]->first_count);
+    }
+}
+
+void counter_add(struct counter *counter, const struct sample_group *group)
+{
+    struct call_run runs[SAMPLE_GROUP_SIZE] = {0};
+    if (counter->options->replay.stacks)
+        prepare_stacks(counter, group, runs);
+    for (size_t i = 0; i < group->count; i++)
+        if (group->items[i]->frame->id < counter->latest_counts.count)
+            prefetch_count(counter->latest_counts.items[group->items[i]->frame->id]);
+    for (size_t i = 0; i < group->count; i++)
+        add_sample(counter, group->items[i], runs[i]);
 }
 
 static struct counted_stack *combined(struct counted_stack *stack)

@@ -63,13 +63,13 @@ struct counter {
     count_list counts;
     count_list latest_counts;             /* without stacks, by the id of the sample's frame */
     ARRAY(struct counted_stack *) stacks; /* callers come first */
-    ARRAY(struct counted_call) calls;     /* of the sample being counted, outermost first */
+    ARRAY(struct counted_call) calls;     /* of the samples being counted, outermost first */
 };
 
 struct counter *counter_create(const struct profile_options *options, struct lookup *lookup,
                                struct frame_classes *of_samples, struct frame_classes *of_stacks);
 void counter_destroy(struct counter *counter);
-void counter_add(struct counter *counter, const struct named_sample *sample);
+void counter_add(struct counter *counter, const struct sample_group *group);
 /*
  * Once all have stopped, gathers their counts in the first one's `counts`, in the order of their
  * earliest samples. They stay in the memory of the counter that made them.

@@ -1,6 +1,6 @@
 #include "profile/frame_class.h"
 
-/* A frame that is a class by itself needs none of these: its class is one byte into the frame. */
+/* A frame that is a class by itself needs none of these. */
 struct shared_class {
     const void *identity;
     const struct frame_source *source; /* NULL if nothing is inlined */
@@ -14,6 +14,11 @@ const struct frame *lowest_frame(const struct frame_class *class)
     if ((uintptr_t) class & 1)
         return (const void *)((const char *)class - 1);
     return ((const struct shared_class *)class)->frame;
+}
+
+struct classifier classifier_of(struct frame_classes *classes)
+{
+    return (struct classifier){classes, classes->detail != DETAIL_NAME && !classes->inlines};
 }
 
 void classifier_free(struct classifier *classifier)
@@ -87,7 +92,7 @@ const struct frame_class *classify_new(struct classifier *classifier, const stru
         classes->inlines ? frame_source(classes->inlines, frame) : NULL;
     if (source && source->count > 1)
         wanted.source = source;
-    const void *class = (const char *)frame + 1;
+    const void *class = class_of_its_own(frame);
     if (wanted.identity != frame)
         class = share(classes, wanted);
     return *array_at(&classifier->known, frame->id) = class;

@@ -21,17 +21,35 @@ struct frame_classes {
     struct arena arena;
 };
 
-/* One worker's way to them. Start with the first member set. */
+/* One worker's way to them. */
 struct classifier {
     struct frame_classes *classes;
+    bool unnamed_stand_alone;
     ARRAY(const struct frame_class *) known; /* by the frame's id */
 };
 
+struct classifier classifier_of(struct frame_classes *classes);
 const struct frame_class *classify_new(struct classifier *classifier, const struct frame *frame);
+
+/* One byte into the frame, where no shared class can be. */
+static inline const struct frame_class *class_of_its_own(const struct frame *frame)
+{
+    return (const void *)((const char *)frame + 1);
+}
+
+/* For a classify() that will come soon. */
+static inline void classifier_prefetch(const struct classifier *classifier,
+                                       const struct frame *frame)
+{
+    if (frame->function && frame->id < classifier->known.count)
+        prefetch(&classifier->known.items[frame->id]);
+}
 
 static inline const struct frame_class *classify(struct classifier *classifier,
                                                  const struct frame *frame)
 {
+    if (!frame->function && classifier->unnamed_stand_alone)
+        return class_of_its_own(frame);
     if (frame->id < classifier->known.count && classifier->known.items[frame->id])
         return classifier->known.items[frame->id];
     return classify_new(classifier, frame);

@@ -325,10 +325,10 @@ static void *start_worker(void *context, struct lookup *lookup)
     return merge->counters.items[merge->counters.count - 1];
 }
 
-static void count_sample(void *worker, const struct named_sample *sample, struct text *out)
+static void count_samples(void *worker, const struct sample_group *group, struct text *out)
 {
     (void)out;
-    counter_add(worker, sample);
+    counter_add(worker, group);
 }
 
 static void merge_free(struct merge *merge)
@@ -358,7 +358,7 @@ bool profile_add(struct profile *profile, struct session *session,
         .stack_classes = {options->stack_detail,
                           options->replay.no_inline ? NULL : session->resolver},
     };
-    struct consumer consumer = {&merge, start_worker, count_sample};
+    struct consumer consumer = {&merge, start_worker, .samples = count_samples};
     /* Inline frames are added once for each distinct frame, not for each sample. */
     struct replay_options real_frames = options->replay;
     real_frames.no_inline = true;

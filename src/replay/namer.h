@@ -1,8 +1,17 @@
-/* One worker's step from a record to a named sample. */
+/*
+ * One worker's step from records to named samples. Naming is a chain of cache misses, so it goes
+ * stage by stage through a group of samples, and each stage prefetches for the next.
+ */
 #pragma once
 
 #include "replay/feed.h"
 #include "replay/replay.h"
+
+struct naming_slot {
+    struct named_sample sample;
+    stack_list real_frames;
+    stack_list all_frames;
+};
 
 struct namer {
     const struct replay_options *options;
@@ -10,8 +19,7 @@ struct namer {
     struct resolver *resolver;
     struct lookup *lookup;
     struct stack_builder *builder;
-    stack_list real_frames;
-    stack_list all_frames;
+    struct naming_slot slots[SAMPLE_GROUP_SIZE];
     struct tally_sheet sheet;
 };
 
@@ -19,8 +27,14 @@ void namer_start(struct namer *namer, struct session *session, const struct repl
                  const struct filter *filter);
 void namer_free(struct namer *namer);
 
-/* Starts fetching what the items after `current` will need; each would be a cache miss. */
-void namer_look_ahead(const struct namer *namer, const struct batch *batch,
-                      const struct item *current);
-/* False if the sample is malformed, or filtered out. */
-bool namer_name(struct namer *namer, const struct item *item, struct named_sample *sample);
+static inline bool item_is_sample(const struct item *item)
+{
+    return item->record.type == RECORD_SAMPLE || item->record.type == RECORD_TRACE_SAMPLE;
+}
+
+/*
+ * Names the batch's samples from `first` on, until the group is full or another kind of item comes,
+ * and returns where it stopped. Those that are malformed or filtered out stay out of the group.
+ */
+size_t namer_name(struct namer *namer, const struct batch *batch, size_t first,
+                  struct sample_group *group);

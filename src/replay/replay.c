@@ -57,15 +57,20 @@ static bool take_batch(struct worker *worker, size_t limit, struct error *error)
 static void consume_batch(struct worker *worker)
 {
     const struct consumer *consumer = worker->pipeline->consumer;
-    struct named_sample sample;
-    sample.sequence = worker->batch.first_sequence;
-    array_each (item, &worker->batch.items) {
-        namer_look_ahead(&worker->namer, &worker->batch, item);
-        if (item->record.type != RECORD_SAMPLE && item->record.type != RECORD_TRACE_SAMPLE)
+    const struct batch *batch = &worker->batch;
+    for (size_t next = 0; next < batch->items.count;) {
+        const struct item *item = &batch->items.items[next];
+        if (!item_is_sample(item)) {
             consumer->side_band(worker->state, &item->record, &item->view, &worker->out);
-        else if (namer_name(&worker->namer, item, &sample))
-            consumer->sample(worker->state, &sample, &worker->out);
-        sample.sequence++;
+            next++;
+            continue;
+        }
+        struct sample_group group;
+        next = namer_name(&worker->namer, batch, next, &group);
+        if (consumer->samples)
+            consumer->samples(worker->state, &group, &worker->out);
+        for (size_t i = 0; consumer->sample && i < group.count; i++)
+            consumer->sample(worker->state, group.items[i], &worker->out);
     }
 }
 

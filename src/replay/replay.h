@@ -20,9 +20,17 @@ struct named_sample {
     uint64_t sequence; /* its position in the stream: a tie-break that threads do not affect */
 };
 
+enum { SAMPLE_GROUP_SIZE = 16 };
+
+/* Samples that follow one another. */
+struct sample_group {
+    const struct named_sample *items[SAMPLE_GROUP_SIZE];
+    size_t count;
+};
+
 /*
  * Samples reach the workers in batches, in no fixed order. What they add to `out` reaches `write`
- * in time order. Only `sample` is required.
+ * in time order. Only `sample` or `samples` is required.
  */
 struct consumer {
     void *context;
@@ -36,6 +44,8 @@ struct consumer {
     bool (*write)(void *context, const char *bytes, size_t size, struct error *error);
     /* On the calling thread, after all workers have stopped; also after a failure. */
     void (*finish_worker)(void *context, void *worker);
+    /* Instead of `sample`, for a consumer that prefetches. */
+    void (*samples)(void *worker, const struct sample_group *group, struct text *out);
 };
 
 struct replay_options {

@@ -23,7 +23,8 @@ struct frame {
     enum reason doubt;   /* why it is unverified */
     bool is_return;      /* it was looked up one byte back */
     bool in_kernel;
-    struct object *object; /* never NULL */
+    bool is_interrupt_entry; /* as its function */
+    struct object *object;   /* never NULL */
     const struct function *function;
     uint64_t address;     /* an object address */
     uint64_t file_offset; /* perf's address within the object, shown if there is no name */

@@ -169,6 +169,7 @@ const struct frame *frame_store_frame(struct frame_store *store, const struct pl
     wanted.frame.missing = naming.missing;
     if (!naming.missing) {
         wanted.frame.function = frame_store_function(store, place->object, &naming.symbol);
+        wanted.frame.is_interrupt_entry = wanted.frame.function->is_interrupt_entry;
         wanted.frame.doubt = place->doubt ? place->doubt : naming.doubt;
     }
     return frame_table_intern(&store->frames, &wanted);

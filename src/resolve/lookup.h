@@ -3,15 +3,85 @@
 
 #include "resolve/resolver.h"
 
+/* Spaces are immutable, so their addresses stand for their contents. */
+struct cached_frame {
+    uintptr_t user;   /* with the mode in its low bits */
+    uintptr_t kernel; /* with is_return in its low bit */
+    uint64_t address;
+    const struct frame *frame;
+};
+
+/* One line of the processor's cache. */
+struct cache_set {
+    struct cached_frame newer;
+    struct cached_frame older;
+};
+
+struct lookup {
+    struct resolver *resolver;
+    struct cache_set *sets; /* aligned, within `storage` */
+    unsigned set_bits;
+    size_t additions; /* since it last grew */
+    char *storage;
+    struct timed_frame *timed; /* 1 << MOST_SET_BITS; NULL until there is such code */
+};
+
 struct lookup *lookup_create(struct resolver *resolver);
 void lookup_destroy(struct lookup *lookup);
 struct resolver *lookup_resolver(const struct lookup *lookup);
 
-/* A return address is named by the byte before it. Never NULL. */
-const struct frame *lookup_frame(struct lookup *lookup, const struct view *view, enum cpu_mode mode,
-                                 uint64_t address, bool is_return);
+/* Only the last two functions are for callers. They are inline since every frame passes there. */
+const struct frame *lookup_missed(struct lookup *lookup, const struct view *view,
+                                  enum cpu_mode mode, uint64_t address, bool is_return);
 
-/* For a lookup that will come soon: first fetches its slot, and on a later call its frame. */
-enum prefetch_step { PREFETCH_SLOT, PREFETCH_FRAME };
-void lookup_prefetch(const struct lookup *lookup, const struct view *view, enum cpu_mode mode,
-                     uint64_t address, enum prefetch_step step);
+static inline struct cached_frame lookup_key(const struct view *view, enum cpu_mode mode,
+                                             uint64_t address, bool is_return)
+{
+    /* All processes share the kernel's entries, and a new BPF program leaves theirs alone. */
+    bool of_host_process = mode == MODE_USER && !view->kernel->guest_pid;
+    return (struct cached_frame){
+        .user = (mode == MODE_KERNEL ? 0 : (uintptr_t)view->user) | mode,
+        .kernel = (of_host_process ? 0 : (uintptr_t)view->kernel) | is_return,
+        .address = address,
+    };
+}
+
+/* Without is_return, which a prefetch does not know yet. */
+static inline size_t lookup_index(const struct cached_frame *key, unsigned bits)
+{
+    return (size_t)((((uint64_t)key->user << 16) + key->address) * 0x9e3779b97f4a7c15U >>
+                    (64 - bits));
+}
+
+static inline struct cache_set *lookup_set(const struct lookup *lookup,
+                                           const struct cached_frame *key)
+{
+    return &lookup->sets[lookup_index(key, lookup->set_bits)];
+}
+
+/* No key is all zeros, so an empty slot answers nothing. */
+static inline bool lookup_answers(const struct cached_frame *slot, const struct cached_frame *key)
+{
+    return slot->address == key->address && slot->user == key->user && slot->kernel == key->kernel;
+}
+
+/* A return address is named by the byte before it. Never NULL. */
+static inline const struct frame *lookup_frame(struct lookup *lookup, const struct view *view,
+                                               enum cpu_mode mode, uint64_t address, bool is_return)
+{
+    struct cached_frame key = lookup_key(view, mode, address, is_return);
+    const struct cache_set *set = lookup_set(lookup, &key);
+    if (lookup_answers(&set->newer, &key))
+        return set->newer.frame;
+    if (lookup_answers(&set->older, &key))
+        return set->older.frame;
+    return lookup_missed(lookup, view, mode, address, is_return);
+}
+
+/* For a lookup that will come soon. */
+static inline void lookup_prefetch(const struct lookup *lookup, const struct view *view,
+                                   enum cpu_mode mode, uint64_t address)
+{
+    struct cached_frame key = lookup_key(view, mode, address, false);
+    prefetch(lookup_set(lookup, &key));
+}

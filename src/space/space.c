@@ -367,7 +367,8 @@ void space_apply(struct space *space, const struct record *record)
     }
 }
 
-struct view space_view(struct space *space, const struct record *record)
+__attribute__((noinline)) static struct view make_view(struct space *space,
+                                                       const struct record *record)
 {
     struct live_task *task =
         task_of(space, record->guest_pid, record->pid, record->tid, record->time);
@@ -384,6 +385,18 @@ struct view space_view(struct space *space, const struct record *record)
         .kernel = kernel_snapshot(space, kernel_of(space, guest_pid)),
         .time = record->time,
     };
+}
+
+/* Nearly every sample is of a known task of the host, which has not changed since its last one. */
+struct view space_view(struct space *space, const struct record *record)
+{
+    const struct live_task *task =
+        table_get(&space->present.tasks, task_key(0, record->pid, record->tid));
+    const struct kernel_space *kernel = space->present.host.snapshot;
+    if (!task || task->identity->pid != record->pid || guest_of(record, record->pid) ||
+        task->process->before_exec || !task->process->snapshot || !kernel)
+        return make_view(space, record);
+    return (struct view){task->identity, task->process->snapshot, kernel, record->time};
 }
 
 const struct mapping *space_kernel_core(const struct space *space)

@@ -5,6 +5,8 @@
 #include "unwind/walk.h"
 
 enum { KERNEL_DEFAULT_MAX_STACK = 127 };
+/* Further out, a program has few addresses, which are in the cache anyway. */
+enum { PREFETCHED_USER_LEVELS = 3 };
 
 /* One stack being built. */
 struct build {
@@ -76,33 +78,66 @@ static inline struct stack_entry entry_at(const struct build *build, enum cpu_mo
         address, lookup_frame(build->builder->lookup, build->view, mode, address, is_return)};
 }
 
+void stack_prefetch(const struct stack_builder *builder, const struct sample *sample,
+                    const struct view *view)
+{
+    enum cpu_mode mode = sample->mode;
+    size_t user_levels = 0;
+    for (size_t i = 0; i < sample->callchain.count && user_levels < PREFETCHED_USER_LEVELS; i++) {
+        uint64_t address = word_at(sample->callchain, i);
+        if (address >= CHAIN_FIRST_MARKER) {
+            mode = mode_of_marker(address);
+            continue;
+        }
+        lookup_prefetch(builder->lookup, view, mode, address);
+        user_levels += mode == MODE_USER;
+    }
+}
+
 /*
- * The first address of each context was interrupted, as was that after the kernel's entry code for
- * an interrupt. The others are return addresses.
+ * Adds the addresses from `next` up to a marker or the limit, and returns where it stopped. The
+ * first was interrupted, as was that after the kernel's entry code for an interrupt. The others are
+ * return addresses.
  */
+static inline __attribute__((always_inline)) size_t add_context(const struct build *build,
+                                                                enum cpu_mode mode, size_t next)
+{
+    struct words chain = build->sample->callchain;
+    struct lookup *lookup = build->builder->lookup;
+    stack_list *stack = build->stack;
+    struct stack_entry *entry = stack->items + stack->count;
+    size_t end = next + MIN(chain.count - next, build->limit - stack->count);
+    bool is_return = false;
+    for (uint64_t address; next < end && (address = word_at(chain, next)) < CHAIN_FIRST_MARKER;
+         next++) {
+        const struct frame *frame = lookup_frame(lookup, build->view, mode, address, is_return);
+        *entry++ = (struct stack_entry){address, frame};
+        prefetch(frame);
+        is_return = mode == MODE_USER || !frame->is_interrupt_entry;
+    }
+    stack->count = (size_t)(entry - stack->items);
+    return next;
+}
+
 static enum reason add_recorded_chain(struct build *build)
 {
     struct words chain = build->sample->callchain;
     stack_list *stack = build->stack;
     enum cpu_mode mode = build->sample->mode;
-    bool is_return = false;
     array_reserve(stack, chain.count);
-    for (size_t i = 0; i < chain.count; i++) {
+    for (size_t i = 0; i < chain.count;) {
         uint64_t address = word_at(chain, i);
         if (address >= CHAIN_FIRST_MARKER) {
             mode = mode_of_marker(address);
-            is_return = false;
-            i += address == CHAIN_USER_DEFERRED; /* its cookie, if the user part never came */
-            continue;
-        }
-        if (stack->count == build->limit)
+            i += address == CHAIN_USER_DEFERRED ? 2 : 1; /* a cookie, if the user part never came */
+        } else if (stack->count == build->limit) {
             return REASON_MAX_STACK;
-        if (!is_return && mode == MODE_USER && build->first_user_entry == SIZE_MAX)
-            build->first_user_entry = stack->count;
-        struct stack_entry entry = entry_at(build, mode, address, is_return);
-        stack->items[stack->count++] = entry;
-        is_return = !(entry.frame->in_kernel && entry.frame->function &&
-                      entry.frame->function->is_interrupt_entry);
+        } else if (mode == MODE_USER) {
+            build->first_user_entry = MIN(build->first_user_entry, stack->count);
+            i = add_context(build, MODE_USER, i);
+        } else {
+            i = add_context(build, mode, i);
+        }
     }
     uint16_t kernel_limit = build->sample->event->attr.max_stack;
     bool was_cut = stack->count == (kernel_limit ? kernel_limit : KERNEL_DEFAULT_MAX_STACK) &&

@@ -15,6 +15,9 @@ void stack_builder_destroy(struct stack_builder *builder);
 /* Whether samples of this event carry a stack, or the means to find one. */
 bool event_has_stacks(const struct event *event);
 
+/* For a stack_build() that will come soon. */
+void stack_prefetch(const struct stack_builder *builder, const struct sample *sample,
+                    const struct view *view);
 /* Fills `stack` with at most `limit` real frames, innermost first. */
 struct stack_end stack_build(struct stack_builder *builder, const struct sample *sample,
                              const struct view *view, size_t limit, stack_list *stack);

@@ -1,4 +1,5 @@
 /* The text of frames, which is made once for each and then copied. */
+#include "base/lines.h"
 #include "render/script/address.h"
 #include "render/script/printer.h"
 
@@ -6,12 +7,35 @@ enum {
     FIELDS_OF_FRAMES = FIELD_SYM | FIELD_SYMOFF | FIELD_DSO | FIELD_DSOFF | FIELD_SRCLINE,
 };
 
-void add_frame_name(struct text *out, uint32_t fields, const struct frame *frame)
+/* Text up to this size is copied as a whole block, which takes no call. */
+enum { SHORT_REST = 64, PREFETCHED_LEVELS = 3 };
+
+/* Names run to kilobytes and have many frames each, so they are not copied in here. */
+struct frame_text {
+    uint64_t address; /* as it last ran */
+    char digits[ADDRESS_WIDTH];
+    struct span name;
+    size_t rest_size;
+    char rest[]; /* at least SHORT_REST bytes */
+};
+
+static struct span name_of(uint32_t fields, const struct frame *frame)
 {
-    if (fields & FIELD_SYM) {
-        text_add_char(out, ' ');
-        text_add(out, frame->function ? frame->function->name : "[unknown]");
-    }
+    if (!(fields & FIELD_SYM))
+        return span_of_string("");
+    return span_of_string(frame->function ? frame->function->name : "[unknown]");
+}
+
+static void add_name(struct text *out, uint32_t fields, struct span name)
+{
+    if (!(fields & FIELD_SYM))
+        return;
+    text_add_char(out, ' ');
+    text_add_bytes(out, name.data, name.size);
+}
+
+static void add_offset_and_object(struct text *out, uint32_t fields, const struct frame *frame)
+{
     if ((fields & FIELD_SYM) && (fields & FIELD_SYMOFF) && frame->function) {
         text_add(out, "+0x");
         text_add_hex(out, frame->address - frame->function->start, 0);
@@ -25,6 +49,12 @@ void add_frame_name(struct text *out, uint32_t fields, const struct frame *frame
         text_add_hex(out, frame->file_offset, 0);
     }
     text_add_char(out, ')');
+}
+
+void add_frame_name(struct text *out, uint32_t fields, const struct frame *frame)
+{
+    add_name(out, fields, name_of(fields, frame));
+    add_offset_and_object(out, fields, frame);
 }
 
 /* Where inlined frames are shown, a real frame's line is that of its call to them. */
@@ -64,51 +94,78 @@ void frame_texts_free(struct printer *printer)
     table_free(&printer->texts);
 }
 
-static struct frame_text keep_tail(struct printer *printer, const struct text *out, size_t from)
+static struct frame_text *make_text(struct printer *printer, uint32_t fields,
+                                    const struct frame *frame, bool in_stack)
 {
-    return (struct frame_text){arena_copy(&printer->arena, out->data + from, out->size - from),
-                               out->size - from};
+    struct text *rest = &printer->scratch;
+    rest->size = 0;
+    add_offset_and_object(rest, fields, frame);
+    if (in_stack && fields & FIELD_SRCLINE)
+        add_source_line(rest, printer, frame, !printer->script->replay_options->no_inline);
+    if (in_stack)
+        text_add(rest, frame_is_inlined(frame) ? " (inlined)\n" : "\n");
+    struct frame_text *text =
+        arena_new(&printer->arena, 1, sizeof *text + MAX(rest->size, SHORT_REST));
+    write_address(text->digits, 0);
+    text->name = name_of(fields, frame);
+    text->rest_size = rest->size;
+    memcpy(text->rest, text_string(rest), rest->size);
+    return text;
 }
 
 void add_frame(struct text *out, struct printer *printer, const struct layout *layout,
                const struct frame *frame)
 {
-    struct frame_text *text = array_at(layout->plain_texts, frame->id);
-    if (text->bytes) {
-        text_add_bytes(out, text->bytes, text->size);
-        return;
-    }
-    size_t from = out->size;
-    add_frame_name(out, layout->fields, frame);
-    *text = keep_tail(printer, out, from);
-}
-
-static struct frame_text add_new_stack_frame(struct text *out, struct printer *printer,
-                                             uint32_t fields, const struct frame *frame)
-{
-    size_t from = out->size;
-    add_frame_name(out, fields, frame);
-    if (fields & FIELD_SRCLINE)
-        add_source_line(out, printer, frame, !printer->script->replay_options->no_inline);
-    text_add(out, frame_is_inlined(frame) ? " (inlined)\n" : "\n");
-    return keep_tail(printer, out, from);
+    struct frame_text **text = array_at(layout->plain_texts, frame->id);
+    if (!*text)
+        *text = make_text(printer, layout->fields, frame, false);
+    add_name(out, layout->fields, (*text)->name);
+    text_add_bytes(out, (*text)->rest, (*text)->rest_size);
 }
 
 void add_stack(struct text *out, struct printer *printer, const struct layout *layout,
                const struct named_sample *sample)
 {
+    size_t name_start = 1 + ADDRESS_WIDTH + (layout->fields & FIELD_SYM ? 1 : 0);
     for (size_t i = 0; i < sample->depth; i++) {
         const struct stack_entry *entry = &sample->stack[i];
-        struct frame_text *text = array_at(layout->stack_texts, entry->frame->id);
-        char *room = text_room(out, 1 + ADDRESS_WIDTH + text->size);
+        struct frame_text **slot = array_at(layout->stack_texts, entry->frame->id);
+        if (!*slot)
+            *slot = make_text(printer, layout->fields, entry->frame, true);
+        struct frame_text *text = *slot;
+        if (text->address != entry->address)
+            write_address(text->digits, text->address = entry->address);
+
+        size_t size = name_start + text->name.size + text->rest_size;
+        char *room = text_room(out, size + SHORT_REST);
+        out->size += size;
         room[0] = '\t';
-        write_address(room + 1, entry->address);
-        out->size += 1 + ADDRESS_WIDTH;
-        if (text->bytes) {
-            memcpy(room + 1 + ADDRESS_WIDTH, text->bytes, text->size);
-            out->size += text->size;
-        } else {
-            *text = add_new_stack_frame(out, printer, layout->fields, entry->frame);
+        memcpy(room + 1, text->digits, ADDRESS_WIDTH);
+        room[1 + ADDRESS_WIDTH] = ' ';
+        room = mempcpy(room + name_start, text->name.data, text->name.size);
+        if (text->rest_size <= SHORT_REST)
+            memcpy(room, text->rest, SHORT_REST);
+        else
+            memcpy(room, text->rest, text->rest_size);
+    }
+}
+
+void prefetch_frame_texts(struct printer *printer, const struct sample_group *group)
+{
+    const struct frame_text *soon[SAMPLE_GROUP_SIZE * PREFETCHED_LEVELS];
+    size_t count = 0;
+    for (size_t i = 0; i < group->count; i++) {
+        const struct named_sample *sample = group->items[i];
+        const frame_texts *texts = layout_of(printer, sample->fields.event)->stack_texts;
+        for (size_t level = 0; level < MIN(sample->depth, PREFETCHED_LEVELS); level++) {
+            uint32_t id = sample->stack[level].frame->id;
+            if (id >= texts->count || !texts->items[id])
+                continue;
+            soon[count++] = texts->items[id];
+            prefetch(texts->items[id]);
+            prefetch(texts->items[id]->rest + SHORT_REST - 1);
         }
     }
+    for (size_t i = 0; i < count; i++)
+        prefetch(soon[i]->name.data);
 }

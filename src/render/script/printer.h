@@ -13,20 +13,14 @@ struct script {
     void *write_context;
 };
 
-/* A frame's text after its address, ready to copy. */
-struct frame_text {
-    const char *bytes;
-    size_t size;
-};
-
-typedef ARRAY(struct frame_text) frame_texts;
+typedef ARRAY(struct frame_text *) frame_texts;
 
 /* How the samples of one event are printed. */
 struct layout {
     uint32_t fields;
     bool with_stacks;
     bool is_branches;
-    struct frame_text event_name;
+    struct span event_name;
     frame_texts *stack_texts; /* by frame id; shared by the layouts with equal fields */
     frame_texts *plain_texts;
 };
@@ -35,6 +29,7 @@ struct printer {
     const struct script *script;
     struct lookup *lookup;
     struct arena arena;
+    struct text scratch;
     ARRAY(struct layout *) layouts; /* by event */
     struct table texts;             /* frame_texts by their fields */
     struct tracepoint_printer *tracepoints;
@@ -63,6 +58,8 @@ void add_source_line(struct text *out, const struct printer *printer, const stru
                      bool of_call);
 void add_stack(struct text *out, struct printer *printer, const struct layout *layout,
                const struct named_sample *sample);
+/* For samples that will be printed soon. */
+void prefetch_frame_texts(struct printer *printer, const struct sample_group *group);
 frame_texts *frame_texts_for(struct printer *printer, uint32_t fields, bool in_stack);
 void frame_texts_free(struct printer *printer);
 

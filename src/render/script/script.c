@@ -29,7 +29,7 @@ const struct layout *layout_of(struct printer *printer, const struct event *even
     layout->with_stacks = has_stacks && (layout->fields & FIELD_IP);
     layout->is_branches = event_is_branches(event);
     const char *name = arena_format(&printer->arena, "%*s: ", script->event_width, event->name);
-    layout->event_name = (struct frame_text){name, strlen(name)};
+    layout->event_name = span_of_string(name);
     layout->stack_texts = frame_texts_for(printer, layout->fields, true);
     layout->plain_texts = frame_texts_for(printer, layout->fields, false);
     *slot = layout;
@@ -163,9 +163,9 @@ static void add_measurement(struct text *out, struct printer *printer, const str
         add_branch_stack(out, printer, fields, sample);
 }
 
-static void print_sample(void *worker, const struct named_sample *sample, struct text *out)
+static void print_sample(struct printer *printer, const struct named_sample *sample,
+                         struct text *out)
 {
-    struct printer *printer = worker;
     const struct sample *fields = &sample->fields;
     const struct layout *layout = layout_of(printer, fields->event);
     if (!layout->fields)
@@ -178,7 +178,7 @@ static void print_sample(void *worker, const struct named_sample *sample, struct
         text_add_char(out, ' ');
     }
     if (layout->fields & FIELD_EVENT)
-        text_add_bytes(out, layout->event_name.bytes, layout->event_name.size);
+        text_add_bytes(out, layout->event_name.data, layout->event_name.size);
     if (layout->fields & FIELD_FLAGS)
         add_flow_flags(out, fields->flow);
     if (layout->is_branches)
@@ -190,6 +190,13 @@ static void print_sample(void *worker, const struct named_sample *sample, struct
     if (layout->fields & FIELD_PHYS_ADDR)
         add_address(out, fields->physical_address);
     text_add_char(out, '\n');
+}
+
+static void print_samples(void *worker, const struct sample_group *group, struct text *out)
+{
+    prefetch_frame_texts(worker, group);
+    for (size_t i = 0; i < group->count; i++)
+        print_sample(worker, group->items[i], out);
 }
 
 static void *start_printer(void *context, struct lookup *lookup)
@@ -208,6 +215,7 @@ static void finish_printer(void *context, void *worker)
         disassembler_destroy(printer->disassembler);
     tracepoint_printer_destroy(printer->tracepoints);
     frame_texts_free(printer);
+    text_free(&printer->scratch);
     array_free(&printer->layouts);
     arena_free(&printer->arena);
     free(printer);
@@ -245,7 +253,7 @@ bool render_script(struct session *session, const struct script_options *options
     struct consumer consumer = {
         .context = &script,
         .start_worker = start_printer,
-        .sample = print_sample,
+        .samples = print_samples,
         .side_band = shows_side_band ? print_side_band : NULL,
         .write = write_text,
         .finish_worker = finish_printer,
