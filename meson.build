@@ -15,8 +15,8 @@ add_project_arguments(
 
 libraries = [
   dependency('threads'),
-  dependency('libelf'),
-  dependency('libdw'),
+  # For dwarf.h alone.
+  dependency('libdw').partial_dependency(compile_args: true, includes: true),
   dependency('libzstd'),
   dependency('libxxhash'),
   dependency('libarchive'),

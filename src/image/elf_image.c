@@ -24,18 +24,19 @@ struct expanded_section {
     size_t size;
 };
 
-struct handle_copies {
-    struct lock lock;
-    ARRAY(void *) blocks;
+/* A program header that points into the loaded segments. */
+struct table_header {
+    uint32_t type;
+    uint64_t address;
+    uint64_t size;
 };
 
 struct elf_image {
     struct elf_facts facts;
     ARRAY(struct elf_segment) segments;
     ARRAY(struct elf_section_header) sections;
-    /* Both are NULL unless some section is compressed. */
-    struct expanded_section *expanded;
-    struct handle_copies *copies;
+    ARRAY(struct table_header) tables;
+    struct expanded_section *expanded; /* NULL unless some section is compressed */
     unsigned note_areas;
 };
 
@@ -202,6 +203,8 @@ static void read_segment(struct elf_image *image, struct reader *reader)
         array_push(&image->segments, segment);
     else if (type == PT_NOTE)
         find_build_id(image, image_span(image, segment.offset, segment.file_size), alignment);
+    else
+        array_push(&image->tables, (struct table_header){type, segment.address, segment.file_size});
 }
 
 static bool read_segments(struct elf_image *image, const struct table_place *table)
@@ -264,10 +267,8 @@ struct elf_image *elf_image_open(const struct file *file, struct error *error)
     if (!image->segments.count)
         take_sections_as_segments(image);
     array_each (section, &image->sections)
-        if (is_compressed(section) && !image->expanded) {
-            image->copies = NEW(struct handle_copies);
+        if (is_compressed(section) && !image->expanded)
             image->expanded = memory_new(image->sections.count, sizeof *image->expanded);
-        }
     return image;
 }
 
@@ -277,12 +278,7 @@ void elf_image_close(struct elf_image *image)
         return;
     for (size_t i = 0; image->expanded && i < image->sections.count; i++)
         free(image->expanded[i].data);
-    if (image->copies) {
-        array_each (block, &image->copies->blocks)
-            free(*block);
-        array_free(&image->copies->blocks);
-    }
-    free(image->copies);
+    array_free(&image->tables);
     free(image->expanded);
     array_free(&image->segments);
     array_free(&image->sections);
@@ -298,6 +294,19 @@ const struct elf_segment *elf_image_segments(const struct elf_image *image, size
 {
     *count = image->segments.count;
     return image->segments.items;
+}
+
+struct elf_section elf_image_table(const struct elf_image *image, uint32_t type)
+{
+    for (size_t i = image->tables.count; i--;) {
+        const struct table_header *header = &image->tables.items[i];
+        if (header->type != type)
+            continue;
+        struct span bytes = elf_image_bytes(image, header->address);
+        bytes.size = (size_t)MIN(bytes.size, header->size);
+        return (struct elf_section){header->address, bytes};
+    }
+    return (struct elf_section){0};
 }
 
 bool elf_image_address_of(const struct elf_image *image, uint64_t offset, uint64_t *address)
@@ -395,6 +404,26 @@ static void expand(const struct elf_image *image, const struct elf_section_heade
     expanded->size = (size_t)size;
 }
 
+static void expand_once(const struct elf_image *image, const struct elf_section_header *header,
+                        struct expanded_section *expanded)
+{
+    if (!expanded->tried)
+        expand(image, header, expanded);
+    expanded->tried = true;
+}
+
+void elf_image_expand_unless_busy(struct elf_image *image, const char *name)
+{
+    const struct elf_section_header *header = find_contents(image, name);
+    if (!header || !is_compressed(header))
+        return;
+    struct expanded_section *expanded = &image->expanded[header - image->sections.items];
+    if (!lock_try(&expanded->lock))
+        return;
+    expand_once(image, header, expanded);
+    lock_drop(&expanded->lock);
+}
+
 bool elf_image_section(struct elf_image *image, const char *name, struct elf_section *section)
 {
     const struct elf_section_header *header = find_contents(image, name);
@@ -406,9 +435,7 @@ bool elf_image_section(struct elf_image *image, const char *name, struct elf_sec
 
     struct expanded_section *expanded = &image->expanded[header - image->sections.items];
     LOCKED(&expanded->lock);
-    if (!expanded->tried)
-        expand(image, header, expanded);
-    expanded->tried = true;
+    expand_once(image, header, expanded);
     section->bytes = (struct span){expanded->data, expanded->size};
     return expanded->size;
 }
@@ -416,21 +443,4 @@ bool elf_image_section(struct elf_image *image, const char *name, struct elf_sec
 bool elf_image_has_section(const struct elf_image *image, const char *name)
 {
     return find_contents(image, name);
-}
-
-Elf *elf_image_new_handle(const struct elf_image *image)
-{
-    struct span bytes = image->facts.file->bytes;
-    char *memory = (char *)bytes.data;
-    static struct lock version_lock; /* elf_version() writes a variable of libelf's */
-    lock_take(&version_lock);
-    elf_version(EV_CURRENT);
-    lock_drop(&version_lock);
-    if (image->copies) {
-        /* When libelf decompresses a section, it rewrites the section's header in place. */
-        memory = memcpy(memory_resize(NULL, bytes.size, 1), bytes.data, bytes.size);
-        LOCKED(&image->copies->lock);
-        array_push(&image->copies->blocks, memory);
-    }
-    return elf_memory(memory, bytes.size);
 }

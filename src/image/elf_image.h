@@ -4,7 +4,7 @@
 #include "base/build_id.h"
 #include "base/file.h"
 
-#include <libelf.h>
+#include <elf.h>
 
 struct elf_facts {
     const struct file *file;
@@ -52,21 +52,22 @@ void elf_image_close(struct elf_image *image);
 const struct elf_facts *elf_image_facts(const struct elf_image *image);
 /* The PT_LOADs; for a file without any, its allocated sections. */
 const struct elf_segment *elf_image_segments(const struct elf_image *image, size_t *count);
+/* What a program header such as PT_GNU_EH_FRAME points to; empty without one. */
+struct elf_section elf_image_table(const struct elf_image *image, uint32_t type);
 /* The address at which the byte at `offset` of the file is loaded. */
 bool elf_image_address_of(const struct elf_image *image, uint64_t offset, uint64_t *address);
 /* The file's bytes from `address` to the end of its segment; empty if there are none. */
 struct span elf_image_bytes(const struct elf_image *image, uint64_t address);
 /* Decompressed (zlib, zstd, .zdebug) on first use. False if absent or without contents. */
 bool elf_image_section(struct elf_image *image, const char *name, struct elf_section *section);
+/* Decompresses it ahead of its use, but does not wait for another thread that is doing so. */
+void elf_image_expand_unless_busy(struct elf_image *image, const char *name);
 /* Whether it has contents, without decompressing them. */
 bool elf_image_has_section(const struct elf_image *image, const char *name);
 
 const struct elf_section_header *elf_image_headers(const struct elf_image *image, size_t *count);
 /* The first with this name, with or without contents, or NULL. */
 const struct elf_section_header *elf_image_header(const struct elf_image *image, const char *name);
-
-/* A libelf handle for one owner, such as libdw, to be ended with elf_end() before the image. */
-Elf *elf_image_new_handle(const struct elf_image *image);
 
 /* The build-id among ELF notes, or none. */
 struct build_id elf_notes_build_id(struct span area, bool big_endian, uint64_t alignment);

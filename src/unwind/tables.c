@@ -4,8 +4,6 @@
 #include "unwind/exidx.h"
 #include "unwind/stack.h"
 
-#include <gelf.h>
-
 /* In the order of searching, which is also that of their cost. */
 enum cfi_source { OWN_EH_FRAME, OWN_DEBUG_FRAME, SEPARATE_DEBUG_FRAME, CFI_SOURCE_COUNT };
 
@@ -56,19 +54,8 @@ struct elf_section segment_around(const struct elf_image *image, uint64_t addres
 /* A file may have lost its section headers, and an object file has no program headers. */
 static struct elf_section find_table(struct elf_image *image, const char *name, uint32_t type)
 {
-    struct elf_section table = {0};
-    if (elf_image_section(image, name, &table))
-        return table;
-    Elf *elf = elf_image_new_handle(image);
-    GElf_Phdr segment;
-    for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
-        if (segment.p_type == type) {
-            table = (struct elf_section){segment.p_vaddr, elf_image_bytes(image, segment.p_vaddr)};
-            table.bytes.size = (size_t)MIN(table.bytes.size, segment.p_filesz);
-        }
-    }
-    elf_end(elf);
-    return table;
+    struct elf_section table;
+    return elf_image_section(image, name, &table) ? table : elf_image_table(image, type);
 }
 
 static struct binary_tables *create_tables(struct binary *binary)
