@@ -56,7 +56,7 @@ core_sources = files(
   'disasm/llvm.c', 'disasm/objdump.c',
 
   'replay/feed.c', 'replay/filter.c', 'replay/infer_arch.c', 'replay/namer.c',
-  'replay/replay.c', 'replay/session.c', 'replay/tally.c',
+  'replay/replay.c', 'replay/session.c', 'replay/tally.c', 'replay/warm_up.c',
 
   'profile/call_graph.c', 'profile/change.c', 'profile/counter.c', 'profile/frame_class.c',
   'profile/frame_cells.c',

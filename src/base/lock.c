@@ -2,12 +2,29 @@
 
 static _Thread_local struct lock *last_taken;
 
+static struct lock *note_taken(struct lock *lock)
+{
+    lock->taken_before = last_taken;
+    return last_taken = lock;
+}
+
+struct lock *lock_try(struct lock *lock)
+{
+    return pthread_mutex_trylock(&lock->mutex) ? NULL : note_taken(lock);
+}
+
 struct lock *lock_take(struct lock *lock)
 {
+    /* Most locks are held for less time than it takes to sleep and be woken. */
+    enum { TRIES = 200, PAUSE_LENGTH = 200 };
+    for (int tries = 0; tries < TRIES; tries++) {
+        if (lock_try(lock))
+            return lock;
+        for (volatile int pause = 0; pause < PAUSE_LENGTH; pause++)
+            continue;
+    }
     pthread_mutex_lock(&lock->mutex);
-    lock->taken_before = last_taken;
-    last_taken = lock;
-    return lock;
+    return note_taken(lock);
 }
 
 void lock_drop(struct lock *lock)

@@ -10,6 +10,8 @@ struct lock {
 
 /* Locks are dropped in the reverse order of taking. */
 struct lock *lock_take(struct lock *lock);
+/* NULL if another thread holds it. */
+struct lock *lock_try(struct lock *lock);
 void lock_drop(struct lock *lock);
 void lock_wait(struct lock *lock, pthread_cond_t *condition);
 

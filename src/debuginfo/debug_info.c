@@ -5,6 +5,7 @@
 #include "debuginfo/line_table.h"
 
 #include <inttypes.h>
+#include <stdatomic.h>
 
 /* What has been read of a unit that an address led to. Other units are read at the same time. */
 struct unit_contents {
@@ -20,11 +21,12 @@ struct debug_info {
     struct companions companions;
     struct dwarf_file file;
 
-    struct lock lock; /* for indexing, and for filling slots of `contents` */
-    bool indexed;
+    struct lock lock;    /* for indexing, and for filling slots of `contents` */
+    bool index_tried;    /* memory may have run out half-way */
+    atomic_bool indexed; /* what follows is then constant, but for the slots */
     struct code_ranges units;
     ARRAY(bool) lacks_ranges;
-    struct unit_contents **contents; /* by unit */
+    _Atomic(struct unit_contents *) *contents; /* by unit */
 };
 
 struct debug_info *debug_info_open(struct elf_image *image, struct companion_finder finder)
@@ -134,20 +136,36 @@ static void index_units(struct debug_info *info)
         debug_problem_add(&info->problem, REASON_FILE_DAMAGED, "%s: .debug_info", path_of(info));
 }
 
+static void ensure_index(struct debug_info *info)
+{
+    if (info->indexed)
+        return;
+    /* Unpacking takes most of the time, and threads that would only wait can share it. */
+    static const char *const large_sections[] = {".debug_info", ".debug_line", ".debug_str",
+                                                 ".debug_abbrev", ".debug_rnglists"};
+    for (size_t i = 0; i < COUNT_OF(large_sections); i++)
+        elf_image_expand_unless_busy(info->image, large_sections[i]);
+    LOCKED(&info->lock);
+    if (!info->index_tried) {
+        info->index_tried = true;
+        index_units(info);
+    }
+    info->indexed = true;
+}
+
 static struct unit_contents *contents_at(struct debug_info *info, uint64_t address,
                                          struct unit **unit)
 {
-    LOCKED(&info->lock);
-    if (!info->indexed) {
-        info->indexed = true;
-        index_units(info);
-    }
+    ensure_index(info);
     size_t index;
     if (!code_ranges_find(&info->units, address, &index))
         return NULL;
-    if (!info->contents[index])
-        info->contents[index] = NEW(struct unit_contents);
     *unit = &info->file.units.items[index];
+    if (!info->contents[index]) {
+        LOCKED(&info->lock);
+        if (!info->contents[index])
+            info->contents[index] = NEW(struct unit_contents);
+    }
     return info->contents[index];
 }
 

@@ -361,6 +361,7 @@ bool profile_add(struct profile *profile, struct session *session,
     struct consumer consumer = {&merge, start_worker, .samples = count_samples};
     /* Inline frames are added once for each distinct frame, not for each sample. */
     struct replay_options real_frames = options->replay;
+    real_frames.inlines_later = !real_frames.no_inline;
     real_frames.no_inline = true;
     if (!replay(session, &real_frames, &consumer, tally, error))
         return false;

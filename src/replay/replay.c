@@ -6,12 +6,13 @@
 
 #include "base/ordered.h"
 #include "base/workers.h"
-#include "replay/namer.h"
+#include "replay/warm_up.h"
 #include "unwind/stack.h"
 
 #include <inttypes.h>
 
-enum { SMALLEST_BATCH = 16 };
+/* The first batch is long enough to pass the start of a program. */
+enum { SMALLEST_BATCH = 16, FIRST_BATCH = 512 };
 
 struct pipeline {
     struct session *session;
@@ -23,6 +24,7 @@ struct pipeline {
     bool feed_broken; /* a failure left it half-way */
     atomic_bool stopped;
     struct ordered_output output;
+    struct warm_up warm_up;
     struct worker *workers;
     size_t worker_count;
 };
@@ -78,8 +80,9 @@ static bool work(void *context, size_t member, struct error *error)
 {
     struct pipeline *pipeline = context;
     struct worker *worker = &pipeline->workers[member];
+    warm_up_run(&pipeline->warm_up, &worker->namer);
     for (size_t limit = SMALLEST_BATCH;;) {
-        if (!take_batch(worker, limit, error))
+        if (!worker->batch.items.count && !take_batch(worker, limit, error))
             return false;
         if (!worker->batch.items.count)
             return true;
@@ -125,6 +128,11 @@ static bool run(void *context, struct error *error)
     ordered_start(&pipeline->output, count);
     for (size_t i = 0; i < count; i++)
         prepare_worker(pipeline, &pipeline->workers[i]);
+    if (count > 1) {
+        if (!take_batch(&pipeline->workers[0], FIRST_BATCH, error))
+            return false;
+        warm_up_plan(&pipeline->warm_up, &pipeline->workers[0].batch, pipeline->options);
+    }
     return team_run(&(struct team){work, stop_all, pipeline}, count, error);
 }
 
@@ -145,6 +153,7 @@ static void finish(struct pipeline *pipeline, struct tally_sheet *sheet)
     }
     free(pipeline->workers);
     ordered_free(&pipeline->output);
+    warm_up_free(&pipeline->warm_up);
     filter_free(&pipeline->filter);
 }
 

@@ -52,6 +52,7 @@ struct replay_options {
     struct filter_options filter;
     bool stacks;
     bool no_inline;
+    bool inlines_later;   /* with `no_inline`: the consumer will ask for them itself */
     uint32_t max_stack;   /* 0: the default */
     bool keep_unselected; /* for shares of the whole, as in `report` */
     bool count_callers;

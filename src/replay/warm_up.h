@@ -1,0 +1,27 @@
+/*
+ * A recording's first samples all need the same few files, so workers that simply started would
+ * wait for one another's loading in turn. Instead they share out one sample from each file first.
+ */
+#pragma once
+
+#include "replay/namer.h"
+
+struct errand {
+    struct view view;
+    enum cpu_mode mode;
+    uint64_t address;
+    bool wants_lines;
+    size_t samples; /* that it stands for */
+};
+
+/* Zeroed memory has no errands. */
+struct warm_up {
+    ARRAY(struct errand) errands;
+    atomic_size_t next;
+};
+
+void warm_up_plan(struct warm_up *warm_up, const struct batch *first,
+                  const struct replay_options *options);
+/* Each worker calls this. It loads nothing that naming the batch would not. */
+void warm_up_run(struct warm_up *warm_up, struct namer *namer);
+void warm_up_free(struct warm_up *warm_up);
