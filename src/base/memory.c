@@ -1,6 +1,7 @@
 #include "base/memory.h"
 
 #include "base/lock.h"
+#include "base/prefetch.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -47,6 +48,14 @@ void *memory_check(void *block)
 void *memory_new(size_t count, size_t size)
 {
     return memory_check(calloc(count ? count : 1, size ? size : 1));
+}
+
+void *memory_new_apart(size_t size)
+{
+    /* Processors fetch lines in pairs. */
+    size_t unit = 2 * (size_t)CACHE_LINE;
+    size = (size + unit - 1) / unit * unit;
+    return memset(memory_check(aligned_alloc(unit, size)), 0, size);
 }
 
 void *memory_resize(void *block, size_t count, size_t size)

@@ -23,6 +23,9 @@
 /* Zeroed; release with free(). */
 NEVER_NULL void *memory_new(size_t count, size_t size);
 #define NEW(type) ((type *)memory_new(1, sizeof(type)))
+/* For what one thread keeps writing to: it shares no cache line with what another reads. */
+NEVER_NULL void *memory_new_apart(size_t size);
+#define NEW_APART(type) ((type *)memory_new_apart(sizeof(type)))
 NEVER_NULL void *memory_resize(void *block, size_t count, size_t size);
 NEVER_NULL char *memory_string(const char *string);
 NEVER_NULL PRINTF_LIKE(1) char *memory_format(const char *format, ...);

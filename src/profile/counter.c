@@ -5,7 +5,7 @@
 struct counter *counter_create(const struct profile_options *options, struct lookup *lookup,
                                struct frame_classes *of_samples, struct frame_classes *of_stacks)
 {
-    struct counter *counter = NEW(struct counter);
+    struct counter *counter = NEW_APART(struct counter);
     counter->options = options;
     counter->lookup = lookup;
     counter->of_samples = classifier_of(of_samples);

@@ -13,8 +13,14 @@ void namer_start(struct namer *namer, struct session *session, const struct repl
     namer->filter = filter;
     namer->resolver = session->resolver;
     namer->lookup = lookup_create(session->resolver);
-    if (options->stacks)
-        namer->builder = stack_builder_create(session->unwind_tables, namer->lookup);
+    if (!options->stacks)
+        return;
+    namer->builder = stack_builder_create(session->unwind_tables, namer->lookup);
+    /* Short lists of different workers would share cache lines. */
+    for (size_t i = 0; i < SAMPLE_GROUP_SIZE; i++) {
+        array_reserve(&namer->slots[i].real_frames, DEFAULT_MAX_STACK);
+        array_reserve(&namer->slots[i].all_frames, DEFAULT_MAX_STACK);
+    }
 }
 
 void namer_free(struct namer *namer)

@@ -19,14 +19,14 @@ struct pipeline {
     const struct replay_options *options;
     const struct consumer *consumer;
     struct filter filter;
+    char gap[2 * CACHE_LINE]; /* every sample reads what is above, and writes what is below */
     struct lock feed_lock;
     struct feed feed;
     bool feed_broken; /* a failure left it half-way */
     atomic_bool stopped;
     struct ordered_output output;
     struct warm_up warm_up;
-    struct worker *workers;
-    size_t worker_count;
+    ARRAY(struct worker *) workers;
 };
 
 struct worker {
@@ -79,7 +79,7 @@ static void consume_batch(struct worker *worker)
 static bool work(void *context, size_t member, struct error *error)
 {
     struct pipeline *pipeline = context;
-    struct worker *worker = &pipeline->workers[member];
+    struct worker *worker = pipeline->workers.items[member];
     warm_up_run(&pipeline->warm_up, &worker->namer);
     for (size_t limit = SMALLEST_BATCH;;) {
         if (!worker->batch.items.count && !take_batch(worker, limit, error))
@@ -104,8 +104,10 @@ static void stop_all(void *context)
     ordered_stop(&pipeline->output);
 }
 
-static void prepare_worker(struct pipeline *pipeline, struct worker *worker)
+static void add_worker(struct pipeline *pipeline)
 {
+    struct worker *worker = NEW_APART(struct worker);
+    array_push(&pipeline->workers, worker);
     const struct consumer *consumer = pipeline->consumer;
     worker->pipeline = pipeline;
     namer_start(&worker->namer, pipeline->session, pipeline->options, &pipeline->filter);
@@ -123,15 +125,14 @@ static bool run(void *context, struct error *error)
         !session_rewind(session, error) || (session->trace && !trace_start(session->trace, error)))
         return false;
     size_t count = pipeline->options->one_thread ? 1 : session->options.jobs;
-    pipeline->workers = memory_new(count, sizeof *pipeline->workers);
-    pipeline->worker_count = count;
     ordered_start(&pipeline->output, count);
     for (size_t i = 0; i < count; i++)
-        prepare_worker(pipeline, &pipeline->workers[i]);
+        add_worker(pipeline);
     if (count > 1) {
-        if (!take_batch(&pipeline->workers[0], FIRST_BATCH, error))
+        struct worker *first = pipeline->workers.items[0];
+        if (!take_batch(first, FIRST_BATCH, error))
             return false;
-        warm_up_plan(&pipeline->warm_up, &pipeline->workers[0].batch, pipeline->options);
+        warm_up_plan(&pipeline->warm_up, &first->batch, pipeline->options);
     }
     return team_run(&(struct team){work, stop_all, pipeline}, count, error);
 }
@@ -139,19 +140,20 @@ static bool run(void *context, struct error *error)
 static void finish(struct pipeline *pipeline, struct tally_sheet *sheet)
 {
     const struct consumer *consumer = pipeline->consumer;
-    for (size_t i = 0; i < pipeline->worker_count; i++)
-        batch_free(&pipeline->workers[i].batch);
+    array_each (worker, &pipeline->workers)
+        batch_free(&(*worker)->batch);
     if (pipeline->session->trace)
         trace_stop(pipeline->session->trace);
-    for (size_t i = 0; i < pipeline->worker_count; i++) {
-        struct worker *worker = &pipeline->workers[i];
+    array_each (item, &pipeline->workers) {
+        struct worker *worker = *item;
         if (worker->has_state && consumer->finish_worker)
             consumer->finish_worker(consumer->context, worker->state);
         tally_merge(sheet, &worker->namer.sheet);
         namer_free(&worker->namer);
         text_free(&worker->out);
+        free(worker);
     }
-    free(pipeline->workers);
+    array_free(&pipeline->workers);
     ordered_free(&pipeline->output);
     warm_up_free(&pipeline->warm_up);
     filter_free(&pipeline->filter);

@@ -20,7 +20,7 @@ static void allocate_sets(struct lookup *lookup, unsigned bits)
 
 struct lookup *lookup_create(struct resolver *resolver)
 {
-    struct lookup *lookup = NEW(struct lookup);
+    struct lookup *lookup = NEW_APART(struct lookup);
     lookup->resolver = resolver;
     allocate_sets(lookup, FIRST_SET_BITS);
     return lookup;

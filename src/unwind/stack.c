@@ -20,7 +20,7 @@ struct build {
 
 struct stack_builder *stack_builder_create(struct unwind_tables *tables, struct lookup *lookup)
 {
-    struct stack_builder *builder = NEW(struct stack_builder);
+    struct stack_builder *builder = NEW_APART(struct stack_builder);
     builder->lookup = lookup;
     builder->arch = resolver_context(lookup_resolver(lookup))->arch;
     builder->sites.tables = tables;

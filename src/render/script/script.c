@@ -201,7 +201,7 @@ static void print_samples(void *worker, const struct sample_group *group, struct
 
 static void *start_printer(void *context, struct lookup *lookup)
 {
-    struct printer *printer = NEW(struct printer);
+    struct printer *printer = NEW_APART(struct printer);
     printer->script = context;
     printer->lookup = lookup;
     return printer;
