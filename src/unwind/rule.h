@@ -36,6 +36,11 @@ struct rule {
     struct recovery return_address;
     bool is_signal_frame;
     uint8_t count;
+    /* If all that changes was saved on the stack: the lowest and the highest offset from the CFA.
+     */
+    bool only_restores;
+    int32_t lowest_saved;
+    int32_t highest_saved;
     struct recovery registers[]; /* those that change */
 };
 
@@ -50,6 +55,8 @@ static inline struct recovery register_plus(uint8_t source, int32_t amount)
 }
 
 const struct rule *rule_compact(const struct rule_draft *draft, struct arena *arena);
+uint64_t rule_hash(const struct rule *rule);
+bool rule_equals(const struct rule *a, const struct rule *b);
 /* NULL if the register stays the same. */
 const struct recovery *rule_recovery(const struct rule *rule, unsigned slot);
 

@@ -19,6 +19,7 @@ struct site {
 struct sites {
     struct unwind_tables *tables;
     struct arena arena;
+    struct table distinct;
     ARRAY(const struct site *) by_frame[ARRIVAL_COUNT];
 };
 
