@@ -13,6 +13,7 @@ enum {
     ALLOCATION_GAP_LIMIT = 128 << 10,
     REPORTED_LINE_LIMIT = 5,
     NAME_LIMIT = 4096,
+    CHECKSUM_MASK = 0x7f,
     ALIAS_LIMIT = 256, /* that compete for an address */
 };
 
@@ -36,10 +37,9 @@ struct parsed_line {
 };
 
 /* Eight lower-case hexadecimal digits at once. */
-static bool parse_eight_digits(struct reader *reader, uint64_t *value)
+static inline bool parse_eight_digits(uint64_t digits, uint64_t *value)
 {
     const uint64_t ones = 0x0101010101010101U;
-    uint64_t digits = read_u64(reader);
     uint64_t values = (digits & ones * 0xf) + (digits >> 6 & ones) * 9;
     uint64_t letters = (values + ones * 6) >> 4 & ones;
     if ((values & ones * 0x10) || values + ones * '0' + letters * ('a' - '9' - 1) != digits)
@@ -50,18 +50,29 @@ static bool parse_eight_digits(struct reader *reader, uint64_t *value)
     return true;
 }
 
+/* The upper half of an address, which seldom differs from that of the line before. */
+struct upper_half {
+    uint64_t digits; /* 0 before the first */
+    uint64_t value;
+};
+
 /* A line of a 64-bit kernel's own, exactly as it prints them: nearly all lines of most files. */
-static bool parse_usual_line(struct span text, struct parsed_line *line)
+static inline bool parse_usual_line(struct span text, struct upper_half *upper,
+                                    struct parsed_line *line)
 {
     if (text.size < 20 || text.data[16] != ' ' || text.data[18] != ' ' || text.data[19] <= ' ' ||
         text.data[text.size - 1] == ']')
         return false;
-    struct reader digits = reader_of(text, true);
-    *line = (struct parsed_line){.type = text.data[17], .name = {text.data + 19, text.size - 19}};
-    for (int half = 0; half < 2; half++)
-        if (!parse_eight_digits(&digits, &line->address))
+    struct reader reader = reader_of(text, true);
+    uint64_t digits = read_u64(&reader);
+    if (!digits || digits != upper->digits) {
+        uint64_t value = 0;
+        if (!parse_eight_digits(digits, &value))
             return false;
-    return true;
+        *upper = (struct upper_half){digits, value};
+    }
+    *line = (struct parsed_line){upper->value, text.data[17], {text.data + 19, text.size - 19}};
+    return parse_eight_digits(read_u64(&reader), &line->address);
 }
 
 static bool parse_any_line(struct span text, struct parsed_line *line)
@@ -83,9 +94,9 @@ static bool parse_any_line(struct span text, struct parsed_line *line)
     return true;
 }
 
-static bool parse_line(struct span text, struct parsed_line *line)
+static bool parse_line(struct span text, struct upper_half *upper, struct parsed_line *line)
 {
-    return (parse_usual_line(text, line) || parse_any_line(text, line)) &&
+    return (parse_usual_line(text, upper, line) || parse_any_line(text, line)) &&
            line->name.size <= NAME_LIMIT &&
            ((unsigned)(line->type | 0x20) - 'a' < 26 || line->type == '?');
 }
@@ -125,13 +136,19 @@ static bool is_label(struct span name)
     return is_label_name(start);
 }
 
+static unsigned checksum_of(struct span name)
+{
+    return name.size ? 5U * name.data[name.size - 1] + name.data[name.size / 2] : 0;
+}
+
 static void add_line(struct kallsyms *kallsyms, const struct parsed_line *parsed,
                      bool mode_in_low_bit)
 {
     struct kallsyms_line line = {.address = parsed->address,
                                  .name_offset = (uint32_t)(parsed->name.data - kallsyms->text.data),
                                  .name_size = (uint16_t)parsed->name.size,
-                                 .type = (char)parsed->type};
+                                 .type = (char)parsed->type,
+                                 .checksum = checksum_of(parsed->name) & CHECKSUM_MASK};
     struct kallsyms_group *group = group_for(kallsyms, parsed->owner);
     /* Absolute and undefined symbols, and debugging entries, are no places in memory. */
     int kind = parsed->type | 0x20;
@@ -313,11 +330,12 @@ static bool read_lines(struct kallsyms *kallsyms, const char *path, bool mode_in
     size_t bad_lines[REPORTED_LINE_LIMIT];
     size_t bad_count = 0;
     size_t good_count = 0;
+    struct upper_half upper = {0};
     struct lines lines = lines_of(kallsyms->text);
     array_reserve(&kallsyms->image.lines, kallsyms->text.size / 32);
     for (struct span text; lines_next(&lines, &text);) {
         struct parsed_line line;
-        if (parse_line(text, &line)) {
+        if (parse_line(text, &upper, &line)) {
             add_line(kallsyms, &line, mode_in_low_bit);
             good_count++;
         } else if (bad_count++ < REPORTED_LINE_LIMIT) {
@@ -409,9 +427,10 @@ const struct kallsyms_group *kallsyms_group_at(const struct kallsyms *kallsyms, 
 bool kallsyms_address_of(const struct kallsyms *kallsyms, const char *name, uint64_t *address)
 {
     size_t size = strlen(name);
+    unsigned checksum = checksum_of(span_of_string(name)) & CHECKSUM_MASK;
     for (size_t i = 0; i < kallsyms->image.lines.count; i++) {
         const struct kallsyms_line *line = &kallsyms->image.lines.items[i];
-        if (line->name_size == size &&
+        if (line->checksum == checksum && line->name_size == size &&
             !memcmp(kallsyms->text.data + line->name_offset, name, size)) {
             *address = line->address;
             return true;

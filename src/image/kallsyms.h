@@ -14,7 +14,8 @@ struct kallsyms_line {
     uint32_t name_offset; /* in the file */
     uint16_t name_size;
     char type;
-    bool is_thumb;
+    bool is_thumb : 1;
+    uint8_t checksum : 7; /* of the name, so that a search seldom visits the text */
 };
 
 /* The lines of one owner, by address; aliases keep the order of the file. */
