@@ -13,13 +13,17 @@ add_project_arguments(
   '-Wno-missing-field-initializers', cc.get_supported_arguments('-Wno-format-truncation'),
   language: 'c')
 
+# Only their headers are used: libarchive and these two optional ones are loaded on demand.
+headers_only = {'compile_args': true, 'includes': true}
+capstone = dependency('capstone', required: get_option('capstone'), include_type: 'system')
+opencsd = cc.find_library('opencsd_c_api', required: get_option('opencsd'))
+
 libraries = [
   dependency('threads'),
-  # For dwarf.h alone.
-  dependency('libdw').partial_dependency(compile_args: true, includes: true),
+  dependency('libdw').partial_dependency(kwargs: headers_only), # for dwarf.h
   dependency('libzstd'),
   dependency('libxxhash'),
-  dependency('libarchive'),
+  dependency('libarchive').partial_dependency(kwargs: headers_only),
   dependency('jansson'),
   dependency('libprotobuf-c'),
   dependency('zlib'),
@@ -31,10 +35,8 @@ libraries = [
 # Each defines HAVE_<NAME> as 1 or 0.
 optional_libraries = {
   'TRACEEVENT': dependency('libtraceevent', required: get_option('traceevent'), include_type: 'system'),
-  # Loaded on demand, so only its headers are used.
-  'CAPSTONE': dependency('capstone', required: get_option('capstone'), include_type: 'system')
-    .partial_dependency(compile_args: true, includes: true),
-  'OPENCSD': cc.find_library('opencsd_c_api', required: get_option('opencsd')),
+  'CAPSTONE': capstone.partial_dependency(kwargs: headers_only),
+  'OPENCSD': opencsd.partial_dependency(kwargs: headers_only),
   'NCURSES': dependency('ncursesw', required: get_option('ncurses')),
 }
 foreach name, library : optional_libraries

@@ -1,8 +1,7 @@
 /* The bundle as a zstd tar. */
+#include "base/libarchive.h"
 #include "bundle/contents.h"
 
-#include <archive.h>
-#include <archive_entry.h>
 #include <errno.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -32,7 +31,7 @@ static bool check(const struct packing *packing, bool succeeded)
 {
     if (succeeded || packing->sink_failed)
         return !packing->sink_failed;
-    const char *cause = archive_error_string(packing->archive);
+    const char *cause = libarchive.error_string(packing->archive);
     return failure(packing->error, "cannot write the bundle: %s",
                    cause ? cause : "no reason given");
 }
@@ -40,13 +39,13 @@ static bool check(const struct packing *packing, bool succeeded)
 static bool start_member(struct packing *packing, const char *name, uint64_t size,
                          struct timespec modified)
 {
-    struct archive_entry *entry = memory_check(archive_entry_new());
-    archive_entry_set_pathname(entry, name);
-    archive_entry_set_mode(entry, AE_IFREG | S_IRUSR | S_IWUSR);
-    archive_entry_set_size(entry, (la_int64_t)size);
-    archive_entry_set_mtime(entry, modified.tv_sec, modified.tv_nsec);
-    int status = archive_write_header(packing->archive, entry);
-    archive_entry_free(entry);
+    struct archive_entry *entry = memory_check(libarchive.entry_new());
+    libarchive.entry_set_pathname(entry, name);
+    libarchive.entry_set_mode(entry, AE_IFREG | S_IRUSR | S_IWUSR);
+    libarchive.entry_set_size(entry, (la_int64_t)size);
+    libarchive.entry_set_mtime(entry, modified.tv_sec, modified.tv_nsec);
+    int status = libarchive.write_header(packing->archive, entry);
+    libarchive.entry_free(entry);
     return check(packing, status == ARCHIVE_OK);
 }
 
@@ -55,7 +54,7 @@ static bool add_piece(struct packing *packing, const void *bytes, size_t size)
     packing->done += size;
     if (packing->sink->on_progress)
         packing->sink->on_progress(packing->sink->context, packing->done, packing->total);
-    return check(packing, archive_write_data(packing->archive, bytes, size) == (la_ssize_t)size);
+    return check(packing, libarchive.write_data(packing->archive, bytes, size) == (la_ssize_t)size);
 }
 
 static bool add_bytes(struct packing *packing, const char *name, struct span bytes,
@@ -91,25 +90,28 @@ static bool add_recording_part(struct packing *packing, const struct session *se
 static bool open_archive(struct packing *packing, unsigned jobs)
 {
     struct archive *archive = packing->archive;
-    if (archive_write_add_filter_zstd(archive) != ARCHIVE_OK)
+    if (libarchive.write_add_filter_zstd(archive) != ARCHIVE_OK)
         return check(packing, false);
     /* Only speed depends on this, and old versions of libarchive lack it. */
     char threads[16];
     snprintf(threads, sizeof threads, "%u", jobs);
-    archive_write_set_filter_option(archive, "zstd", "threads", threads);
-    archive_write_set_format_pax_restricted(archive);
-    archive_write_set_bytes_per_block(archive, PIECE_SIZE);
-    archive_write_set_bytes_in_last_block(archive, 1);
-    return check(packing, archive_write_open(archive, packing, NULL, pass_on, NULL) == ARCHIVE_OK);
+    libarchive.write_set_filter_option(archive, "zstd", "threads", threads);
+    libarchive.write_set_format_pax_restricted(archive);
+    libarchive.write_set_bytes_per_block(archive, PIECE_SIZE);
+    libarchive.write_set_bytes_in_last_block(archive, 1);
+    return check(packing,
+                 libarchive.write_open(archive, packing, NULL, pass_on, NULL) == ARCHIVE_OK);
 }
 
 bool contents_write(const struct contents *contents, const struct session *session,
                     const struct bundle_sink *sink, struct error *error)
 {
+    if (!libarchive_load("a bundle", error))
+        return false;
     const struct manifest *manifest = &contents->manifest;
     AUTO_TEXT struct text json = {0};
     manifest_format(manifest, &json);
-    struct packing packing = {memory_check(archive_write_new()), sink, error};
+    struct packing packing = {memory_check(libarchive.write_new()), sink, error};
     packing.total = json.size + manifest->recording_size;
     array_each (file, &manifest->files)
         packing.total += file->size;
@@ -125,8 +127,8 @@ bool contents_write(const struct contents *contents, const struct session *sessi
         written = add_bytes(&packing, manifest->files.items[i].member, member->file->bytes,
                             member->modified);
     }
-    written = written && check(&packing, archive_write_close(packing.archive) == ARCHIVE_OK);
+    written = written && check(&packing, libarchive.write_close(packing.archive) == ARCHIVE_OK);
     packing.sink_failed = true; /* freeing flushes what is left */
-    archive_write_free(packing.archive);
+    libarchive.write_free(packing.archive);
     return written;
 }

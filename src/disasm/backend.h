@@ -34,6 +34,3 @@ static inline bool is_x86(uint16_t elf_machine)
 {
     return elf_machine == EM_X86_64 || elf_machine == EM_386;
 }
-
-/* Stores the address of a library's function in `*pointer`. False if there is none. */
-bool load_function(void *library, const char *name, void *pointer);

@@ -3,10 +3,10 @@
 
 #if HAVE_CAPSTONE
 
+#include "base/library.h"
 #include "disasm/encoding.h"
 
 #include <capstone.h>
-#include <dlfcn.h>
 
 #define QUOTED(token) #token
 #define LIBRARY_NAME(version) "libcapstone.so." QUOTED(version)

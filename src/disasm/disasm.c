@@ -2,7 +2,6 @@
 #include "disasm/backend.h"
 #include "disasm/encoding.h"
 
-#include <dlfcn.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <strings.h>
@@ -32,13 +31,6 @@ struct disassembler {
     ARRAY(struct decoders) decoders;
     struct text raw;
 };
-
-bool load_function(void *library, const char *name, void *pointer)
-{
-    void *function = dlsym(library, name);
-    memcpy(pointer, &function, sizeof function);
-    return function;
-}
 
 static bool add_backend(struct disassembler *disassembler, const char *name, size_t length)
 {

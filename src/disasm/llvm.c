@@ -1,9 +1,9 @@
 /* LLVM's C interface, from whichever shared library is installed. It needs no headers to build. */
+#include "base/library.h"
 #include "base/lock.h"
 #include "disasm/backend.h"
 #include "disasm/encoding.h"
 
-#include <dlfcn.h>
 #include <stdio.h>
 
 enum { OLDEST_VERSION = 13, NEWEST_VERSION = 40 };

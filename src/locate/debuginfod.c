@@ -1,8 +1,8 @@
 #include "locate/debuginfod.h"
 
+#include "base/library.h"
 #include "base/lines.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <unistd.h>
 
@@ -113,24 +113,17 @@ static int on_progress(struct client *client, long done, long total)
     return transfer->timed_out;
 }
 
-static bool bind_function(void *handle, const char *name, void *pointer)
-{
-    void *function = dlsym(handle, name);
-    memcpy(pointer, (const void *)&function, sizeof function);
-    return function;
-}
-
 /* The library is never unloaded: what it depends on keeps state for the life of the process. */
 static void start_client(struct downloads *downloads)
 {
     struct library *library = &downloads->library;
     void *handle = dlopen("libdebuginfod.so.1", RTLD_LAZY | RTLD_LOCAL);
-    if (handle && bind_function(handle, "debuginfod_begin", &library->begin) &&
-        bind_function(handle, "debuginfod_end", &library->end) &&
-        bind_function(handle, "debuginfod_find_executable", &library->find_executable) &&
-        bind_function(handle, "debuginfod_find_debuginfo", &library->find_debuginfo) &&
-        bind_function(handle, "debuginfod_find_source", &library->find_source) &&
-        bind_function(handle, "debuginfod_set_progressfn", &library->set_progressfn))
+    if (handle && load_function(handle, "debuginfod_begin", &library->begin) &&
+        load_function(handle, "debuginfod_end", &library->end) &&
+        load_function(handle, "debuginfod_find_executable", &library->find_executable) &&
+        load_function(handle, "debuginfod_find_debuginfo", &library->find_debuginfo) &&
+        load_function(handle, "debuginfod_find_source", &library->find_source) &&
+        load_function(handle, "debuginfod_set_progressfn", &library->set_progressfn))
         downloads->client = library->begin();
     if (downloads->client) {
         library->set_progressfn(downloads->client, on_progress);

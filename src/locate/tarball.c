@@ -1,9 +1,8 @@
 #include "locate/tarball.h"
 
+#include "base/libarchive.h"
 #include "base/text.h"
 
-#include <archive.h>
-#include <archive_entry.h>
 #include <unistd.h>
 
 enum {
@@ -27,29 +26,32 @@ struct unpacking {
 
 static struct archive *open_archive(struct span packed)
 {
-    struct archive *archive = memory_check(archive_read_new());
-    archive_read_support_filter_zstd(archive);
-    archive_read_support_filter_bzip2(archive);
-    archive_read_support_filter_gzip(archive);
-    archive_read_support_filter_xz(archive);
-    archive_read_support_format_tar(archive);
-    archive_read_open_memory(archive, packed.data, packed.size);
+    struct archive *archive = memory_check(libarchive.read_new());
+    libarchive.read_support_filter_zstd(archive);
+    libarchive.read_support_filter_bzip2(archive);
+    libarchive.read_support_filter_gzip(archive);
+    libarchive.read_support_filter_xz(archive);
+    libarchive.read_support_format_tar(archive);
+    libarchive.read_open_memory(archive, packed.data, packed.size);
     return archive;
 }
 
 bool tarball_detect(struct span packed)
 {
+    /* Unpacking will then say what is missing. */
+    if (!libarchive_load("", NULL))
+        return true;
     struct archive *archive = open_archive(packed);
     struct archive_entry *entry;
-    bool is_tar =
-        !archive_errno(archive) && archive_read_next_header(archive, &entry) >= ARCHIVE_WARN;
-    archive_read_free(archive);
+    bool is_tar = !libarchive.error_number(archive) &&
+                  libarchive.read_next_header(archive, &entry) >= ARCHIVE_WARN;
+    libarchive.read_free(archive);
     return is_tar;
 }
 
 static bool damage(const struct unpacking *unpacking, struct error *error)
 {
-    const char *cause = archive_error_string(unpacking->archive);
+    const char *cause = libarchive.error_string(unpacking->archive);
     return failure(error, "%s is damaged, cut short or not a tar archive (%s); copy it again",
                    unpacking->path, cause ? cause : "no data");
 }
@@ -58,7 +60,7 @@ static bool copy_data(struct unpacking *unpacking, int descriptor, uint64_t *siz
                       struct error *error)
 {
     for (*size = 0;;) {
-        la_ssize_t got = archive_read_data(unpacking->archive, unpacking->buffer, BUFFER_SIZE);
+        la_ssize_t got = libarchive.read_data(unpacking->archive, unpacking->buffer, BUFFER_SIZE);
         if (got <= 0)
             return got == 0 || damage(unpacking, error);
         if ((uint64_t)got > unpacking->room)
@@ -95,18 +97,18 @@ static bool unpack_member(struct unpacking *unpacking, struct archive_entry *ent
 {
     static const char padding[MEMBER_ALIGNMENT];
     struct tarball *tarball = unpacking->tarball;
-    const char *name = archive_entry_pathname(entry);
-    const char *link = archive_entry_hardlink(entry);
+    const char *name = libarchive.entry_pathname(entry);
+    const char *link = libarchive.entry_hardlink(entry);
     name = plain_name(name ? name : "");
     const struct tar_member *original = link ? tarball_member(tarball, plain_name(link)) : NULL;
     if (original)
         add_member(tarball, name, *original);
-    if (link || archive_entry_filetype(entry) != AE_IFREG)
+    if (link || libarchive.entry_filetype(entry) != AE_IFREG)
         return true;
 
     struct tar_member member = {
         .offset = unpacking->scratch_size,
-        .modified = {archive_entry_mtime(entry), archive_entry_mtime_nsec(entry)},
+        .modified = {libarchive.entry_mtime(entry), libarchive.entry_mtime_nsec(entry)},
     };
     error->kind = ERROR_NONE;
     int diverted = tarball->divert ? tarball->divert(tarball->context, name, error) : -1;
@@ -126,11 +128,11 @@ static bool unpack_member(struct unpacking *unpacking, struct archive_entry *ent
 
 static bool unpack_members(struct unpacking *unpacking, struct error *error)
 {
-    if (archive_errno(unpacking->archive))
+    if (libarchive.error_number(unpacking->archive))
         return damage(unpacking, error);
     for (size_t count = 0; count < MEMBER_LIMIT; count++) {
         struct archive_entry *entry;
-        int status = archive_read_next_header(unpacking->archive, &entry);
+        int status = libarchive.read_next_header(unpacking->archive, &entry);
         if (status == ARCHIVE_EOF)
             return true;
         if (status != ARCHIVE_OK && status != ARCHIVE_WARN)
@@ -143,6 +145,8 @@ static bool unpack_members(struct unpacking *unpacking, struct error *error)
 
 bool tarball_unpack(struct tarball *tarball, const struct file *packed, struct error *error)
 {
+    if (!libarchive_load(packed->path, error))
+        return false;
     int scratch = file_open_scratch(error);
     if (scratch < 0)
         return false;
@@ -158,7 +162,7 @@ bool tarball_unpack(struct tarball *tarball, const struct file *packed, struct e
     struct error cause = {0};
     if (unpack_members(&unpacking, &cause) && lseek(scratch, 0, SEEK_SET) == 0)
         tarball->contents = file_load_descriptor(scratch, packed->path, &cause);
-    archive_read_free(unpacking.archive);
+    libarchive.read_free(unpacking.archive);
     close(scratch);
     return tarball->contents || failure(error, "%s", cause.message);
 }

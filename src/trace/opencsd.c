@@ -2,6 +2,8 @@
 
 #if HAVE_OPENCSD
 
+#include "base/library.h"
+
 #if defined(__SANITIZE_ADDRESS__)
 #define CHECKS_LEAKS 1
 #elif defined(__has_feature)
@@ -10,6 +12,36 @@
 #if CHECKS_LEAKS
 #include <sanitizer/lsan_interface.h>
 #endif
+
+/* clang-format off */
+#define FUNCTIONS(EACH) \
+    EACH(create_dcd_tree) EACH(def_errlog_init) EACH(destroy_dcd_tree) \
+    EACH(dt_add_callback_mem_acc) EACH(dt_attach_packet_callback) EACH(dt_create_decoder) \
+    EACH(dt_process_data) EACH(dt_remove_mem_acc) EACH(dt_set_gen_elem_outfn) EACH(get_version)
+/* clang-format on */
+#define MEMBER(name) __typeof__(ocsd_##name) *(name);
+
+static struct {
+    FUNCTIONS(MEMBER)
+    bool is_loaded;
+} ocsd;
+
+static void load(void)
+{
+    void *library = dlopen("libopencsd_c_api.so.1", RTLD_LAZY);
+    if (!library)
+        return;
+    ocsd.is_loaded = true;
+#define LOAD(name) ocsd.is_loaded &= load_function(library, "ocsd_" #name, &ocsd.name);
+    FUNCTIONS(LOAD)
+}
+
+bool opencsd_load(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load);
+    return ocsd.is_loaded;
+}
 
 /* OpenCSD lists all its trees in global variables that it does not lock. */
 static struct lock library_lock;
@@ -37,12 +69,12 @@ static ocsd_err_t add_decoder(dcd_tree_handle_t tree, const struct trace_unit *u
     case PROTOCOL_ETMV3: {
         ocsd_etmv3_cfg config = {unit->id1,    unit->config, unit->ccer,
                                  ANY_TRACE_ID, ARCH_V7,      profile_CortexA};
-        return ocsd_dt_create_decoder(tree, OCSD_BUILTIN_DCD_ETMV3, flags, &config, channel);
+        return ocsd.dt_create_decoder(tree, OCSD_BUILTIN_DCD_ETMV3, flags, &config, channel);
     }
     case PROTOCOL_PTM: {
         ocsd_ptm_cfg config = {unit->id1,    unit->config, unit->ccer,
                                ANY_TRACE_ID, ARCH_V7,      profile_CortexA};
-        return ocsd_dt_create_decoder(tree, OCSD_BUILTIN_DCD_PTM, flags, &config, channel);
+        return ocsd.dt_create_decoder(tree, OCSD_BUILTIN_DCD_PTM, flags, &config, channel);
     }
     default: {
         /* The older architecture lacks the branches that authenticate pointers. */
@@ -55,14 +87,14 @@ static ocsd_err_t add_decoder(dcd_tree_handle_t tree, const struct trace_unit *u
                                  .reg_traceidr = ANY_TRACE_ID,
                                  .arch_ver = is_recent ? ARCH_AA64 : ARCH_V8,
                                  .core_prof = profile_CortexA};
-        return ocsd_dt_create_decoder(tree, OCSD_BUILTIN_DCD_ETMV4I, flags, &config, channel);
+        return ocsd.dt_create_decoder(tree, OCSD_BUILTIN_DCD_ETMV4I, flags, &config, channel);
     }
     }
 }
 
 static ocsd_err_t add_code(dcd_tree_handle_t tree, const struct opencsd_callbacks *callbacks)
 {
-    return ocsd_dt_add_callback_mem_acc(tree, 0, UINT64_MAX, OCSD_MEM_SPACE_ANY,
+    return ocsd.dt_add_callback_mem_acc(tree, 0, UINT64_MAX, OCSD_MEM_SPACE_ANY,
                                         callbacks->read_code, callbacks->context);
 }
 
@@ -72,7 +104,7 @@ static ocsd_err_t add_output(dcd_tree_handle_t tree, const struct opencsd_callba
 #if CHECKS_LEAKS
     __lsan_disable();
 #endif
-    ocsd_err_t result = ocsd_dt_set_gen_elem_outfn(tree, callbacks->on_element, callbacks->context);
+    ocsd_err_t result = ocsd.dt_set_gen_elem_outfn(tree, callbacks->on_element, callbacks->context);
 #if CHECKS_LEAKS
     __lsan_enable();
 #endif
@@ -87,9 +119,9 @@ static bool connect_tree(dcd_tree_handle_t tree, const struct trace_unit *unit,
     if (add_decoder(tree, unit, flags, &channel))
         return false;
     if (callbacks->on_packet)
-        return !ocsd_dt_attach_packet_callback(tree, channel, OCSD_C_API_CB_PKT_SINK,
+        return !ocsd.dt_attach_packet_callback(tree, channel, OCSD_C_API_CB_PKT_SINK,
                                                (void *)callbacks->on_packet, callbacks->context);
-    if (ocsd_dt_attach_packet_callback(tree, channel, OCSD_C_API_CB_PKT_MON,
+    if (ocsd.dt_attach_packet_callback(tree, channel, OCSD_C_API_CB_PKT_MON,
                                        (void *)callbacks->watch_packet, callbacks->context))
         return false;
     return !add_output(tree, callbacks) && !add_code(tree, callbacks);
@@ -100,16 +132,16 @@ dcd_tree_handle_t opencsd_create(const struct trace_unit *unit,
 {
     static bool silenced;
     /* The guard against a crash on an empty return stack cannot follow speculation. */
-    if (unit->has_return_stack && unit->id8 && ocsd_get_version() < MENDED_RETURN_STACK_VERSION)
+    if (unit->has_return_stack && unit->id8 && ocsd.get_version() < MENDED_RETURN_STACK_VERSION)
         return NULL;
     LOCKED(&library_lock);
     /* The global logger would keep the last error of all threads in one unlocked place. */
     if (!silenced)
-        silenced = !ocsd_def_errlog_init(OCSD_ERR_SEV_NONE, false);
-    dcd_tree_handle_t tree = memory_check(ocsd_create_dcd_tree(OCSD_TRC_SRC_SINGLE, 0));
+        silenced = !ocsd.def_errlog_init(OCSD_ERR_SEV_NONE, false);
+    dcd_tree_handle_t tree = memory_check(ocsd.create_dcd_tree(OCSD_TRC_SRC_SINGLE, 0));
     if (connect_tree(tree, unit, callbacks))
         return tree;
-    ocsd_destroy_dcd_tree(tree);
+    ocsd.destroy_dcd_tree(tree);
     return NULL;
 }
 
@@ -117,13 +149,13 @@ void opencsd_destroy(dcd_tree_handle_t tree)
 {
     LOCKED(&library_lock);
     if (tree)
-        ocsd_destroy_dcd_tree(tree);
+        ocsd.destroy_dcd_tree(tree);
 }
 
 void opencsd_forget_code(dcd_tree_handle_t tree, const struct opencsd_callbacks *callbacks)
 {
     /* The C interface has no other way to do it. */
-    ocsd_dt_remove_mem_acc(tree, 0, OCSD_MEM_SPACE_ANY);
+    ocsd.dt_remove_mem_acc(tree, 0, OCSD_MEM_SPACE_ANY);
     if (add_code(tree, callbacks))
         memory_exhausted();
 }
@@ -131,7 +163,7 @@ void opencsd_forget_code(dcd_tree_handle_t tree, const struct opencsd_callbacks 
 bool opencsd_feed(dcd_tree_handle_t tree, uint64_t position, struct span *bytes)
 {
     uint32_t used = 0;
-    ocsd_datapath_resp_t response = ocsd_dt_process_data(
+    ocsd_datapath_resp_t response = ocsd.dt_process_data(
         tree, OCSD_OP_DATA, (ocsd_trc_index_t)position, (uint32_t)bytes->size, bytes->data, &used);
     size_t consumed = MIN(MAX(used, 1), bytes->size);
     bytes->data += consumed;
@@ -142,7 +174,7 @@ bool opencsd_feed(dcd_tree_handle_t tree, uint64_t position, struct span *bytes)
 
 void opencsd_signal(dcd_tree_handle_t tree, ocsd_datapath_op_t operation)
 {
-    ocsd_dt_process_data(tree, operation, 0, 0, NULL, NULL);
+    ocsd.dt_process_data(tree, operation, 0, 0, NULL, NULL);
 }
 
 #endif

@@ -6,6 +6,9 @@
 #if HAVE_OPENCSD
 #include <opencsd/c_api/opencsd_c_api.h>
 
+/* Before all else. It is loaded on demand, since its C++ runtime would slow down every start. */
+bool opencsd_load(void);
+
 /* A tree has either `on_packet` alone, or all the others. */
 struct opencsd_callbacks {
     void *context;

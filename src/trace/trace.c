@@ -4,6 +4,7 @@
 #include "perfdata/event_names.h"
 #include "perfdata/side_band.h"
 #include "trace/merge.h"
+#include "trace/opencsd.h"
 
 #define ATTR_ENABLE_ON_EXEC (UINT64_C(1) << 12)
 #define EXCLUDED_MODES (ATTR_EXCLUDE_USER | ATTR_EXCLUDE_KERNEL | ATTR_EXCLUDE_HYPERVISOR)
@@ -31,6 +32,9 @@ static struct trace_kind kind_of(uint32_t type)
     switch (type) {
     case AUXTRACE_CORESIGHT:
 #if HAVE_OPENCSD
+        if (!opencsd_load())
+            return (struct trace_kind){"CoreSight", NULL,
+                                       "OpenCSD cannot be loaded; install libopencsd1"};
         return (struct trace_kind){"CoreSight", &coresight_decoder};
 #else
         return (struct trace_kind){"CoreSight", NULL,
