@@ -260,29 +260,8 @@ static void judge(const struct evidence *evidence, struct site *site, struct are
                                  !arch->follows_call(evidence->code);
 }
 
-static bool is_same_site(const void *value, const void *wanted)
-{
-    const struct site *a = value, *b = wanted;
-    return a->is_inferred == b->is_inferred && a->is_outermost == b->is_outermost &&
-           a->lacks_frame_pointer == b->lacks_frame_pointer &&
-           a->is_no_return_address == b->is_no_return_address &&
-           (a->rule && b->rule ? rule_equals(a->rule, b->rule) : a->rule == b->rule);
-}
-
-/* A program has few distinct rules, which then stay in the processor's cache. */
-static const struct site *share_site(struct sites *sites, const struct site *wanted)
-{
-    uint64_t hash = wanted->rule ? rule_hash(wanted->rule) : 0;
-    struct site *site = table_find(&sites->distinct, hash, is_same_site, wanted);
-    if (!site) {
-        site = arena_copy(&sites->arena, wanted, sizeof *wanted);
-        table_add(&sites->distinct, hash, site);
-    }
-    return site;
-}
-
-const struct site *sites_add(struct sites *sites, const struct arch *arch,
-                             const struct frame *frame, enum arrival arrival, uint64_t time)
+static struct site work_out(struct sites *sites, const struct arch *arch, const struct frame *frame,
+                            enum arrival arrival, uint64_t time)
 {
     if (frame->object->arch && frame->object->arch->unwinding)
         arch = frame->object->arch;
@@ -305,13 +284,24 @@ const struct site *sites_add(struct sites *sites, const struct arch *arch,
     evidence.code.is_thumb = is_thumb(&evidence, arrival);
     struct site site = {0};
     judge(&evidence, &site, &sites->arena);
-    return *array_at(&sites->by_frame[arrival], frame->id) = share_site(sites, &site);
+    return site;
+}
+
+const struct site *sites_add(struct sites *sites, const struct arch *arch,
+                             const struct frame *frame, enum arrival arrival, uint64_t time)
+{
+    struct site_store *store = unwind_tables_sites(sites->tables);
+    const struct site *site = site_store_find(store, frame, arrival);
+    if (!site) {
+        struct site found = work_out(sites, arch, frame, arrival, time);
+        site = site_store_add(store, frame, arrival, &found);
+    }
+    return *array_at(&sites->by_frame[arrival], frame->id) = site;
 }
 
 void sites_free(struct sites *sites)
 {
     for (size_t i = 0; i < ARRIVAL_COUNT; i++)
         array_free(&sites->by_frame[i]);
-    table_free(&sites->distinct);
     arena_free(&sites->arena);
 }

@@ -19,6 +19,7 @@ struct binary_tables {
 struct unwind_tables {
     struct lock lock;
     struct table by_binary;
+    struct site_store sites;
 };
 
 struct unwind_tables *unwind_tables_create(void)
@@ -37,7 +38,13 @@ void unwind_tables_destroy(struct unwind_tables *tables)
         free(entry);
     }
     table_free(&tables->by_binary);
+    site_store_free(&tables->sites);
     free(tables);
+}
+
+struct site_store *unwind_tables_sites(struct unwind_tables *tables)
+{
+    return &tables->sites;
 }
 
 struct elf_section segment_around(const struct elf_image *image, uint64_t address)

@@ -2,10 +2,11 @@
 #pragma once
 
 #include "resolve/binary.h"
-#include "unwind/rule.h"
+#include "unwind/site_store.h"
 
 struct unwind_tables;
 
+struct site_store *unwind_tables_sites(struct unwind_tables *tables);
 struct binary_tables *unwind_tables_of(struct unwind_tables *tables, struct binary *binary);
 
 /* From .eh_frame, else .debug_frame, else the debug file's. Addresses are the file's own. */

@@ -1,0 +1,42 @@
+#include "unwind/site_store.h"
+
+void site_store_free(struct site_store *store)
+{
+    for (size_t i = 0; i < ARRIVAL_COUNT; i++)
+        array_free(&store->by_frame[i]);
+    table_free(&store->distinct);
+    arena_free(&store->arena);
+}
+
+const struct site *site_store_find(struct site_store *store, const struct frame *frame,
+                                   enum arrival arrival)
+{
+    LOCKED(&store->lock);
+    return *array_at(&store->by_frame[arrival], frame->id);
+}
+
+static bool is_same_site(const void *value, const void *wanted)
+{
+    const struct site *a = value, *b = wanted;
+    return a->is_inferred == b->is_inferred && a->is_outermost == b->is_outermost &&
+           a->lacks_frame_pointer == b->lacks_frame_pointer &&
+           a->is_no_return_address == b->is_no_return_address &&
+           (a->rule && b->rule ? rule_equals(a->rule, b->rule) : a->rule == b->rule);
+}
+
+const struct site *site_store_add(struct site_store *store, const struct frame *frame,
+                                  enum arrival arrival, const struct site *site)
+{
+    const struct rule *rule = site->rule;
+    uint64_t hash = rule ? rule_hash(rule) : 0;
+    LOCKED(&store->lock);
+    struct site *kept = table_find(&store->distinct, hash, is_same_site, site);
+    if (!kept) {
+        kept = arena_copy(&store->arena, site, sizeof *site);
+        if (rule)
+            kept->rule = arena_copy(&store->arena, rule,
+                                    sizeof *rule + rule->count * sizeof *rule->registers);
+        table_add(&store->distinct, hash, kept);
+    }
+    return *array_at(&store->by_frame[arrival], frame->id) = kept;
+}

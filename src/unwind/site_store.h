@@ -1,0 +1,33 @@
+/* What the unwinder knows about each code address. Any thread may call any function. */
+#pragma once
+
+#include "base/lock.h"
+#include "resolve/frame.h"
+#include "unwind/rule.h"
+
+/* How a stack came to the address. The frame of a return lies one byte before its address. */
+enum arrival { BY_INTERRUPTION, BY_RETURN, BY_THUMB_RETURN, ARRIVAL_COUNT };
+
+struct site {
+    const struct rule *rule; /* NULL: only frame pointers can lead on */
+    bool is_inferred;        /* the rule is not the compiler's, so its result must be checked */
+    bool is_outermost;
+    bool lacks_frame_pointer;  /* its function is known to set none up */
+    bool is_no_return_address; /* the code is at hand, and no call ends here */
+};
+
+/* Zeroed memory is an empty store. */
+struct site_store {
+    struct lock lock;
+    struct arena arena;
+    struct table distinct;
+    ARRAY(const struct site *) by_frame[ARRIVAL_COUNT];
+};
+
+void site_store_free(struct site_store *store);
+/* NULL if it has not been added. */
+const struct site *site_store_find(struct site_store *store, const struct frame *frame,
+                                   enum arrival arrival);
+/* Returns a lasting copy. Equal sites share one, so the few there are stay in the cache. */
+const struct site *site_store_add(struct site_store *store, const struct frame *frame,
+                                  enum arrival arrival, const struct site *site);
