@@ -49,13 +49,15 @@ core_sources = files(
   'trace/synthesis.c', 'trace/timeline.c', 'trace/trace.c',
 
   'unwind/cfi.c', 'unwind/cfi_program.c', 'unwind/epilogue.c', 'unwind/exidx.c',
-  'unwind/expression.c', 'unwind/rule.c', 'unwind/site.c', 'unwind/stack.c', 'unwind/tables.c',
+  'unwind/expression.c', 'unwind/rule.c', 'unwind/site.c', 'unwind/site_store.c',
+  'unwind/stack.c', 'unwind/tables.c',
   'unwind/walk.c',
 
   'disasm/capstone.c', 'disasm/computed_branch.c', 'disasm/disasm.c', 'disasm/encoding.c',
   'disasm/llvm.c', 'disasm/objdump.c',
 
-  'replay/feed.c', 'replay/filter.c', 'replay/infer_arch.c', 'replay/namer.c',
+  'replay/dealer.c', 'replay/feed.c',
+  'replay/filter.c', 'replay/infer_arch.c', 'replay/namer.c',
   'replay/replay.c', 'replay/session.c', 'replay/tally.c', 'replay/warm_up.c',
 
   'profile/call_graph.c', 'profile/change.c', 'profile/counter.c', 'profile/frame_class.c',

@@ -6,6 +6,7 @@
 
 #include "base/ordered.h"
 #include "base/workers.h"
+#include "replay/dealer.h"
 #include "replay/warm_up.h"
 #include "unwind/stack.h"
 
@@ -20,10 +21,7 @@ struct pipeline {
     const struct consumer *consumer;
     struct filter filter;
     char gap[2 * CACHE_LINE]; /* every sample reads what is above, and writes what is below */
-    struct lock feed_lock;
-    struct feed feed;
-    bool feed_broken; /* a failure left it half-way */
-    atomic_bool stopped;
+    struct dealer dealer;
     struct ordered_output output;
     struct warm_up warm_up;
     ARRAY(struct worker *) workers;
@@ -37,24 +35,6 @@ struct worker {
     void *state; /* the consumer's */
     bool has_state;
 };
-
-static bool take_batch(struct worker *worker, size_t limit, struct error *error)
-{
-    struct pipeline *pipeline = worker->pipeline;
-    const struct replay_options *options = pipeline->options;
-    LOCKED(&pipeline->feed_lock);
-    if (pipeline->stopped || pipeline->feed_broken)
-        return true;
-    pipeline->feed_broken = true;
-    if (!feed_fill(&pipeline->feed, &worker->batch, limit, error))
-        return false;
-    pipeline->feed_broken = false;
-    if (options->on_progress) {
-        struct recording_progress progress = recording_progress(pipeline->session->recording);
-        options->on_progress(options->progress_context, progress.bytes_read, progress.bytes_total);
-    }
-    return true;
-}
 
 static void consume_batch(struct worker *worker)
 {
@@ -82,7 +62,8 @@ static bool work(void *context, size_t member, struct error *error)
     struct worker *worker = pipeline->workers.items[member];
     warm_up_run(&pipeline->warm_up, &worker->namer);
     for (size_t limit = SMALLEST_BATCH;;) {
-        if (!worker->batch.items.count && !take_batch(worker, limit, error))
+        if (!worker->batch.items.count &&
+            !dealer_take(&pipeline->dealer, &worker->batch, limit, error))
             return false;
         if (!worker->batch.items.count)
             return true;
@@ -100,7 +81,7 @@ static bool work(void *context, size_t member, struct error *error)
 static void stop_all(void *context)
 {
     struct pipeline *pipeline = context;
-    pipeline->stopped = true;
+    pipeline->dealer.stopped = true;
     ordered_stop(&pipeline->output);
 }
 
@@ -130,10 +111,11 @@ static bool run(void *context, struct error *error)
         add_worker(pipeline);
     if (count > 1) {
         struct worker *first = pipeline->workers.items[0];
-        if (!take_batch(first, FIRST_BATCH, error))
+        if (!dealer_take(&pipeline->dealer, &first->batch, FIRST_BATCH, error))
             return false;
         warm_up_plan(&pipeline->warm_up, &first->batch, pipeline->options);
     }
+    dealer_start(&pipeline->dealer, count);
     return team_run(&(struct team){work, stop_all, pipeline}, count, error);
 }
 
@@ -142,6 +124,7 @@ static void finish(struct pipeline *pipeline, struct tally_sheet *sheet)
     const struct consumer *consumer = pipeline->consumer;
     array_each (worker, &pipeline->workers)
         batch_free(&(*worker)->batch);
+    dealer_free(&pipeline->dealer);
     if (pipeline->session->trace)
         trace_stop(pipeline->session->trace);
     array_each (item, &pipeline->workers) {
@@ -174,9 +157,7 @@ bool replay(struct session *session, const struct replay_options *options,
         .session = session,
         .options = options,
         .consumer = consumer,
-        .feed = {.session = session,
-                 .filter = &pipeline.filter,
-                 .wants_side_band = consumer->side_band},
+        .dealer = {options, {session, &pipeline.filter, .wants_side_band = consumer->side_band}},
         .output = {.write = consumer->write, .context = consumer->context},
     };
     /* Guarded here too, so that the trace's threads are stopped whatever happens. */

@@ -1,0 +1,32 @@
+/*
+ * Shares the feed among the workers. Now and then one batch takes long to fill, since a whole round
+ * must be read before any of it is due; a few batches kept ready see the other workers through
+ * that.
+ */
+#pragma once
+
+#include "replay/feed.h"
+#include "replay/replay.h"
+
+struct dealer {
+    const struct replay_options *options;
+    struct feed feed;
+    /* The rest starts zeroed. */
+    atomic_bool stopped;
+    struct lock feed_lock;
+    bool feed_broken; /* a failure left it half-way */
+    /* Only of large records. Small ones are better named by the core that has just read them. */
+    bool keeps_stock;
+    struct batch filling;
+
+    struct lock ready_lock;
+    struct batch *ready; /* a ring; the slots outside `first` and `count` hold empty batches */
+    size_t capacity;
+    size_t first;
+    atomic_size_t count;
+};
+
+void dealer_start(struct dealer *dealer, size_t workers);
+void dealer_free(struct dealer *dealer);
+/* Exchanges an empty batch for the next one; it stays empty at the end. `limit` is a wish. */
+bool dealer_take(struct dealer *dealer, struct batch *batch, size_t limit, struct error *error);
