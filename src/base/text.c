@@ -146,6 +146,8 @@ static size_t printable_character(const uint8_t *bytes, size_t size)
 static size_t printable_prefix(const uint8_t *bytes, size_t size)
 {
     size_t done = 0;
+    while (done < size && bytes[done] - (unsigned)' ' < 0x7fU - ' ')
+        done++;
     for (size_t length; done < size && (length = printable_character(bytes + done, size - done));)
         done += length;
     return done;

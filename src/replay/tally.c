@@ -1,7 +1,5 @@
 #include "replay/tally.h"
 
-enum problem_kind { UNNAMED, DOUBT, STACK_END, UNNAMED_CALLER, PROBLEM_KINDS };
-
 struct counted {
     struct problem problem;
     enum problem_kind kind;
@@ -16,18 +14,26 @@ static bool is_same_problem(const void *value, const void *wanted)
            a->problem.object == b->problem.object;
 }
 
-static struct counted *add(struct tally_sheet *sheet, enum problem_kind kind,
-                           struct problem problem)
+static struct counted *find_or_add(struct tally_sheet *sheet, const struct counted *wanted)
 {
-    struct counted wanted = {problem, kind, 0};
-    uint64_t hash = (uintptr_t)problem.object * REASON_COUNT * PROBLEM_KINDS +
-                    problem.reason * PROBLEM_KINDS + kind;
-    struct counted *counted = table_find(&sheet->problems, hash, is_same_problem, &wanted);
+    uint64_t hash = (uintptr_t)wanted->problem.object * REASON_COUNT * PROBLEM_KINDS +
+                    wanted->problem.reason * PROBLEM_KINDS + wanted->kind;
+    struct counted *counted = table_find(&sheet->problems, hash, is_same_problem, wanted);
     if (!counted) {
-        counted = arena_copy(&sheet->arena, &wanted, sizeof wanted);
+        counted = arena_copy(&sheet->arena, wanted, sizeof *wanted);
+        counted->problem.samples = 0;
         table_add(&sheet->problems, hash, counted);
-        return counted;
     }
+    return counted;
+}
+
+static inline struct counted *add(struct tally_sheet *sheet, enum problem_kind kind,
+                                  struct problem problem)
+{
+    struct counted *counted = sheet->latest[kind];
+    if (!counted || counted->problem.reason != problem.reason ||
+        counted->problem.object != problem.object)
+        counted = sheet->latest[kind] = find_or_add(sheet, &(struct counted){problem, kind, 0});
     struct problem *sum = &counted->problem;
     sum->samples += problem.samples;
     sum->lowest = MIN(sum->lowest, problem.lowest);

@@ -28,10 +28,13 @@ struct tally {
 
 void tally_free(struct tally *tally);
 
+enum problem_kind { UNNAMED, DOUBT, STACK_END, UNNAMED_CALLER, PROBLEM_KINDS };
+
 /* One worker's counts. Zeroed memory is empty. */
 struct tally_sheet {
     struct tally totals; /* without its lists */
     struct table problems;
+    struct counted *latest[PROBLEM_KINDS];
     struct arena arena;
 };
 

@@ -5,7 +5,8 @@
 
 /* Equal functions of one resolver have equal pointers. */
 struct function {
-    const char *name;     /* printable, and demangled unless that is turned off */
+    const char *name; /* printable, and demangled unless that is turned off */
+    size_t name_size;
     const char *raw_name; /* printable */
     struct object *object;
     uint64_t start; /* an object address; of an inlined function, that of its host */

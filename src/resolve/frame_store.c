@@ -31,6 +31,7 @@ struct name {
     const char *raw;
     const char *printable;
     const char *shown;
+    size_t shown_size;
 };
 
 struct frame_store *frame_store_create(bool demangling)
@@ -89,6 +90,7 @@ static const struct name *intern_name(struct frame_store *store, const char *raw
         name->printable = printable(&shard->arena, name->raw);
         name->shown =
             was_mangled ? printable_copy(&shard->arena, plain.data, plain.size) : name->printable;
+        name->shown_size = strlen(name->shown);
         table_add(&shard->names, hash, name);
     }
     return name;
@@ -107,6 +109,7 @@ static const struct function *intern_function(struct frame_store *store, struct 
 {
     const struct name *name = intern_name(store, raw_name);
     wanted.name = name->shown;
+    wanted.name_size = name->shown_size;
     wanted.raw_name = name->printable;
     uint64_t hash =
         hash_mix(hash_mix((uintptr_t)wanted.object, (uintptr_t)name << 8), wanted.start);

@@ -23,7 +23,9 @@ static struct span name_of(uint32_t fields, const struct frame *frame)
 {
     if (!(fields & FIELD_SYM))
         return span_of_string("");
-    return span_of_string(frame->function ? frame->function->name : "[unknown]");
+    if (!frame->function)
+        return span_of_string("[unknown]");
+    return (struct span){(const uint8_t *)frame->function->name, frame->function->name_size};
 }
 
 static void add_name(struct text *out, uint32_t fields, struct span name)

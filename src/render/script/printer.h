@@ -46,7 +46,15 @@ struct line_start {
     uint64_t time;
 };
 
-const struct layout *layout_of(struct printer *printer, const struct event *event);
+const struct layout *add_layout(struct printer *printer, const struct event *event);
+
+static inline const struct layout *layout_of(struct printer *printer, const struct event *event)
+{
+    if (event->index < printer->layouts.count && printer->layouts.items[event->index])
+        return printer->layouts.items[event->index];
+    return add_layout(printer, event);
+}
+
 void add_line_start(struct text *out, const struct printer *printer, const struct layout *layout,
                     const struct line_start *start);
 

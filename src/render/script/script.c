@@ -17,11 +17,8 @@ enum {
 /* Page faults: their `addr` is in the faulting process. */
 enum { SOFTWARE_FAULTS = 2, SOFTWARE_MINOR_FAULTS = 5, SOFTWARE_MAJOR_FAULTS = 6 };
 
-const struct layout *layout_of(struct printer *printer, const struct event *event)
+const struct layout *add_layout(struct printer *printer, const struct event *event)
 {
-    struct layout **slot = array_at(&printer->layouts, event->index);
-    if (*slot)
-        return *slot;
     const struct script *script = printer->script;
     struct layout *layout = ARENA_NEW(&printer->arena, struct layout);
     bool has_stacks = script->replay_options->stacks && event_has_stacks(event);
@@ -32,8 +29,7 @@ const struct layout *layout_of(struct printer *printer, const struct event *even
     layout->event_name = span_of_string(name);
     layout->stack_texts = frame_texts_for(printer, layout->fields, true);
     layout->plain_texts = frame_texts_for(printer, layout->fields, false);
-    *slot = layout;
-    return layout;
+    return *array_at(&printer->layouts, event->index) = layout;
 }
 
 static void add_time(struct text *out, uint64_t time, bool nanoseconds)
