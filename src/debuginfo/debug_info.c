@@ -5,12 +5,11 @@
 #include "debuginfo/line_table.h"
 
 #include <inttypes.h>
-#include <stdatomic.h>
 
-/* What has been read of a unit that an address led to. Other units are read at the same time. */
+/* What has been read of a unit that an address led to. */
 struct unit_contents {
-    struct lock lock;
-    bool opened;
+    struct lock lock; /* for opening */
+    atomic_bool opened;
     struct line_table lines;
     struct functions functions;
 };
@@ -178,7 +177,6 @@ static void report_damage(struct debug_info *info, const struct unit *unit, cons
 static void open_unit(struct debug_info *info, struct unit *unit, struct unit_contents *contents)
 {
     contents->functions.unit = unit;
-    contents->opened = true;
     struct entry root;
     if (!unit_entry_at(unit, unit->root_offset, &root))
         return;
@@ -199,13 +197,15 @@ size_t debug_info_positions(struct debug_info *info, uint64_t address,
     struct unit_contents *contents = capacity ? contents_at(info, address, &unit) : NULL;
     if (!contents)
         return 0;
-    LOCKED(&contents->lock);
-    if (!contents->opened)
-        open_unit(info, unit, contents);
+    if (!contents->opened) {
+        LOCKED(&contents->lock);
+        if (!contents->opened)
+            open_unit(info, unit, contents);
+        contents->opened = true;
+    }
     struct function_body *body = functions_find(&contents->functions, address);
-    if (contents->functions.damaged)
+    if (contents->functions.damaged && atomic_exchange(&contents->functions.damaged, false))
         report_damage(info, unit, "entries");
-    contents->functions.damaged = false;
 
     const struct line_row *row = line_table_find(&contents->lines, address);
     struct source_position here = {0};

@@ -28,7 +28,6 @@ static bool list_functions(struct functions *functions, struct function_list *li
     struct abbreviations table = unit_prepare(unit);
     struct reader reader = unit_reader(unit, unit->root_offset);
     bool jumped = false;
-    list->listed = true;
     while (reader.left) {
         uint64_t offset = unit_offset_of(unit, &reader);
         const struct abbreviation *shape = entry_start(&reader, table);
@@ -49,7 +48,8 @@ static bool list_functions(struct functions *functions, struct function_list *li
             array_push(&list->entries, (struct function_entry){.offset = offset});
         jumped |= jumps && jump_to_sibling(unit, &entry, &reader);
     }
-    functions->damaged |= reader.failed;
+    if (reader.failed)
+        functions->damaged = true;
     code_ranges_finish(&list->ranges, FIRST_WINS);
     return jumped;
 }
@@ -105,9 +105,19 @@ static void read_body(struct functions *functions, uint64_t start, struct functi
             array_push(&open, scope);
     } while (open.count && reader.left);
     array_free(&open);
-    functions->damaged |= reader.failed;
+    if (reader.failed)
+        functions->damaged = true;
     /* A call follows the one around it. */
     code_ranges_finish(&body->ranges, LAST_WINS);
+}
+
+static void free_body(struct function_body *body)
+{
+    if (!body)
+        return;
+    array_free(&body->calls);
+    code_ranges_free(&body->ranges);
+    free(body);
 }
 
 static struct function_body *find_in(struct functions *functions, struct function_list *list,
@@ -118,34 +128,43 @@ static struct function_body *find_in(struct functions *functions, struct functio
         return NULL;
     struct function_entry *function = &list->entries.items[index];
     if (!function->body) {
-        function->body = NEW(struct function_body);
-        read_body(functions, function->offset, function->body);
+        /* Two threads seldom read one function at once; the second then throws its work away. */
+        struct function_body *body = NEW(struct function_body);
+        struct function_body *none = NULL;
+        read_body(functions, function->offset, body);
+        if (!atomic_compare_exchange_strong(&function->body, &none, body))
+            free_body(body);
     }
     return function->body;
+}
+
+static void ensure_listed(struct functions *functions, struct function_list *list)
+{
+    if (list->listed)
+        return;
+    LOCKED(&functions->lock);
+    if (list->listed)
+        return;
+    if (!list_functions(functions, list, list == &functions->outer))
+        functions->all.listed = true;
+    list->listed = true;
 }
 
 struct function_body *functions_find(struct functions *functions, uint64_t address)
 {
     /* Few functions are nested, such as gcc's lambdas, and most of a unit describes types. */
-    if (!functions->outer.listed)
-        functions->all.listed = !list_functions(functions, &functions->outer, true);
+    ensure_listed(functions, &functions->outer);
     struct function_body *body = find_in(functions, &functions->outer, address);
     if (body)
         return body;
-    if (!functions->all.listed)
-        list_functions(functions, &functions->all, false);
+    ensure_listed(functions, &functions->all);
     return find_in(functions, &functions->all, address);
 }
 
 static void free_list(struct function_list *list)
 {
-    array_each (function, &list->entries) {
-        if (!function->body)
-            continue;
-        array_free(&function->body->calls);
-        code_ranges_free(&function->body->ranges);
-        free(function->body);
-    }
+    array_each (function, &list->entries)
+        free_body(function->body);
     array_free(&list->entries);
     code_ranges_free(&list->ranges);
 }

@@ -1,4 +1,4 @@
-/* The functions of one unit and the calls inlined in them. One thread at a time may use them. */
+/* The functions of one unit and the calls inlined in them. Threads share them. */
 #pragma once
 
 #include "debuginfo/code_ranges.h"
@@ -7,9 +7,9 @@ struct inlined_call {
     uint64_t offset; /* of its entry */
     uint64_t file;   /* of the call, in the line table */
     uint32_t line;
-    uint32_t depth;   /* 0: it is called by the real function */
-    size_t caller;    /* the index of the inlined call around it, if there is one */
-    const char *name; /* found on first use */
+    uint32_t depth;             /* 0: it is called by the real function */
+    size_t caller;              /* the index of the inlined call around it, if there is one */
+    _Atomic(const char *) name; /* found on first use */
 };
 
 struct function_body {
@@ -19,11 +19,11 @@ struct function_body {
 
 struct function_entry {
     uint64_t offset;
-    struct function_body *body; /* read on first use */
+    _Atomic(struct function_body *) body; /* read on first use */
 };
 
 struct function_list {
-    bool listed;
+    atomic_bool listed; /* the rest is then constant */
     ARRAY(struct function_entry) entries;
     struct code_ranges ranges;
 };
@@ -33,7 +33,8 @@ struct functions {
     struct unit *unit;
     struct function_list outer; /* found without entering types and other functions */
     struct function_list all;
-    bool damaged;
+    struct lock lock; /* for listing */
+    atomic_bool damaged;
 };
 
 void functions_free(struct functions *functions);

@@ -241,8 +241,11 @@ static const char *in_folder(struct line_table *table, uint64_t index, const cha
 const char *line_table_path(struct line_table *table, uint64_t file)
 {
     struct line_file *entry = file < table->files.count ? &table->files.items[file] : NULL;
+    if (entry && entry->path)
+        return entry->path;
     if (!entry || !entry->name || strnlen(entry->name, PATH_MAX) == PATH_MAX)
         return NULL;
+    LOCKED(&table->paths_lock);
     if (!entry->path) {
         const char *path = in_folder(table, entry->folder, entry->name);
         entry->path = entry->folder ? in_folder(table, 0, path) : path;

@@ -1,4 +1,4 @@
-/* The line table of one unit. One thread at a time may use it. */
+/* The line table of one unit. Once it is read, any thread may use it. */
 #pragma once
 
 #include "debuginfo/code_ranges.h"
@@ -12,7 +12,7 @@ struct line_row {
 struct line_file {
     const char *name;
     uint64_t folder;
-    const char *path; /* made on first use */
+    _Atomic(const char *) path; /* made on first use */
 };
 
 typedef ARRAY(struct line_file) line_file_list;
@@ -24,6 +24,7 @@ struct line_table {
     ARRAY(struct line_row) rows;
     ARRAY(size_t) sequence_ends; /* counts of rows */
     struct code_ranges sequences;
+    struct lock paths_lock;
     struct arena paths;
 };
 

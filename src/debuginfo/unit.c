@@ -112,6 +112,8 @@ static struct abbreviations shared_abbreviations(struct unit *unit, struct reade
 
 struct abbreviations unit_prepare(struct unit *unit)
 {
+    if (unit->abbreviations)
+        return *unit->abbreviations;
     LOCKED(&unit->file->lock);
     struct reader table = abbreviations_reader(unit);
     return unit->abbreviations ? *unit->abbreviations : shared_abbreviations(unit, &table);

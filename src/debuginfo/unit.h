@@ -7,6 +7,8 @@
 #include "image/elf_image.h"
 #include "image/range_index.h"
 
+#include <stdatomic.h>
+
 struct dwarf_sections {
     struct span info;
     struct span abbreviations;
@@ -37,7 +39,7 @@ struct unit {
     uint64_t ranges_base;
 
     /* Set by unit_prepare(). */
-    const struct abbreviations *abbreviations;
+    _Atomic(const struct abbreviations *) abbreviations;
 };
 
 struct dwarf_file {
