@@ -1,6 +1,6 @@
 #include "replay/dealer.h"
 
-enum { READY_PER_WORKER = 3 };
+enum { READY_PER_WORKER = 4, LARGE_RECORD = 1024 };
 
 void dealer_start(struct dealer *dealer, size_t workers)
 {
@@ -51,7 +51,7 @@ static bool fill(struct dealer *dealer, struct batch *batch, size_t limit, struc
     if (!feed_fill(&dealer->feed, batch, limit, error))
         return false;
     dealer->feed_broken = false;
-    dealer->keeps_stock = batch->items.count < limit;
+    dealer->keeps_stock = batch->size > batch->items.count * LARGE_RECORD;
     const struct replay_options *options = dealer->options;
     if (options->on_progress) {
         struct recording_progress progress = recording_progress(dealer->feed.session->recording);

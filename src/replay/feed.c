@@ -90,8 +90,8 @@ bool feed_fill(struct feed *feed, struct batch *batch, size_t limit, struct erro
 {
     struct session *session = feed->session;
     array_reserve(&batch->items, limit);
-    size_t bytes = 0;
-    while (batch->items.count < limit && bytes < BATCH_BYTES) {
+    batch->size = 0;
+    while (batch->items.count < limit && batch->size < BATCH_BYTES) {
         struct item *item = &batch->items.items[batch->items.count];
         item->view.task = NULL;
         enum read_result result = READ_END;
@@ -107,7 +107,7 @@ bool feed_fill(struct feed *feed, struct batch *batch, size_t limit, struct erro
             continue;
         if (item->record.chunk)
             keep(batch, &item->record);
-        bytes += item->record.bytes.size;
+        batch->size += item->record.bytes.size;
         batch->items.count++;
     }
     batch->number = feed->batches;

@@ -12,6 +12,7 @@ struct item {
 struct batch {
     uint64_t number;
     uint64_t first_sequence;
+    size_t size; /* of the items' records */
     ARRAY(struct item) items;
     ARRAY(struct chunk *) chunks; /* held for the items */
 };
