@@ -10,6 +10,7 @@
 
 static _Thread_local jmp_buf *innermost_guard;
 static _Thread_local const struct lock *held_outside_guard;
+static void (*observer)(uintptr_t end);
 
 void memory_exhausted(void)
 {
@@ -45,9 +46,21 @@ void *memory_check(void *block)
     return block;
 }
 
+void memory_observe(void (*new_observer)(uintptr_t end))
+{
+    observer = new_observer;
+}
+
+static void *observed(void *block, size_t size)
+{
+    if (observer)
+        observer((uintptr_t)block + size);
+    return block;
+}
+
 void *memory_new(size_t count, size_t size)
 {
-    return memory_check(calloc(count ? count : 1, size ? size : 1));
+    return observed(memory_check(calloc(count ? count : 1, size ? size : 1)), count * size);
 }
 
 void *memory_new_apart(size_t size)
@@ -60,7 +73,8 @@ void *memory_new_apart(size_t size)
 
 void *memory_resize(void *block, size_t count, size_t size)
 {
-    return memory_check(reallocarray(block, count ? count : 1, size ? size : 1));
+    block = memory_check(reallocarray(block, count ? count : 1, size ? size : 1));
+    return observed(block, count * size);
 }
 
 char *memory_string(const char *string)

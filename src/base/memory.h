@@ -8,6 +8,7 @@
 #include "base/error.h"
 
 #include <stddef.h>
+#include <stdint.h>
 #include <stdlib.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
@@ -32,6 +33,9 @@ NEVER_NULL PRINTF_LIKE(1) char *memory_format(const char *format, ...);
 /* For what another library allocated. */
 NEVER_NULL void *memory_check(void *block);
 _Noreturn void memory_exhausted(void);
+
+/* Before any thread starts. `observer` is then told where each new or resized block ends. */
+void memory_observe(void (*observer)(uintptr_t end));
 
 /* Returns what `work` returns, or false with an error if memory ran out. */
 bool memory_guard(bool (*work)(void *context, struct error *error), void *context,
