@@ -2,7 +2,8 @@ writer = static_library('writer',
   'writer/etm.c', 'writer/fields.c', 'writer/records.c', 'writer/script.c', 'writer/writer.c',
   dependencies: core_dependency)
 test_dependency = declare_dependency(link_with: writer,
-  dependencies: [core_dependency, dependency('libelf')], include_directories: include_directories('.'))
+  dependencies: [core_dependency, dependency('libelf'), dependency('libdw')],
+  include_directories: include_directories('.'))
 
 tools = []
 foreach name : [

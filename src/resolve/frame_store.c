@@ -141,7 +141,9 @@ const struct function *frame_store_function(struct frame_store *store, struct ob
                               .is_thumb = symbol->is_thumb,
                               .is_interrupt_entry = object->kind == OBJECT_KERNEL &&
                                                     kernel_is_interrupt_entry(symbol->name)};
-    return store->recent_functions[slot] = intern_function(store, wanted, symbol->name);
+    function = intern_function(store, wanted, symbol->name);
+    store->recent_functions[slot] = function;
+    return function;
 }
 
 /* An address inside the instruction that the frame stands for. */
