@@ -82,3 +82,10 @@ squeeze() {
 assert_text() {
     squeeze | diff -u - <(squeeze <"$1") >&2 || fail "$1 is not as expected"
 }
+
+# without_library NAME COMMAND...: runs it with a library of that name that has no functions.
+without_library() {
+    [[ ! ${EMULATED:-} ]] || skip "builds a library for this machine"
+    mkdir -p hollow && gcc -shared -o "hollow/$1" -x c /dev/null
+    LD_LIBRARY_PATH=$PWD/hollow "${@:2}"
+}

@@ -211,3 +211,14 @@ test_a_piped_bundle_is_asked_for_by_path() {
     run 1 perfatlas report -i - < <(cat a.atlas)
     assert_has err 'give it by its path'
 }
+
+test_only_bundles_need_libarchive() {
+    simple_bundle
+    without_library libarchive.so.13 run 0 perfatlas script
+    assert_has out hot
+    without_library libarchive.so.13 run 1 perfatlas script -i saved.atlas
+    assert_has err 'saved.atlas needs libarchive.*install libarchive13'
+    without_library libarchive.so.13 run 1 perfatlas pack -o other.atlas
+    assert_has err 'install libarchive13'
+    [[ ! -e other.atlas ]] || fail "a bundle was left behind"
+}

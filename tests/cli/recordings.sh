@@ -387,3 +387,35 @@ test_wrong_inputs_are_told_apart() {
         refused 'my file' "compressed with $tool; .* $tool -dc 'my file' \| perfatlas"
     done
 }
+
+# Buffers of three CPUs and two events, with equal times, and steps back within a buffer.
+interleaved_buffers() {
+    awk 'BEGIN {
+        srand(1)
+        for (round = 0; round < 6; round++) {
+            for (cpu = 0; cpu < 3; cpu++) {
+                now = 1000 * round + 10
+                for (i = 0; i < 150; i++) {
+                    now += int(rand() * 7) - (rand() < 0.05 ? 5 : 0)
+                    event = rand() < 0.1 ? 1 - event : event + 0
+                    printf "sample time=2.%06d cpu=%d tid=%d event=%d period=%d ip=0x1000", now, cpu,
+                        100 + int(rand() * 3), event, ++number
+                    print " chain=user" substr(",1,2,3", 1, 2 * int(rand() * 4))
+                }
+            }
+            print "round"
+        }
+    }'
+}
+
+test_threads_take_samples_in_time_order_and_ties_in_file_order() {
+    { printf 'event name=e0\nevent name=e1\n' && interleaved_buffers; } >buffers
+    awk -F '[ =]' '/^sample/ { printf "%d [%03d] %s: %d e%d:\n", $7, $5, $3, $11, $9 }' buffers |
+        sort -s -k3,3 >expected
+    local form
+    for form in form=file form=pipe endian=big compress=zstd; do
+        mkrec perf.data "$form" <buffers
+        run 0 perfatlas script --jobs 3 -F tid,cpu,time,period,event
+        assert_text out <expected
+    done
+}

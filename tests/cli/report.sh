@@ -303,3 +303,18 @@ test_agrees_with_perf() {
         diff -u theirs ours
     done
 }
+
+# Enough to outgrow the first tables, with records large enough to be kept in stock.
+test_threads_count_and_order_thousands_of_rows() {
+    local i
+    for ((i = 0; i < 6000; i++)); do
+        echo "sample ip=$((0x10000 + i * 7919 % 4001 * 16)) period=$((1 + i % 3)) raw=zeros:1100"
+    done >samples
+    mkrec perf.data <samples
+    awk -F '[ =]' '{ sum[$3] += $5 } END { for (ip in sum) printf "%d [.] 0x%016x\n", sum[ip], ip }' \
+        samples | sort -k1,1nr -k3,3 >expected
+    for i in 1 2 5; do
+        run 0 perfatlas report -q --jobs "$i" --sort period,sym
+        awk 'NF { print $2, $3, $4 }' out | diff expected -
+    done
+}

@@ -287,3 +287,11 @@ test_real_trace_without_its_programs() {
         assert_has err 'the trace has [0-9]+ gap'
     done
 }
+
+test_a_missing_opencsd_is_named() {
+    program demo a64
+    around_gap overflow
+    record_simply trace
+    without_library libopencsd_c_api.so.1 run 0 perfatlas script
+    assert_has err 'CoreSight.*install libopencsd1'
+}
