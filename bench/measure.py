@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
@@ -19,9 +19,9 @@ Command = list[str | Path]
 Measurement = Callable[[], None]
 Row = Callable[["Inputs"], Measurement]
 
-# A command is repeated until it has had this many runs or seconds.
-ENOUGH_RUNS = 9
-ENOUGH_SECONDS = 6
+# Commands take turns until each has had this many runs, or they have taken this long.
+ENOUGH_RUNS = 21
+ENOUGH_SECONDS = 30
 
 
 class Failed(Exception):
@@ -41,11 +41,13 @@ class Timing:
 @contextmanager
 def started(command: Command, source: Path | None, output: int) -> Iterator[IO[bytes] | None]:
     """Yields the command's output, and then waits for success. `source` reaches it by a pipe."""
-    with tempfile.TemporaryFile() as errors, subprocess.Popen(
-        ["cat", source or "/dev/null"], stdout=subprocess.PIPE
-    ) as feeder:
+    with tempfile.TemporaryFile() as errors, ExitStack() as feeding:
+        feed: IO[bytes] | int | None = subprocess.DEVNULL
+        if source:
+            feeder = subprocess.Popen(["cat", source], stdout=subprocess.PIPE)
+            feed = feeding.enter_context(feeder).stdout
         try:
-            process = subprocess.Popen(command, stdin=feeder.stdout, stdout=output, stderr=errors)
+            process = subprocess.Popen(command, stdin=feed, stdout=output, stderr=errors)
         except OSError as error:
             raise Failed(f"cannot run {command[0]}: {error.strerror}") from error
         with process:
@@ -73,23 +75,36 @@ def output_of(command: Command, source: Path | None = None) -> str:
     return b"".join(output_blocks(command, source)).decode(errors="replace")
 
 
-def measure(command: Command, source: Path | None = None) -> Timing:
-    """The caller has warmed the cache."""
-    times: list[float] = []
-    kilobytes = 0
+@dataclass(frozen=True)
+class Job:
+    command: Command
+    source: Path | None = None
+
+
+def time_once(job: Job) -> Timing:
     # A child of this interpreter would inherit its peak, so GNU time stands in between.
     with tempfile.NamedTemporaryFile("r") as peak:
-        while len(times) < ENOUGH_RUNS and sum(times) < ENOUGH_SECONDS:
-            start = time.perf_counter()
-            run(["time", "-f", "%M", "-o", peak.name, *command], source)
-            times.append(time.perf_counter() - start)
-            kilobytes = max(kilobytes, int(Path(peak.name).read_text()))
-    return Timing(statistics.median(times), kilobytes / 1024)
+        start = time.perf_counter()
+        run(["time", "-f", "%M", "-o", peak.name, *job.command], job.source)
+        return Timing(time.perf_counter() - start, int(peak.read()) / 1024)
 
 
-def warm_and_measure(command: Command, source: Path | None = None) -> Timing:
-    run(command, source)
-    return measure(command, source)
+def measure(*jobs: Job) -> list[Timing]:
+    """The jobs take turns, so that a machine whose speed drifts is the same machine for each."""
+    runs: list[list[Timing]] = [[] for _ in jobs]
+    for job in jobs:
+        run(job.command, job.source)
+    deadline = time.perf_counter() + ENOUGH_SECONDS
+    while len(runs[0]) < ENOUGH_RUNS and time.perf_counter() < deadline:
+        for job, timings in zip(jobs, runs):
+            timings.append(time_once(job))
+    return [
+        Timing(
+            statistics.median(timing.seconds for timing in timings),
+            max(timing.megabytes for timing in timings),
+        )
+        for timings in runs
+    ]
 
 
 def show(label: str, timing: Timing, remark: str = "") -> None:

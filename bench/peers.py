@@ -9,8 +9,8 @@ from functools import partial
 from pathlib import Path
 
 from inputs import Inputs
-from measure import Command, Failed, Measurement, Row
-from measure import judge, measure, output_blocks, output_of, run, show, warm_and_measure
+from measure import Command, Failed, Job, Measurement, Row
+from measure import judge, measure, output_blocks, output_of, run, show
 
 Work = dict[str, int]
 
@@ -55,7 +55,7 @@ def check_same_work(ours: Work, peer: str, theirs: Work) -> None:
 
 def show_floor(recording: Path) -> None:
     size = f"{recording.stat().st_size / 1e6:.0f} MB of input"
-    show("cat", warm_and_measure(["cat", recording]), size)
+    show("cat", measure(Job(["cat", recording]))[0], size)
 
 
 @dataclass(frozen=True)
@@ -80,9 +80,10 @@ class PerfRow:
             check_same_work(our_work, name, work)
 
         show_floor(recording)
-        ours = measure([perfatlas, *arguments])
+        programs: Command = [perfatlas, *perfs.values()]
+        ours, *others = measure(*(Job([program, *arguments]) for program in programs))
         show("perfatlas", ours, describe(our_work))
-        theirs = {name: measure([perf, *arguments]) for name, perf in perfs.items()}
+        theirs = dict(zip(perfs, others))
         for name, timing in theirs.items():
             show(name, timing, describe(their_work[name]))
         faster = min(theirs, key=lambda name: theirs[name].seconds)
@@ -108,9 +109,8 @@ def compare_with_samply(perfatlas: Path, samply: str, recording: Path) -> None:
         check_same_work(our_work, "samply", their_work)
 
         show_floor(recording)
-        ours = measure(export)
+        ours, theirs = measure(Job(export), Job(command))
         show("perfatlas", ours, describe(our_work))
-        theirs = measure(command)
         show("samply", theirs, describe(their_work))
     ratio = theirs.seconds / ours.seconds
     judge(f"{ratio:.1f} times as fast as samply (target {target})", ratio >= target)

@@ -8,20 +8,21 @@ from functools import partial
 from pathlib import Path
 
 from inputs import ROOT, Inputs
-from measure import Command, Failed, Measurement, Row, Skipped, Timing
-from measure import judge, measure, output_blocks, output_of, show, warm_and_measure
+from measure import Command, Failed, Job, Measurement, Row, Skipped, Timing
+from measure import judge, measure, output_blocks, output_of, show
 
 CODE_START = 0x10000000
 
 
 def compare_lengths(perfatlas: Path, job: str, short: Path, long: Path) -> None:
-    timings: list[Timing] = []
-    for recording in (short, long):
-        is_pipe = recording.suffix == ".pipe"
-        command: Command = [perfatlas, *job.split(), "-i", "-" if is_pipe else recording]
-        timings.append(warm_and_measure(command, recording if is_pipe else None))
-        size = recording.stat().st_size / 1e6
-        show(recording.name, timings[-1], f"{job}, {size:.0f} MB of input")
+    command: Command = [perfatlas, *job.split(), "-i"]
+    jobs = [
+        Job([*command, "-"], path) if path.suffix == ".pipe" else Job([*command, path])
+        for path in (short, long)
+    ]
+    timings = measure(*jobs)
+    for recording, timing in zip((short, long), timings):
+        show(recording.name, timing, f"{job}, {recording.stat().st_size / 1e6:.0f} MB of input")
     time = timings[1].seconds / timings[0].seconds
     memory = timings[1].megabytes / timings[0].megabytes
     judge(f"{time:.1f} times the time (target 11)", time <= 11)
@@ -36,10 +37,17 @@ def length_row(job: str, workload: str, form: str, inputs: Inputs) -> Measuremen
 
 
 def compare_cores(command: Command) -> None:
-    one = warm_and_measure(["taskset", "-c", str(min(os.sched_getaffinity(0))), *command])
+    first, second = (str(core) for core in sorted(os.sched_getaffinity(0)))
+    apart = 'a=$1 b=$2; shift 2; taskset -c "$a" "$@" & taskset -c "$b" "$@" && wait $!'
+    one, two, pair = measure(
+        Job(["taskset", "-c", first, *command]),
+        Job(["taskset", "-c", f"{first},{second}", *command]),
+        Job(["sh", "-c", apart, "sh", first, second, *command]),
+    )
     show("one core", one)
-    two = measure(command)
     show("two cores", two)
+    ceiling = 2 * one.seconds / pair.seconds
+    show("a run on each core", pair, f"so the machine's two cores do {ceiling:.2f} times one")
     speedup = one.seconds / two.seconds
     judge(f"{speedup:.2f} times as fast on two (target 1.6)", speedup >= 1.6)
     serial = min(max(2 / speedup - 1, 0), 1)
@@ -95,12 +103,11 @@ def many_jit_entries(inputs: Inputs, count: int) -> Path:
 
 def compare_counts(perfatlas: Path, recordings: dict[int, Path]) -> None:
     for job in ("script", "report --stdio"):
-        times = []
-        for count, recording in recordings.items():
-            timing = warm_and_measure([perfatlas, *job.split(), "-i", recording])
+        jobs = [Job([perfatlas, *job.split(), "-i", path]) for path in recordings.values()]
+        timings = measure(*jobs)
+        for count, timing in zip(recordings, timings):
             show(f"{count:,}", timing, job)
-            times.append(timing.seconds)
-        growth = times[1] / times[0]
+        growth = timings[1].seconds / timings[0].seconds
         judge(f"{growth:.1f} times the time (target 20; quadratic is 100)", growth <= 20)
 
 
@@ -117,7 +124,7 @@ def time_start_up(perfatlas: Path, local: Path) -> None:
         "ls -lR on this machine": [local],
     }
     for name, arguments in recordings.items():
-        timing = warm_and_measure([perfatlas, "report", "--stdio", "-i", *arguments])
+        [timing] = measure(Job([perfatlas, "report", "--stdio", "-i", *arguments]))
         show(name, timing, "report --stdio")
         judge(f"{timing.seconds * 1000:.0f} ms (target 50)", timing.seconds <= 0.05)
 
@@ -140,9 +147,9 @@ def compare_with_symbolizer(perfatlas: Path, program: Path, recording: Path) -> 
         agreeing = sum(a == b for a, b in zip(ours.values(), lines))
         if agreeing < 0.99 * len(ours) or not ours:
             raise Failed(f"llvm-symbolizer agrees on only {agreeing} of {len(ours)} addresses")
-        timing = measure(script)
+        timing, theirs = measure(Job(script), Job(symbolizer, addresses))
         show("perfatlas", timing, f"a program of {program.stat().st_size / 1e6:.0f} MB")
-        show("llvm-symbolizer", measure(symbolizer, addresses), f"{len(ours):,} addresses")
+        show("llvm-symbolizer", theirs, f"{len(ours):,} addresses")
     return timing
 
 
