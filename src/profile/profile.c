@@ -363,6 +363,7 @@ bool profile_add(struct profile *profile, struct session *session,
     struct replay_options real_frames = options->replay;
     real_frames.inlines_later = !real_frames.no_inline;
     real_frames.no_inline = true;
+    real_frames.strays_alike = options->stack_detail == DETAIL_NAME;
     if (!replay(session, &real_frames, &consumer, tally, error))
         return false;
 

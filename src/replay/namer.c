@@ -13,6 +13,7 @@ void namer_start(struct namer *namer, struct session *session, const struct repl
     namer->filter = filter;
     namer->resolver = session->resolver;
     namer->lookup = lookup_create(session->resolver);
+    namer->lookup->strays_alike = options->strays_alike;
     if (!options->stacks)
         return;
     namer->builder = stack_builder_create(session->unwind_tables, namer->lookup);

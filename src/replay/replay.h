@@ -56,6 +56,11 @@ struct replay_options {
     uint32_t max_stack;   /* 0: the default */
     bool keep_unselected; /* for shares of the whole, as in `report` */
     bool count_callers;
+    /*
+     * The consumer does not read the address in a frame that is in no mapping. Code without frame
+     * pointers gives ever new ones, which then need no memory.
+     */
+    bool strays_alike;
     bool one_thread; /* all calls come from the caller's thread, in time order */
     /* Optional; called now and then, one call at a time. `total` may be 0. */
     void (*on_progress)(void *context, uint64_t done, uint64_t total);

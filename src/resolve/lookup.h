@@ -19,6 +19,7 @@ struct cache_set {
 
 struct lookup {
     struct resolver *resolver;
+    bool strays_alike;      /* user addresses in no mapping all get the frame of address 0 */
     struct cache_set *sets; /* aligned, within `storage` */
     unsigned set_bits;
     size_t additions; /* since it last grew */

@@ -175,6 +175,24 @@ same_on_any_jobs() {
     cmp alone together
 }
 
+test_stray_addresses_keep_their_numbers() {
+    mkrec perf.data <<EOF
+mmap start=0x1000 path=/absent/one
+sample chain=user,0x1010,0x7000,0x1020,0x8000 branches=0x7000/0x8000
+EOF
+    run 0 perfatlas script -F ip,sym,dso
+    grep . out >frames
+    assert_text frames <<EOF
+1010 [unknown] (/absent/one)
+7000 [unknown] ([unknown])
+1020 [unknown] (/absent/one)
+8000 [unknown] ([unknown])
+EOF
+    run 0 perfatlas script -F ip,dso,dsoff,brstackoff
+    assert_has out '1020 \(/absent/one\+0x20\)'
+    assert_has out '0x7000.*/0x8000'
+}
+
 test_threads_do_not_change_the_output() {
     same_on_any_jobs script -F +srcline --show-mmap-events
     assert_has together 'sift_down\+0x'

@@ -77,12 +77,13 @@ void add_source_line(struct text *out, const struct printer *printer, const stru
     }
 }
 
-frame_texts *frame_texts_for(struct printer *printer, uint32_t fields, bool in_stack)
+struct frame_texts *frame_texts_for(struct printer *printer, uint32_t fields, bool in_stack)
 {
     uint64_t key = (uint64_t)(fields & FIELDS_OF_FRAMES) << 1 | in_stack;
-    frame_texts *texts = table_get(&printer->texts, key);
+    struct frame_texts *texts = table_get(&printer->texts, key);
     if (!texts) {
-        texts = ARENA_NEW(&printer->arena, frame_texts);
+        texts = ARENA_NEW(&printer->arena, struct frame_texts);
+        *texts = (struct frame_texts){fields, in_stack};
         table_add(&printer->texts, key, texts);
     }
     return texts;
@@ -90,9 +91,11 @@ frame_texts *frame_texts_for(struct printer *printer, uint32_t fields, bool in_s
 
 void frame_texts_free(struct printer *printer)
 {
-    frame_texts *texts;
-    for (size_t at = 0; (texts = table_next(&printer->texts, &at));)
-        array_free(texts);
+    struct frame_texts *texts;
+    for (size_t at = 0; (texts = table_next(&printer->texts, &at));) {
+        array_free(&texts->by_id);
+        table_free(&texts->by_object);
+    }
     table_free(&printer->texts);
 }
 
@@ -115,14 +118,35 @@ static struct frame_text *make_text(struct printer *printer, uint32_t fields,
     return text;
 }
 
+static struct frame_text *find_text(struct printer *printer, struct frame_texts *texts,
+                                    const struct frame *frame)
+{
+    bool shows_address = texts->fields & (FIELD_DSOFF | FIELD_SRCLINE);
+    if (frame->function || shows_address)
+        return make_text(printer, texts->fields, frame, texts->in_stack);
+    struct frame_text *text = table_get(&texts->by_object, (uintptr_t)frame->object);
+    if (!text) {
+        text = make_text(printer, texts->fields, frame, texts->in_stack);
+        table_add(&texts->by_object, (uintptr_t)frame->object, text);
+    }
+    return text;
+}
+
+static inline struct frame_text *text_of(struct printer *printer, struct frame_texts *texts,
+                                         const struct frame *frame)
+{
+    struct frame_text **slot = array_at(&texts->by_id, frame->id);
+    if (!*slot)
+        *slot = find_text(printer, texts, frame);
+    return *slot;
+}
+
 void add_frame(struct text *out, struct printer *printer, const struct layout *layout,
                const struct frame *frame)
 {
-    struct frame_text **text = array_at(layout->plain_texts, frame->id);
-    if (!*text)
-        *text = make_text(printer, layout->fields, frame, false);
-    add_name(out, layout->fields, (*text)->name);
-    text_add_bytes(out, (*text)->rest, (*text)->rest_size);
+    const struct frame_text *text = text_of(printer, layout->plain_texts, frame);
+    add_name(out, layout->fields, text->name);
+    text_add_bytes(out, text->rest, text->rest_size);
 }
 
 void add_stack(struct text *out, struct printer *printer, const struct layout *layout,
@@ -131,10 +155,7 @@ void add_stack(struct text *out, struct printer *printer, const struct layout *l
     size_t name_start = 1 + ADDRESS_WIDTH + (layout->fields & FIELD_SYM ? 1 : 0);
     for (size_t i = 0; i < sample->depth; i++) {
         const struct stack_entry *entry = &sample->stack[i];
-        struct frame_text **slot = array_at(layout->stack_texts, entry->frame->id);
-        if (!*slot)
-            *slot = make_text(printer, layout->fields, entry->frame, true);
-        struct frame_text *text = *slot;
+        struct frame_text *text = text_of(printer, layout->stack_texts, entry->frame);
         if (text->address != entry->address)
             write_address(text->digits, text->address = entry->address);
 
@@ -158,14 +179,14 @@ void prefetch_frame_texts(struct printer *printer, const struct sample_group *gr
     size_t count = 0;
     for (size_t i = 0; i < group->count; i++) {
         const struct named_sample *sample = group->items[i];
-        const frame_texts *texts = layout_of(printer, sample->fields.event)->stack_texts;
+        const struct frame_texts *texts = layout_of(printer, sample->fields.event)->stack_texts;
         for (size_t level = 0; level < MIN(sample->depth, PREFETCHED_LEVELS); level++) {
             uint32_t id = sample->stack[level].frame->id;
-            if (id >= texts->count || !texts->items[id])
+            if (id >= texts->by_id.count || !texts->by_id.items[id])
                 continue;
-            soon[count++] = texts->items[id];
-            prefetch(texts->items[id]);
-            prefetch(texts->items[id]->rest + SHORT_REST - 1);
+            soon[count++] = texts->by_id.items[id];
+            prefetch(texts->by_id.items[id]);
+            prefetch(texts->by_id.items[id]->rest + SHORT_REST - 1);
         }
     }
     for (size_t i = 0; i < count; i++)

@@ -13,7 +13,12 @@ struct script {
     void *write_context;
 };
 
-typedef ARRAY(struct frame_text *) frame_texts;
+struct frame_texts {
+    uint32_t fields;
+    bool in_stack;
+    ARRAY(struct frame_text *) by_id;
+    struct table by_object; /* of frames that show nothing else */
+};
 
 /* How the samples of one event are printed. */
 struct layout {
@@ -21,8 +26,8 @@ struct layout {
     bool with_stacks;
     bool is_branches;
     struct span event_name;
-    frame_texts *stack_texts; /* by frame id; shared by the layouts with equal fields */
-    frame_texts *plain_texts;
+    struct frame_texts *stack_texts; /* shared by the layouts with equal fields */
+    struct frame_texts *plain_texts;
 };
 
 struct printer {
@@ -68,7 +73,7 @@ void add_stack(struct text *out, struct printer *printer, const struct layout *l
                const struct named_sample *sample);
 /* For samples that will be printed soon. */
 void prefetch_frame_texts(struct printer *printer, const struct sample_group *group);
-frame_texts *frame_texts_for(struct printer *printer, uint32_t fields, bool in_stack);
+struct frame_texts *frame_texts_for(struct printer *printer, uint32_t fields, bool in_stack);
 void frame_texts_free(struct printer *printer);
 
 /* branches.c */

@@ -233,15 +233,16 @@ bool render_script(struct session *session, const struct script_options *options
         return false;
     struct replay_options replaying = *replay_options;
     struct script script = {session, options, &replaying, 0, write, write_context};
-    bool shows_stacks = false;
+    uint32_t fields = 0;
     for (size_t i = 0; i < recording_event_count(session->recording); i++) {
         const struct event *event = recording_event(session->recording, i);
-        shows_stacks |= (fields_of_event(&options->fields, event, true) & FIELD_IP) != 0;
+        fields |= fields_of_event(&options->fields, event, true);
         if (!event_is_auxiliary(event))
             script.event_width =
                 MAX(script.event_width, (int)strnlen(event->name, EVENT_WIDTH_LIMIT));
     }
-    replaying.stacks &= shows_stacks;
+    replaying.stacks &= (fields & FIELD_IP) != 0;
+    replaying.strays_alike = !(fields_requested(&options->fields) & FIELD_BRSTACKOFF);
 
     bool shows_side_band = options->show_mmap_events || options->show_task_events ||
                            options->show_lost_events || options->show_switch_events ||
