@@ -82,12 +82,13 @@ class Inputs:
         return self.made(name, lambda path: run([*command, "-o", path, "--", *workload]))
 
     def recording(self, workload: str, length: int = 1, compressed: bool = False) -> Path:
-        """Workload "a", "b" or "c"; the first and last can be `length` times as long."""
+        """Workload "a", "b" or "c", `length` times as long as usual."""
         name = f"{workload}{f'-x{length}' * (length > 1)}{'-z' * compressed}.data"
         if workload == "b":
             script = ROOT / "bench/workloads/processes"
             count = str(self.scaled(4500))
-            return self.record(name, ["-g", "-c", "250000"], [script, count, TEMPLATES])
+            command: Command = [script, count, TEMPLATES, str(length)]
+            return self.record(name, ["-g", "-c", "250000"], command)
         period, samples = DWARF_SAMPLING if workload == "c" else FRAME_POINTER_SAMPLING
         flags = ["-c", str(period), "--call-graph", "dwarf" if workload == "c" else "fp"]
         if compressed:
@@ -138,3 +139,8 @@ class Inputs:
         copies = [self.made("unused-unit.o", make_copy)] * (count - 1)
         link: Command = ["g++", "-no-pie", "-pthread", "-Wl,--allow-multiple-definition"]
         return self.made(f"units-{count}", lambda path: run([*link, "-o", path, unit, *copies]))
+
+    def with_compressed_dwarf(self, program: Path) -> Path:
+        """As a -dbgsym package has it."""
+        compress: Command = ["objcopy", "--compress-debug-sections=zlib", program]
+        return self.made(f"{program.name}-zlib", lambda path: run([*compress, path]))

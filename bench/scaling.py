@@ -148,19 +148,20 @@ def compare_with_symbolizer(perfatlas: Path, program: Path, recording: Path) -> 
         if agreeing < 0.99 * len(ours) or not ours:
             raise Failed(f"llvm-symbolizer agrees on only {agreeing} of {len(ours)} addresses")
         timing, theirs = measure(Job(script), Job(symbolizer, addresses))
-        show("perfatlas", timing, f"a program of {program.stat().st_size / 1e6:.0f} MB")
+        show("perfatlas", timing, f"{program.name}, {program.stat().st_size / 1e6:.0f} MB")
         show("llvm-symbolizer", theirs, f"{len(ours):,} addresses")
     return timing
 
 
 def compare_units(perfatlas: Path, recordings: dict[Path, Path]) -> None:
-    small, large = (compare_with_symbolizer(perfatlas, *pair) for pair in recordings.items())
+    small, large, _ = (compare_with_symbolizer(perfatlas, *pair) for pair in recordings.items())
     growth = large.seconds / small.seconds
     judge(f"{growth:.1f} times the time with units that no sample touches (target 2)", growth <= 2)
 
 
 def large_dwarf_row(inputs: Inputs) -> Measurement:
     programs = [inputs.program_with_units(count) for count in (1, 1 + inputs.scaled(59))]
+    programs.append(inputs.with_compressed_dwarf(programs[-1]))
     recordings = {
         program: inputs.record(f"{program.name}.data", ["-N"], [program, "2"])
         for program in programs
@@ -172,6 +173,8 @@ ROWS: dict[str, Row] = {
     "long-script-a": partial(length_row, "script --no-inline", "a", "file"),
     "long-report-a": partial(length_row, "report --stdio --no-inline", "a", "file"),
     "long-pipe-a": partial(length_row, "script --no-inline", "a", "pipe"),
+    "long-script-b": partial(length_row, "script --no-inline", "b", "file"),
+    "long-report-b": partial(length_row, "report --stdio --no-inline", "b", "file"),
     "long-script-c": partial(length_row, "script --no-inline", "c", "file"),
     "long-pipe-c": partial(length_row, "script --no-inline", "c", "pipe"),
     "long-zstd-c": partial(length_row, "script --no-inline", "c", "zstd"),
