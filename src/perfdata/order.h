@@ -12,7 +12,7 @@
 struct queued_record {
     struct record record;
     /* Samples that follow it in the input, as in time. Each in turn takes the place of `record`. */
-    struct span followers;
+    struct sample_run followers;
     struct queued_record *next;
     size_t weight; /* without that of the followers */
 };
@@ -58,8 +58,8 @@ static inline void order_push(struct order *order)
         order_start_run(order, entry);
     order->last = entry;
     order->last_time = entry->record.time;
-    entry->followers = (struct span){0};
-    entry->weight = sizeof *entry + entry->record.bytes.size + order->passed_over;
+    entry->followers = (struct sample_run){0};
+    entry->weight = RECORD_OVERHEAD + entry->record.bytes.size + order->passed_over;
     order->weight += entry->weight;
     order->passed_over = 0;
     record_pin(&entry->record);
@@ -68,9 +68,9 @@ static inline void order_push(struct order *order)
 /* For the record just pushed. */
 static inline void order_add_followers(struct order *order, struct sample_run followers)
 {
-    order->last->followers = followers.bytes;
+    order->last->followers = followers;
     order->last_time = followers.last_time;
-    order->weight += followers.bytes.size;
+    order->weight += sample_run_weight(&followers);
 }
 
 /* A record that is not queued stays in memory while the next one in its window is. */
@@ -112,14 +112,15 @@ static inline void order_pop(struct order *order, struct record *record)
     struct queued_record *entry = run->first;
     struct queued_record *next = entry->next;
     *record = entry->record;
-    size_t following = entry->followers.size;
-    if (following && sample_run_next(&entry->followers, &entry->record)) {
-        order->weight -= following - entry->followers.size;
+    order->weight -= entry->weight;
+    size_t following = sample_run_weight(&entry->followers);
+    if (entry->followers.count && sample_run_next(&entry->followers, &entry->record)) {
+        entry->weight = following - sample_run_weight(&entry->followers);
         record_pin(&entry->record);
         order_replace_first(order, (struct run){entry->record.time, run->number, entry});
         return;
     }
-    order->weight -= entry->weight + following;
+    order->weight -= following;
     entry->next = order->spares;
     order->spares = entry;
     if (next) {

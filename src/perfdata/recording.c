@@ -155,9 +155,12 @@ static void enqueue(struct recording *recording, const struct record *record)
     struct pass *pass = &recording->pass;
     struct lane *lane = pass->lane;
     order_push(&pass->order);
-    if (record->type == RECORD_SAMPLE) {
+    if (record->type == RECORD_SAMPLE && pass->turn_left >= 0 &&
+        pass->order.weight <= pass->queue_limit) {
+        struct run_limits limits = {(uint64_t)pass->turn_left,
+                                    pass->queue_limit - pass->order.weight};
         struct sample_run run =
-            sample_run_take(&lane->stream, &recording->container.events, record);
+            sample_run_take(&lane->stream, &recording->container.events, record, limits);
         order_add_followers(&pass->order, run);
         pass->turn_left -= (int64_t)run.bytes.size;
         pass->totals.records[type_slot(RECORD_SAMPLE)] += run.count;

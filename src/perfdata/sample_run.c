@@ -1,7 +1,7 @@
 #include "perfdata/sample_run.h"
 
 struct sample_run sample_run_take(struct stream *stream, struct events *events,
-                                  const struct record *first)
+                                  const struct record *first, struct run_limits limits)
 {
     struct sample_run run = {.last_time = first->time};
     struct buffer *buffer = stream_buffer(stream);
@@ -12,7 +12,8 @@ struct sample_run sample_run_take(struct stream *stream, struct events *events,
     uint64_t id = word_at(record_words(first, true), id_offset);
 
     struct reader rest = reader_of(buffer->unread, first->big_endian);
-    for (struct record next;; run.count++) {
+    for (; run.bytes.size <= limits.size && sample_run_weight(&run) <= limits.weight; run.count++) {
+        struct record next;
         struct span unread = {rest.next, rest.left};
         size_t size = record_read_header(&next, unread, first->big_endian);
         prefetch_records(unread, size);

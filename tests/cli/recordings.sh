@@ -106,6 +106,20 @@ test_threads_files_of_a_folder_are_merged() {
     run 1 perfatlas script --strict -F comm -i a.data
 }
 
+# Together they overflow the queue, so each must get its turn before any is read to its end.
+test_the_last_of_many_thread_files_is_heard_in_time() {
+    mkdir a.data
+    local event='event fields=ip,tid,time,period,raw' i
+    mkrec a.data/data <<<"$event"$'\nfeature id=24 body=1\ncomm name=before time=0'
+    mkrec a.data/data.0 form=headerless <<<"$event"$'\nsample ip=1 raw=zeros:8000 count=300'
+    for ((i = 1; i < 159; i++)); do
+        ln a.data/data.0 "a.data/data.$i"
+    done
+    mkrec a.data/data.159 form=headerless <<<"$event"$'\ncomm name=after time=1'
+    run 0 perfatlas script -F comm -i a.data
+    assert_equal "$(uniq -c out | xargs)" "47700 after"
+}
+
 test_a_backward_recording_describes_its_tasks_last() {
     for form in file pipe; do
         mkrec - form=$form >a.data <<'EOF'
