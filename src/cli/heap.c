@@ -49,7 +49,7 @@ void heap_use_huge_pages(void)
         return;
     mallopt(M_ARENA_MAX, 1);
     mallopt(M_MMAP_THRESHOLD, LARGEST_IN_HEAP);
-    mallopt(M_TRIM_THRESHOLD, 2 * RESERVED);
+    mallopt(M_TRIM_THRESHOLD, -1); /* never, so that touch_ahead() stays within the heap */
 
     char *before = sbrk(0);
     mallopt(M_TOP_PAD, RESERVED);

@@ -9,6 +9,7 @@
 /* What has been read of a unit that an address led to. */
 struct unit_contents {
     struct lock lock; /* for opening */
+    bool tried;       /* memory may have run out half-way */
     atomic_bool opened;
     struct line_table lines;
     struct functions functions;
@@ -176,6 +177,7 @@ static void report_damage(struct debug_info *info, const struct unit *unit, cons
 
 static void open_unit(struct debug_info *info, struct unit *unit, struct unit_contents *contents)
 {
+    contents->tried = true;
     contents->functions.unit = unit;
     struct entry root;
     if (!unit_entry_at(unit, unit->root_offset, &root))
@@ -199,7 +201,7 @@ size_t debug_info_positions(struct debug_info *info, uint64_t address,
         return 0;
     if (!contents->opened) {
         LOCKED(&contents->lock);
-        if (!contents->opened)
+        if (!contents->tried)
             open_unit(info, unit, contents);
         contents->opened = true;
     }

@@ -143,10 +143,11 @@ static void ensure_listed(struct functions *functions, struct function_list *lis
     if (list->listed)
         return;
     LOCKED(&functions->lock);
-    if (list->listed)
-        return;
-    if (!list_functions(functions, list, list == &functions->outer))
-        functions->all.listed = true;
+    if (!list->tried) {
+        list->tried = true;
+        if (!list_functions(functions, list, list == &functions->outer))
+            functions->all.tried = true;
+    }
     list->listed = true;
 }
 

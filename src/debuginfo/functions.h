@@ -23,6 +23,7 @@ struct function_entry {
 };
 
 struct function_list {
+    bool tried;         /* memory may have run out half-way */
     atomic_bool listed; /* the rest is then constant */
     ARRAY(struct function_entry) entries;
     struct code_ranges ranges;

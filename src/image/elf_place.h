@@ -9,7 +9,7 @@ struct section_place {
 };
 
 /*
- * A copy of the object that elf_image_open() and libdw read as if it were linked: sections and
+ * A copy of the object that elf_image_open() reads as if it were linked: sections and
  * symbols have their final addresses, and CFI and DWARF are relocated. Code is left unrelocated,
  * and its relocation sections stay, with offsets into their section; the type stays ET_REL.
  * Sections not listed go where no code is looked for, and a name that the object lacks is ignored.

@@ -48,6 +48,7 @@ static bool fill(struct dealer *dealer, struct batch *batch, size_t limit, struc
     if (dealer->stopped || dealer->feed_broken)
         return true;
     dealer->feed_broken = true;
+    dealer->keeps_stock = false;
     if (!feed_fill(&dealer->feed, batch, limit, error))
         return false;
     dealer->feed_broken = false;

@@ -1,6 +1,6 @@
 /*
- * There is no reader thread. Each worker in turn fills a batch, then names it while the next one
- * reads: N threads keep N cores busy, and a batch stays in the cache of the core that read it.
+ * There is no reader thread. Each worker in turn fills a batch, then names one while the next
+ * worker reads: N threads keep N cores busy.
  */
 #include "replay/replay.h"
 

@@ -22,6 +22,6 @@ struct warm_up {
 
 void warm_up_plan(struct warm_up *warm_up, const struct batch *first,
                   const struct replay_options *options);
-/* Each worker calls this. It loads nothing that naming the batch would not. */
+/* Each worker calls this. It loads only files that the batch has samples in. */
 void warm_up_run(struct warm_up *warm_up, struct namer *namer);
 void warm_up_free(struct warm_up *warm_up);

@@ -47,7 +47,7 @@ static inline struct cached_frame lookup_key(const struct view *view, enum cpu_m
     };
 }
 
-/* Without is_return, which a prefetch does not know yet. */
+/* Without `kernel`: a prefetch does not know is_return yet, and there is mostly one kernel. */
 static inline size_t lookup_index(const struct cached_frame *key, unsigned bits)
 {
     return (size_t)((((uint64_t)key->user << 16) + key->address) * 0x9e3779b97f4a7c15U >>
