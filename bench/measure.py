@@ -19,9 +19,10 @@ Command = list[str | Path]
 Measurement = Callable[[], None]
 Row = Callable[["Inputs"], Measurement]
 
-# Commands take turns until each has had this many runs, or they have taken this long.
-ENOUGH_RUNS = 21
-ENOUGH_SECONDS = 30
+# Commands take turns until each has had the most runs, or the fewest and time is up.
+FEWEST_RUNS = 3
+MOST_RUNS = 21
+ENOUGH_SECONDS = 25
 
 
 class Failed(Exception):
@@ -89,13 +90,13 @@ def time_once(job: Job) -> Timing:
         return Timing(time.perf_counter() - start, int(peak.read()) / 1024)
 
 
-def measure(*jobs: Job) -> list[Timing]:
+def measure(*jobs: Job, are_warm: bool = False) -> list[Timing]:
     """The jobs take turns, so that a machine whose speed drifts is the same machine for each."""
     runs: list[list[Timing]] = [[] for _ in jobs]
-    for job in jobs:
+    for job in () if are_warm else jobs:
         run(job.command, job.source)
     deadline = time.perf_counter() + ENOUGH_SECONDS
-    while len(runs[0]) < ENOUGH_RUNS and time.perf_counter() < deadline:
+    while len(runs[0]) < (MOST_RUNS if time.perf_counter() < deadline else FEWEST_RUNS):
         for job, timings in zip(jobs, runs):
             timings.append(time_once(job))
     return [

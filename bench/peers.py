@@ -81,7 +81,8 @@ class PerfRow:
 
         show_floor(recording)
         programs: Command = [perfatlas, *perfs.values()]
-        ours, *others = measure(*(Job([program, *arguments]) for program in programs))
+        jobs = [Job([program, *arguments]) for program in programs]
+        ours, *others = measure(*jobs, are_warm=True)
         show("perfatlas", ours, describe(our_work))
         theirs = dict(zip(perfs, others))
         for name, timing in theirs.items():
