@@ -14,7 +14,6 @@
 
 /* How far perf's clock may be behind this machine's, with and without a check of the two. */
 enum { CHECKED_CLOCK_SLACK = 20 * 1000 * 1000, UNCHECKED_CLOCK_SLACK = 1000 * 1000 * 1000 };
-enum { LONGEST_TICK = 10 * 1000 * 1000 };
 enum { DRIFT_DIVISOR = 10000 }; /* the wall clock is steered, by up to about 100 ppm */
 enum { START_TIME_FIELD = 19 }; /* in /proc/PID/stat, counted from the one after the name */
 

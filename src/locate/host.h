@@ -8,6 +8,9 @@
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
+/* In nanoseconds: how coarse the kernel's times of files can be. */
+enum { LONGEST_TICK = 10 * 1000 * 1000 };
+
 struct host {
     const struct recording *recording;
     const struct recording_info *info;

@@ -10,7 +10,7 @@
 #define DELETED_SUFFIX " (deleted)"
 
 /* perf links files into its cache just before it closes the recording; clocks tick coarsely. */
-enum { WRAP_UP_TIME = 2000 * 1000 * 1000, CLOCK_TICK = 20 * 1000 * 1000 };
+enum { WRAP_UP_TIME = 2000 * 1000 * 1000, TICK_SLACK = 2 * LONGEST_TICK };
 
 enum inode_verdict { INODE_SAME, INODE_OTHER, INODE_UNKNOWN };
 
@@ -66,7 +66,7 @@ static uint64_t contents_time(struct hunt *hunt, const struct held_file *held)
     if (change_time_counts(held, backing) && changed <= nanoseconds_of(host->info->written)) {
         uint64_t time = host_modification_time(host, held->file, changed, backing->first_time);
         if (time > backing->first_time &&
-            path_history_was_idle(hunt->locator->history, backing, time, time + CLOCK_TICK))
+            path_history_was_idle(hunt->locator->history, backing, time, time + TICK_SLACK))
             return time;
     }
     return host_modification_time(host, held->file, last_change(held, backing),
@@ -256,7 +256,7 @@ static bool arrived_while_recording(const struct hunt *hunt, const struct held_f
     int64_t span = info->last_sample_time > mapped
                        ? (int64_t)MIN(info->last_sample_time - mapped, INT64_MAX / 4)
                        : 0;
-    int64_t end = nanoseconds_of(info->written) + CLOCK_TICK;
+    int64_t end = nanoseconds_of(info->written) + TICK_SLACK;
     int64_t start = end - span - WRAP_UP_TIME;
     int64_t modified = nanoseconds_of(held->file->status.st_mtim);
     int64_t changed = nanoseconds_of(held->file->status.st_ctim);
