@@ -1,7 +1,5 @@
 #include "profile/counter.h"
 
-#include "base/sort.h"
-
 struct counter *counter_create(const struct profile_options *options, struct lookup *lookup,
                                struct frame_classes *of_samples, struct frame_classes *of_stacks)
 {
@@ -13,7 +11,7 @@ struct counter *counter_create(const struct profile_options *options, struct loo
     return counter;
 }
 
-static void free_indexes(struct counter *counter)
+void counter_free_indexes(struct counter *counter)
 {
     classifier_free(&counter->of_samples);
     classifier_free(&counter->of_stacks);
@@ -26,7 +24,7 @@ static void free_indexes(struct counter *counter)
 
 void counter_destroy(struct counter *counter)
 {
-    free_indexes(counter);
+    counter_free_indexes(counter);
     array_free(&counter->counts);
     arena_free(&counter->arena);
     free(counter);
@@ -36,17 +34,6 @@ void counter_destroy(struct counter *counter)
 static inline uint64_t fold(uint64_t hash, uint64_t word)
 {
     return (hash << 23 | hash >> 41) * 0x9e3779b97f4a7c15U + word;
-}
-
-static bool is_same_call(const struct counted_call *a, const struct counted_call *b)
-{
-    return a->class == b->class && a->address == b->address;
-}
-
-static bool is_same_stack(const void *value, const void *wanted)
-{
-    const struct counted_stack *a = value, *b = wanted;
-    return a->caller == b->caller && is_same_call(&a->call, &b->call);
 }
 
 static struct counted_stack *add_stack(struct counter *counter, struct counted_stack *caller,
@@ -147,14 +134,14 @@ static void prefetch_count(const struct count *count)
     prefetch(&count->weight.period);
 }
 
-static struct count *find_count(const struct counter *counter, const struct count_key *key)
+struct count *counter_find(const struct counter *counter, const struct count_key *key)
 {
     if (key->stack && (!key->stack->first_count || has_key(key->stack->first_count, key)))
         return key->stack->first_count;
     return table_find(&counter->count_table, hash_key(key), has_key, key);
 }
 
-static void index_count(struct counter *counter, struct count *count)
+void counter_index(struct counter *counter, struct count *count)
 {
     struct counted_stack *stack = count->key.stack;
     if (stack && !stack->first_count)
@@ -168,14 +155,14 @@ static struct count *add_count(struct counter *counter, const struct count_key *
                                const struct named_sample *sample, uint64_t period,
                                size_t branch_number)
 {
-    struct count *count = find_count(counter, key);
+    struct count *count = counter_find(counter, key);
     if (!count) {
         count = ARENA_NEW(&counter->arena, struct count);
         *count = (struct count){.key = *key,
                                 .sequence = sample->sequence,
                                 .view = sample->view,
                                 .branch_number = (uint32_t)branch_number};
-        index_count(counter, count);
+        counter_index(counter, count);
         array_push(&counter->counts, count);
     }
     weight_add(&count->weight, (struct weight){1, period});
@@ -295,84 +282,4 @@ void counter_add(struct counter *counter, const struct sample_group *group)
             prefetch_count(counter->latest_counts.items[group->items[i]->frame->id]);
     for (size_t i = 0; i < group->count; i++)
         add_sample(counter, group->items[i], runs[i]);
-}
-
-static struct counted_stack *combined(struct counted_stack *stack)
-{
-    return stack && stack->twin ? stack->twin : stack;
-}
-
-/* What is new to `counter` need not be indexed if no other counter will follow. */
-static void absorb_stacks(struct counter *counter, struct counter *other, bool is_last)
-{
-    array_each (item, &other->stacks) {
-        prefetch(*array_ahead(&other->stacks, item, 24));
-        const struct counted_stack *later = *array_ahead(&other->stacks, item, 16);
-        table_prefetch(&counter->stack_table, later->call.hash);
-        prefetch(later->caller);
-        const struct counted_stack *soon = *array_ahead(&other->stacks, item, 8);
-        prefetch(table_get(&counter->stack_table, soon->call.hash));
-
-        struct counted_stack *stack = *item;
-        stack->caller = combined(stack->caller);
-        stack->first_count = NULL;
-        stack->twin = table_find(&counter->stack_table, stack->call.hash, is_same_stack, stack);
-        if (!stack->twin && !is_last)
-            table_add(&counter->stack_table, stack->call.hash, stack);
-    }
-}
-
-static void absorb_counts(struct counter *counter, struct counter *other, bool is_last)
-{
-    array_each (item, &other->counts) {
-        prefetch(*array_ahead(&other->counts, item, 24));
-        prefetch((*array_ahead(&other->counts, item, 16))->key.stack);
-        prefetch(combined((*array_ahead(&other->counts, item, 8))->key.stack));
-
-        struct count *more = *item;
-        more->key.stack = combined(more->key.stack);
-        struct count *count = find_count(counter, &more->key);
-        if (count) {
-            weight_add(&more->weight, count->weight);
-            if (more->sequence < count->sequence)
-                *count = *more;
-            count->weight = more->weight;
-            continue;
-        }
-        if (!is_last)
-            index_count(counter, more);
-        array_push(&counter->counts, more);
-    }
-}
-
-static void sort_counts(struct counter *counter)
-{
-    count_list *counts = &counter->counts;
-    AUTO_FREE struct keyed *order = memory_resize(NULL, counts->count, sizeof *order);
-    for (size_t i = 0; i < counts->count; i++)
-        order[i] =
-            (struct keyed){counter->options->branches ? counts->items[i]->branch_number : 0, i};
-    sort_by_key(order, counts->count);
-    for (size_t i = 0; i < counts->count; i++) {
-        prefetch(&counts->items[order[MIN(i + 16, counts->count - 1)].index]->sequence);
-        order[i].key = counts->items[order[i].index]->sequence;
-    }
-    sort_by_key(order, counts->count);
-    count_list sorted = {0};
-    array_reserve(&sorted, counts->count);
-    for (size_t i = 0; i < counts->count; i++)
-        array_push(&sorted, counts->items[order[i].index]);
-    array_free(counts);
-    *counts = sorted;
-}
-
-void counters_combine(struct counter *const *counters, size_t count)
-{
-    for (size_t i = 1; i < count; i++) {
-        absorb_stacks(counters[0], counters[i], i + 1 == count);
-        absorb_counts(counters[0], counters[i], i + 1 == count);
-        free_indexes(counters[i]);
-    }
-    free_indexes(counters[0]);
-    sort_counts(counters[0]);
 }

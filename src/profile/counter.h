@@ -9,6 +9,11 @@ struct counted_call {
     uint64_t hash;    /* of this call and all those above it; the same in every counter */
 };
 
+static inline bool is_same_call(const struct counted_call *a, const struct counted_call *b)
+{
+    return a->class == b->class && a->address == b->address;
+}
+
 /* A stack of real frames. */
 struct counted_stack {
     struct counted_stack *caller;
@@ -70,8 +75,9 @@ struct counter *counter_create(const struct profile_options *options, struct loo
                                struct frame_classes *of_samples, struct frame_classes *of_stacks);
 void counter_destroy(struct counter *counter);
 void counter_add(struct counter *counter, const struct sample_group *group);
-/*
- * Once all have stopped, gathers their counts in the first one's `counts`, in the order of their
- * earliest samples. They stay in the memory of the counter that made them.
- */
-void counters_combine(struct counter *const *counters, size_t count);
+
+/* NULL unless a count with this key has been indexed. */
+struct count *counter_find(const struct counter *counter, const struct count_key *key);
+void counter_index(struct counter *counter, struct count *count);
+/* Leaves only `counts`, and what they point to. */
+void counter_free_indexes(struct counter *counter);

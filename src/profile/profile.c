@@ -2,7 +2,7 @@
  */
 #include "profile/profile.h"
 
-#include "profile/counter.h"
+#include "profile/combine.h"
 
 /* The adding of one session. */
 struct merge {
