@@ -24,10 +24,13 @@ struct table {
 uint64_t hash_bytes(const void *bytes, size_t size);
 uint64_t hash_string(const char *string);
 
-/* Folds one more word into a hash. */
+/*
+ * Folds one more word into a hash. `hash` is spread first, since it may be a plain pointer, whose
+ * difference from its neighbour the word could otherwise cancel.
+ */
 static inline uint64_t hash_mix(uint64_t hash, uint64_t word)
 {
-    hash = (hash ^ word) * 0x9e3779b97f4a7c15U;
+    hash = (hash * 0xd6e8feb86659fd93U ^ word) * 0x9e3779b97f4a7c15U;
     hash = (hash ^ hash >> 32) * 0xd6e8feb86659fd93U;
     return hash ^ hash >> 32;
 }

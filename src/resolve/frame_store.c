@@ -129,7 +129,7 @@ static const struct function *intern_function(struct frame_store *store, struct 
 const struct function *frame_store_function(struct frame_store *store, struct object *object,
                                             const struct symbol *symbol)
 {
-    size_t slot = hash_mix((uintptr_t)object << 16, symbol->start) % RECENT_COUNT;
+    size_t slot = hash_mix((uintptr_t)object, symbol->start) % RECENT_COUNT;
     const struct function *function = store->recent_functions[slot];
     if (function && function->object == object && function->start == symbol->start &&
         same_string(function->raw_name, symbol->name))

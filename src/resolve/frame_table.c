@@ -52,7 +52,7 @@ static struct placed_frame *add_frame(struct frame_table *table, const struct pl
 
 static uint64_t hash_place(const struct frame *frame)
 {
-    return hash_mix(hash_mix((uintptr_t)frame->object + frame->is_return, frame->address << 16),
+    return hash_mix(hash_mix((uintptr_t)frame->object + frame->is_return, frame->address),
                     frame->file_offset);
 }
 

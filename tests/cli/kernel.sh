@@ -293,6 +293,15 @@ bpf_prog_02_second+0x4 (bpf_prog_02_second)
 EOF
 }
 
+test_thousands_of_neighbouring_programs_keep_their_names() {
+    local i
+    for ((i = 0; i < 3000; i++)); do
+        echo "ksymbol start=$BPF+$((i * 0x40)) len=0x40 name=bpf_prog_01_p$i"
+        echo "sample ip=$BPF+$((i * 0x40 + 4))"
+    done | record a.data
+    seq 0 2999 | sed 's/.*/bpf_prog_01_p&+0x4 (bpf_prog_01_p&)/' | assert_names -i a.data
+}
+
 test_code_that_only_kallsyms_knows() {
     record a.data <<EOF
 sample ip=0xffffffffc0700010
