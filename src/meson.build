@@ -16,7 +16,8 @@ core_sources = files(
   'perfdata/sample.c', 'perfdata/sample_run.c', 'perfdata/side_band.c', 'perfdata/stream.c',
   'perfdata/window.c', 'perfdata/wrong_input.c',
 
-  'space/backings.c', 'space/history.c', 'space/regions.c', 'space/space.c',
+  'space/backings.c', 'space/era.c', 'space/exits.c', 'space/history.c', 'space/regions.c',
+  'space/space.c',
 
   'image/bpf_info.c', 'image/decompress.c', 'image/elf_image.c', 'image/elf_place.c',
   'image/elf_symbols.c', 'image/jit_map.c', 'image/jitdump.c', 'image/kallsyms.c', 'image/kcore.c',

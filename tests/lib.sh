@@ -29,6 +29,12 @@ need_plain_build() {
     [[ ${PLAIN_BUILD:-} ]] || skip "needs a build without sanitizers"
 }
 
+# within_megabytes N ARGUMENT...: runs the plain perfatlas on one thread, with that much heap.
+within_megabytes() {
+    need_plain_build
+    (ulimit -d $(($1 * 1024)) && run 0 "$PLAIN_BUILD/perfatlas" "${@:2}" --jobs 1)
+}
+
 need_perf_record() {
     perf record -q -e cpu-clock -o "$PWD/probe.data" true &>/dev/null || skip "needs perf record"
     rm -f probe.data

@@ -68,6 +68,7 @@ static bool iterate(void *call, struct error *error)
     /* Inlined frames hang from the real ones here, rather than standing in the stack. */
     struct replay_options options = recording->replay;
     options.no_inline = true;
+    options.brief_views = true;
     struct consumer consumer = {.context = iteration, .sample = visit_sample, .write = refuse_text};
     recording->is_replaying = true;
     bool finished = replay(recording->session, &options, &consumer, NULL, error);

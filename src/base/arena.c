@@ -17,6 +17,7 @@ static char *add_block(struct arena *arena, size_t size)
     struct arena_block *block = memory_new(1, sizeof *block + size);
     block->older = arena->blocks;
     arena->blocks = block;
+    arena->size += size;
     return block->bytes;
 }
 

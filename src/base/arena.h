@@ -3,16 +3,20 @@
 
 #include "base/memory.h"
 
+#include <string.h>
+
 struct arena {
     struct arena_block *blocks;
     char *next;
     size_t left;
     size_t block_size;
+    size_t size; /* of all its blocks */
 };
 
 /* Zeroed, and aligned to 8 bytes. */
 NEVER_NULL void *arena_new(struct arena *arena, size_t count, size_t size);
 #define ARENA_NEW(arena, type) ((type *)arena_new(arena, 1, sizeof(type)))
+#define ARENA_CLONE(arena, item) memcpy(arena_new(arena, 1, sizeof *(item)), item, sizeof *(item))
 /* A NUL follows the copy, so this also makes a string of counted text. */
 NEVER_NULL void *arena_copy(struct arena *arena, const void *bytes, size_t size);
 NEVER_NULL char *arena_string(struct arena *arena, const char *string);

@@ -77,3 +77,9 @@ void table_free(struct table *table);
 
 /* `for (size_t at = 0; (value = table_next(table, &at));)`, in no useful order. */
 void *table_next(const struct table *table, size_t *position);
+
+/* The key of the value that table_next() has just returned. */
+static inline uint64_t table_key_before(const struct table *table, size_t position)
+{
+    return table->slots[position - 1].key;
+}

@@ -160,7 +160,7 @@ static struct count *add_count(struct counter *counter, const struct count_key *
         count = ARENA_NEW(&counter->arena, struct count);
         *count = (struct count){.key = *key,
                                 .sequence = sample->sequence,
-                                .view = sample->view,
+                                .view = counter->options->by_comm ? (struct view){0} : sample->view,
                                 .branch_number = (uint32_t)branch_number};
         counter_index(counter, count);
         array_push(&counter->counts, count);

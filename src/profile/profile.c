@@ -15,7 +15,7 @@ struct merge {
     ARRAY(struct counter *) counters;
     count_list counts;
     ARRAY(struct profile_event *) events; /* by the index of the recording's event */
-    struct table threads;                 /* by task */
+    struct table threads;                 /* by the `thread` of a count */
     struct table functions;               /* by function; of unnamed code, by object */
     ARRAY(struct expansion *) frames;     /* by the frame's id: its first expansion */
     struct table more_frames;
@@ -113,11 +113,12 @@ static bool is_same_thread(const void *value, const void *wanted)
            same_string(thread->comm, task->comm);
 }
 
-static const struct profile_thread *merge_thread(struct merge *merge, const struct task *task)
+static const struct profile_thread *merge_thread(struct merge *merge, const void *key)
 {
-    struct profile_thread *thread = table_get(&merge->threads, (uintptr_t)task);
+    struct profile_thread *thread = table_get(&merge->threads, (uintptr_t)key);
     if (thread)
         return thread;
+    const struct task *task = merge->options->by_comm ? &(struct task){-1, -1, key} : key;
     struct profile *profile = merge->profile;
     uint64_t hash =
         hash_mix(hash_string(task->comm), (uint64_t)task->pid << 32 | (uint32_t)task->tid);
@@ -129,7 +130,7 @@ static const struct profile_thread *merge_thread(struct merge *merge, const stru
         table_add(&profile->thread_table, hash, thread);
         array_push(&profile->threads, thread);
     }
-    table_put(&merge->threads, (uintptr_t)task, thread);
+    table_put(&merge->threads, (uintptr_t)key, thread);
     return thread;
 }
 
@@ -244,7 +245,7 @@ static void merge_count(struct merge *merge, const struct count *count)
     event->has_stacks |= key->end_reason != REASON_NONE;
     struct profile_entry entry = {
         .event = event,
-        .thread = merge_thread(merge, count->view.task),
+        .thread = merge_thread(merge, key->thread),
         .end = {(enum reason)key->end_reason, key->end_object},
         .weight = count->weight,
         .view = count->view,
@@ -363,6 +364,7 @@ bool profile_add(struct profile *profile, struct session *session,
     struct replay_options real_frames = options->replay;
     real_frames.inlines_later = !real_frames.no_inline;
     real_frames.no_inline = true;
+    real_frames.brief_views = options->by_comm;
     real_frames.strays_alike = options->stack_detail == DETAIL_NAME;
     if (!replay(session, &real_frames, &consumer, tally, error))
         return false;

@@ -96,7 +96,7 @@ struct profile_entry {
     const struct profile_branch *branch; /* NULL unless `branches`; `frame` is the source */
     struct stack_end end;                /* REASON_NONE if the sample had no stack */
     struct weight weight;
-    struct view view; /* of the earliest of these samples */
+    struct view view; /* of the earliest of these samples; empty if `by_comm` */
     int32_t cpu;      /* -1 unless `by_cpu` */
 };
 
@@ -112,7 +112,7 @@ struct profile_options {
     struct replay_options replay; /* `stacks` and `no_inline` shape the entries' stacks */
     enum frame_detail sample_detail;
     enum frame_detail stack_detail;
-    bool by_comm; /* threads of one name need not be kept apart */
+    bool by_comm; /* threads of one name are one, with the pid and tid -1 */
     bool by_cpu;
     bool only_recorded_stacks; /* a sample without a stack is not given one */
     bool running_addresses;    /* keep apart unnamed frames that ran at different addresses */

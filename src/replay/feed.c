@@ -92,6 +92,11 @@ bool feed_fill(struct feed *feed, struct batch *batch, size_t limit, struct erro
     array_reserve(&batch->items, limit);
     batch->size = 0;
     while (batch->items.count < limit && batch->size < BATCH_BYTES) {
+        if (space_era_is_full(session->space)) {
+            if (batch->items.count)
+                break;
+            space_begin_era(session->space);
+        }
         struct item *item = &batch->items.items[batch->items.count];
         item->view.task = NULL;
         enum read_result result = READ_END;
@@ -110,6 +115,8 @@ bool feed_fill(struct feed *feed, struct batch *batch, size_t limit, struct erro
         batch->size += item->record.bytes.size;
         batch->items.count++;
     }
+    if (batch->items.count)
+        batch->era = era_hold(space_era(session->space));
     batch->number = feed->batches;
     batch->first_sequence = feed->items;
     feed->batches += batch->items.count > 0;
@@ -122,6 +129,8 @@ void batch_clear(struct batch *batch)
     array_each (chunk, &batch->chunks)
         chunk_release(*chunk);
     batch->chunks.count = batch->items.count = 0;
+    era_release(batch->era);
+    batch->era = NULL;
 }
 
 void batch_free(struct batch *batch)

@@ -15,6 +15,7 @@ struct batch {
     size_t size; /* of the items' records */
     ARRAY(struct item) items;
     ARRAY(struct chunk *) chunks; /* held for the items */
+    struct era *era;              /* held for their views */
 };
 
 /* The next item of the file or of the trace. */

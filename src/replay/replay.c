@@ -105,6 +105,8 @@ static bool run(void *context, struct error *error)
     if (!filter_compile(&pipeline->filter, &pipeline->options->filter, session->recording, error) ||
         !session_rewind(session, error) || (session->trace && !trace_start(session->trace, error)))
         return false;
+    if (pipeline->options->brief_views)
+        space_begin_era(session->space);
     size_t count = pipeline->options->one_thread ? 1 : session->options.jobs;
     ordered_start(&pipeline->output, count);
     for (size_t i = 0; i < count; i++)

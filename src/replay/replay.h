@@ -6,7 +6,8 @@
 #include "replay/tally.h"
 #include "resolve/lookup.h"
 
-/* Valid during the call; what its pointers to frames, tasks and events reach lives on. */
+/* Valid during the call; its frames and its event live on, as does its view unless that is brief.
+ */
 struct named_sample {
     struct sample fields;
     struct view view;
@@ -61,6 +62,8 @@ struct replay_options {
      * pointers gives ever new ones, which then need no memory.
      */
     bool strays_alike;
+    /* Of a view, the consumer keeps at most the comm. Tasks that are gone then need no memory. */
+    bool brief_views;
     bool one_thread; /* all calls come from the caller's thread, in time order */
     /* Optional; called now and then, one call at a time. `total` may be 0. */
     void (*on_progress)(void *context, uint64_t done, uint64_t total);

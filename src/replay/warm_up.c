@@ -33,6 +33,7 @@ void warm_up_plan(struct warm_up *warm_up, const struct batch *first,
                   const struct replay_options *options)
 {
     bool reads_lines = options->stacks && (!options->no_inline || options->inlines_later);
+    warm_up->era = era_hold(first->era);
     struct sample sample = {0};
     array_each (item, &first->items)
         if (item->record.type == RECORD_SAMPLE && sample_parse_over(&item->record, &sample))
@@ -56,4 +57,5 @@ void warm_up_run(struct warm_up *warm_up, struct namer *namer)
 void warm_up_free(struct warm_up *warm_up)
 {
     array_free(&warm_up->errands);
+    era_release(warm_up->era);
 }

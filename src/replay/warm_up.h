@@ -17,6 +17,7 @@ struct errand {
 /* Zeroed memory has no errands. */
 struct warm_up {
     ARRAY(struct errand) errands;
+    struct era *era; /* held for their views */
     atomic_size_t next;
 };
 

@@ -3,9 +3,9 @@
 
 #include "resolve/resolver.h"
 
-/* Spaces are immutable, so their addresses stand for their contents. */
+/* Spaces are immutable, so a serial or an address stands for their contents. */
 struct cached_frame {
-    uintptr_t user;   /* with the mode in its low bits */
+    uint64_t user;    /* with the mode in its low byte */
     uintptr_t kernel; /* with is_return in its low bit */
     uint64_t address;
     const struct frame *frame;
@@ -41,7 +41,7 @@ static inline struct cached_frame lookup_key(const struct view *view, enum cpu_m
     /* All processes share the kernel's entries, and a new BPF program leaves theirs alone. */
     bool of_host_process = mode == MODE_USER && !view->kernel->guest_pid;
     return (struct cached_frame){
-        .user = (mode == MODE_KERNEL ? 0 : (uintptr_t)view->user) | mode,
+        .user = (mode == MODE_KERNEL ? 0 : view->user->serial << 8) | mode,
         .kernel = (of_host_process ? 0 : (uintptr_t)view->kernel) | is_return,
         .address = address,
     };
@@ -50,8 +50,7 @@ static inline struct cached_frame lookup_key(const struct view *view, enum cpu_m
 /* Without `kernel`: a prefetch does not know is_return yet, and there is mostly one kernel. */
 static inline size_t lookup_index(const struct cached_frame *key, unsigned bits)
 {
-    return (size_t)((((uint64_t)key->user << 16) + key->address) * 0x9e3779b97f4a7c15U >>
-                    (64 - bits));
+    return (size_t)(((key->user << 24) + key->address) * 0x9e3779b97f4a7c15U >> (64 - bits));
 }
 
 static inline struct cache_set *lookup_set(const struct lookup *lookup,

@@ -105,12 +105,15 @@ static bool is_needed(struct remapped *remapped, const struct user_space *user,
 static bool stays_loaded(struct remapped *remapped, const struct user_space *user,
                          const struct mapping *library)
 {
+    /* Mappings do not keep their addresses. */
+    uint64_t key = hash_mix((uintptr_t)library->backing, (uint32_t)user->process->pid);
+    key = hash_mix(hash_mix(key, library->start), library->time);
     LOCKED(&remapped->lock);
-    bool *verdict = table_get(&remapped->verdicts, (uintptr_t)library);
+    bool *verdict = table_get(&remapped->verdicts, key);
     if (!verdict) {
         verdict = ARENA_NEW(&remapped->arena, bool);
         *verdict = is_needed(remapped, user, library);
-        table_add(&remapped->verdicts, (uintptr_t)library, verdict);
+        table_add(&remapped->verdicts, key, verdict);
     }
     return *verdict;
 }

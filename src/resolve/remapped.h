@@ -8,7 +8,7 @@ struct remapped {
     struct user_files *files;
     struct lock lock;
     struct arena arena;
-    struct table verdicts; /* by the mapping of a library */
+    struct table verdicts; /* by a process and its mapping of a library */
 };
 
 void remapped_free(struct remapped *remapped);

@@ -85,8 +85,8 @@ static struct backing *intern_file(struct backings *backings, const struct backi
     return backing;
 }
 
-struct mapping *mapping_of_mmap(struct backings *backings, const struct mmap_record *mmap,
-                                uint64_t time, bool in_kernel, int32_t guest_pid)
+struct mapping mapping_of_mmap(struct backings *backings, const struct mmap_record *mmap,
+                               uint64_t time, bool in_kernel, int32_t guest_pid)
 {
     char path[PATH_MAX + 1];
     size_t length = MIN(mmap->path.size, PATH_MAX);
@@ -114,8 +114,7 @@ struct mapping *mapping_of_mmap(struct backings *backings, const struct mmap_rec
         wanted.generation = mmap->generation;
     }
 
-    struct mapping *mapping = ARENA_NEW(backings->arena, struct mapping);
-    *mapping = (struct mapping){
+    return (struct mapping){
         .start = mmap->start,
         .end = end,
         .offset = wanted.kind == BACKING_VDSO ? 0 : mmap->offset,
@@ -125,7 +124,6 @@ struct mapping *mapping_of_mmap(struct backings *backings, const struct mmap_rec
         .executable = in_kernel || (mmap->prot & MAP_PROT_EXECUTE),
         .writable = mmap->prot & MAP_PROT_WRITE,
     };
-    return mapping;
 }
 
 struct mapping *mapping_of_ksymbol(struct backings *backings, const struct ksymbol_record *ksymbol,

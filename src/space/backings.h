@@ -12,8 +12,8 @@ struct backings {
     struct table symbols;
 };
 
-struct mapping *mapping_of_mmap(struct backings *backings, const struct mmap_record *mmap,
-                                uint64_t time, bool in_kernel, int32_t guest_pid);
+struct mapping mapping_of_mmap(struct backings *backings, const struct mmap_record *mmap,
+                               uint64_t time, bool in_kernel, int32_t guest_pid);
 struct mapping *mapping_of_ksymbol(struct backings *backings, const struct ksymbol_record *ksymbol,
                                    uint64_t time);
 void backings_free(struct backings *backings);

@@ -1,4 +1,4 @@
-/* Mappings, and the identity of what they map. All of it is immutable, and lives with the space. */
+/* Mappings, and the identity of what they map. All of it is immutable. */
 #pragma once
 
 #include "base/build_id.h"
@@ -43,7 +43,10 @@ struct backing {
     _Atomic(void *) resolved;
 };
 
-/* As recorded. A later mapping may have hidden parts of it: see struct region. */
+/*
+ * As recorded. A later mapping may have hidden parts of it: see struct region. It lives as long as
+ * the view that it is in, and its backing as long as the space.
+ */
 struct mapping {
     uint64_t start;
     uint64_t end;

@@ -25,6 +25,12 @@ struct region_editor {
     uint64_t random;
 };
 
+/* From here on, changes copy the nodes that exist now. */
+static inline void regions_freeze(struct region_editor *editor)
+{
+    editor->edition++;
+}
+
 /* Puts `mapping` over the range, or with NULL clears it. Returns the new root. */
 struct region *regions_set(struct region_editor *editor, struct region *root, uint64_t start,
                            uint64_t end, const struct mapping *mapping);

@@ -8,7 +8,8 @@ struct space *space_create(const struct recording *recording)
 {
     struct space *space = NEW(struct space);
     /* Any seed gives the same answers; one that input cannot foresee keeps the trees shallow. */
-    space->editor = (struct region_editor){.arena = &space->arena, .random = (uintptr_t)space};
+    space->task_editor = space->kernel_editor =
+        (struct region_editor){.arena = &space->arena, .random = (uintptr_t)space};
     space->backings = (struct backings){.arena = &space->arena, .recording = recording};
     return space;
 }
@@ -17,7 +18,7 @@ void space_destroy(struct space *space)
 {
     if (!space)
         return;
-    world_free(&space->present);
+    space_restart(space);
     world_free(&space->past);
     backings_free(&space->backings);
     table_free(&space->comms);
@@ -30,22 +31,19 @@ void space_destroy(struct space *space)
 void space_restart(struct space *space)
 {
     world_free(&space->present);
-}
-
-/* From here on, changes copy the nodes that exist now. */
-static void freeze_regions(struct space *space)
-{
-    space->editor.edition++;
+    era_release(space->era);
+    space->era = NULL;
+    space->task_editor.arena = &space->arena;
 }
 
 static const struct user_space *user_snapshot(struct space *space, struct live_process *process)
 {
     if (!process->snapshot) {
-        struct user_space *user = ARENA_NEW(&space->arena, struct user_space);
-        *user = (struct user_space){process->identity, process->regions, process->before_exec,
-                                    process->jitdump};
+        struct user_space *user = ARENA_NEW(task_arena(space), struct user_space);
+        *user = (struct user_space){++space->snapshot_count, process->identity, process->regions,
+                                    process->before_exec, process->jitdump};
         process->snapshot = user;
-        freeze_regions(space);
+        regions_freeze(&space->task_editor);
     }
     return process->snapshot;
 }
@@ -57,7 +55,7 @@ static const struct kernel_space *kernel_snapshot(struct space *space, struct li
         *copy = (struct kernel_space){kernel->guest_pid, kernel->core, kernel->modules,
                                       kernel->symbols, kernel->tracks_bpf};
         kernel->snapshot = copy;
-        freeze_regions(space);
+        regions_freeze(&space->kernel_editor);
     }
     return kernel->snapshot;
 }
@@ -94,7 +92,7 @@ static void renew_process(struct space *space, struct live_process *process,
                           struct process identity)
 {
     *process = (struct live_process){
-        .identity = arena_copy(&space->arena, &identity, sizeof identity),
+        .identity = ARENA_CLONE(task_arena(space), &identity),
         .versions = process->versions,
     };
 }
@@ -104,7 +102,7 @@ static struct live_process *process_of(struct space *space, int32_t guest_pid, i
     uint64_t key = process_key(guest_pid, pid);
     struct live_process *process = table_get(&space->present.processes, key);
     if (!process) {
-        process = ARENA_NEW(&space->arena, struct live_process);
+        process = ARENA_NEW(task_arena(space), struct live_process);
         renew_process(space, process, (struct process){.pid = pid, .guest_pid = guest_pid});
         table_add(&space->present.processes, key, process);
     }
@@ -140,29 +138,39 @@ static void set_identity(struct space *space, struct live_task *task, struct tas
             snprintf(name, sizeof name, ":%d", identity.tid);
         identity.comm = intern_comm(space, (struct span){(const uint8_t *)name, strlen(name)});
     }
-    task->identity = arena_copy(&space->arena, &identity, sizeof identity);
+    task->identity = ARENA_CLONE(task_arena(space), &identity);
     if (space->remembering)
         history_add(&task->versions, time, task->identity);
 }
 
-static struct live_task *task_of(struct space *space, int32_t guest_pid, int32_t pid, int32_t tid,
+/* A `comm` is only for a task that is not known yet. */
+static struct live_task *task_of(struct space *space, int32_t guest_pid, struct task identity,
                                  uint64_t time)
 {
-    uint64_t key = task_key(guest_pid, pid, tid);
+    uint64_t key = task_key(guest_pid, identity.pid, identity.tid);
     struct live_task *task = table_get(&space->present.tasks, key);
-    if (task && (task->identity->pid == pid || pid == -1))
+    if (task && (task->identity->pid == identity.pid || identity.pid == -1))
         return task;
 
     /* A known tid in another process was reused, and its FORK record lost. */
-    struct task identity = {pid, tid, NULL};
     if (!task) {
-        task = ARENA_NEW(&space->arena, struct live_task);
+        task = ARENA_NEW(task_arena(space), struct live_task);
         table_add(&space->present.tasks, key, task);
     } else if (task->identity->pid == -1 && task->has_comm) {
         identity.comm = task->identity->comm;
     }
-    task->process = process_of(space, guest_pid, pid);
+    task->has_exited = identity.tid == -1;
+    task->process = process_of(space, guest_pid, identity.pid);
     set_identity(space, task, identity, time);
+    return task;
+}
+
+/* For a record that only a living task gives. */
+static struct live_task *living_task(struct space *space, int32_t guest_pid, struct task identity,
+                                     uint64_t time)
+{
+    struct live_task *task = task_of(space, guest_pid, identity, time);
+    task->has_exited = false;
     return task;
 }
 
@@ -171,7 +179,8 @@ static void apply_comm(struct space *space, const struct record *record)
     struct comm_record comm;
     if (!comm_parse(record, &comm))
         return;
-    struct live_task *task = task_of(space, record->guest_pid, comm.pid, comm.tid, record->time);
+    struct live_task *task =
+        living_task(space, record->guest_pid, (struct task){comm.pid, comm.tid}, record->time);
     struct task identity = {task->identity->pid, comm.tid, intern_comm(space, comm.name)};
     set_identity(space, task, identity, record->time);
     if (!(record->misc & MISC_COMM_EXEC))
@@ -190,10 +199,10 @@ static void apply_fork(struct space *space, const struct record *record)
     if (!task_parse(record, &fork))
         return;
     int32_t guest_pid = record->guest_pid;
-    const struct live_task *parent =
-        task_of(space, guest_pid, fork.parent_pid, fork.parent_tid, record->time);
+    const struct live_task *parent = living_task(
+        space, guest_pid, (struct task){fork.parent_pid, fork.parent_tid}, record->time);
     struct task identity = {fork.pid, fork.tid, parent->has_comm ? parent->identity->comm : NULL};
-    struct live_task *child = task_of(space, guest_pid, fork.pid, fork.tid, record->time);
+    struct live_task *child = living_task(space, guest_pid, identity, record->time);
 
     /* Such a record only announces a task that was running already. Old perfs set no flag. */
     bool synthesised = (record->misc & MISC_FORK_SYNTHESISED) || !fork.time;
@@ -208,7 +217,7 @@ static void apply_fork(struct space *space, const struct record *record)
     child->process->regions = source->regions;
     child->process->program = source->program;
     child->process->jitdump = source->jitdump;
-    freeze_regions(space);
+    regions_freeze(&space->task_editor);
     process_changed(space, child->process, record->time);
 }
 
@@ -251,7 +260,7 @@ static void map_in_process(struct space *space, struct live_process *process,
         mapping->is_program = backing == process->program;
     }
     process->regions =
-        regions_set(&space->editor, process->regions, mapping->start, mapping->end, mapping);
+        regions_set(&space->task_editor, process->regions, mapping->start, mapping->end, mapping);
     process_changed(space, process, mapping->time);
 }
 
@@ -259,8 +268,8 @@ static void map_in_kernel(struct space *space, struct live_kernel *kernel,
                           const struct mapping *mapping)
 {
     if (mapping->backing->kind != BACKING_KERNEL)
-        kernel->modules =
-            regions_set(&space->editor, kernel->modules, mapping->start, mapping->end, mapping);
+        kernel->modules = regions_set(&space->kernel_editor, kernel->modules, mapping->start,
+                                      mapping->end, mapping);
     else if (!kernel->core)
         kernel->core = mapping;
     kernel_changed(space, kernel, mapping->time);
@@ -284,13 +293,15 @@ static void apply_mmap(struct space *space, const struct record *record)
     bool in_kernel = mode == MODE_KERNEL || mode == MODE_GUEST_KERNEL ||
                      (mode == MODE_UNKNOWN && mmap.pid == -1);
     int32_t guest_pid = guest_of(record, mmap.pid);
-    struct mapping *mapping =
+    struct mapping mapping =
         mapping_of_mmap(&space->backings, &mmap, record->time, in_kernel, guest_pid);
-    if (in_kernel)
-        map_in_kernel(space, kernel_of(space, guest_pid), mapping);
-    else
-        map_in_process(space, task_of(space, guest_pid, mmap.pid, mmap.tid, record->time)->process,
-                       mapping);
+    if (in_kernel) {
+        map_in_kernel(space, kernel_of(space, guest_pid), ARENA_CLONE(&space->arena, &mapping));
+        return;
+    }
+    const struct live_task *task =
+        living_task(space, guest_pid, (struct task){mmap.pid, mmap.tid}, record->time);
+    map_in_process(space, task->process, ARENA_CLONE(task_arena(space), &mapping));
 }
 
 /* perf gives the trampolines that it finds at its start a length of one page, as a guess. */
@@ -320,7 +331,8 @@ static void apply_ksymbol(struct space *space, const struct record *record)
             old && old->start <= ksymbol.start ? regions_from(kernel->symbols, old->end) : old;
         end = next ? MIN(end, next->start) : end;
     }
-    kernel->symbols = regions_set(&space->editor, kernel->symbols, ksymbol.start, end, mapping);
+    kernel->symbols =
+        regions_set(&space->kernel_editor, kernel->symbols, ksymbol.start, end, mapping);
     kernel_changed(space, kernel, record->time);
 }
 
@@ -342,7 +354,6 @@ static void remember_poke(struct space *space, const struct record *record)
 
 void space_apply(struct space *space, const struct record *record)
 {
-    /* EXIT changes nothing: samples trail it, and threads outlive their leader. */
     switch (record->type) {
     case RECORD_MMAP:
     case RECORD_MMAP2:
@@ -353,6 +364,12 @@ void space_apply(struct space *space, const struct record *record)
         break;
     case RECORD_FORK:
         apply_fork(space, record);
+        break;
+    case RECORD_EXIT:
+        if (space->remembering)
+            space_view(space, record);
+        else
+            world_apply_exit(&space->present, record);
         break;
     case RECORD_KSYMBOL:
         apply_ksymbol(space, record);
@@ -371,7 +388,8 @@ __attribute__((noinline)) static struct view make_view(struct space *space,
                                                        const struct record *record)
 {
     struct live_task *task =
-        task_of(space, record->guest_pid, record->pid, record->tid, record->time);
+        task_of(space, record->guest_pid, (struct task){record->pid, record->tid}, record->time);
+    task->last_seen = record->time;
     struct live_process *process = task->process;
     if (process->before_exec && record->type == RECORD_SAMPLE && record_mode(record) == MODE_USER) {
         process->before_exec = NULL;
@@ -393,8 +411,9 @@ struct view space_view(struct space *space, const struct record *record)
     const struct live_task *task =
         table_get(&space->present.tasks, task_key(0, record->pid, record->tid));
     const struct kernel_space *kernel = space->present.host.snapshot;
-    if (!task || task->identity->pid != record->pid || guest_of(record, record->pid) ||
-        task->process->before_exec || !task->process->snapshot || !kernel)
+    if (!task || task->has_exited || task->identity->pid != record->pid ||
+        guest_of(record, record->pid) || task->process->before_exec || !task->process->snapshot ||
+        !kernel)
         return make_view(space, record);
     return (struct view){task->identity, task->process->snapshot, kernel, record->time};
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "perfdata/recording.h"
+#include "space/era.h"
 #include "space/view.h"
 
 struct text_poke {
@@ -23,7 +24,8 @@ struct view space_view(struct space *space, const struct record *record);
 /* NULL until the host kernel's mapping has been met. */
 const struct mapping *space_kernel_core(const struct space *space);
 
-/* Forgets the present for another pass. Views and a finished history stay valid. */
+/* Forgets the present for another pass. A finished history stays valid, as do views that are in no
+ * era. */
 void space_restart(struct space *space);
 
 /* The pass between these two calls is remembered. Afterwards any thread may use what follows. */

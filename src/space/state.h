@@ -26,6 +26,8 @@ struct live_task {
     const struct task *identity;
     struct live_process *process;
     bool has_comm;
+    bool has_exited;
+    uint64_t last_seen; /* if it has: the time of its latest record */
     history versions;
 };
 
@@ -45,11 +47,16 @@ struct world {
     struct table processes;
     struct table guests;
     struct live_kernel host;
+    size_t exits; /* since tasks were last forgotten */
 };
 
 struct space {
     struct arena arena;
-    struct region_editor editor;
+    struct era *era; /* NULL in a pass without eras */
+    size_t era_limit;
+    /* The first allocates all that belongs to tasks: in the era, if there is one. */
+    struct region_editor task_editor, kernel_editor;
+    uint64_t snapshot_count;
     struct backings backings;
     struct table comms;
     struct world present;
@@ -75,5 +82,12 @@ static inline uint64_t task_key(int32_t guest_pid, int32_t pid, int32_t tid)
     return process_key(guest_pid, pid) ^ UINT64_C(1) << (tid ? 63 : 62);
 }
 
+static inline struct arena *task_arena(const struct space *space)
+{
+    return space->task_editor.arena;
+}
+
+/* Notes the exit of a task that is known, and now and then forgets those that are long gone. */
+void world_apply_exit(struct world *world, const struct record *record);
 void history_add(history *versions, uint64_t time, const void *value);
 void world_free(struct world *world);

@@ -1,4 +1,4 @@
-/* What a task saw at one moment. All of it is immutable, and lives as long as the space. */
+/* What a task saw at one moment. It is immutable, and lives as long as the space, or see era.h. */
 #pragma once
 
 #include "space/regions.h"
@@ -18,6 +18,7 @@ struct task {
 };
 
 struct user_space {
+    uint64_t serial; /* stands for the rest; unlike its address, it is never used again */
     const struct process *process;
     const struct region *regions;
     /* Samples inside execve still carry user frames of the old program. NULL once it is over. */

@@ -65,6 +65,53 @@ worker 100/101 1010 (/late)
 EOF
 }
 
+# short_lives COUNT: children of a shell. Each is sampled before its exec, in it, and after its exit.
+short_lives() {
+    awk -v count="$1" 'BEGIN {
+        for (pid = 1000; pid < 1000 + count; pid++) {
+            of = " pid=" pid
+            print "fork ppid=100" of "\nsample ip=0x1010" of "\ncomm name=tool exec" of
+            print "sample chain=kernel,0xffffffff81000010,user,0x1010" of
+            for (i = 0; i < 6; i++)
+                print "mmap start=" 4096 * (i + 1) " path=/tool" (pid + i) % 7 of
+            print "exit ppid=100" of "\nsample ip=0x1010" of "\nround"
+        }
+    }'
+}
+
+test_tasks_keep_their_mappings_while_thousands_come_and_go() {
+    {
+        printf '%s\n' 'comm name=shell exec' 'mmap start=0x1000 path=/shell' \
+            'fork pid=200 ppid=100' 'fork pid=200 tid=201' 'exit pid=200' \
+            'fork pid=300 ppid=100' 'exit pid=300' \
+            'fork pid=400 ppid=100' 'exit pid=400' 'comm pid=400 name=setuid exec' \
+            'mmap pid=400 start=0x1000 path=/setuid' 'fork pid=500 ppid=100' 'exit pid=500'
+        short_lives 5000 | awk '{ print } NR % 500 == 0 { print "sample pid=500 ip=0xffffffff81000010" }'
+        printf 'sample ip=0x1010 %s\n' pid=100 'pid=200 tid=201' pid=300 pid=400 pid=500
+    } | mkrec perf.data
+    {
+        seq 1000 5999 | awk '{ print "shell", $1, "(/shell)\ntool", $1, "(/shell)"
+                               print "tool", $1, "(/tool" $1 % 7 ")" }'
+        printf '%s\n' 'shell 100 (/shell)' 'shell 201 (/shell)' ':300 300 ([unknown])' \
+            'setuid 400 (/setuid)' 'shell 500 (/shell)'
+    } >expected
+    for jobs in 1 4; do
+        run 0 perfatlas script -F comm,tid,ip,dso --jobs "$jobs"
+        awk -v RS= '$(NF - 1) == 1010 { print $1, $2, $NF }' out | diff expected -
+    done
+}
+
+test_processes_that_are_gone_take_no_memory() {
+    {
+        printf '%s\n' 'comm name=shell exec' 'mmap start=0x1000 path=/shell'
+        short_lives 30000
+    } | mkrec perf.data
+    within_megabytes 24 script -F comm,ip,dso
+    assert_equal "$(grep -c '/tool[0-6]' out)" 30000
+    within_megabytes 24 report --no-children -g none -n --sort comm
+    assert_has out ' 60000 +tool$'
+}
+
 test_overlapping_mmap_splits_the_older() {
     mkrec perf.data <<'EOF'
 mmap start=0x1000 len=0x3000 offset=0x8000 path=/wide

@@ -242,6 +242,7 @@ bool render_script(struct session *session, const struct script_options *options
                 MAX(script.event_width, (int)strnlen(event->name, EVENT_WIDTH_LIMIT));
     }
     replaying.stacks &= (fields & FIELD_IP) != 0;
+    replaying.brief_views = true;
     replaying.strays_alike = !(fields_requested(&options->fields) & FIELD_BRSTACKOFF);
 
     bool shows_side_band = options->show_mmap_events || options->show_task_events ||

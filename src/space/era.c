@@ -1,0 +1,130 @@
+#include "space/era.h"
+
+#include "space/state.h"
+
+/* An era ends at this many times the size that it began with, which keeps the copying linear. */
+enum { GROWTH = 3, SMALLEST_LIMIT = 2 << 20 };
+
+struct era {
+    struct arena arena;
+    atomic_size_t holders;
+};
+
+struct era *era_hold(struct era *era)
+{
+    if (era)
+        era->holders++;
+    return era;
+}
+
+void era_release(struct era *era)
+{
+    if (!era || --era->holders)
+        return;
+    arena_free(&era->arena);
+    free(era);
+}
+
+struct era *space_era(const struct space *space)
+{
+    return space->era;
+}
+
+bool space_era_is_full(const struct space *space)
+{
+    return space->era && space->era->arena.size > space->era_limit;
+}
+
+/* What is shared stays shared. */
+struct copier {
+    struct arena *arena;
+    struct table copies; /* by the original */
+};
+
+/* Redirects a pointer to the copy of its target. Returns that if it is new, for its own pointers.
+ */
+static void *redirect(struct copier *copier, void *pointer, size_t size)
+{
+    void *original, *fresh = NULL;
+    memcpy(&original, pointer, sizeof original);
+    if (!original)
+        return NULL;
+    void *copy = table_get(&copier->copies, (uintptr_t)original);
+    if (!copy) {
+        copy = fresh = memcpy(arena_new(copier->arena, 1, size), original, size);
+        table_add(&copier->copies, (uintptr_t)original, copy);
+    }
+    memcpy(pointer, &copy, sizeof copy);
+    return fresh;
+}
+
+#define REDIRECT(copier, pointer) redirect(copier, pointer, sizeof **(pointer))
+
+static void copy_lineage(struct copier *copier, const struct process **link)
+{
+    for (struct process *copy; (copy = REDIRECT(copier, link));)
+        link = &copy->forked_from;
+}
+
+static void copy_mapping(struct copier *copier, const struct mapping **link)
+{
+    for (struct mapping *copy; (copy = REDIRECT(copier, link));)
+        link = &copy->replaced;
+}
+
+static void copy_regions(struct copier *copier, struct region **link)
+{
+    for (struct region *copy; (copy = REDIRECT(copier, link)); link = &copy->right) {
+        copy_mapping(copier, &copy->mapping);
+        copy_regions(copier, &copy->left);
+    }
+}
+
+static void copy_snapshot(struct copier *copier, const struct user_space **link)
+{
+    for (struct user_space *copy; (copy = REDIRECT(copier, link)); link = &copy->before_exec) {
+        struct region *regions = (struct region *)copy->regions;
+        copy_regions(copier, &regions);
+        copy->regions = regions;
+        copy_lineage(copier, &copy->process);
+    }
+}
+
+static void copy_process(struct copier *copier, struct live_process **link)
+{
+    struct live_process *copy = REDIRECT(copier, link);
+    if (!copy)
+        return;
+    copy_lineage(copier, &copy->identity);
+    copy_regions(copier, &copy->regions);
+    copy_snapshot(copier, &copy->before_exec);
+    copy_snapshot(copier, &copy->snapshot);
+}
+
+static void copy_world(struct copier *copier, struct world *world)
+{
+    struct live_process *process;
+    for (size_t at = 0; (process = table_next(&world->processes, &at));) {
+        copy_process(copier, &process);
+        table_put(&world->processes, table_key_before(&world->processes, at), process);
+    }
+    struct live_task *task;
+    for (size_t at = 0; (task = table_next(&world->tasks, &at));) {
+        task = ARENA_CLONE(copier->arena, task);
+        task->identity = ARENA_CLONE(copier->arena, task->identity);
+        copy_process(copier, &task->process);
+        table_put(&world->tasks, table_key_before(&world->tasks, at), task);
+    }
+}
+
+void space_begin_era(struct space *space)
+{
+    struct era *era = era_hold(NEW(struct era));
+    struct copier copier = {&era->arena};
+    copy_world(&copier, &space->present);
+    table_free(&copier.copies);
+    era_release(space->era);
+    space->era = era;
+    space->era_limit = MAX(GROWTH * era->arena.size, SMALLEST_LIMIT);
+    space->task_editor.arena = &era->arena;
+}

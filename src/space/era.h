@@ -1,0 +1,23 @@
+/*
+ * Lets a pass run in the memory of the tasks that are alive. They are then kept in an era; now and
+ * then what is still present is copied to a new one, and the old one goes with its last holder.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+struct space;
+
+/*
+ * The first call of a pass comes right after space_restart(). From then on, a view is valid only
+ * while the era that it was taken in is held. Comms, backings and kernel spaces live on.
+ */
+void space_begin_era(struct space *space);
+/* Whether a new era would be worth its copying. */
+bool space_era_is_full(const struct space *space);
+/* NULL in a pass without eras. */
+struct era *space_era(const struct space *space);
+
+/* Any thread may call these, also with NULL. era_hold() returns its argument. */
+struct era *era_hold(struct era *era);
+void era_release(struct era *era);

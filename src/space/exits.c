@@ -1,0 +1,50 @@
+/*
+ * Samples trail a task's exit, and threads outlive their leader. So a task is forgotten only when
+ * it has been silent for long, and a process with its last task.
+ */
+#include "space/state.h"
+
+enum { FEWEST_EXITS = 1024 };
+
+static const uint64_t LONGEST_SILENCE = UINT64_C(2000000000);
+
+static bool is_long_gone(const struct live_task *task, uint64_t now)
+{
+    return task->has_exited && now > task->last_seen && now - task->last_seen > LONGEST_SILENCE;
+}
+
+static void forget_the_gone(struct world *world, uint64_t now)
+{
+    struct table tasks = {0}, processes = {0};
+    struct live_task *task;
+    for (size_t at = 0; (task = table_next(&world->tasks, &at));) {
+        if (is_long_gone(task, now))
+            continue;
+        const struct process *process = task->process->identity;
+        table_add(&tasks, table_key_before(&world->tasks, at), task);
+        table_put(&processes, process_key(process->guest_pid, process->pid), task->process);
+    }
+    table_free(&world->tasks);
+    table_free(&world->processes);
+    world->tasks = tasks;
+    world->processes = processes;
+}
+
+void world_apply_exit(struct world *world, const struct record *record)
+{
+    struct task_record exit;
+    /* Records without times are not in order, so its samples may be yet to come. */
+    if (!record->time || !task_parse(record, &exit))
+        return;
+    struct live_task *task =
+        table_get(&world->tasks, task_key(record->guest_pid, exit.pid, exit.tid));
+    /* Tid 0 stands for any number of tasks. */
+    if (!task || !exit.tid)
+        return;
+    task->has_exited = true;
+    task->last_seen = record->time;
+    if (++world->exits < MAX(FEWEST_EXITS, world->tasks.count / 2))
+        return;
+    world->exits = 0;
+    forget_the_gone(world, record->time);
+}
