@@ -135,7 +135,9 @@ static bool explain(void *call, struct error *error)
     free(recording->explanation);
     recording->explanation = json_dumps(document, JSON_INDENT(2));
     json_decref(document);
-    return memory_check(recording->explanation);
+    if (!recording->explanation)
+        memory_exhausted();
+    return true;
 }
 
 const char *pfa_explain(struct pfa_recording *recording, const struct pfa_address *at,

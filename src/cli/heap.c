@@ -37,15 +37,16 @@ static void touch_ahead(uintptr_t block_end)
     atomic_fetch_add((volatile atomic_char *)(heap_start + page * HUGE_PAGE), 0);
 }
 
-static bool is_unlimited(int resource)
+static bool is_memory_limited(void)
 {
-    struct rlimit limit;
-    return getrlimit(resource, &limit) == 0 && limit.rlim_cur == RLIM_INFINITY;
+    struct rlimit data, addresses;
+    return getrlimit(RLIMIT_DATA, &data) || data.rlim_cur != RLIM_INFINITY ||
+           getrlimit(RLIMIT_AS, &addresses) || addresses.rlim_cur != RLIM_INFINITY;
 }
 
 void heap_use_huge_pages(void)
 {
-    if (sizeof(void *) < 8 || !is_unlimited(RLIMIT_DATA) || !is_unlimited(RLIMIT_AS))
+    if (sizeof(void *) < 8 || is_memory_limited())
         return;
     mallopt(M_ARENA_MAX, 1);
     mallopt(M_MMAP_THRESHOLD, LARGEST_IN_HEAP);
