@@ -4,8 +4,8 @@ subdir('render')
 core_sources = files(
   'base/arena.c', 'base/array.c', 'base/build_id.c', 'base/error.c', 'base/file.c', 'base/intern.c',
   'base/libarchive.c', 'base/lines.c', 'base/lock.c', 'base/memory.c', 'base/notes.c',
-  'base/ordered.c', 'base/reader.c', 'base/reason.c', 'base/sort.c', 'base/table.c', 'base/text.c',
-  'base/workers.c',
+  'base/ordered.c', 'base/reader.c', 'base/reason.c', 'base/sort.c', 'base/sorter.c',
+  'base/spool.c', 'base/table.c', 'base/text.c', 'base/workers.c',
 
   'arch/arch.c', 'arch/arm.c', 'arch/arm64.c', 'arch/arm_code.c', 'arch/i386.c', 'arch/ppc64.c',
   'arch/riscv64.c', 'arch/s390x.c', 'arch/sparc64.c', 'arch/x86_64.c', 'arch/x86_code.c',
@@ -58,8 +58,8 @@ core_sources = files(
   'replay/replay.c', 'replay/session.c', 'replay/tally.c', 'replay/warm_up.c',
 
   'profile/call_graph.c', 'profile/change.c', 'profile/combine.c', 'profile/counter.c',
-  'profile/frame_cells.c', 'profile/frame_class.c', 'profile/histogram.c', 'profile/profile.c',
-  'profile/row_order.c', 'profile/sort_key.c',
+  'profile/frame_cells.c', 'profile/frame_class.c', 'profile/histogram.c', 'profile/overflow.c',
+  'profile/profile.c', 'profile/rare_rows.c', 'profile/row_order.c', 'profile/sort_key.c',
 
   'annotate/annotate.c', 'annotate/code_notes.c', 'annotate/hot_functions.c', 'annotate/listing.c',
   'annotate/source_files.c', 'annotate/symbol_search.c', 'annotate/targets.c',

@@ -8,34 +8,40 @@
 #include <stdio.h>
 #include <string.h>
 
-static _Thread_local jmp_buf *innermost_guard;
-static _Thread_local const struct lock *held_outside_guard;
+struct guard {
+    jmp_buf exit;
+    const struct lock *held_outside;
+    struct error *error;
+};
+
+static _Thread_local struct guard *innermost_guard;
 static void (*observer)(uintptr_t end);
 
-void memory_exhausted(void)
+void memory_fail(const char *message)
 {
     if (!innermost_guard)
         abort();
-    lock_drop_since(held_outside_guard);
-    longjmp(*innermost_guard, 1);
+    error_set(innermost_guard->error, ERROR_FAILURE, "%s", message);
+    lock_drop_since(innermost_guard->held_outside);
+    longjmp(innermost_guard->exit, 1);
+}
+
+void memory_exhausted(void)
+{
+    memory_fail("out of memory; free some, or try fewer --jobs");
 }
 
 bool memory_guard(bool (*work)(void *context, struct error *error), void *context,
                   struct error *error)
 {
-    jmp_buf here;
-    jmp_buf *outer_guard = innermost_guard;
-    const struct lock *outer_held = held_outside_guard;
+    struct guard guard = {.held_outside = lock_last_taken(), .error = error};
+    struct guard *outer = innermost_guard;
     volatile bool succeeded = false;
 
-    innermost_guard = &here;
-    held_outside_guard = lock_last_taken();
-    if (setjmp(here))
-        error_set(error, ERROR_FAILURE, "out of memory; free some, or try fewer --jobs");
-    else
+    innermost_guard = &guard;
+    if (!setjmp(guard.exit))
         succeeded = work(context, error);
-    innermost_guard = outer_guard;
-    held_outside_guard = outer_held;
+    innermost_guard = outer;
     return succeeded;
 }
 

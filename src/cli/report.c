@@ -8,6 +8,7 @@
 #include "unwind/stack.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 struct report_settings {
     string_list sort;
@@ -210,7 +211,17 @@ static void choose_detail(struct report *report)
             : DETAIL_FUNCTION;
     counting->by_comm = !(needs & NEEDS_THREAD) && !report->interactive;
     counting->by_cpu = needs & NEEDS_CPU;
-    counting->running_addresses = !report->interactive;
+    counting->running_addresses = !report->interactive && !counting->branches;
+
+    /* An address is rare if no graph can show it. */
+    const struct graph_style *graph = &report->style.graph;
+    if (!counting->running_addresses || report->sessions.count > 1 || by_line ||
+        counting->stack_detail != DETAIL_FUNCTION)
+        return;
+    if (!report->rows.graphs)
+        counting->rare_below = INFINITY;
+    else if (graph->layout != GRAPH_FRACTAL)
+        counting->rare_below = graph->threshold;
 }
 
 static bool count_samples(struct report *report, struct error *error)

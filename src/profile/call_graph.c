@@ -89,14 +89,20 @@ static bool all_continue_alike(const struct call_node *node)
         if (chain_length(node->chains[i]) == at ||
             chain_sites(node->chains[i])[at] != chain_sites(node->chains[0])[at])
             return false;
-    return true;
+    return !chain_sites(node->chains[0])[at]->frame->is_rare;
+}
+
+static uint64_t address_in_object(const struct profile_frame *frame)
+{
+    /* Strays may share a frame. */
+    return frame->frame->address ? frame->frame->address : frame->address;
 }
 
 int call_site_compare(const struct call_site *a, const struct call_site *b)
 {
     int order = strcmp(a->frame->function->object, b->frame->function->object);
     if (!order)
-        order = ORDER(b->frame->frame->address, a->frame->frame->address);
+        order = ORDER(address_in_object(b->frame), address_in_object(a->frame));
     return order ? order : ORDER(a->index, b->index);
 }
 
@@ -122,7 +128,8 @@ void call_graph_expand(struct call_graph *graph, struct call_node *node,
     double least = ceil(siblings * (threshold.percent_of_siblings / 100));
     size_t kept = 0;
     array_each (fork, &graph->forks) {
-        if (fork->total.period < threshold.period || (double)fork->total.period < least)
+        if (fork->total.period < threshold.period || (double)fork->total.period < least ||
+            fork->sites[0]->frame->is_rare)
             continue;
         while (all_continue_alike(fork))
             fork->length++;
@@ -138,8 +145,7 @@ void call_site_format(const struct call_site *site, enum graph_key key, struct t
 {
     const struct frame *frame = site->frame->frame;
     if (!frame->function) {
-        text_format(text, "%#" PRIx64,
-                    site->frame->address ? site->frame->address : frame->file_offset);
+        text_format(text, "%#" PRIx64, shown_address(frame, site->frame->address));
         return;
     }
     text_add(text, frame->function->name);

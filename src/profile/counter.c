@@ -11,29 +11,60 @@ struct counter *counter_create(const struct profile_options *options, struct loo
     return counter;
 }
 
-void counter_free_indexes(struct counter *counter)
+static void free_tables(struct counter *counter)
 {
-    classifier_free(&counter->of_samples);
-    classifier_free(&counter->of_stacks);
     table_free(&counter->stack_table);
     table_free(&counter->count_table);
     array_free(&counter->latest_counts);
     array_free(&counter->stacks);
+}
+
+void counter_clear(struct counter *counter)
+{
+    free_tables(counter);
+    array_free(&counter->counts);
+    arena_free(&counter->arena);
+    counter->new_addresses = 0;
+}
+
+void counter_free_indexes(struct counter *counter)
+{
+    free_tables(counter);
+    classifier_free(&counter->of_rare);
+    classifier_free(&counter->of_samples);
+    classifier_free(&counter->of_stacks);
     array_free(&counter->calls);
+    free(counter->seen_addresses);
+    counter->seen_addresses = NULL;
 }
 
 void counter_destroy(struct counter *counter)
 {
     counter_free_indexes(counter);
-    array_free(&counter->counts);
-    arena_free(&counter->arena);
+    counter_clear(counter);
     free(counter);
+}
+
+static void notice_address(struct counter *counter, uint64_t address)
+{
+    enum { SEEN_COUNT = 1 << 16 };
+    if (!counter->seen_addresses)
+        counter->seen_addresses = memory_new(SEEN_COUNT, sizeof *counter->seen_addresses);
+    uint64_t hash = hash_mix(0, address);
+    uint8_t *seen = &counter->seen_addresses[hash % SEEN_COUNT];
+    counter->new_addresses += *seen != hash >> 56;
+    *seen = (uint8_t)(hash >> 56);
 }
 
 /* Cheap, since the table mixes its keys again. */
 static inline uint64_t fold(uint64_t hash, uint64_t word)
 {
     return (hash << 23 | hash >> 41) * 0x9e3779b97f4a7c15U + word;
+}
+
+static inline uint64_t fold_call(uint64_t hash, const struct frame_class *class, uint64_t address)
+{
+    return fold(hash, (uintptr_t) class + (address << 32 | address >> 32));
 }
 
 static struct counted_stack *add_stack(struct counter *counter, struct counted_stack *caller,
@@ -43,6 +74,8 @@ static struct counted_stack *add_stack(struct counter *counter, struct counted_s
     *stack = (struct counted_stack){caller, call};
     table_add(&counter->stack_table, call.hash, stack);
     array_push(&counter->stacks, stack);
+    if (call.address)
+        notice_address(counter, call.address);
     return stack;
 }
 
@@ -77,7 +110,7 @@ static struct call_run list_calls(struct counter *counter, const struct named_sa
         const struct stack_entry *entry = &entries[depth - 1 - level];
         const struct frame_class *class = classify(&counter->of_stacks, entry->frame);
         uint64_t address = running_addresses && !entry->frame->function ? entry->address : 0;
-        hash = fold(hash, (uintptr_t) class + (address << 32 | address >> 32));
+        hash = fold_call(hash, class, address);
         calls[level] = (struct counted_call){class, address, hash};
     }
     table_prefetch(&counter->stack_table, hash);
@@ -112,16 +145,16 @@ static struct counted_stack *intern_stack(struct counter *counter, struct call_r
 static bool has_key(const void *count, const void *key)
 {
     const struct count_key *a = &((const struct count *)count)->key, *b = key;
-    return a->class == b->class && a->stack == b->stack && a->thread == b->thread &&
-           a->event == b->event && a->target == b->target && a->end_object == b->end_object &&
-           a->cpu == b->cpu && a->cycles == b->cycles && a->end_reason == b->end_reason &&
-           a->flags == b->flags;
+    return a->class == b->class && a->address == b->address && a->stack == b->stack &&
+           a->thread == b->thread && a->event == b->event && a->target == b->target &&
+           a->end_object == b->end_object && a->cpu == b->cpu && a->cycles == b->cycles &&
+           a->end_reason == b->end_reason && a->flags == b->flags;
 }
 
 static uint64_t hash_key(const struct count_key *key)
 {
     uint64_t hash = fold((uintptr_t)key->event, (uintptr_t)key->thread);
-    hash = fold(fold(hash, (uintptr_t)key->class), (uintptr_t)key->stack);
+    hash = fold(fold_call(hash, key->class, key->address), (uintptr_t)key->stack);
     hash = fold(fold(hash, (uintptr_t)key->target), (uintptr_t)key->end_object);
     return fold(hash, (uint64_t)key->cpu << 16 | key->cycles);
 }
@@ -150,22 +183,50 @@ void counter_index(struct counter *counter, struct count *count)
         table_add(&counter->count_table, hash_key(&count->key), count);
 }
 
+static struct count *new_count(struct counter *counter, const struct count_key *key,
+                               uint64_t sequence)
+{
+    struct count *count = ARENA_NEW(&counter->arena, struct count);
+    count->key = *key;
+    count->sequence = sequence;
+    count->number = (uint32_t)counter->counts.count;
+    counter_index(counter, count);
+    array_push(&counter->counts, count);
+    return count;
+}
+
 /* A worker sees its samples in order, so the one that makes a count is its earliest. */
 static struct count *add_count(struct counter *counter, const struct count_key *key,
                                const struct named_sample *sample, uint64_t period,
                                size_t branch_number)
 {
+    const struct profile_options *options = counter->options;
     struct count *count = counter_find(counter, key);
     if (!count) {
-        count = ARENA_NEW(&counter->arena, struct count);
-        *count = (struct count){.key = *key,
-                                .sequence = sample->sequence,
-                                .view = counter->options->by_comm ? (struct view){0} : sample->view,
-                                .branch_number = (uint32_t)branch_number};
-        counter_index(counter, count);
-        array_push(&counter->counts, count);
+        count = new_count(counter, key, sample->sequence);
+        count->branch_number = (uint32_t)branch_number;
+        if (!options->by_comm && !options->running_addresses)
+            count->view = sample->view;
+        if (options->running_addresses && !key->stack && !sample->frame->function)
+            notice_address(counter, shown_address(sample->frame, key->address));
     }
     weight_add(&count->weight, (struct weight){1, period});
+    return count;
+}
+
+const struct count *counter_add_count(struct counter *counter, const struct count *more,
+                                      struct counted_call *calls, size_t depth)
+{
+    uint64_t hash = 0;
+    for (struct counted_call *call = calls; call < calls + depth; call++)
+        hash = call->hash = fold_call(hash, call->class, call->address);
+    struct count_key key = more->key;
+    key.stack = intern_stack(counter, (struct call_run){calls, depth});
+    struct count *count = counter_find(counter, &key);
+    if (!count)
+        count = new_count(counter, &key, more->sequence);
+    count->sequence = MIN(count->sequence, more->sequence);
+    weight_add(&count->weight, more->weight);
     return count;
 }
 
@@ -200,7 +261,7 @@ static void add_without_stack(struct counter *counter, struct count_key *key,
     struct count **latest = array_at(&counter->latest_counts, sample->frame->id);
     struct count *count = *latest;
     if (count && count->key.thread == key->thread && count->key.event == key->event &&
-        count->key.cpu == key->cpu) {
+        count->key.cpu == key->cpu && count->key.address == key->address) {
         weight_add(&count->weight, (struct weight){1, sample->fields.period});
         return;
     }
@@ -226,6 +287,9 @@ static void add_sample(struct counter *counter, const struct named_sample *sampl
     if (sample->selected) {
         key.thread = options->by_comm ? (const void *)sample->view.task->comm : sample->view.task;
         key.cpu = options->by_cpu ? sample->fields.cpu : -1;
+        if (options->running_addresses && !sample->frame->function &&
+            object_is_of_strays(sample->frame->object))
+            key.address = sample->fields.ip;
     } else {
         key.flags = COUNT_REJECTED;
     }

@@ -29,6 +29,7 @@ struct count_key {
     const struct event *event;
     const void *thread; /* its task, or its name */
     const struct frame_class *class;
+    uint64_t address;                 /* with `running_addresses`, of a stray; else 0 */
     const struct frame_class *target; /* of a branch */
     struct counted_stack *stack;
     const struct object *end_object;
@@ -53,6 +54,7 @@ struct count {
     uint64_t sequence;
     struct view view;
     uint32_t branch_number;
+    uint32_t number; /* its first position in `counts` */
 };
 
 typedef ARRAY(struct count *) count_list;
@@ -60,6 +62,8 @@ typedef ARRAY(struct count *) count_list;
 struct counter {
     const struct profile_options *options;
     struct lookup *lookup; /* only while the replay runs */
+    struct overflow *overflow;
+    struct classifier of_rare; /* for the overflow */
     struct classifier of_samples;
     struct classifier of_stacks;
     struct arena arena;
@@ -68,13 +72,21 @@ struct counter {
     count_list counts;
     count_list latest_counts;             /* without stacks, by the id of the sample's frame */
     ARRAY(struct counted_stack *) stacks; /* callers come first */
-    ARRAY(struct counted_call) calls;     /* of the samples being counted, outermost first */
+    uint8_t *seen_addresses; /* a cache of the unnamed ones, with a byte of each hash; or NULL */
+    size_t new_addresses;    /* those that were not in it, since the last clearing */
+    ARRAY(struct counted_call) calls; /* of the samples being counted, outermost first */
 };
 
 struct counter *counter_create(const struct profile_options *options, struct lookup *lookup,
                                struct frame_classes *of_samples, struct frame_classes *of_stacks);
 void counter_destroy(struct counter *counter);
 void counter_add(struct counter *counter, const struct sample_group *group);
+
+/* Adds what `more` holds. Its stack is given by `calls`, outermost first, without their hashes. */
+const struct count *counter_add_count(struct counter *counter, const struct count *more,
+                                      struct counted_call *calls, size_t depth);
+/* Forgets all counts and stacks. */
+void counter_clear(struct counter *counter);
 
 /* NULL unless a count with this key has been indexed. */
 struct count *counter_find(const struct counter *counter, const struct count_key *key);

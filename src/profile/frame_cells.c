@@ -15,7 +15,8 @@ struct keyed_site {
 static struct site_key symbol_key(struct frame_cells *cells, const struct profile_frame *frame)
 {
     struct cell_subject subject = {.frame = frame};
-    return (struct site_key){frame->function, NULL,
+    /* The empty line keeps the rare addresses apart from address 0. */
+    return (struct site_key){frame->function, frame->is_rare ? "" : NULL,
                              symbol_cell(&cells->result->cells, &subject).number};
 }
 

@@ -11,7 +11,7 @@ struct shared_class {
 
 const struct frame *lowest_frame(const struct frame_class *class)
 {
-    if ((uintptr_t) class & 1)
+    if (class_is_one_frame(class))
         return (const void *)((const char *)class - 1);
     return ((const struct shared_class *)class)->frame;
 }

@@ -37,6 +37,11 @@ static inline const struct frame_class *class_of_its_own(const struct frame *fra
     return (const void *)((const char *)frame + 1);
 }
 
+static inline bool class_is_one_frame(const struct frame_class *class)
+{
+    return (uintptr_t) class & 1;
+}
+
 /* For a classify() that will come soon. */
 static inline void classifier_prefetch(const struct classifier *classifier,
                                        const struct frame *frame)

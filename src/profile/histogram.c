@@ -4,7 +4,9 @@
  */
 #include "profile/histogram.h"
 
+#include "base/workers.h"
 #include "profile/frame_cells.h"
+#include "profile/rare_rows.h"
 #include "profile/row_order.h"
 
 /* A stack of the frames that are shown, with all that a walk up it needs. */
@@ -31,10 +33,7 @@ struct entry_bundle {
     struct weight weight;
 };
 
-struct event_column {
-    struct histogram *histogram;
-    size_t position;
-};
+enum { TASK_RARE_ROWS, TASK_COMMON_ROWS, TASK_COUNT };
 
 struct builder {
     struct histograms *result;
@@ -51,6 +50,7 @@ struct builder {
     ARRAY(const struct path *) levels; /* of the bundle being counted, in the order of its chain */
     struct path no_path;               /* above every outermost frame */
     struct arena bundles_arena;
+    atomic_int next_task;
 };
 
 static const struct profile_frame *own_frame(const struct profile_entry *entry)
@@ -144,9 +144,8 @@ static struct row *row_of(struct builder *builder, const struct entry_bundle *bu
     struct row *row = *first;
     if (row && row->context == bundle->key.context && row->histogram == histogram)
         return row;
-    const void *key[] = {histogram, bundle->key.context, place};
-    row = intern_at(first, &builder->known_rows, key,
-                    sizeof *row + histogram->events.count * sizeof row->weights[0]);
+    struct row key = {0, histogram, bundle->key.context, place};
+    row = intern_at(first, &builder->known_rows, &key, row_size(histogram));
     if (!row->entry) {
         row->entry = bundle->entry;
         row->frame = frame;
@@ -204,19 +203,27 @@ static void count_in_row(const struct builder *builder, struct row *row,
     }
 }
 
+static bool has_rare_rows(const struct builder *builder, const struct profile_frame *frame)
+{
+    return builder->cells.has_symbol_key && frame->is_rare;
+}
+
 /* As in perf, the sample's own row gets the whole chain, and each other row the rest from there. */
 static void count_bundle(struct builder *builder, const struct entry_bundle *bundle, size_t number)
 {
     size_t position = builder->columns[bundle->key.event->index].position;
     struct contribution part = {
         number, position, bundle->weight.period, {walk_bundle(builder, bundle, position)}};
-    struct row *own = row_of(builder, bundle, bundle->key.place, own_frame(bundle->entry));
-    weight_add(&own->weights[position].self, bundle->weight);
-    count_in_row(builder, own, &part);
+    if (!has_rare_rows(builder, own_frame(bundle->entry))) {
+        struct row *own = row_of(builder, bundle, bundle->key.place, own_frame(bundle->entry));
+        weight_add(&own->weights[position].self, bundle->weight);
+        count_in_row(builder, own, &part);
+    }
     for (; builder->options->children && part.chain.start < builder->levels.count;
          part.chain.start++) {
         const struct path *path = builder->levels.items[part.chain.start];
-        count_in_row(builder, row_of(builder, bundle, path->place, path->frame), &part);
+        if (!has_rare_rows(builder, path->frame))
+            count_in_row(builder, row_of(builder, bundle, path->place, path->frame), &part);
     }
 }
 
@@ -279,7 +286,32 @@ static void builder_free(struct builder *builder)
     arena_free(&builder->bundles_arena);
 }
 
-static void make_rows(struct histograms *result, const struct profile *profile)
+static void count_common_rows(struct builder *builder)
+{
+    array_each (bundle, &builder->bundles) {
+        prefetch_bundles(builder, bundle);
+        count_bundle(builder, *bundle, (size_t)(bundle - builder->bundles.items) + 1);
+    }
+    array_each (table, &builder->result->tables)
+        histogram_sort(*table);
+}
+
+/* The two kinds of rows share only cells, which all exist by now. */
+static bool fill_tables(void *context, size_t member, struct error *error)
+{
+    (void)member;
+    (void)error;
+    struct builder *builder = context;
+    for (int task; (task = builder->next_task++) < TASK_COUNT;) {
+        if (task == TASK_RARE_ROWS)
+            rare_rows_count(&builder->cells, builder->columns);
+        else
+            count_common_rows(builder);
+    }
+    return true;
+}
+
+static bool make_rows(struct histograms *result, const struct profile *profile, struct error *error)
 {
     AUTO(builder_free)
     struct builder builder = {
@@ -298,10 +330,11 @@ static void make_rows(struct histograms *result, const struct profile *profile)
         prefetch_entries(&builder, entry);
         bundle_entry(&builder, entry);
     }
-    array_each (bundle, &builder.bundles) {
-        prefetch_bundles(&builder, bundle);
-        count_bundle(&builder, *bundle, (size_t)(bundle - builder.bundles.items) + 1);
-    }
+    bool any_rare = spool_size(&profile->rare_parts) && builder.cells.has_symbol_key &&
+                    !result->options.hide_unresolved;
+    builder.next_task = any_rare ? TASK_RARE_ROWS : TASK_COMMON_ROWS;
+    size_t threads = any_rare && profile->sessions.items[0]->options.jobs > 1 ? 2 : 1;
+    return team_run(&(struct team){fill_tables, .context = &builder}, threads, error);
 }
 
 struct histograms *histograms_create(const struct profile *profile,
@@ -310,9 +343,9 @@ struct histograms *histograms_create(const struct profile *profile,
     struct histograms *result = NEW(struct histograms);
     result->options = *options;
     result->cells = (struct cell_maker){profile, options->full_source_path};
-    make_rows(result, profile);
-    array_each (table, &result->tables)
-        histogram_sort(*table);
+    struct error error;
+    if (!make_rows(result, profile, &error))
+        memory_fail(error.message);
     return result;
 }
 
@@ -323,6 +356,9 @@ void histograms_destroy(struct histograms *histograms)
     array_each (table, &histograms->tables) {
         array_free(&(*table)->rows);
         array_free(&(*table)->unsorted_rows);
+        sorter_free(&(*table)->rare_parts);
+        sorter_free(&(*table)->rare_rows);
+        array_free(&(*table)->rare_examples);
         array_free(&(*table)->events);
     }
     array_free(&histograms->tables);

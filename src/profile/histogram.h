@@ -1,6 +1,7 @@
 /* A profile as tables of sorted rows, each with the call chains that pass through it. */
 #pragma once
 
+#include "base/sorter.h"
 #include "profile/sort_key.h"
 
 /* What makes two frames one node of a call graph. */
@@ -61,6 +62,7 @@ struct row_weight {
 };
 
 struct row {
+    uint64_t rare_address; /* the number of its symbol's cell, if `frame` is rare; else 0 */
     const struct histogram *histogram;
     /* Each has a cell for every key: `place` for those that are `of_frame`, `context` for the rest.
      */
@@ -81,8 +83,10 @@ typedef ARRAY(struct row *) row_list;
 struct histogram {
     const struct histogram_options *options;
     ARRAY(const struct profile_event *) events;
-    row_list rows;          /* the heaviest first */
+    row_list rows;          /* the heaviest first; without those of rare addresses */
     row_list unsorted_rows; /* as they lie in memory, which is by `index` */
+    struct sorter rare_parts, rare_rows;
+    row_list rare_examples; /* of those that differ only by address, the one with the highest */
 };
 
 struct histograms {
@@ -100,9 +104,24 @@ void histograms_destroy(struct histograms *histograms);
 /* The period that is 100% in a column. */
 uint64_t histogram_whole(const struct histogram *histogram, size_t event);
 
-static inline const struct cell *row_cell(const struct row *row, size_t key)
+static inline size_t row_size(const struct histogram *histogram)
 {
-    return &(row->histogram->options->order.keys[key]->of_frame ? row->place : row->context)[key];
+    return sizeof(struct row) + histogram->events.count * sizeof(struct row_weight);
+}
+
+static inline struct cell row_cell(const struct row *row, size_t key)
+{
+    struct cell cell =
+        (row->histogram->options->order.keys[key]->of_frame ? row->place : row->context)[key];
+    if (cell.function)
+        cell.number += row->rare_address;
+    return cell;
+}
+
+static inline void row_add_cell(struct text *text, const struct row *row, size_t key)
+{
+    struct cell cell = row_cell(row, key);
+    row->histogram->options->order.keys[key]->format(&cell, text);
 }
 
 /* For a loop over the rows. */

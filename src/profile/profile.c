@@ -3,6 +3,7 @@
 #include "profile/profile.h"
 
 #include "profile/combine.h"
+#include "profile/overflow.h"
 
 /* The adding of one session. */
 struct merge {
@@ -13,6 +14,7 @@ struct merge {
     struct frame_classes stack_classes;
     struct lock lock;
     ARRAY(struct counter *) counters;
+    struct overflow overflow;
     count_list counts;
     ARRAY(struct profile_event *) events; /* by the index of the recording's event */
     struct table threads;                 /* by the `thread` of a count */
@@ -37,6 +39,8 @@ void profile_free(struct profile *profile)
     array_free(&profile->frames);
     array_free(&profile->stacks);
     array_free(&profile->entries);
+    spool_free(&profile->rare_parts);
+    array_free(&profile->numbered_entries);
     table_free(&profile->thread_table);
     table_free(&profile->function_table);
     arena_free(&profile->arena);
@@ -137,49 +141,50 @@ static const struct profile_thread *merge_thread(struct merge *merge, const void
 static bool is_same_expansion(const void *value, const void *wanted)
 {
     const struct profile_frame *a = ((const struct expansion *)value)->frames, *b = wanted;
-    return a->real == b->real && a->address == b->address && a->with_inlined == b->with_inlined;
+    return a->real == b->real && a->address == b->address && a->with_inlined == b->with_inlined &&
+           a->is_rare == b->is_rare;
 }
 
-static struct expansion *expand_frame(struct merge *merge, const struct frame *frame,
-                                      uint64_t address, bool with_inlined)
+static struct expansion *expand_frame(struct merge *merge, const struct profile_frame *real)
 {
     struct profile *profile = merge->profile;
     const struct frame_source *source =
-        with_inlined ? frame_source(merge->session->resolver, frame) : NULL;
+        real->with_inlined ? frame_source(merge->session->resolver, real->real) : NULL;
     size_t count = source ? source->count : 1;
     struct expansion *expansion =
         arena_new(&profile->arena, 1, sizeof *expansion + count * sizeof expansion->frames[0]);
     expansion->count = count;
     for (uint32_t level = 0; level < count; level++) {
-        const struct frame *shown = level ? source->lines[count - 1 - level].frame : frame;
-        expansion->frames[level] = (struct profile_frame){
-            .index = (uint32_t)profile->frames.count,
-            .frame = shown,
-            .function = merge_function(merge, shown),
-            .session = merge->session,
-            .real = frame,
-            .inline_level = level,
-            .with_inlined = with_inlined,
-            .address = address,
-        };
-        array_push(&profile->frames, &expansion->frames[level]);
+        struct profile_frame *frame = &expansion->frames[level];
+        *frame = *real;
+        frame->index = (uint32_t)profile->frames.count;
+        frame->frame = level ? source->lines[count - 1 - level].frame : real->real;
+        frame->function = merge_function(merge, frame->frame);
+        frame->inline_level = level;
+        array_push(&profile->frames, frame);
     }
     return expansion;
 }
 
-static const struct expansion *merge_frame(struct merge *merge, const struct frame *frame,
+static const struct expansion *merge_frame(struct merge *merge, const struct frame_class *class,
                                            uint64_t address, bool with_inlined)
 {
-    struct expansion **first = array_at(&merge->frames, frame->id);
+    struct profile_frame wanted = {
+        .session = merge->session,
+        .real = lowest_frame(class),
+        .with_inlined = with_inlined,
+        .is_rare = overflow_made(&merge->overflow, class),
+        .address = address,
+    };
+    struct expansion **first = array_at(&merge->frames, wanted.real->id);
     if (!*first)
-        return *first = expand_frame(merge, frame, address, with_inlined);
-    struct profile_frame wanted = {.real = frame, .with_inlined = with_inlined, .address = address};
+        return *first = expand_frame(merge, &wanted);
     if (is_same_expansion(*first, &wanted))
         return *first;
-    uint64_t hash = hash_mix((uintptr_t)frame, address);
+    uint64_t hash = hash_mix((uintptr_t)wanted.real, address);
     struct expansion *expansion = table_find(&merge->more_frames, hash, is_same_expansion, &wanted);
     if (!expansion) {
-        expansion = expand_frame(merge, frame, address, with_inlined);
+        expansion = expand_frame(merge, &wanted);
         table_add(&merge->more_frames, hash, expansion);
     }
     return expansion;
@@ -211,7 +216,7 @@ static const struct profile_stack *merge_stack(struct merge *merge, struct count
     while (merge->pending.count) {
         stack = merge->pending.items[--merge->pending.count];
         merged = merge_call(merge, merged,
-                            merge_frame(merge, lowest_frame(stack->call.class), stack->call.address,
+                            merge_frame(merge, stack->call.class, stack->call.address,
                                         !merge->options->replay.no_inline));
         stack->merged = merged;
     }
@@ -221,7 +226,7 @@ static const struct profile_stack *merge_stack(struct merge *merge, struct count
 static const struct profile_branch *merge_branch(struct merge *merge, const struct count_key *key)
 {
     struct profile_branch branch = {
-        .target = merge_frame(merge, lowest_frame(key->target), 0, false)->frames,
+        .target = merge_frame(merge, key->target, 0, false)->frames,
         .cycles = key->cycles,
         .mispredicted = key->flags & COUNT_MISPREDICTED,
         .predicted = key->flags & COUNT_PREDICTED,
@@ -253,11 +258,14 @@ static void merge_count(struct merge *merge, const struct count *count)
     };
     entry.stack = merge_stack(merge, key->stack);
     if (entry.stack && entry.stack->frame->real == lowest_frame(key->class) &&
-        !entry.stack->frame->address)
+        entry.stack->frame->address == key->address &&
+        entry.stack->frame->is_rare == overflow_made(&merge->overflow, key->class))
         entry.frame = entry.stack->frame - entry.stack->frame->inline_level;
     else
-        entry.frame = merge_frame(merge, lowest_frame(key->class), 0, false)->frames;
+        entry.frame = merge_frame(merge, key->class, key->address, false)->frames;
     entry.branch = key->target ? merge_branch(merge, key) : NULL;
+    if (spool_size(&merge->profile->rare_parts))
+        *array_at(&merge->profile->numbered_entries, count->number) = merge->profile->entries.count;
     array_push(&merge->profile->entries, entry);
 }
 
@@ -321,15 +329,33 @@ static void *start_worker(void *context, struct lookup *lookup)
 {
     struct merge *merge = context;
     LOCKED(&merge->lock);
-    array_push(&merge->counters, counter_create(merge->options, lookup, &merge->sample_classes,
-                                                &merge->stack_classes));
-    return merge->counters.items[merge->counters.count - 1];
+    struct counter *counter =
+        counter_create(merge->options, lookup, &merge->sample_classes, &merge->stack_classes);
+    counter->overflow = &merge->overflow;
+    counter->of_rare = classifier_of(&merge->overflow.rare);
+    array_push(&merge->counters, counter);
+    return counter;
 }
 
 static void count_samples(void *worker, const struct sample_group *group, struct text *out)
 {
     (void)out;
-    counter_add(worker, group);
+    struct counter *counter = worker;
+    counter_add(counter, group);
+    if (overflow_is_due(counter))
+        overflow_take(counter);
+}
+
+static void gather_counts(struct merge *merge)
+{
+    struct counter *first = merge->counters.items[0];
+    if (spool_size(&merge->overflow.counts)) {
+        array_each (counter, &merge->counters)
+            overflow_take(*counter);
+        overflow_recount(first, &merge->profile->rare_parts);
+    }
+    counters_combine(merge->counters.items, merge->counters.count);
+    merge->counts = first->counts;
 }
 
 static void merge_free(struct merge *merge)
@@ -337,6 +363,7 @@ static void merge_free(struct merge *merge)
     array_each (counter, &merge->counters)
         counter_destroy(*counter);
     array_free(&merge->counters);
+    overflow_free(&merge->overflow);
     frame_classes_free(&merge->sample_classes);
     frame_classes_free(&merge->stack_classes);
     array_free(&merge->events);
@@ -358,6 +385,7 @@ bool profile_add(struct profile *profile, struct session *session,
         .sample_classes = {options->sample_detail},
         .stack_classes = {options->stack_detail,
                           options->replay.no_inline ? NULL : session->resolver},
+        .overflow = {session->options.jobs, {DETAIL_NAME}},
     };
     struct consumer consumer = {&merge, start_worker, .samples = count_samples};
     /* Inline frames are added once for each distinct frame, not for each sample. */
@@ -365,13 +393,12 @@ bool profile_add(struct profile *profile, struct session *session,
     real_frames.inlines_later = !real_frames.no_inline;
     real_frames.no_inline = true;
     real_frames.brief_views = options->by_comm;
-    real_frames.strays_alike = options->stack_detail == DETAIL_NAME;
+    real_frames.strays_alike = options->stack_detail == DETAIL_NAME || options->running_addresses;
     if (!replay(session, &real_frames, &consumer, tally, error))
         return false;
 
     array_push(&profile->sessions, session);
-    counters_combine(merge.counters.items, merge.counters.count);
-    merge.counts = merge.counters.items[0]->counts;
+    gather_counts(&merge);
     merge_events(&merge);
     array_reserve(&profile->entries, profile->entries.count + merge.counts.count);
     array_each (count, &merge.counts) {

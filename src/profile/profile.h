@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "base/spool.h"
 #include "replay/replay.h"
 
 struct weight {
@@ -67,8 +68,15 @@ struct profile_frame {
     const struct frame *real; /* `frame`, or the one that it is inlined in */
     uint32_t inline_level;    /* 0 for a real frame; 1 for one inlined directly in it, and so on */
     bool with_inlined;        /* if code is inlined at its address, that has frames of its own */
+    bool is_rare;             /* it stands for the rare addresses of its object */
     uint64_t address;         /* with `running_addresses`, of an unnamed frame: as it ran; else 0 */
 };
+
+/* What is shown of a frame without a name. */
+static inline uint64_t shown_address(const struct frame *frame, uint64_t running_address)
+{
+    return running_address ? running_address : frame->file_offset;
+}
 
 /* A call stack, as its innermost frame and the stack of its caller, which has a lower index. */
 struct profile_stack {
@@ -96,8 +104,19 @@ struct profile_entry {
     const struct profile_branch *branch; /* NULL unless `branches`; `frame` is the source */
     struct stack_end end;                /* REASON_NONE if the sample had no stack */
     struct weight weight;
-    struct view view; /* of the earliest of these samples; empty if `by_comm` */
-    int32_t cpu;      /* -1 unless `by_cpu` */
+    struct view
+        view;    /* of the earliest of these samples; empty if `by_comm` or `running_addresses` */
+    int32_t cpu; /* -1 unless `by_cpu` */
+};
+
+/*
+ * A part of an entry that has rare frames. Their shown addresses follow it: the innermost frame's
+ * first, and last that of the entry's own frame.
+ */
+struct rare_part {
+    uint32_t entry_number; /* an index of `numbered_entries` */
+    uint32_t address_count;
+    struct weight weight;
 };
 
 /* What tells frames apart. Of those that it does not, the one with the lowest address is kept. */
@@ -116,7 +135,12 @@ struct profile_options {
     bool by_cpu;
     bool only_recorded_stacks; /* a sample without a stack is not given one */
     bool running_addresses;    /* keep apart unnamed frames that ran at different addresses */
-    bool branches;             /* count each entry of a branch stack once, instead of the sample */
+    /*
+     * Needs `running_addresses`, DETAIL_FUNCTION and a single recording. If unnamed addresses keep
+     * coming, those with less than this percentage of each event may count as rare.
+     */
+    double rare_below;
+    bool branches; /* count each entry of a branch stack once, instead of the sample */
 };
 
 /* Zeroed memory is an empty profile. */
@@ -128,6 +152,8 @@ struct profile {
     ARRAY(struct profile_frame *) frames;
     ARRAY(struct profile_stack *) stacks;
     ARRAY(struct profile_entry) entries;
+    struct spool rare_parts;        /* in no fixed order */
+    ARRAY(size_t) numbered_entries; /* indices of `entries` */
 
     struct arena arena;
     struct table thread_table;

@@ -1,138 +1,57 @@
-/* Sorts by one number at a time, the weakest first; names take part by their ranks. */
 #include "profile/row_order.h"
 
 #include "base/sort.h"
 
-struct sorting {
-    const row_list *rows; /* by index */
-    struct keyed *order;
-    uint64_t *values; /* of the next criterion, by row */
-};
-
-static void sort_by_values(struct sorting *sorting)
+static int compare_weights(const struct row *a, const struct row *b)
 {
-    size_t count = sorting->rows->count;
-    for (size_t i = 0; i < count; i++)
-        sorting->order[i].key = sorting->values[sorting->order[i].index];
-    sort_by_key(sorting->order, count);
-}
-
-/* Stands for the cells of a column that differ only in their numbers. */
-struct label {
-    const struct cell *cell;
-    size_t index;
-};
-
-typedef ARRAY(struct label *) label_list;
-
-static int compare_labels(const void *a, const void *b)
-{
-    return cell_compare_names((*(struct label *const *)a)->cell, (*(struct label *const *)b)->cell);
-}
-
-/* Turns values that are indices of labels into ranks. */
-static void rank_values(struct sorting *sorting, label_list *labels)
-{
-    AUTO_FREE uint64_t *ranks = memory_new(labels->count, sizeof *ranks);
-    array_sort(labels, compare_labels);
-    uint64_t rank = 0;
-    array_each (label, labels) {
-        rank += label > labels->items && compare_labels(label - 1, label);
-        ranks[(*label)->index] = rank;
-    }
-    for (size_t i = 0; i < sorting->rows->count; i++)
-        sorting->values[i] = ranks[sorting->values[i]];
-}
-
-static void sort_by_names(struct sorting *sorting, size_t key)
-{
-    struct arena arena = {0};
-    struct table known = {0};
-    label_list labels = {0};
-    array_each (row, sorting->rows) {
-        prefetch_rows(sorting->rows, row);
-        const struct cell *cell = row_cell(*row, key);
-        uintptr_t identity = cell->function ? (uintptr_t)cell->function : (uintptr_t)cell->name;
-        struct label *label = table_get(&known, identity);
-        if (!label) {
-            label = ARENA_NEW(&arena, struct label);
-            *label = (struct label){.cell = cell, .index = labels.count};
-            table_add(&known, identity, label);
-            array_push(&labels, label);
-        }
-        sorting->values[(*row)->index] = label->index;
-    }
-    rank_values(sorting, &labels);
-    sort_by_values(sorting);
-    array_free(&labels);
-    table_free(&known);
-    arena_free(&arena);
-}
-
-static void sort_by_numbers(struct sorting *sorting, size_t key)
-{
-    array_each (row, sorting->rows) {
-        prefetch_rows(sorting->rows, row);
-        sorting->values[(*row)->index] = row_cell(*row, key)->number;
-    }
-    sort_by_values(sorting);
+    const struct histogram *histogram = a->histogram;
+    for (size_t i = 0; i < histogram->events.count; i++)
+        if (row_period(a, i) != row_period(b, i))
+            return ORDER(row_period(b, i), row_period(a, i));
+    if (!histogram->options->children)
+        return 0;
+    int depth = ORDER(a->longest_chain, b->longest_chain);
+    if (depth)
+        return histogram->options->callee_first ? depth : -depth;
+    for (size_t i = 0; i < histogram->events.count; i++)
+        if (a->weights[i].self.period != b->weights[i].self.period)
+            return ORDER(b->weights[i].self.period, a->weights[i].self.period);
+    return 0;
 }
 
 /* Functions go by their names first, and tasks by their numbers. */
-static void sort_by_cells(struct sorting *sorting, size_t key)
+static int compare_cells(struct cell a, struct cell b)
 {
-    bool is_function = row_cell(sorting->rows->items[0], key)->function;
-    if (is_function)
-        sort_by_numbers(sorting, key);
-    sort_by_names(sorting, key);
-    if (!is_function)
-        sort_by_numbers(sorting, key);
+    int by_number = ORDER(a.number, b.number);
+    if (by_number && !a.function)
+        return by_number;
+    int by_name = cell_compare_names(&a, &b);
+    return by_name ? by_name : by_number;
 }
 
-static void sort_descending(struct sorting *sorting,
-                            uint64_t (*measure)(const struct row *row, size_t event),
-                            size_t event_count)
+int row_compare(const struct row *a, const struct row *b)
 {
-    for (size_t event = event_count; event--;) {
-        array_each (row, sorting->rows) {
-            prefetch((*array_ahead(sorting->rows, row, 32))->weights);
-            sorting->values[(*row)->index] = ~measure(*row, event);
-        }
-        sort_by_values(sorting);
-    }
+    int order = compare_weights(a, b);
+    if (order)
+        return order;
+    if (a->context == b->context && a->place == b->place)
+        return ORDER(a->rare_address, b->rare_address);
+    size_t key_count = a->histogram->options->order.count;
+    for (size_t key = 0; !order && key < key_count; key++)
+        order = compare_cells(row_cell(a, key), row_cell(b, key));
+    for (size_t key = 0; !order && key < key_count; key++)
+        order = ORDER(row_cell(a, key).mark, row_cell(b, key).mark);
+    return order ? order : ORDER(a->index, b->index);
 }
 
-static uint64_t own_period(const struct row *row, size_t event)
+static int compare_listed_rows(const void *a, const void *b)
 {
-    return row->weights[event].self.period;
-}
-
-static uint64_t nearness_to_root(const struct row *row, size_t event)
-{
-    (void)event;
-    return row->histogram->options->callee_first ? ~row->longest_chain : row->longest_chain;
+    return row_compare(*(struct row *const *)a, *(struct row *const *)b);
 }
 
 void histogram_sort(struct histogram *histogram)
 {
-    size_t count = histogram->unsorted_rows.count;
-    if (!count)
-        return;
-    AUTO_FREE struct keyed *order = memory_new(count, sizeof *order);
-    AUTO_FREE uint64_t *values = memory_new(count, sizeof *values);
-    struct sorting sorting = {&histogram->unsorted_rows, order, values};
-    for (size_t i = 0; i < count; i++)
-        order[i].index = i;
-
-    for (size_t key = histogram->options->order.count; key--;)
-        sort_by_cells(&sorting, key);
-    if (histogram->options->children) {
-        sort_descending(&sorting, own_period, histogram->events.count);
-        sort_descending(&sorting, nearness_to_root, 1);
-    }
-    sort_descending(&sorting, row_period, histogram->events.count);
-
-    array_reserve(&histogram->rows, count);
-    for (size_t i = 0; i < count; i++)
-        array_push(&histogram->rows, histogram->unsorted_rows.items[order[i].index]);
+    array_each (row, &histogram->unsorted_rows)
+        array_push(&histogram->rows, *row);
+    array_sort(&histogram->rows, compare_listed_rows);
 }

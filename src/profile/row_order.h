@@ -3,5 +3,7 @@
 
 #include "profile/histogram.h"
 
-/* Fills `rows`: the heaviest first; then callers before their callees; then by the keys. */
+/* The heaviest first; then callers before their callees; then by the keys. */
+int row_compare(const struct row *a, const struct row *b);
+/* Fills `rows`. */
 void histogram_sort(struct histogram *histogram);

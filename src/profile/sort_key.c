@@ -116,7 +116,7 @@ struct cell symbol_cell(struct cell_maker *maker, const struct cell_subject *sub
     struct cell cell = {place->function->name, place->function, 0, (uint64_t)privilege_mark(frame)};
     /* Overloads and static functions share a name, and only one recording can tell them apart. */
     if (!frame->function)
-        cell.number = place->address ? place->address : frame->file_offset;
+        cell.number = place->is_rare ? 0 : shown_address(frame, place->address);
     else if (maker->profile->sessions.count == 1)
         cell.number = frame->function->start;
     return cell;

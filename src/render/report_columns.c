@@ -13,26 +13,25 @@ static void add_number(struct columns *columns, const struct histogram *histogra
 }
 
 /* A function's name, and any address but zero, have one width. */
-static bool has_width_of(const struct cell *cell, const struct cell *known)
+static bool has_width_of(struct cell cell, struct cell known)
 {
-    return known && known->name == cell->name && known->function == cell->function &&
-           (known->function ? known->number != 0 : known->number == cell->number);
+    return known.name == cell.name && known.function == cell.function &&
+           (known.function ? known.number != 0 : known.number == cell.number);
 }
 
-static void widen_keys(struct columns *columns, const struct histogram *histogram)
+static void widen_keys(struct columns *columns, const row_list *rows)
 {
     AUTO_TEXT struct text text = {0};
-    const struct cell *last[SORT_KEY_LIMIT] = {0};
-    array_each (row, &histogram->unsorted_rows) {
-        prefetch_rows(&histogram->unsorted_rows, row);
+    array_each (row, rows) {
+        prefetch_rows(rows, row);
         for (struct column *column = columns->items; column < columns->items + columns->count;
              column++) {
             if (column->kind != COLUMN_KEY ||
-                has_width_of(row_cell(*row, column->key), last[column->key]))
+                (row > rows->items &&
+                 has_width_of(row_cell(*row, column->key), row_cell(row[-1], column->key))))
                 continue;
-            last[column->key] = row_cell(*row, column->key);
             text.size = 0;
-            column_add_value(&text, column, *row, 0, false);
+            row_add_cell(&text, *row, column->key);
             column->width = MAX(column->width, text.size);
         }
     }
@@ -55,7 +54,8 @@ struct columns report_columns(const struct histogram *histogram, const struct re
         const char *header = options->order.keys[key]->header;
         columns.items[columns.count++] = (struct column){COLUMN_KEY, header, key, strlen(header)};
     }
-    widen_keys(&columns, histogram);
+    widen_keys(&columns, &histogram->unsorted_rows);
+    widen_keys(&columns, &histogram->rare_examples);
     return columns;
 }
 
@@ -87,7 +87,7 @@ void column_add_value(struct text *text, const struct column *column, const stru
 {
     const struct weight *self = &row->weights[event].self;
     if (column->kind == COLUMN_KEY) {
-        row->histogram->options->order.keys[column->key]->format(row_cell(row, column->key), text);
+        row_add_cell(text, row, column->key);
         return;
     }
     text_add_char(text, ' ');

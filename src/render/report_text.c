@@ -1,5 +1,7 @@
 #include "render/report_text.h"
 
+#include "profile/rare_rows.h"
+
 #include <inttypes.h>
 
 static const char *separator_of(const struct report_style *style)
@@ -84,7 +86,7 @@ static void add_row(struct text *text, const struct row *row, const struct colum
 }
 
 struct table_printer {
-    const struct histogram *histogram;
+    const row_list *rows;
     const struct report_style *style;
     struct columns columns;
     struct call_graph *graphs; /* working space for each thread */
@@ -93,18 +95,18 @@ struct table_printer {
 static void add_row_and_graph(void *context, size_t thread, size_t index, struct text *text)
 {
     const struct table_printer *printer = context;
-    struct row *const *row = &printer->histogram->rows.items[index];
-    prefetch_rows(&printer->histogram->rows, row);
+    struct row *const *row = &printer->rows->items[index];
+    prefetch_rows(printer->rows, row);
     add_row(text, *row, &printer->columns, printer->style);
     graph_add_text(text, &printer->graphs[thread], *row, &printer->style->graph);
 }
 
-static size_t count_shown_rows(const struct histogram *histogram, const struct report_style *style)
+static size_t count_shown_rows(const row_list *rows, const struct report_style *style)
 {
     size_t low = 0;
-    for (size_t high = histogram->rows.count; low < high;) {
+    for (size_t high = rows->count; low < high;) {
         size_t middle = low + (high - low) / 2;
-        if (row_is_shown(histogram->rows.items[middle], style))
+        if (row_is_shown(rows->items[middle], style))
             low = middle + 1;
         else
             high = middle;
@@ -112,15 +114,21 @@ static size_t count_shown_rows(const struct histogram *histogram, const struct r
     return low;
 }
 
-bool report_write_table(struct sink *sink, const struct histogram *histogram,
+bool report_write_table(struct sink *sink, struct histogram *histogram,
                         const struct report_style *style, struct error *error)
 {
     AUTO_FREE struct call_graph *graphs = memory_new(sink_threads(sink), sizeof *graphs);
-    struct table_printer printer = {histogram, style, report_columns(histogram, style), graphs};
+    AUTO(row_batch_free) struct row_batch batch = {histogram};
+    struct table_printer printer = {&batch.rows, style, report_columns(histogram, style), graphs};
     if (!style->quiet)
         add_heading(&sink->text, histogram, &printer.columns, style);
-    struct sink_items rows = {count_shown_rows(histogram, style), add_row_and_graph, &printer};
-    bool written = sink_add_items(sink, rows, error);
+    bool written = true;
+    for (bool all_shown = true; written && all_shown && row_batch_next(&batch);) {
+        struct sink_items rows = {count_shown_rows(&batch.rows, style), add_row_and_graph,
+                                  &printer};
+        written = sink_add_items(sink, rows, error);
+        all_shown = rows.count == batch.rows.count;
+    }
     for (size_t i = 0; i < sink_threads(sink); i++)
         call_graph_free(&graphs[i]);
     text_add(&sink->text, "\n\n");

@@ -4,5 +4,5 @@
 #include "render/report_columns.h"
 #include "render/sink.h"
 
-bool report_write_table(struct sink *sink, const struct histogram *histogram,
+bool report_write_table(struct sink *sink, struct histogram *histogram,
                         const struct report_style *style, struct error *error);

@@ -75,7 +75,7 @@ const struct frame *lookup_missed(struct lookup *lookup, const struct view *view
     struct place place = resolver_place(lookup->resolver, view, mode, address - back);
     place.address += back;
     place.file_offset += back;
-    if (lookup->strays_alike && place.object->kind == OBJECT_NONE && !place.object->in_kernel)
+    if (lookup->strays_alike && object_is_of_strays(place.object))
         place.address = place.file_offset = 0;
     key.frame = resolver_frame(lookup->resolver, &place, is_return);
 

@@ -84,6 +84,12 @@ static inline struct naming object_name(struct object *object, uint64_t address)
     return object->ops->name(object, address);
 }
 
+/* Strays are user addresses in no mapping. */
+static inline bool object_is_of_strays(const struct object *object)
+{
+    return object->kind == OBJECT_NONE && !object->in_kernel;
+}
+
 /* Copies as many of the bytes at `address` as are known, as they were at `time`. */
 size_t object_read(struct object *object, uint64_t address, uint64_t time, uint8_t *bytes,
                    size_t size, struct code_origin *origin);

@@ -2,13 +2,16 @@
 #include "base/lines.h"
 #include "base/lock.h"
 #include "base/sort.h"
+#include "base/sorter.h"
 #include "base/table.h"
 #include "base/text.h"
 #include "render/script/address.h"
 #include "unit/unit.h"
 
 #include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
+#include <sys/resource.h>
 
 static void reader_fails_for_good_past_the_end(void **state)
 {
@@ -137,7 +140,8 @@ static bool exhaust_under_lock(void *lock, struct error *error)
     (void)error;
     LOCKED(lock);
     struct arena arena = {0};
-    return arena_new(&arena, SIZE_MAX, 2);
+    *(char *)arena_new(&arena, SIZE_MAX, 2) = 1;
+    return true;
 }
 
 static void running_out_of_memory_is_an_error_that_frees_locks(void **state)
@@ -177,6 +181,41 @@ static void sorting_by_key_is_stable_and_agrees_with_qsort(void **state)
     }
 }
 
+static void check_sorter(size_t count)
+{
+    AUTO(sorter_free) struct sorter sorter = {sizeof(struct keyed), compare_keyed};
+    AUTO_FREE struct keyed *expected = memory_new(count, sizeof *expected);
+    uint64_t seed = 1;
+    for (size_t i = 0; i < count; i++) {
+        expected[i] = (struct keyed){next_random(&seed) % 1000, i};
+        sorter_add(&sorter, &expected[i]);
+    }
+    sort_by_key(expected, count);
+    for (size_t i = 0; i < count; i++, sorter_drop(&sorter))
+        assert_int_equal(compare_keyed(sorter_first(&sorter), &expected[i]), 0);
+    assert_null(sorter_first(&sorter));
+}
+
+static void sorter_sorts_with_all_some_or_no_room_on_disk(void **state)
+{
+    (void)state;
+    enum { MANY = 300000 };
+    check_sorter(0);
+    check_sorter(1);
+    check_sorter(MANY);
+
+    struct rlimit usual;
+    assert_int_equal(getrlimit(RLIMIT_FSIZE, &usual), 0);
+    signal(SIGXFSZ, SIG_IGN);
+    assert_int_equal(setrlimit(RLIMIT_FSIZE, &(struct rlimit){2500000, usual.rlim_max}), 0);
+    check_sorter(MANY);
+    assert_int_equal(setrlimit(RLIMIT_FSIZE, &usual), 0);
+
+    setenv("TMPDIR", "absent", true);
+    check_sorter(MANY);
+    unsetenv("TMPDIR");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -184,6 +223,7 @@ int main(void)
         cmocka_unit_test(leb128_gives_the_dwarf_standards_examples),
         cmocka_unit_test(table_agrees_with_an_array),
         cmocka_unit_test(sorting_by_key_is_stable_and_agrees_with_qsort),
+        cmocka_unit_test(sorter_sorts_with_all_some_or_no_room_on_disk),
         cmocka_unit_test(numbers_print_as_printf_prints_them),
         cmocka_unit_test(control_characters_and_bad_utf8_are_escaped),
         cmocka_unit_test(shell_words_are_quoted),

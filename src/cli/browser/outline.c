@@ -53,7 +53,7 @@ static bool holds_text(const struct row *row, const char *wanted, struct text *s
         if (symbol >= 0 && key != (size_t)symbol)
             continue;
         scratch->size = 0;
-        order->keys[key]->format(row_cell(row, key), scratch);
+        row_add_cell(scratch, row, key);
         if (strcasestr(text_string(scratch), wanted))
             return true;
     }

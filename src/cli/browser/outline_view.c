@@ -39,8 +39,8 @@ static void draw_sign(struct pen *pen, const struct outline *outline,
 
 static enum ink ink_of_key(const struct row *row, const struct column *column)
 {
-    const struct cell *cell = row_cell(row, column->key);
-    if (!cell->function)
+    struct cell cell = row_cell(row, column->key);
+    if (!cell.function)
         return INK_PLAIN;
     bool of_frame = row->histogram->options->order.keys[column->key]->of_frame;
     return ink_of_frame((of_frame ? row->frame : row->entry->frame)->frame);

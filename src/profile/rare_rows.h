@@ -1,0 +1,25 @@
+/* The rows of rare addresses, which may be too many for memory. They have no chains. */
+#pragma once
+
+#include "profile/frame_cells.h"
+
+/* Where an event is counted. */
+struct event_column {
+    struct histogram *histogram;
+    size_t position;
+};
+
+/* Gives each table its rare rows. `columns` is by the index of the event. */
+void rare_rows_count(struct frame_cells *cells, const struct event_column *columns);
+
+/* A table's rows, rare or not, in order. Start with the first member set. */
+struct row_batch {
+    struct histogram *histogram;
+    row_list rows;
+    size_t common_rows_taken;
+    struct arena arena;
+};
+
+/* Replaces the batch by the next; false at the end. Rare rows can be read only once. */
+bool row_batch_next(struct row_batch *batch);
+void row_batch_free(struct row_batch *batch);

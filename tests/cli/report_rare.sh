@@ -1,0 +1,53 @@
+# shellcheck shell=bash
+# Reports with more unnamed addresses than are kept in memory.
+
+# chains COUNT: lines of a command, a period, and the addresses of a chain in no mapping. Most occur
+# a few times, far apart, and some twice in one chain. 7777 is rare at first, and common in the end.
+chains() {
+    awk -v count="$1" 'BEGIN {
+        for (i = 0; i < count; i++) {
+            leaf = i % 3 ? 4096 + i % 2 : 1000000 + i % (count / 2)
+            middle = i > count * 0.9 || i == 7 ? 7777 : 1000000 + i * 7 % count
+            print i % 5 ? "tool" : "longer-name", 1 + i % 7, leaf, middle, i % 4 ? 8192 : middle
+        }
+    }'
+}
+
+record_chains() {
+    awk 'BEGIN { print "comm pid=1 name=tool\ncomm pid=2 name=longer-name" }
+        { print "sample pid=" ($1 == "tool" ? 1 : 2), "period=" $2, "chain=user," $3 "," $4 "," $5 }
+        NR % 1000 == 0 { print "round" }' | mkrec perf.data
+}
+
+test_threads_count_each_rare_address() {
+    chains 40000 | tee chains | record_chains
+    awk '{ samples[$1 " " $3]++; period[$1 " " $3] += $2; samples[$1 " " $4] += 0; samples[$1 " " $5] += 0 }
+        END { for (row in samples) { split(row, key); printf "%d %d %s 0x%016x\n", samples[row], period[row], key[1], key[2] } }' \
+        chains | sort >expected
+    run 0 perfatlas report -q -g none -n --show-total-period --sort comm,sym --jobs 3
+    awk 'NF { print $3, $4, $5, $7 }' out | sort | diff expected - >&2
+}
+
+# Sorting by source line is the same here, but keeps every address in memory.
+test_rare_addresses_change_neither_order_nor_graphs() {
+    chains 40000 | record_chains
+    local words flags
+    for words in '--children' '--no-children' '-g callee' '-g folded,0.01' '-g none' \
+        '--no-children -g none' '--percent-limit 0.003'; do
+        read -ra flags <<<"$words"
+        run 0 perfatlas report -q "${flags[@]}" --sort comm,sym,srcfile --jobs 1
+        sed 's/ *$//' out >expected
+        run 0 perfatlas report -q "${flags[@]}" --sort comm,sym --jobs 3
+        sed 's/ *$//' out | diff expected - >&2
+    done
+    run 0 perfatlas report --sort comm,dso --percent-limit 1
+    assert_has out '%--0x1e61$'
+}
+
+test_rare_addresses_take_no_memory() {
+    chains 200000 | record_chains
+    within_megabytes 32 report
+    mv out spooled
+    TMPDIR=absent run 0 "$PLAIN_BUILD/perfatlas" report
+    cmp out spooled
+}
