@@ -28,7 +28,7 @@ const char *lines_problem(struct span file)
     return NULL;
 }
 
-inline struct span span_trimmed(struct span text)
+struct span span_trimmed(struct span text)
 {
     while (text.size && is_blank(text.data[text.size - 1]))
         text.size--;

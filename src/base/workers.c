@@ -51,7 +51,7 @@ bool thread_start(struct thread *thread, struct error *error)
     return !cause || failure(error, "cannot start a thread: %s; try fewer --jobs", strerror(cause));
 }
 
-bool thread_run_here(struct thread *thread, struct error *error)
+static bool thread_run_here(struct thread *thread, struct error *error)
 {
     run(thread);
     return outcome(thread, error);

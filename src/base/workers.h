@@ -18,8 +18,6 @@ struct thread {
 };
 
 bool thread_start(struct thread *thread, struct error *error);
-/* Does a thread's work here instead. */
-bool thread_run_here(struct thread *thread, struct error *error);
 /* Waits, and returns the outcome of the work. */
 bool thread_join(struct thread *thread, struct error *error);
 

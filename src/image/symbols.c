@@ -1,8 +1,10 @@
 #include "image/symbols.h"
 
+#include "base/sort.h"
+
 #include <string.h>
 
-enum { INSERTION_SORT_LIMIT = 12, COMPARED_NAME_LIMIT = 1024 };
+enum { COMPARED_NAME_LIMIT = 1024 };
 
 void symbol_table_add(struct symbol_table *table, struct symbol symbol)
 {
@@ -16,38 +18,22 @@ void symbol_table_add_boundary(struct symbol_table *table, uint64_t address)
     array_push(&table->symbols, (struct symbol){.start = address});
 }
 
-static void insertion_sort(struct symbol *items, size_t count)
+static void sort_by_start(struct symbol *items, size_t count)
 {
-    for (size_t i = 1; i < count; i++) {
-        struct symbol moved = items[i];
-        size_t at = i;
-        for (; at && items[at - 1].start > moved.start; at--)
-            items[at] = items[at - 1];
+    AUTO_FREE struct keyed *order = memory_resize(NULL, count, sizeof *order);
+    for (size_t i = 0; i < count; i++)
+        order[i] = (struct keyed){items[i].start, i};
+    sort_by_key(order, count);
+    /* In place, a cycle of the permutation at a time. */
+    for (size_t first = 0; first < count; first++) {
+        struct symbol moved = items[first];
+        size_t at = first;
+        for (size_t from; (from = order[at].index) != first; at = from) {
+            items[at] = items[from];
+            order[at].index = at;
+        }
         items[at] = moved;
-    }
-}
-
-/* A stable merge sort that leaves in place whatever is in order already. */
-static void sort_by_start(struct symbol *items, size_t count, struct symbol *spare)
-{
-    if (count <= INSERTION_SORT_LIMIT) {
-        insertion_sort(items, count);
-        return;
-    }
-    size_t half = count / 2;
-    sort_by_start(items, half, spare);
-    sort_by_start(items + half, count - half, spare);
-    if (items[half - 1].start <= items[half].start)
-        return;
-
-    size_t out = count_up_to(items, half, start, items[half].start);
-    size_t moved = half - out;
-    memcpy(spare, items + out, moved * sizeof *items);
-    for (size_t left = 0, right = half; left < moved; out++) {
-        bool take_right = right < count && items[right].start < spare[left].start;
-        items[out] = *(take_right ? &items[right] : &spare[left]);
-        right += take_right;
-        left += !take_right;
+        order[at].index = at;
     }
 }
 
@@ -129,9 +115,7 @@ void symbol_table_finish(struct symbol_table *table)
 {
     struct symbol *items = table->symbols.items;
     size_t count = table->symbols.count;
-    struct symbol *spare = memory_resize(NULL, count / 2 + 1, sizeof *spare);
-    sort_by_start(items, count, spare);
-    free(spare);
+    sort_by_start(items, count);
 
     open_symbols open = {0};
     array_reserve(&table->ranges, count + 1);

@@ -1,4 +1,5 @@
 /* One line for each thread name and stack of function names, sorted frame by frame. */
+#include "base/intern.h"
 #include "render/export.h"
 
 struct label {
@@ -27,7 +28,8 @@ struct folder {
     const struct export_options *options;
     struct arena arena;
     struct text name;
-    struct table label_table, fold_table, line_table;
+    struct table label_table;
+    struct interner known_folds, known_lines;
     struct table function_labels; /* by the function's index and its kind */
     ARRAY(struct label *) labels;
     ARRAY(struct fold *) folds;
@@ -40,8 +42,8 @@ static void folder_free(struct folder *folder)
     arena_free(&folder->arena);
     text_free(&folder->name);
     table_free(&folder->label_table);
-    table_free(&folder->fold_table);
-    table_free(&folder->line_table);
+    table_free(&folder->known_folds.table);
+    table_free(&folder->known_lines.table);
     table_free(&folder->function_labels);
     array_free(&folder->labels);
     array_free(&folder->folds);
@@ -114,44 +116,24 @@ static const struct label *frame_label(struct folder *folder, const struct profi
     return label;
 }
 
-static bool is_same_fold(const void *value, const void *wanted)
-{
-    const struct fold *a = value, *b = wanted;
-    return a->caller == b->caller && a->label == b->label;
-}
-
 static struct fold *intern_fold(struct folder *folder, struct fold *caller,
                                 const struct label *label)
 {
-    struct fold wanted = {caller, label, folder->folds.count + 1,
-                          caller->text_size + 1 + label->size};
-    uint64_t hash = (uint64_t)caller->index << 32 ^ (uintptr_t)label;
-    struct fold *fold = table_find(&folder->fold_table, hash, is_same_fold, &wanted);
-    if (!fold) {
-        fold = arena_copy(&folder->arena, &wanted, sizeof wanted);
-        table_add(&folder->fold_table, hash, fold);
+    struct fold *fold = intern(&folder->known_folds, &(struct fold){caller, label}, sizeof *fold);
+    if (!fold->index) {
         array_push(&folder->folds, fold);
+        fold->index = folder->folds.count;
+        fold->text_size = caller->text_size + 1 + label->size;
     }
     return fold;
 }
 
-static bool is_same_line(const void *value, const void *wanted)
-{
-    const struct folded_line *a = value, *b = wanted;
-    return a->thread == b->thread && a->fold == b->fold;
-}
-
 static void add_to_line(struct folder *folder, struct folded_line more)
 {
-    uint64_t hash = (uint64_t)more.fold->index << 32 ^ (uintptr_t)more.thread;
-    struct folded_line *line = table_find(&folder->line_table, hash, is_same_line, &more);
-    if (line) {
-        line->weight = saturating_sum(line->weight, more.weight);
-        return;
-    }
-    line = arena_copy(&folder->arena, &more, sizeof more);
-    table_add(&folder->line_table, hash, line);
-    array_push(&folder->lines, line);
+    struct folded_line *line = intern(&folder->known_lines, &more, sizeof *line);
+    if (folder->known_lines.table.count > folder->lines.count)
+        array_push(&folder->lines, line);
+    line->weight = saturating_sum(line->weight, more.weight);
 }
 
 static void fold_profile(struct folder *folder, const struct profile *profile)
@@ -235,7 +217,12 @@ static void add_line(void *context, size_t thread, size_t index, struct text *te
 bool export_folded(struct sink *sink, const struct profile *profile,
                    const struct export_options *options, struct error *error)
 {
-    AUTO(folder_free) struct folder folder = {options};
+    AUTO(folder_free)
+    struct folder folder = {
+        .options = options,
+        .known_folds = {&folder.arena, offsetof(struct fold, index)},
+        .known_lines = {&folder.arena, offsetof(struct folded_line, weight)},
+    };
     fold_profile(&folder, profile);
     sort_lines(&folder);
     return sink_add_items(sink, (struct sink_items){folder.lines.count, add_line, &folder}, error);
