@@ -175,6 +175,8 @@ ROWS: dict[str, Row] = {
     "long-pipe-a": partial(length_row, "script --no-inline", "a", "pipe"),
     "long-script-b": partial(length_row, "script --no-inline", "b", "file"),
     "long-report-b": partial(length_row, "report --stdio --no-inline", "b", "file"),
+    "long-folded-b": partial(length_row, "export --format folded --no-inline", "b", "file"),
+    "long-pipe-b": partial(length_row, "report --stdio --no-inline", "b", "pipe"),
     "long-script-c": partial(length_row, "script --no-inline", "c", "file"),
     "long-pipe-c": partial(length_row, "script --no-inline", "c", "pipe"),
     "long-zstd-c": partial(length_row, "script --no-inline", "c", "zstd"),
