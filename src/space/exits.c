@@ -4,7 +4,7 @@
  */
 #include "space/state.h"
 
-enum { FEWEST_EXITS = 1024 };
+enum { FEWEST_EXITS = 1024, SOFTWARE_BPF_OUTPUT = 10 };
 
 static const uint64_t LONGEST_SILENCE = UINT64_C(2000000000);
 
@@ -30,8 +30,20 @@ static void forget_the_gone(struct world *world, uint64_t now)
     world->processes = processes;
 }
 
-void world_apply_exit(struct world *world, const struct record *record)
+/* perf record --off-cpu writes the samples of its BPF event last, for tasks of any age. */
+static bool may_have_late_samples(const struct recording *recording)
 {
+    for (size_t i = 0; recording && i < recording_event_count(recording); i++) {
+        const struct event *event = recording_event(recording, i);
+        if (event->attr.type == EVENT_SOFTWARE && event->attr.config == SOFTWARE_BPF_OUTPUT)
+            return true;
+    }
+    return false;
+}
+
+void space_apply_exit(struct space *space, const struct record *record)
+{
+    struct world *world = &space->present;
     struct task_record exit;
     /* Records without times are not in order, so its samples may be yet to come. */
     if (!record->time || !task_parse(record, &exit))
@@ -46,5 +58,6 @@ void world_apply_exit(struct world *world, const struct record *record)
     if (++world->exits < MAX(FEWEST_EXITS, world->tasks.count / 2))
         return;
     world->exits = 0;
-    forget_the_gone(world, record->time);
+    if (!may_have_late_samples(space->backings.recording))
+        forget_the_gone(world, record->time);
 }

@@ -369,7 +369,7 @@ void space_apply(struct space *space, const struct record *record)
         if (space->remembering)
             space_view(space, record);
         else
-            world_apply_exit(&space->present, record);
+            space_apply_exit(space, record);
         break;
     case RECORD_KSYMBOL:
         apply_ksymbol(space, record);

@@ -88,6 +88,6 @@ static inline struct arena *task_arena(const struct space *space)
 }
 
 /* Notes the exit of a task that is known, and now and then forgets those that are long gone. */
-void world_apply_exit(struct world *world, const struct record *record);
+void space_apply_exit(struct space *space, const struct record *record);
 void history_add(history *versions, uint64_t time, const void *value);
 void world_free(struct world *world);

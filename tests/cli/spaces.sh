@@ -101,6 +101,16 @@ test_tasks_keep_their_mappings_while_thousands_come_and_go() {
     done
 }
 
+test_off_cpu_samples_come_last_and_still_have_their_tasks() {
+    {
+        printf '%s\n' event 'event name=offcpu-time config=10' 'comm name=shell exec'
+        short_lives 2000
+        echo 'sample event=1 pid=1000 ip=0x1010 time=18446744069'
+    } | mkrec perf.data
+    run 0 perfatlas script -F comm,tid,ip,dso
+    assert_equal "$(tail -n 2 out | squeeze | grep 'tool 1000 ')" 'tool 1000 1010 (/tool6)'
+}
+
 test_processes_that_are_gone_take_no_memory() {
     {
         printf '%s\n' 'comm name=shell exec' 'mmap start=0x1000 path=/shell'
