@@ -95,7 +95,8 @@ static bool all_continue_alike(const struct call_node *node)
 static uint64_t address_in_object(const struct profile_frame *frame)
 {
     /* Strays may share a frame. */
-    return frame->frame->address ? frame->frame->address : frame->address;
+    return object_is_of_strays(frame->frame->object) ? shown_address(frame->frame, frame->address)
+                                                     : frame->frame->address;
 }
 
 int call_site_compare(const struct call_site *a, const struct call_site *b)

@@ -62,7 +62,7 @@ struct row_weight {
 };
 
 struct row {
-    uint64_t rare_address; /* the number of its symbol's cell, if `frame` is rare; else 0 */
+    uint64_t rare_address; /* the number of its symbol's cell, if that is rare; else 0 */
     const struct histogram *histogram;
     /* Each has a cell for every key: `place` for those that are `of_frame`, `context` for the rest.
      */
@@ -113,8 +113,8 @@ static inline struct cell row_cell(const struct row *row, size_t key)
 {
     struct cell cell =
         (row->histogram->options->order.keys[key]->of_frame ? row->place : row->context)[key];
-    if (cell.function)
-        cell.number += row->rare_address;
+    if (cell.is_rare)
+        cell.number = row->rare_address;
     return cell;
 }
 

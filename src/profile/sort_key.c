@@ -113,7 +113,8 @@ struct cell symbol_cell(struct cell_maker *maker, const struct cell_subject *sub
 {
     const struct profile_frame *place = subject->frame;
     const struct frame *frame = place->frame;
-    struct cell cell = {place->function->name, place->function, 0, (uint64_t)privilege_mark(frame)};
+    struct cell cell = {place->function->name, place->function, 0, (uint32_t)privilege_mark(frame),
+                        place->is_rare};
     /* Overloads and static functions share a name, and only one recording can tell them apart. */
     if (!frame->function)
         cell.number = place->is_rare ? 0 : shown_address(frame, place->address);

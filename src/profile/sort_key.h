@@ -8,7 +8,8 @@ struct cell {
     const char *name;
     const struct profile_function *function;
     uint64_t number;
-    uint64_t mark; /* a character */
+    uint32_t mark;    /* a character */
+    uint32_t is_rare; /* its row has the number */
 };
 
 /* What cells are made from; start with the first two members set, and the rest zero. */

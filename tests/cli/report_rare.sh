@@ -51,3 +51,26 @@ test_rare_addresses_take_no_memory() {
     TMPDIR=absent run 0 "$PLAIN_BUILD/perfatlas" report
     cmp out spooled
 }
+
+test_address_zero_is_not_taken_for_the_rare_ones() {
+    {
+        printf '%s\n' 'event fields=ip,tid,time,period,identifier,chain' \
+            'event name=flat config=1 fields=ip,tid,time,period,identifier' 'sample event=1 ip=0' \
+            'sample event=1 mode=hypervisor ip=0x99' 'sample event=1 mode=hypervisor ip=0 count=500'
+        seq -f 'sample chain=user,%.0f' 100000 120000
+        seq -f 'sample event=1 ip=%.0f' 200000 201000
+    } | mkrec perf.data
+    run 0 perfatlas report -n --jobs 1
+    assert_has out ' 500 .*\[H\] 0{16}$'
+    assert_has out ' 1 .*\[H\] 0x0{14}99$'
+}
+
+test_tied_calls_in_one_object_go_by_address() {
+    mkrec perf.data <<'END'
+mmap start=0x10000 path=/lib.so
+sample chain=user,0x10000,0x5000
+sample chain=user,0x10040,0x5000
+END
+    run 0 perfatlas report --sort comm
+    assert_equal "$(grep -o '0x100.0' out | xargs)" '0x10040 0x10000'
+}
