@@ -104,8 +104,8 @@ struct profile_entry {
     const struct profile_branch *branch; /* NULL unless `branches`; `frame` is the source */
     struct stack_end end;                /* REASON_NONE if the sample had no stack */
     struct weight weight;
-    struct view
-        view;    /* of the earliest of these samples; empty if `by_comm` or `running_addresses` */
+    /* Of the earliest of these samples; empty if `by_comm` or `running_addresses`. */
+    struct view view;
     int32_t cpu; /* -1 unless `by_cpu` */
 };
 

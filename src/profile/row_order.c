@@ -1,7 +1,5 @@
 #include "profile/row_order.h"
 
-#include "base/sort.h"
-
 static int compare_weights(const struct row *a, const struct row *b)
 {
     const struct histogram *histogram = a->histogram;

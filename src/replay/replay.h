@@ -6,8 +6,7 @@
 #include "replay/tally.h"
 #include "resolve/lookup.h"
 
-/* Valid during the call; its frames and its event live on, as does its view unless that is brief.
- */
+/* Valid during the call. Its frames and event live on, as does its view without `brief_views`. */
 struct named_sample {
     struct sample fields;
     struct view view;

@@ -41,8 +41,7 @@ struct copier {
     struct table copies; /* by the original */
 };
 
-/* Redirects a pointer to the copy of its target. Returns that if it is new, for its own pointers.
- */
+/* Redirects a pointer to the copy of its target. A new copy is returned, for its own pointers. */
 static void *redirect(struct copier *copier, void *pointer, size_t size)
 {
     void *original, *fresh = NULL;

@@ -24,8 +24,7 @@ struct view space_view(struct space *space, const struct record *record);
 /* NULL until the host kernel's mapping has been met. */
 const struct mapping *space_kernel_core(const struct space *space);
 
-/* Forgets the present for another pass. A finished history stays valid, as do views that are in no
- * era. */
+/* Forgets the present for another pass. A finished history and views in no era stay valid. */
 void space_restart(struct space *space);
 
 /* The pass between these two calls is remembered. Afterwards any thread may use what follows. */
