@@ -2,9 +2,9 @@ subdir('render')
 
 # Each folder imports only from those before it.
 core_sources = files(
-  'base/arena.c', 'base/array.c', 'base/build_id.c', 'base/error.c', 'base/file.c', 'base/intern.c',
-  'base/libarchive.c', 'base/lines.c', 'base/lock.c', 'base/memory.c', 'base/notes.c',
-  'base/ordered.c', 'base/reader.c', 'base/reason.c', 'base/sort.c', 'base/sorter.c',
+  'base/arena.c', 'base/array.c', 'base/bins.c', 'base/build_id.c', 'base/error.c', 'base/file.c',
+  'base/intern.c', 'base/libarchive.c', 'base/lines.c', 'base/lock.c', 'base/memory.c',
+  'base/merger.c', 'base/notes.c', 'base/ordered.c', 'base/reader.c', 'base/reason.c', 'base/sort.c',
   'base/spool.c', 'base/table.c', 'base/text.c', 'base/workers.c',
 
   'arch/arch.c', 'arch/arm.c', 'arch/arm64.c', 'arch/arm_code.c', 'arch/i386.c', 'arch/ppc64.c',

@@ -30,36 +30,25 @@ void spool_free(struct spool *spool)
     *spool = (struct spool){0};
 }
 
-static void refill(struct spool_reader *reader)
+static void copy_out(const struct spool *spool, uint64_t start, char *bytes, size_t size)
 {
-    const struct spool *spool = reader->spool;
-    size_t size = (size_t)MIN(READ_SIZE, reader->end - reader->next);
-    reader->buffer.size = reader->used = 0;
-    char *room = text_room(&reader->buffer, size);
-    if (reader->next >= spool->stored) {
-        memcpy(room, spool->rest.data + (reader->next - spool->stored), size);
-    } else {
-        size = (size_t)MIN(size, spool->stored - reader->next);
-        if (pread(spool->file, room, size, (off_t)reader->next) != (ssize_t)size)
-            memory_fail("cannot read back a scratch file; set TMPDIR to a sound disk");
-    }
-    reader->buffer.size = size;
-    reader->next += size;
+    size_t stored = start < spool->stored ? (size_t)MIN(size, spool->stored - start) : 0;
+    if (stored && pread(spool->file, bytes, stored, (off_t)start) != (ssize_t)stored)
+        memory_fail("cannot read back a scratch file; set TMPDIR to a sound disk");
+    if (stored < size)
+        memcpy(bytes + stored, spool->rest.data + (start + stored - spool->stored), size - stored);
 }
 
-bool spool_read(struct spool_reader *reader, void *bytes, size_t size)
+bool spool_refill(struct spool_reader *reader, size_t least)
 {
-    while (size) {
-        if (reader->used == reader->buffer.size) {
-            if (reader->next == reader->end)
-                return false;
-            refill(reader);
-        }
-        size_t part = MIN(size, reader->buffer.size - reader->used);
-        bytes = mempcpy(bytes, reader->buffer.data + reader->used, part);
-        reader->used += part;
-        size -= part;
-    }
+    reader->next -= reader->buffer.size - reader->used;
+    reader->buffer.size = reader->used = 0;
+    if (reader->end - reader->next < least)
+        return false;
+    size_t size = (size_t)MIN(MAX(least, READ_SIZE), reader->end - reader->next);
+    copy_out(reader->spool, reader->next, text_room(&reader->buffer, size), size);
+    reader->buffer.size = size;
+    reader->next += size;
     return true;
 }
 

@@ -30,6 +30,15 @@ struct spool_reader {
     size_t used;
 };
 
-/* Copies the next `size` bytes; false at the end. */
-bool spool_read(struct spool_reader *reader, void *bytes, size_t size);
+bool spool_refill(struct spool_reader *reader, size_t least);
+
+/* The next `size` bytes, until the next call; NULL at the end. Aligned as far as all sizes are. */
+static inline const void *spool_read(struct spool_reader *reader, size_t size)
+{
+    if (reader->buffer.size - reader->used < size && !spool_refill(reader, size))
+        return NULL;
+    reader->used += size;
+    return reader->buffer.data + reader->used - size;
+}
+
 void spool_reader_free(struct spool_reader *reader);

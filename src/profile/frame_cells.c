@@ -86,8 +86,10 @@ static const struct cell *make_cells(struct frame_cells *cells, struct cell_subj
 
 const struct cell *context_of(struct frame_cells *cells, const struct profile_entry *entry)
 {
+    if (!cells->context_is_of_thread)
+        return make_cells(cells, (struct cell_subject){.entry = entry});
     const struct cell **known = &cells->thread_contexts[entry->thread->index];
-    if (!*known || !cells->context_is_of_thread)
+    if (!*known)
         *known = make_cells(cells, (struct cell_subject){.entry = entry});
     return *known;
 }

@@ -28,7 +28,7 @@ struct frame_cells frame_cells_of(struct histograms *result);
 /* What the functions below have returned lives on, in the histograms. */
 void frame_cells_free(struct frame_cells *cells);
 
-/* Equal cells, and equal sites, have equal addresses. */
+/* Equal cells, and equal sites, have equal addresses. Asking again for a cell only reads. */
 const struct cell *context_of(struct frame_cells *cells, const struct profile_entry *entry);
 const struct cell *sampled_place(struct frame_cells *cells, const struct profile_frame *frame);
 const struct cell *caller_place(struct frame_cells *cells, const struct profile_frame *frame);

@@ -33,8 +33,6 @@ struct entry_bundle {
     struct weight weight;
 };
 
-enum { TASK_RARE_ROWS, TASK_COMMON_ROWS, TASK_COUNT };
-
 struct builder {
     struct histograms *result;
     const struct histogram_options *options;
@@ -50,7 +48,9 @@ struct builder {
     ARRAY(const struct path *) levels; /* of the bundle being counted, in the order of its chain */
     struct path no_path;               /* above every outermost frame */
     struct arena bundles_arena;
-    atomic_int next_task;
+    struct rare_counting rare;
+    size_t task_count; /* the common rows, and then each bin of rare addresses */
+    atomic_size_t next_task;
 };
 
 static const struct profile_frame *own_frame(const struct profile_entry *entry)
@@ -277,6 +277,7 @@ static void make_tables(struct builder *builder)
 static void builder_free(struct builder *builder)
 {
     frame_cells_free(&builder->cells);
+    rare_counting_free(&builder->rare);
     free(builder->columns);
     free(builder->paths);
     table_free(&builder->known_bundles.table);
@@ -302,9 +303,9 @@ static bool fill_tables(void *context, size_t member, struct error *error)
     (void)member;
     (void)error;
     struct builder *builder = context;
-    for (int task; (task = builder->next_task++) < TASK_COUNT;) {
-        if (task == TASK_RARE_ROWS)
-            rare_rows_count(&builder->cells, builder->columns);
+    for (size_t task; (task = builder->next_task++) < builder->task_count;) {
+        if (task)
+            rare_rows_count(&builder->rare, task - 1);
         else
             count_common_rows(builder);
     }
@@ -330,10 +331,13 @@ static bool make_rows(struct histograms *result, const struct profile *profile, 
         prefetch_entries(&builder, entry);
         bundle_entry(&builder, entry);
     }
-    bool any_rare = spool_size(&profile->rare_parts) && builder.cells.has_symbol_key &&
-                    !result->options.hide_unresolved;
-    builder.next_task = any_rare ? TASK_RARE_ROWS : TASK_COMMON_ROWS;
-    size_t threads = any_rare && profile->sessions.items[0]->options.jobs > 1 ? 2 : 1;
+    builder.rare = (struct rare_counting){&builder.cells, builder.columns};
+    builder.task_count = 1;
+    if (builder.cells.has_symbol_key && !result->options.hide_unresolved)
+        builder.task_count += profile->rare_hits.count;
+    size_t threads = builder.task_count > 1
+                         ? MIN(builder.task_count, profile->sessions.items[0]->options.jobs)
+                         : 1;
     return team_run(&(struct team){fill_tables, .context = &builder}, threads, error);
 }
 
@@ -356,8 +360,7 @@ void histograms_destroy(struct histograms *histograms)
     array_each (table, &histograms->tables) {
         array_free(&(*table)->rows);
         array_free(&(*table)->unsorted_rows);
-        sorter_free(&(*table)->rare_parts);
-        sorter_free(&(*table)->rare_rows);
+        merger_free(&(*table)->rare_rows);
         array_free(&(*table)->rare_examples);
         array_free(&(*table)->events);
     }

@@ -1,7 +1,7 @@
 /* A profile as tables of sorted rows, each with the call chains that pass through it. */
 #pragma once
 
-#include "base/sorter.h"
+#include "base/merger.h"
 #include "profile/sort_key.h"
 
 /* What makes two frames one node of a call graph. */
@@ -85,7 +85,7 @@ struct histogram {
     ARRAY(const struct profile_event *) events;
     row_list rows;          /* the heaviest first; without those of rare addresses */
     row_list unsorted_rows; /* as they lie in memory, which is by `index` */
-    struct sorter rare_parts, rare_rows;
+    struct merger rare_rows;
     row_list rare_examples; /* of those that differ only by address, the one with the highest */
 };
 

@@ -1,7 +1,7 @@
 #include "profile/overflow.h"
 
 enum { ADDRESS_LIMIT = 16384, LEAST_ADDRESS_LIMIT = 2048 };
-enum { PIECE_SIZE = 64 << 10, SHARE_COUNT = 1 << 16 };
+enum { PIECE_SIZE = 64 << 10, SHARE_COUNT = 1 << 16, HITS_PER_BIN = 16384 };
 
 /*
  * Places are a count's calls, the innermost first, and then its own address. The class of each
@@ -107,34 +107,39 @@ void overflow_take(struct counter *counter)
     counter_clear(counter);
 }
 
+/* A count in the reader's buffer. */
+struct read_count {
+    struct spooled_count count;
+    const struct frame_class *const *classes;
+    const struct unnamed_place *unnamed;
+};
+
 struct recount {
     struct spool_reader reader;
-    struct listed_count listed;
+    struct read_count read;
     /* Percentages, by a hash of the address. What shares a slot only seems less rare than it is. */
     double *shares;
     ARRAY(struct counted_call) calls; /* the outermost first */
-    ARRAY(uint64_t) rare_addresses;
+    ARRAY(struct rare_hit) hits;
 };
 
 static void recount_free(struct recount *recount)
 {
     spool_reader_free(&recount->reader);
-    listed_count_free(&recount->listed);
     free(recount->shares);
     array_free(&recount->calls);
-    array_free(&recount->rare_addresses);
+    array_free(&recount->hits);
 }
 
-static bool read_count(struct spool_reader *reader, struct listed_count *listed)
+static bool read_count(struct spool_reader *reader, struct read_count *read)
 {
-    struct spooled_count *count = &listed->count;
-    if (!spool_read(reader, count, sizeof *count))
+    const struct spooled_count *count = spool_read(reader, sizeof *count);
+    if (!count)
         return false;
-    array_reserve(&listed->classes, count->place_count);
-    array_reserve(&listed->unnamed, count->unnamed_count);
-    listed->unnamed.count = count->unnamed_count;
-    return spool_read(reader, listed->classes.items, classes_size(count)) &&
-           spool_read(reader, listed->unnamed.items, unnamed_size(count));
+    read->count = *count;
+    read->classes = spool_read(reader, classes_size(count) + unnamed_size(count));
+    read->unnamed = (const void *)(read->classes + read->count.place_count);
+    return true;
 }
 
 static double *share_of(const struct recount *recount, const struct unnamed_place *place)
@@ -142,30 +147,43 @@ static double *share_of(const struct recount *recount, const struct unnamed_plac
     return &recount->shares[hash_mix(0, place->shown_address) % SHARE_COUNT];
 }
 
-static void weigh_addresses(struct recount *recount, uint64_t whole)
+/* Returns how many places have no name. */
+static size_t weigh_addresses(struct recount *recount, const struct overflow *overflow)
 {
-    /* One more, since a threshold is rounded down to a whole period. */
-    double share = 100 * ((double)recount->listed.count.weight.period + 1) / (double)MAX(whole, 1);
-    array_each (place, &recount->listed.unnamed)
-        *share_of(recount, place) += share;
+    const struct read_count *read = &recount->read;
+    size_t unnamed = 0;
+    for (; read_count(&recount->reader, &recount->read); unnamed += read->count.unnamed_count) {
+        uint64_t whole = overflow->periods.items[read->count.key.event->index];
+        /* One more, since a threshold is rounded down to a whole period. */
+        double share = 100 * ((double)read->count.weight.period + 1) / (double)MAX(whole, 1);
+        for (size_t i = 0; i < read->count.unnamed_count; i++)
+            *share_of(recount, &read->unnamed[i]) += share;
+    }
+    return unnamed;
 }
 
 static const struct count *count_again(struct recount *recount, struct counter *counter)
 {
-    const struct listed_count *listed = &recount->listed;
-    struct count count = {listed->count.key, listed->count.weight, listed->count.sequence};
-    size_t depth = listed->count.place_count - 1;
-    recount->calls.count = recount->rare_addresses.count = 0;
+    const struct read_count *read = &recount->read;
+    struct count count = {read->count.key, read->count.weight, read->count.sequence};
+    size_t depth = read->count.place_count - 1;
+    recount->calls.count = recount->hits.count = 0;
     for (size_t i = depth; i--;)
-        array_push(&recount->calls, (struct counted_call){listed->classes.items[i]});
-    array_each (place, &listed->unnamed) {
+        array_push(&recount->calls, (struct counted_call){read->classes[i]});
+    for (size_t i = 0; i < read->count.unnamed_count; i++) {
+        const struct unnamed_place *place = &read->unnamed[i];
+        bool is_own = place->index == depth;
         bool is_rare = *share_of(recount, place) < counter->options->rare_below;
-        if (is_rare)
-            array_push(&recount->rare_addresses, place->shown_address);
-        if (is_rare && place->index == depth) {
-            count.key.class = listed->classes.items[depth];
+        if (is_rare) {
+            uint32_t callees = is_own ? RARE_OWN_FRAME : (uint32_t)recount->hits.count;
+            array_push(&recount->hits,
+                       (struct rare_hit){place->shown_address, .weight = count.weight,
+                                         .rare_callees = callees});
+        }
+        if (is_rare && is_own) {
+            count.key.class = read->classes[depth];
             count.key.address = 0;
-        } else if (!is_rare && place->index < depth) {
+        } else if (!is_rare && !is_own) {
             recount->calls.items[depth - 1 - place->index] =
                 (struct counted_call){place->class, place->shown_address};
         }
@@ -173,7 +191,13 @@ static const struct count *count_again(struct recount *recount, struct counter *
     return counter_add_count(counter, &count, recount->calls.items, depth);
 }
 
-void overflow_recount(struct counter *counter, struct spool *rare_parts)
+/* Neighbours stay together, so that the merge of the bins' rows seldom changes bins. */
+static size_t bin_of(const struct bins *bins, uint64_t address)
+{
+    return hash_mix(0, address >> 12) % bins->count;
+}
+
+void overflow_recount(struct counter *counter, struct bins *rare_hits)
 {
     struct overflow *overflow = counter->overflow;
     AUTO(recount_free)
@@ -181,17 +205,16 @@ void overflow_recount(struct counter *counter, struct spool *rare_parts)
         .reader = {&overflow->counts, 0, spool_size(&overflow->counts)},
         .shares = memory_new(SHARE_COUNT, sizeof(double)),
     };
-    while (read_count(&recount.reader, &recount.listed))
-        weigh_addresses(&recount, overflow->periods.items[recount.listed.count.key.event->index]);
+    size_t unnamed = weigh_addresses(&recount, overflow);
+    *rare_hits = bins_of(1 + unnamed / HITS_PER_BIN, sizeof(struct rare_hit));
     recount.reader.next = 0;
-    while (read_count(&recount.reader, &recount.listed)) {
+    for (uint64_t part = 1; read_count(&recount.reader, &recount.read); part++) {
         uint32_t number = count_again(&recount, counter)->number;
-        struct rare_part part = {number, (uint32_t)recount.rare_addresses.count,
-                                 recount.listed.count.weight};
-        if (!part.address_count)
-            continue;
-        spool_add(rare_parts, &part, sizeof part);
-        spool_add(rare_parts, recount.rare_addresses.items, part.address_count * sizeof(uint64_t));
+        array_each (hit, &recount.hits) {
+            hit->part_number = part;
+            hit->entry_number = number;
+            bins_add(rare_hits, bin_of(rare_hits, hit->shown_address), hit);
+        }
     }
     spool_free(&overflow->counts);
 }

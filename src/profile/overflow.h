@@ -20,8 +20,8 @@ struct overflow {
 bool overflow_is_due(const struct counter *counter);
 void overflow_take(struct counter *counter);
 
-/* Gives an empty counter all that was taken. The rare addresses go to `rare_parts`. */
-void overflow_recount(struct counter *counter, struct spool *rare_parts);
+/* Gives an empty counter all that was taken. The rare addresses go to `rare_hits`. */
+void overflow_recount(struct counter *counter, struct bins *rare_hits);
 /* Whether a class of that counter stands for rare addresses. */
 bool overflow_made(const struct overflow *overflow, const struct frame_class *class);
 void overflow_free(struct overflow *overflow);

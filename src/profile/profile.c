@@ -39,7 +39,7 @@ void profile_free(struct profile *profile)
     array_free(&profile->frames);
     array_free(&profile->stacks);
     array_free(&profile->entries);
-    spool_free(&profile->rare_parts);
+    bins_free(&profile->rare_hits);
     array_free(&profile->numbered_entries);
     table_free(&profile->thread_table);
     table_free(&profile->function_table);
@@ -264,7 +264,7 @@ static void merge_count(struct merge *merge, const struct count *count)
     else
         entry.frame = merge_frame(merge, key->class, key->address, false)->frames;
     entry.branch = key->target ? merge_branch(merge, key) : NULL;
-    if (spool_size(&merge->profile->rare_parts))
+    if (merge->profile->rare_hits.count)
         *array_at(&merge->profile->numbered_entries, count->number) = merge->profile->entries.count;
     array_push(&merge->profile->entries, entry);
 }
@@ -352,7 +352,7 @@ static void gather_counts(struct merge *merge)
     if (spool_size(&merge->overflow.counts)) {
         array_each (counter, &merge->counters)
             overflow_take(*counter);
-        overflow_recount(first, &merge->profile->rare_parts);
+        overflow_recount(first, &merge->profile->rare_hits);
     }
     counters_combine(merge->counters.items, merge->counters.count);
     merge->counts = first->counts;

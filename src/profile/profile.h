@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "base/spool.h"
+#include "base/bins.h"
 #include "replay/replay.h"
 
 struct weight {
@@ -109,15 +109,16 @@ struct profile_entry {
     int32_t cpu; /* -1 unless `by_cpu` */
 };
 
-/*
- * A part of an entry that has rare frames. Their shown addresses follow it: the innermost frame's
- * first, and last that of the entry's own frame.
- */
-struct rare_part {
-    uint32_t entry_number; /* an index of `numbered_entries` */
-    uint32_t address_count;
+/* One rare address in one part of an entry. Those of a part are added one after another. */
+struct rare_hit {
+    uint64_t shown_address;
+    uint64_t part_number; /* from 1 */
     struct weight weight;
+    uint32_t entry_number; /* an index of `numbered_entries` */
+    uint32_t rare_callees; /* the rare frames inside this one in the stack; or RARE_OWN_FRAME */
 };
+
+#define RARE_OWN_FRAME UINT32_MAX
 
 /* What tells frames apart. Of those that it does not, the one with the lowest address is kept. */
 enum frame_detail {
@@ -152,7 +153,7 @@ struct profile {
     ARRAY(struct profile_frame *) frames;
     ARRAY(struct profile_stack *) stacks;
     ARRAY(struct profile_entry) entries;
-    struct spool rare_parts;        /* in no fixed order */
+    struct bins rare_hits;          /* those on one address share a bin */
     ARRAY(size_t) numbered_entries; /* indices of `entries` */
 
     struct arena arena;

@@ -9,8 +9,17 @@ struct event_column {
     size_t position;
 };
 
-/* Gives each table its rare rows. `columns` is by the index of the event. */
-void rare_rows_count(struct frame_cells *cells, const struct event_column *columns);
+/* Start with the first two members set. */
+struct rare_counting {
+    struct frame_cells *cells;
+    const struct event_column *columns; /* by the index of the event */
+    struct lock lock;                   /* of the tables' rare rows, and of what follows */
+    struct table examples;
+};
+
+/* Gives the tables the rows of one bin of the profile's rare addresses. Any thread may call it. */
+void rare_rows_count(struct rare_counting *counting, size_t bin);
+void rare_counting_free(struct rare_counting *counting);
 
 /* A table's rows, rare or not, in order. Start with the first member set. */
 struct row_batch {
