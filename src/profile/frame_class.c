@@ -9,6 +9,15 @@ struct shared_class {
     uint64_t address;          /* of `frame`, which is then seldom visited */
 };
 
+/* What one worker has told the shared table. Most new frames add nothing to it, and need no lock.
+ */
+struct recent_class {
+    struct shared_class told;
+    const struct shared_class *shared;
+};
+
+enum { RECENT_COUNT = 1024 };
+
 const struct frame *lowest_frame(const struct frame_class *class)
 {
     if (class_is_one_frame(class))
@@ -24,6 +33,8 @@ struct classifier classifier_of(struct frame_classes *classes)
 void classifier_free(struct classifier *classifier)
 {
     array_free(&classifier->known);
+    free(classifier->recent);
+    classifier->recent = NULL;
 }
 
 void frame_classes_free(struct frame_classes *classes)
@@ -61,11 +72,9 @@ static bool is_lower(const struct shared_class *a, const struct shared_class *b)
                                             : f->is_return < g->is_return;
 }
 
-static const struct shared_class *share(struct frame_classes *classes, struct shared_class wanted)
+static const struct shared_class *share(struct frame_classes *classes, uint64_t hash,
+                                        struct shared_class wanted)
 {
-    uint64_t hash = (uintptr_t)wanted.identity;
-    for (size_t i = 0; wanted.source && i < wanted.source->count; i++)
-        hash = hash_mix(hash, (uintptr_t)wanted.source->lines[i].frame->function);
     LOCKED(&classes->lock);
     struct shared_class *found = table_find(&classes->table, hash, is_same_class, &wanted);
     if (!found) {
@@ -76,6 +85,19 @@ static const struct shared_class *share(struct frame_classes *classes, struct sh
         found->address = wanted.address;
     }
     return found;
+}
+
+static const struct shared_class *recall(struct classifier *classifier, struct shared_class wanted)
+{
+    uint64_t hash = (uintptr_t)wanted.identity;
+    for (size_t i = 0; wanted.source && i < wanted.source->count; i++)
+        hash = hash_mix(hash, (uintptr_t)wanted.source->lines[i].frame->function);
+    if (!classifier->recent)
+        classifier->recent = memory_new(RECENT_COUNT, sizeof *classifier->recent);
+    struct recent_class *recent = &classifier->recent[hash_mix(0, hash) % RECENT_COUNT];
+    if (!is_same_class(&recent->told, &wanted) || is_lower(&wanted, &recent->told))
+        *recent = (struct recent_class){wanted, share(classifier->classes, hash, wanted)};
+    return recent->shared;
 }
 
 const struct frame_class *classify_new(struct classifier *classifier, const struct frame *frame)
@@ -94,6 +116,6 @@ const struct frame_class *classify_new(struct classifier *classifier, const stru
         wanted.source = source;
     const void *class = class_of_its_own(frame);
     if (wanted.identity != frame)
-        class = share(classes, wanted);
+        class = recall(classifier, wanted);
     return *array_at(&classifier->known, frame->id) = class;
 }

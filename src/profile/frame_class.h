@@ -26,6 +26,7 @@ struct classifier {
     struct frame_classes *classes;
     bool unnamed_stand_alone;
     ARRAY(const struct frame_class *) known; /* by the frame's id */
+    struct recent_class *recent;             /* a cache, or NULL */
 };
 
 struct classifier classifier_of(struct frame_classes *classes);

@@ -431,6 +431,8 @@ static bool is_contested(const struct set_entry *entry, uint64_t address)
 bool hints_place(struct hints *hints, const struct view *view, uint64_t address, bool in_code,
                  struct place *place)
 {
+    if (!in_code && !hints->given.count)
+        return false;
     struct consultation list[CONSULTATION_LIMIT];
     size_t count = list_consultations(hints, view, in_code, list);
     const struct set_entry *entry = find_entry(list, count, address, place);

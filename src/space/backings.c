@@ -22,7 +22,8 @@ static enum backing_kind user_kind(const char *path, uint32_t flags)
                                             "[heap]",  "[stack",    "/SYSV",
                                             "/memfd:", "[anon",     "/dev/ashmem"};
     for (size_t i = 0; i < COUNT_OF(anonymous); i++)
-        if (starts_with(path, anonymous[i]))
+        if (path[0] == anonymous[i][0] && path[1] == anonymous[i][1] &&
+            starts_with(path, anonymous[i]))
             return BACKING_ANONYMOUS;
     if (!*path || ((flags & MAP_FLAG_HUGETLB) && ends_with(path, " (deleted)")))
         return BACKING_ANONYMOUS;
