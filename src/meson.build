@@ -59,7 +59,8 @@ core_sources = files(
 
   'profile/call_graph.c', 'profile/change.c', 'profile/combine.c', 'profile/counter.c',
   'profile/frame_cells.c', 'profile/frame_class.c', 'profile/histogram.c', 'profile/overflow.c',
-  'profile/profile.c', 'profile/rare_rows.c', 'profile/row_order.c', 'profile/sort_key.c',
+  'profile/profile.c', 'profile/rare_rows.c', 'profile/recount.c', 'profile/row_order.c',
+  'profile/sort_key.c',
 
   'annotate/annotate.c', 'annotate/code_notes.c', 'annotate/hot_functions.c', 'annotate/listing.c',
   'annotate/source_files.c', 'annotate/symbol_search.c', 'annotate/targets.c',

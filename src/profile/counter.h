@@ -54,7 +54,7 @@ struct count {
     uint64_t sequence;
     struct view view;
     uint32_t branch_number;
-    uint32_t number; /* its first position in `counts` */
+    uint32_t number; /* its first position in `counts`, unless a recount has changed it */
 };
 
 typedef ARRAY(struct count *) count_list;

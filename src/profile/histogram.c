@@ -334,7 +334,7 @@ static bool make_rows(struct histograms *result, const struct profile *profile, 
     builder.rare = (struct rare_counting){&builder.cells, builder.columns};
     builder.task_count = 1;
     if (builder.cells.has_symbol_key && !result->options.hide_unresolved)
-        builder.task_count += profile->rare_hits.count;
+        builder.task_count += profile->rare.sets[0].count;
     size_t threads = builder.task_count > 1
                          ? MIN(builder.task_count, profile->sessions.items[0]->options.jobs)
                          : 1;

@@ -1,7 +1,6 @@
 /*
  * Code without frame pointers gives ever new addresses without names, each in a stack of its own. A
- * counter that meets too many is emptied into a spool. At the end, all is counted once more, now
- * with one frame for all the rare addresses of an object.
+ * counter that meets too many is emptied into a spool.
  */
 #pragma once
 
@@ -20,8 +19,6 @@ struct overflow {
 bool overflow_is_due(const struct counter *counter);
 void overflow_take(struct counter *counter);
 
-/* Gives an empty counter all that was taken. The rare addresses go to `rare_hits`. */
-void overflow_recount(struct counter *counter, struct bins *rare_hits);
-/* Whether a class of that counter stands for rare addresses. */
+/* After the recount: whether a class stands for rare addresses. */
 bool overflow_made(const struct overflow *overflow, const struct frame_class *class);
 void overflow_free(struct overflow *overflow);

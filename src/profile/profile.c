@@ -3,7 +3,7 @@
 #include "profile/profile.h"
 
 #include "profile/combine.h"
-#include "profile/overflow.h"
+#include "profile/recount.h"
 
 /* The adding of one session. */
 struct merge {
@@ -39,8 +39,9 @@ void profile_free(struct profile *profile)
     array_free(&profile->frames);
     array_free(&profile->stacks);
     array_free(&profile->entries);
-    bins_free(&profile->rare_hits);
-    array_free(&profile->numbered_entries);
+    for (size_t i = 0; i < profile->rare.set_count; i++)
+        bins_free(&profile->rare.sets[i]);
+    array_free(&profile->rare.numbered_entries);
     table_free(&profile->thread_table);
     table_free(&profile->function_table);
     arena_free(&profile->arena);
@@ -264,8 +265,9 @@ static void merge_count(struct merge *merge, const struct count *count)
     else
         entry.frame = merge_frame(merge, key->class, key->address, false)->frames;
     entry.branch = key->target ? merge_branch(merge, key) : NULL;
-    if (merge->profile->rare_hits.count)
-        *array_at(&merge->profile->numbered_entries, count->number) = merge->profile->entries.count;
+    if (merge->profile->rare.set_count)
+        *array_at(&merge->profile->rare.numbered_entries, count->number) =
+            merge->profile->entries.count;
     array_push(&merge->profile->entries, entry);
 }
 
@@ -346,16 +348,15 @@ static void count_samples(void *worker, const struct sample_group *group, struct
         overflow_take(counter);
 }
 
-static void gather_counts(struct merge *merge)
+static bool gather_counts(struct merge *merge, struct error *error)
 {
-    struct counter *first = merge->counters.items[0];
-    if (spool_size(&merge->overflow.counts)) {
-        array_each (counter, &merge->counters)
-            overflow_take(*counter);
-        overflow_recount(first, &merge->profile->rare_hits);
-    }
+    if (spool_size(&merge->overflow.counts) &&
+        !recount_overflow(merge->counters.items, merge->counters.count, &merge->profile->rare,
+                          error))
+        return false;
     counters_combine(merge->counters.items, merge->counters.count);
-    merge->counts = first->counts;
+    merge->counts = merge->counters.items[0]->counts;
+    return true;
 }
 
 static void merge_free(struct merge *merge)
@@ -394,11 +395,10 @@ bool profile_add(struct profile *profile, struct session *session,
     real_frames.no_inline = true;
     real_frames.brief_views = options->by_comm;
     real_frames.strays_alike = options->stack_detail == DETAIL_NAME || options->running_addresses;
-    if (!replay(session, &real_frames, &consumer, tally, error))
+    if (!replay(session, &real_frames, &consumer, tally, error) || !gather_counts(&merge, error))
         return false;
 
     array_push(&profile->sessions, session);
-    gather_counts(&merge);
     merge_events(&merge);
     array_reserve(&profile->entries, profile->entries.count + merge.counts.count);
     array_each (count, &merge.counts) {

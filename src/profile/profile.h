@@ -119,6 +119,14 @@ struct rare_hit {
 };
 
 #define RARE_OWN_FRAME UINT32_MAX
+enum { RARE_HITS_PER_BIN = 16384 };
+
+/* A set of bins from each thread that counted. An address has the same bin in all. */
+struct rare_hits {
+    size_t set_count;
+    struct bins sets[4];            /* few, since each thread must read all the counts */
+    ARRAY(size_t) numbered_entries; /* indices of the profile's `entries` */
+};
 
 /* What tells frames apart. Of those that it does not, the one with the lowest address is kept. */
 enum frame_detail {
@@ -153,8 +161,7 @@ struct profile {
     ARRAY(struct profile_frame *) frames;
     ARRAY(struct profile_stack *) stacks;
     ARRAY(struct profile_entry) entries;
-    struct bins rare_hits;          /* those on one address share a bin */
-    ARRAY(size_t) numbered_entries; /* indices of `entries` */
+    struct rare_hits rare;
 
     struct arena arena;
     struct table thread_table;

@@ -7,7 +7,6 @@ enum { BATCH_ROWS = 16384 };
 /* All hits on an address are in one bin, so its rows are complete. */
 struct bin_counter {
     struct rare_counting *counting;
-    struct bin_reader reader;
     struct arena arena;
     struct interner known_rows;
     ARRAY(row_list) rows; /* by the index of the first event of their table */
@@ -15,7 +14,6 @@ struct bin_counter {
 
 static void bin_counter_free(struct bin_counter *counter)
 {
-    bin_reader_free(&counter->reader);
     arena_free(&counter->arena);
     table_free(&counter->known_rows.table);
     array_each (rows, &counter->rows)
@@ -39,7 +37,7 @@ static void count_hit(struct bin_counter *counter, const struct rare_hit *hit)
     if (!is_own && !options->children)
         return;
     const struct profile_entry *entry =
-        &profile->entries.items[profile->numbered_entries.items[hit->entry_number]];
+        &profile->entries.items[profile->rare.numbered_entries.items[hit->entry_number]];
     struct event_column column = counter->counting->columns[entry->event->index];
     struct row key = {hit->shown_address, column.histogram, context_of(cells, entry)};
     uint32_t chain_length = entry->stack ? entry->stack->depth : 0;
@@ -64,6 +62,15 @@ static void count_hit(struct bin_counter *counter, const struct rare_hit *hit)
         weight_add(&weight->self, hit->weight);
     if (options->graphs && !column.position)
         row->longest_chain = MAX(row->longest_chain, chain_length);
+}
+
+static void count_hits(struct bin_counter *counter, const struct bins *bins, size_t bin)
+{
+    AUTO(bin_reader_free) struct bin_reader reader = {bins, bin};
+    const void *hits;
+    for (size_t count; (count = bin_read(&reader, &hits));)
+        for (size_t i = 0; i < count; i++)
+            count_hit(counter, (const struct rare_hit *)hits + i);
 }
 
 static int compare_rows(const void *a, const void *b)
@@ -101,13 +108,12 @@ void rare_rows_count(struct rare_counting *counting, size_t bin)
     AUTO(bin_counter_free)
     struct bin_counter counter = {
         .counting = counting,
-        .reader = {&counting->cells->result->cells.profile->rare_hits, bin},
         .known_rows = {&counter.arena, offsetof(struct row, entry)},
     };
-    const void *hits;
-    for (size_t count; (count = bin_read(&counter.reader, &hits));)
-        for (size_t i = 0; i < count; i++)
-            count_hit(&counter, (const struct rare_hit *)hits + i);
+    table_reserve(&counter.known_rows.table, RARE_HITS_PER_BIN / 2);
+    const struct rare_hits *rare = &counting->cells->result->cells.profile->rare;
+    for (size_t i = 0; i < rare->set_count; i++)
+        count_hits(&counter, &rare->sets[i], bin);
     for (size_t event = 0; event < counter.rows.count; event++)
         if (counter.rows.items[event].count)
             hand_over(counting, counting->columns[event].histogram, &counter.rows.items[event]);
@@ -128,6 +134,7 @@ bool row_batch_next(struct row_batch *batch)
         size_t next = batch->common_rows_taken;
         if (next < histogram->rows.count &&
             (!rare || row_compare(histogram->rows.items[next], rare) < 0)) {
+            prefetch_rows(&histogram->rows, &histogram->rows.items[next]);
             array_push(&batch->rows, histogram->rows.items[batch->common_rows_taken++]);
             continue;
         }

@@ -1,7 +1,5 @@
 #include "profile/row_order.h"
 
-#include "base/sort.h"
-
 static int compare_weights(const struct row *a, const struct row *b)
 {
     const struct histogram *histogram = a->histogram;
@@ -49,41 +47,8 @@ static int compare_listed_rows(const void *a, const void *b)
     return row_compare(*(struct row *const *)a, *(struct row *const *)b);
 }
 
-enum { BY_ADDRESS, BY_SELF, BY_CHAIN, BY_PERIOD, CRITERION_COUNT };
-
-static uint64_t rough_key(const struct row *row, int criterion)
-{
-    const struct histogram_options *options = row->histogram->options;
-    if (criterion == BY_ADDRESS)
-        return row->rare_address;
-    if (criterion == BY_PERIOD)
-        return ~row_period(row, 0);
-    if (!options->children)
-        return 0;
-    if (criterion == BY_SELF)
-        return ~row->weights[0].self.period;
-    return options->callee_first ? row->longest_chain : ~row->longest_chain;
-}
-
-/* Comparing is several times as fast when its outcome can be predicted. */
-static void sort_roughly(struct row **rows, size_t count)
-{
-    AUTO_FREE struct keyed *order = memory_resize(NULL, count, sizeof *order);
-    AUTO_FREE struct row **unsorted = memory_resize(NULL, count, sizeof(struct row *));
-    for (size_t i = 0; i < count; i++)
-        unsorted[order[i].index = i] = rows[i];
-    for (int criterion = 0; criterion < CRITERION_COUNT; criterion++) {
-        for (size_t i = 0; i < count; i++)
-            order[i].key = rough_key(unsorted[order[i].index], criterion);
-        sort_by_key(order, count);
-    }
-    for (size_t i = 0; i < count; i++)
-        rows[i] = unsorted[order[i].index];
-}
-
 void rows_sort(row_list *rows)
 {
-    sort_roughly(rows->items, rows->count);
     array_sort(rows, compare_listed_rows);
 }
 
