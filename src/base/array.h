@@ -62,13 +62,15 @@ NEVER_NULL void *array_grow_zeroed(void *items, size_t *count, size_t *capacity,
 static inline size_t array_count_up_to(const void *items, size_t count, size_t size, size_t offset,
                                        uint64_t key)
 {
+    if (!count)
+        return 0;
+    const char *keys = (const char *)items + offset;
     size_t low = 0;
-    while (low < count) {
-        size_t middle = low + (count - low) / 2;
-        if (*(const uint64_t *)(const void *)((const char *)items + middle * size + offset) <= key)
-            low = middle + 1;
-        else
-            count = middle;
+    /* No branch depends on a key, since none could be predicted. */
+    for (size_t half; (half = count / 2); count -= half) {
+        prefetch(keys + (low + half / 2) * size);
+        prefetch(keys + (low + half + half / 2) * size);
+        low += *(const uint64_t *)(const void *)(keys + (low + half) * size) <= key ? half : 0;
     }
-    return low;
+    return low + (*(const uint64_t *)(const void *)(keys + low * size) <= key);
 }

@@ -11,25 +11,21 @@ struct counter *counter_create(const struct profile_options *options, struct loo
     return counter;
 }
 
-static void free_tables(struct counter *counter)
-{
-    table_free(&counter->stack_table);
-    table_free(&counter->count_table);
-    array_free(&counter->latest_counts);
-    array_free(&counter->stacks);
-}
-
 void counter_clear(struct counter *counter)
 {
-    free_tables(counter);
-    array_free(&counter->counts);
+    table_clear(&counter->stack_table);
+    table_clear(&counter->count_table);
+    counter->latest_counts.count = counter->stacks.count = counter->counts.count = 0;
     arena_free(&counter->arena);
     counter->new_addresses = 0;
 }
 
 void counter_free_indexes(struct counter *counter)
 {
-    free_tables(counter);
+    table_free(&counter->stack_table);
+    table_free(&counter->count_table);
+    array_free(&counter->latest_counts);
+    array_free(&counter->stacks);
     classifier_free(&counter->of_rare);
     classifier_free(&counter->of_samples);
     classifier_free(&counter->of_stacks);
@@ -41,7 +37,8 @@ void counter_free_indexes(struct counter *counter)
 void counter_destroy(struct counter *counter)
 {
     counter_free_indexes(counter);
-    counter_clear(counter);
+    array_free(&counter->counts);
+    arena_free(&counter->arena);
     free(counter);
 }
 

@@ -194,9 +194,11 @@ static void add_chains(struct printer *printer, struct call_node *root, uint64_t
 void graph_add_text(struct text *text, struct call_graph *graph, const struct row *row,
                     const struct graph_style *style)
 {
+    if (!row->chains)
+        return;
     struct printer printer = {text, graph, style, graph_threshold(style, row),
                               row->histogram->options->graph_key};
-    if (!row->chains || row_period(row, 0) < printer.threshold.period)
+    if (row_period(row, 0) < printer.threshold.period)
         return;
     struct call_node *root = call_graph_root(graph, row);
     if (style->layout == GRAPH_TREE || style->layout == GRAPH_FRACTAL)

@@ -3,7 +3,7 @@
 #include "space/state.h"
 
 /* An era ends at this many times the size that it began with, which keeps the copying linear. */
-enum { GROWTH = 3, SMALLEST_LIMIT = 2 << 20 };
+enum { GROWTH = 3, SMALLEST_LIMIT = 6 << 20 };
 
 struct era {
     struct arena arena;
