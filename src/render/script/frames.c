@@ -1,4 +1,4 @@
-/* The text of frames, which is made once for each and then copied. */
+/* The text of frames, which is made once and then copied. */
 #include "base/lines.h"
 #include "render/script/address.h"
 #include "render/script/printer.h"
@@ -9,6 +9,9 @@ enum {
 
 /* Text up to this size is copied as a whole block, which takes no call. */
 enum { SHORT_REST = 64, PREFETCHED_LEVELS = 3 };
+
+/* Each thread has its own texts, and in a long recording most are never needed again. */
+enum { KEPT_SIZE = 4 << 20 };
 
 /* Names run to kilobytes and have many frames each, so they are not copied in here. */
 struct frame_text {
@@ -89,13 +92,19 @@ struct frame_texts *frame_texts_for(struct printer *printer, uint32_t fields, bo
     return texts;
 }
 
-void frame_texts_free(struct printer *printer)
+static void forget_texts(struct printer *printer)
 {
     struct frame_texts *texts;
     for (size_t at = 0; (texts = table_next(&printer->texts, &at));) {
         array_free(&texts->by_id);
         table_free(&texts->by_object);
     }
+    arena_free(&printer->texts_arena);
+}
+
+void frame_texts_free(struct printer *printer)
+{
+    forget_texts(printer);
     table_free(&printer->texts);
 }
 
@@ -110,7 +119,7 @@ static struct frame_text *make_text(struct printer *printer, uint32_t fields,
     if (in_stack)
         text_add(rest, frame_is_inlined(frame) ? " (inlined)\n" : "\n");
     struct frame_text *text =
-        arena_new(&printer->arena, 1, sizeof *text + MAX(rest->size, SHORT_REST));
+        arena_new(&printer->texts_arena, 1, sizeof *text + MAX(rest->size, SHORT_REST));
     write_address(text->digits, 0);
     text->name = name_of(fields, frame);
     text->rest_size = rest->size;
@@ -135,10 +144,12 @@ static struct frame_text *find_text(struct printer *printer, struct frame_texts 
 static inline struct frame_text *text_of(struct printer *printer, struct frame_texts *texts,
                                          const struct frame *frame)
 {
-    struct frame_text **slot = array_at(&texts->by_id, frame->id);
-    if (!*slot)
-        *slot = find_text(printer, texts, frame);
-    return *slot;
+    if (frame->id < texts->by_id.count && texts->by_id.items[frame->id])
+        return texts->by_id.items[frame->id];
+    /* The second term keeps the cost of starting `by_id` afresh in proportion. */
+    if (printer->texts_arena.size > KEPT_SIZE + texts->by_id.count * sizeof(void *))
+        forget_texts(printer);
+    return *array_at(&texts->by_id, frame->id) = find_text(printer, texts, frame);
 }
 
 void add_frame(struct text *out, struct printer *printer, const struct layout *layout,

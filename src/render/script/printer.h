@@ -37,6 +37,7 @@ struct printer {
     struct text scratch;
     ARRAY(struct layout *) layouts; /* by event */
     struct table texts;             /* frame_texts by their fields */
+    struct arena texts_arena;
     struct tracepoint_printer *tracepoints;
     struct disassembler *disassembler;
 };
