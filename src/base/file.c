@@ -69,7 +69,7 @@ static struct file *read_whole(int descriptor, const char *path, struct error *e
     for (;;) {
         ssize_t got = read(descriptor, text_room(&contents, READ_SIZE), READ_SIZE);
         if (got == 0)
-            return file_adopt(path, contents.data, contents.size);
+            return file_adopt(path, memory_resize(contents.data, contents.size, 1), contents.size);
         if (got < 0 && errno != EINTR)
             break;
         contents.size += got > 0 ? (size_t)got : 0;

@@ -7,7 +7,9 @@ struct counter *counter_create(const struct profile_options *options, struct loo
     counter->options = options;
     counter->lookup = lookup;
     counter->of_samples = classifier_of(of_samples);
-    counter->of_stacks = classifier_of(of_stacks);
+    counter->only_of_stacks = classifier_of(of_stacks);
+    bool are_alike = of_stacks->detail == of_samples->detail && !of_stacks->inlines;
+    counter->of_stacks = are_alike ? &counter->of_samples : &counter->only_of_stacks;
     return counter;
 }
 
@@ -28,7 +30,7 @@ void counter_free_indexes(struct counter *counter)
     array_free(&counter->stacks);
     classifier_free(&counter->of_rare);
     classifier_free(&counter->of_samples);
-    classifier_free(&counter->of_stacks);
+    classifier_free(&counter->only_of_stacks);
     array_free(&counter->calls);
     free(counter->seen_addresses);
     counter->seen_addresses = NULL;
@@ -105,7 +107,7 @@ static struct call_run list_calls(struct counter *counter, const struct named_sa
     uint64_t hash = 0;
     for (size_t level = 0; level < depth; level++) {
         const struct stack_entry *entry = &entries[depth - 1 - level];
-        const struct frame_class *class = classify(&counter->of_stacks, entry->frame);
+        const struct frame_class *class = classify(counter->of_stacks, entry->frame);
         uint64_t address = running_addresses && !entry->frame->function ? entry->address : 0;
         hash = fold_call(hash, class, address);
         calls[level] = (struct counted_call){class, address, hash};
@@ -203,7 +205,7 @@ static struct count *add_count(struct counter *counter, const struct count_key *
         count = new_count(counter, key, sample->sequence);
         count->branch_number = (uint32_t)branch_number;
         if (!options->by_comm && !options->running_addresses)
-            count->view = sample->view;
+            count->view = ARENA_CLONE(&counter->arena, &sample->view);
         if (options->running_addresses && !key->stack && !sample->frame->function)
             notice_address(counter, shown_address(sample->frame, key->address));
     }
@@ -316,7 +318,7 @@ static void prepare_stacks(struct counter *counter, const struct sample_group *g
         call_count += MAX(sample->depth, 1);
         classifier_prefetch(&counter->of_samples, sample->frame);
         for (size_t level = 0; level < MIN(sample->depth, 3); level++)
-            classifier_prefetch(&counter->of_stacks, sample->stack[level].frame);
+            classifier_prefetch(counter->of_stacks, sample->stack[level].frame);
     }
     array_reserve(&counter->calls, call_count);
     for (size_t i = 0, used = 0; i < group->count; used += runs[i++].depth)

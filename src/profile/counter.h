@@ -52,7 +52,7 @@ struct count {
     struct weight weight;
     /* Of the earliest sample. */
     uint64_t sequence;
-    struct view view;
+    const struct view *view; /* or NULL */
     uint32_t branch_number;
     uint32_t number; /* its first position in `counts`, unless a recount has changed it */
 };
@@ -65,7 +65,8 @@ struct counter {
     struct overflow *overflow;
     struct classifier of_rare; /* for the overflow */
     struct classifier of_samples;
-    struct classifier of_stacks;
+    struct classifier only_of_stacks;
+    struct classifier *of_stacks; /* one of those two */
     struct arena arena;
     struct table stack_table;
     struct table count_table;

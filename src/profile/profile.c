@@ -254,7 +254,7 @@ static void merge_count(struct merge *merge, const struct count *count)
         .thread = merge_thread(merge, key->thread),
         .end = {(enum reason)key->end_reason, key->end_object},
         .weight = count->weight,
-        .view = count->view,
+        .view = count->view ? *count->view : (struct view){0},
         .cpu = key->cpu,
     };
     entry.stack = merge_stack(merge, key->stack);
