@@ -92,7 +92,7 @@ static const struct count *count_again(struct recount *recount, struct counter *
 /* Neighbours stay together, so that the merge of the bins' rows seldom changes bins. */
 static size_t bin_of(const struct bins *bins, uint64_t address)
 {
-    return hash_mix(0, address >> 12) % bins->count;
+    return hash_mix(0, address >> 8) % bins->count;
 }
 
 struct recount_team {
