@@ -2,7 +2,7 @@
 
 #include "profile/spooled_count.h"
 
-enum { ADDRESS_LIMIT = 16384, LEAST_ADDRESS_LIMIT = 2048 };
+enum { ADDRESS_LIMIT = 8192, LEAST_ADDRESS_LIMIT = 2048 };
 enum { PIECE_SIZE = 64 << 10 };
 
 struct listed_count {
