@@ -8,7 +8,6 @@
 #include "unwind/stack.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 struct report_settings {
     string_list sort;
@@ -213,15 +212,16 @@ static void choose_detail(struct report *report)
     counting->by_cpu = needs & NEEDS_CPU;
     counting->running_addresses = !report->interactive && !counting->branches;
 
-    /* An address is rare if no graph can show it. */
+    /* An address is rare if no graph can show it. One that is in many stacks is cheaper kept. */
+    const double often_percent = 0.5;
     const struct graph_style *graph = &report->style.graph;
     if (!counting->running_addresses || report->sessions.count > 1 || by_line ||
         counting->stack_detail != DETAIL_FUNCTION)
         return;
     if (!report->rows.graphs)
-        counting->rare_below = INFINITY;
+        counting->rare_below = often_percent;
     else if (graph->layout != GRAPH_FRACTAL)
-        counting->rare_below = graph->threshold;
+        counting->rare_below = MIN(graph->threshold, often_percent);
 }
 
 static bool count_samples(struct report *report, struct error *error)

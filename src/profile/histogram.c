@@ -331,13 +331,15 @@ static bool make_rows(struct histograms *result, const struct profile *profile, 
         prefetch_entries(&builder, entry);
         bundle_entry(&builder, entry);
     }
-    builder.rare = (struct rare_counting){&builder.cells, builder.columns};
     builder.task_count = 1;
-    if (builder.cells.has_symbol_key && !result->options.hide_unresolved)
+    size_t threads = 1;
+    if (profile->rare.set_count && builder.cells.has_symbol_key &&
+        !result->options.hide_unresolved) {
+        builder.rare = (struct rare_counting){&builder.cells, builder.columns};
+        rare_counting_start(&builder.rare);
         builder.task_count += profile->rare.sets[0].count;
-    size_t threads = builder.task_count > 1
-                         ? MIN(builder.task_count, profile->sessions.items[0]->options.jobs)
-                         : 1;
+        threads = MIN(builder.task_count, profile->sessions.items[0]->options.jobs);
+    }
     return team_run(&(struct team){fill_tables, .context = &builder}, threads, error);
 }
 

@@ -49,6 +49,7 @@ static void write_count(struct text *bytes, struct listed_count *listed, struct 
                                            hash,
                                            (uint32_t)listed->classes.count,
                                            (uint32_t)listed->unnamed.count};
+    array_push(&listed->classes, NULL); /* in case of padding */
     text_add_bytes(bytes, &listed->count, sizeof listed->count);
     text_add_bytes(bytes, listed->classes.items, classes_size(&listed->count));
     text_add_bytes(bytes, listed->unnamed.items, unnamed_size(&listed->count));
@@ -82,6 +83,7 @@ void overflow_take(struct counter *counter)
 {
     for (size_t next = 0; next < counter->counts.count;)
         next = take_piece(counter, next);
+    counter->overflow->new_addresses += counter->new_addresses;
     counter_clear(counter);
 }
 

@@ -12,7 +12,8 @@ struct overflow {
     struct frame_classes rare; /* with DETAIL_NAME */
     struct lock lock;
     struct spool counts;
-    ARRAY(uint64_t) periods; /* by the index of the event */
+    ARRAY(uint64_t) periods;     /* by the index of the event */
+    atomic_size_t new_addresses; /* the sum of the counters' */
 };
 
 /* Any worker may call these two. */

@@ -119,7 +119,7 @@ struct rare_hit {
 };
 
 #define RARE_OWN_FRAME UINT32_MAX
-enum { RARE_HITS_PER_BIN = 16384 };
+enum { RARE_ROWS_PER_BIN = 8192 }; /* roughly */
 
 /* A set of bins from each thread that counted. An address has the same bin in all. */
 struct rare_hits {

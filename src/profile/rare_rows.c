@@ -4,6 +4,19 @@
 
 enum { BATCH_ROWS = 16384 };
 
+void rare_counting_start(struct rare_counting *counting)
+{
+    const struct profile *profile = counting->cells->result->cells.profile;
+    if (!counting->cells->result->options.children)
+        return;
+    array_each (entry, &profile->entries) {
+        array_push(&counting->first_calls, counting->calls.count);
+        for (const struct profile_stack *stack = entry->stack; stack; stack = stack->caller)
+            if (stack->frame->is_rare)
+                array_push(&counting->calls, stack);
+    }
+}
+
 /* All hits on an address are in one bin, so its rows are complete. */
 struct bin_counter {
     struct rare_counting *counting;
@@ -21,30 +34,25 @@ static void bin_counter_free(struct bin_counter *counter)
     array_free(&counter->rows);
 }
 
-static const struct profile_stack *rare_call(const struct profile_stack *stack, uint32_t callees)
-{
-    while (!stack->frame->is_rare || callees--)
-        stack = stack->caller;
-    return stack;
-}
-
 static void count_hit(struct bin_counter *counter, const struct rare_hit *hit)
 {
-    struct frame_cells *cells = counter->counting->cells;
+    const struct rare_counting *counting = counter->counting;
+    struct frame_cells *cells = counting->cells;
     const struct profile *profile = cells->result->cells.profile;
     const struct histogram_options *options = &cells->result->options;
     bool is_own = hit->rare_callees == RARE_OWN_FRAME;
     if (!is_own && !options->children)
         return;
-    const struct profile_entry *entry =
-        &profile->entries.items[profile->rare.numbered_entries.items[hit->entry_number]];
-    struct event_column column = counter->counting->columns[entry->event->index];
+    size_t index = profile->rare.numbered_entries.items[hit->entry_number];
+    const struct profile_entry *entry = &profile->entries.items[index];
+    struct event_column column = counting->columns[entry->event->index];
     struct row key = {hit->shown_address, column.histogram, context_of(cells, entry)};
     uint32_t chain_length = entry->stack ? entry->stack->depth : 0;
     if (is_own) {
         key.place = sampled_place(cells, entry->frame);
     } else {
-        const struct profile_stack *call = rare_call(entry->stack, hit->rare_callees);
+        const struct profile_stack *call =
+            counting->calls.items[counting->first_calls.items[index] + hit->rare_callees];
         key.place = caller_place(cells, call->frame);
         chain_length = options->callee_first ? call->depth : chain_length - call->depth + 1;
     }
@@ -110,7 +118,7 @@ void rare_rows_count(struct rare_counting *counting, size_t bin)
         .counting = counting,
         .known_rows = {&counter.arena, offsetof(struct row, entry)},
     };
-    table_reserve(&counter.known_rows.table, RARE_HITS_PER_BIN / 2);
+    table_reserve(&counter.known_rows.table, RARE_ROWS_PER_BIN);
     const struct rare_hits *rare = &counting->cells->result->cells.profile->rare;
     for (size_t i = 0; i < rare->set_count; i++)
         count_hits(&counter, &rare->sets[i], bin);
@@ -121,6 +129,8 @@ void rare_rows_count(struct rare_counting *counting, size_t bin)
 
 void rare_counting_free(struct rare_counting *counting)
 {
+    array_free(&counting->calls);
+    array_free(&counting->first_calls);
     table_free(&counting->examples);
 }
 

@@ -9,14 +9,17 @@ struct event_column {
     size_t position;
 };
 
-/* Start with the first two members set. */
 struct rare_counting {
     struct frame_cells *cells;
-    const struct event_column *columns; /* by the index of the event */
-    struct lock lock;                   /* of the tables' rare rows, and of what follows */
+    const struct event_column *columns;        /* by the index of the event */
+    ARRAY(const struct profile_stack *) calls; /* the rare ones of each entry in turn */
+    ARRAY(size_t) first_calls;                 /* by the index of the entry */
+    struct lock lock;                          /* of the tables' rare rows, and of what follows */
     struct table examples;
 };
 
+/* With the first two members set. */
+void rare_counting_start(struct rare_counting *counting);
 /* Gives the tables the rows of one bin of the profile's rare addresses. Any thread may call it. */
 void rare_rows_count(struct rare_counting *counting, size_t bin);
 void rare_counting_free(struct rare_counting *counting);

@@ -35,8 +35,8 @@ static bool read_count(struct spool_reader *reader, struct read_count *read)
     if (!count)
         return false;
     read->count = *count;
-    read->classes = spool_read(reader, classes_size(count) + unnamed_size(count));
-    read->unnamed = (const void *)(read->classes + read->count.place_count);
+    read->classes = spool_read(reader, classes_size(&read->count) + unnamed_size(&read->count));
+    read->unnamed = (const void *)((const char *)read->classes + classes_size(&read->count));
     return true;
 }
 
@@ -45,19 +45,16 @@ static double *share_of(const struct recount *recount, const struct unnamed_plac
     return &recount->shares[hash_mix(0, place->shown_address) % SHARE_COUNT];
 }
 
-/* Returns how many places have no name. */
-static size_t weigh_addresses(struct recount *recount, const struct overflow *overflow)
+static void weigh_addresses(struct recount *recount, const struct overflow *overflow)
 {
     const struct read_count *read = &recount->read;
-    size_t unnamed = 0;
-    for (; read_count(&recount->reader, &recount->read); unnamed += read->count.unnamed_count) {
+    while (read_count(&recount->reader, &recount->read)) {
         uint64_t whole = overflow->periods.items[read->count.key.event->index];
         /* One more, since a threshold is rounded down to a whole period. */
         double share = 100 * ((double)read->count.weight.period + 1) / (double)MAX(whole, 1);
         for (size_t i = 0; i < read->count.unnamed_count; i++)
             *share_of(recount, &read->unnamed[i]) += share;
     }
-    return unnamed;
 }
 
 static const struct count *count_again(struct recount *recount, struct counter *counter)
@@ -112,8 +109,8 @@ static void fill_counter(const struct recount_team *team, size_t turn)
     };
     size_t turns = team->rare->set_count;
     struct bins *bins = &team->rare->sets[turn];
-    *bins = bins_of(1 + weigh_addresses(&recount, overflow) / RARE_HITS_PER_BIN,
-                    sizeof(struct rare_hit));
+    *bins = bins_of(1 + overflow->new_addresses / RARE_ROWS_PER_BIN, sizeof(struct rare_hit));
+    weigh_addresses(&recount, overflow);
     recount.reader.next = 0;
     for (uint64_t part = 1; read_count(&recount.reader, &recount.read); part++) {
         if (recount.read.count.classes_hash % turns != turn)

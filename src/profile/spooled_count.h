@@ -24,7 +24,8 @@ struct unnamed_place {
 
 static inline size_t classes_size(const struct spooled_count *count)
 {
-    return count->place_count * sizeof(const struct frame_class *);
+    size_t size = count->place_count * sizeof(const struct frame_class *);
+    return size + size % sizeof(uint64_t); /* what follows stays aligned on a 32-bit host */
 }
 
 static inline size_t unnamed_size(const struct spooled_count *count)

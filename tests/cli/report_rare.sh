@@ -44,6 +44,23 @@ test_rare_addresses_change_neither_order_nor_graphs() {
     assert_has out '%--0x1e61$'
 }
 
+test_threads_keep_rare_rows_in_their_own_tables() {
+    {
+        printf '%s\n' 'event fields=ip,tid,time,cpu,period,identifier,chain' \
+            'event name=other config=1 fields=ip,tid,time,cpu,period,identifier,chain'
+        chains 30000 | awk '{ print "sample event=" NR % 2, "cpu=" NR % 3, "period=" $2, "chain=user," $3 "," $4 "," $5 }
+            NR % 1000 == 0 { print "round" }'
+    } | mkrec perf.data
+    local grouping
+    for grouping in --group --no-group; do
+        run 0 perfatlas report -q "$grouping" --sort sym,cpu,srcfile --jobs 1
+        sed 's/ *$//' out >expected
+        assert_has expected '0x0*f4241 +002$'
+        run 0 perfatlas report -q "$grouping" --sort sym,cpu --jobs 6
+        sed 's/ *$//' out | diff expected - >&2
+    done
+}
+
 test_rare_addresses_take_no_memory() {
     chains 200000 | record_chains
     within_megabytes 32 report
