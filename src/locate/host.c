@@ -204,14 +204,18 @@ static int64_t perf_clock_zero(struct host *host)
     return host->perf_clock_zero;
 }
 
-/* A file made while recording is run at once, and gets the benefit of the doubt; not one that was
- * there before and has been overwritten. */
-static int64_t guess_perf_clock_zero(const struct host *host, const struct file *file)
+/*
+ * A file made while recording is run at once, and gets the benefit of the later clock, unless the
+ * recording rules that out; not one that was there before and has been overwritten.
+ */
+static int64_t guess_perf_clock_zero(const struct host *host, const struct file *file,
+                                     int64_t latest)
 {
     int64_t born = birth_time(file->path);
     int64_t lead = host->raw_clock_zero - host->monotonic_clock_zero;
-    bool is_strict =
-        born && born < host->recording_created && lead > 0 && lead < UNCHECKED_CLOCK_SLACK;
+    bool was_there = born && born < host->recording_created;
+    bool is_strict = (was_there || host->raw_clock_zero - LONGEST_TICK > latest) && lead > 0 &&
+                     lead < UNCHECKED_CLOCK_SLACK;
     return (is_strict ? host->monotonic_clock_zero : host->raw_clock_zero) + CHECKED_CLOCK_SLACK;
 }
 
@@ -235,7 +239,7 @@ static int64_t latest_clock_zero(struct host *host, const struct file *file, uin
         return MIN(latest, host->raw_clock_zero + UNCHECKED_CLOCK_SLACK);
     int64_t estimate = perf_clock_zero(host);
     if (!estimate)
-        estimate = guess_perf_clock_zero(host, file);
+        estimate = guess_perf_clock_zero(host, file, latest);
     int64_t created = MIN(host->recording_created, nanoseconds_of(info->written));
     bool is_copy = created != host->recording_created;
     /* A copy's birth says nothing, but its last sample must still come shortly before its end. */
