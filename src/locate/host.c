@@ -216,7 +216,9 @@ static int64_t guess_perf_clock_zero(const struct host *host, const struct file 
     bool was_there = born && born < host->recording_created;
     bool is_strict = (was_there || host->raw_clock_zero - LONGEST_TICK > latest) && lead > 0 &&
                      lead < UNCHECKED_CLOCK_SLACK;
-    return (is_strict ? host->monotonic_clock_zero : host->raw_clock_zero) + CHECKED_CLOCK_SLACK;
+    int64_t zero = is_strict ? host->monotonic_clock_zero : host->raw_clock_zero;
+    /* The slack alone must not make a guess too late for the recording. */
+    return MAX(zero, MIN(zero + CHECKED_CLOCK_SLACK - LONGEST_TICK, latest) + LONGEST_TICK);
 }
 
 /*
