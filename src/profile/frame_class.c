@@ -9,8 +9,7 @@ struct shared_class {
     uint64_t address;          /* of `frame`, which is then seldom visited */
 };
 
-/* What one worker has told the shared table. Most new frames add nothing to it, and need no lock.
- */
+/* What one worker has told the shared table. Most new frames add nothing, and need no lock. */
 struct recent_class {
     struct shared_class told;
     const struct shared_class *shared;

@@ -49,8 +49,6 @@ struct builder {
     struct path no_path;               /* above every outermost frame */
     struct arena bundles_arena;
     struct rare_counting rare;
-    size_t task_count; /* the common rows, and then each bin of rare addresses */
-    atomic_size_t next_task;
 };
 
 static const struct profile_frame *own_frame(const struct profile_entry *entry)
@@ -298,18 +296,13 @@ static void count_common_rows(struct builder *builder)
 }
 
 /* The two kinds of rows share only cells, which all exist by now. */
-static bool fill_tables(void *context, size_t member, struct error *error)
+static void fill_tables(void *context, size_t task)
 {
-    (void)member;
-    (void)error;
     struct builder *builder = context;
-    for (size_t task; (task = builder->next_task++) < builder->task_count;) {
-        if (task)
-            rare_rows_count(&builder->rare, task - 1);
-        else
-            count_common_rows(builder);
-    }
-    return true;
+    if (task)
+        rare_rows_count(&builder->rare, task - 1);
+    else
+        count_common_rows(builder);
 }
 
 static bool make_rows(struct histograms *result, const struct profile *profile, struct error *error)
@@ -331,16 +324,16 @@ static bool make_rows(struct histograms *result, const struct profile *profile, 
         prefetch_entries(&builder, entry);
         bundle_entry(&builder, entry);
     }
-    builder.task_count = 1;
+    size_t tasks = 1; /* the common rows, and then each bin of rare addresses */
     size_t threads = 1;
     if (profile->rare.set_count && builder.cells.has_symbol_key &&
         !result->options.hide_unresolved) {
         builder.rare = (struct rare_counting){&builder.cells, builder.columns};
         rare_counting_start(&builder.rare);
-        builder.task_count += profile->rare.sets[0].count;
-        threads = MIN(builder.task_count, profile->sessions.items[0]->options.jobs);
+        tasks += profile->rare.sets[0].count;
+        threads = profile->sessions.items[0]->options.jobs;
     }
-    return team_run(&(struct team){fill_tables, .context = &builder}, threads, error);
+    return tasks_run(fill_tables, &builder, tasks, threads, error);
 }
 
 struct histograms *histograms_create(const struct profile *profile,

@@ -15,8 +15,7 @@ struct read_count {
 struct recount {
     struct spool_reader reader;
     struct read_count read;
-    /* Percentages, by a hash of the address. What shares a slot only seems less rare than it is. */
-    double *shares;
+    const double *shares;
     ARRAY(struct counted_call) calls; /* the outermost first */
     ARRAY(struct rare_hit) hits;
 };
@@ -24,7 +23,6 @@ struct recount {
 static void recount_free(struct recount *recount)
 {
     spool_reader_free(&recount->reader);
-    free(recount->shares);
     array_free(&recount->calls);
     array_free(&recount->hits);
 }
@@ -40,20 +38,23 @@ static bool read_count(struct spool_reader *reader, struct read_count *read)
     return true;
 }
 
-static double *share_of(const struct recount *recount, const struct unnamed_place *place)
+/* What shares a slot only seems less rare than it is. */
+static size_t slot_of(const struct unnamed_place *place)
 {
-    return &recount->shares[hash_mix(0, place->shown_address) % SHARE_COUNT];
+    return hash_mix(0, place->shown_address) % SHARE_COUNT;
 }
 
-static void weigh_addresses(struct recount *recount, const struct overflow *overflow)
+/* Adds each address's percentage to its slot. */
+static void weigh_addresses(double *shares, const struct overflow *overflow)
 {
-    const struct read_count *read = &recount->read;
-    while (read_count(&recount->reader, &recount->read)) {
-        uint64_t whole = overflow->periods.items[read->count.key.event->index];
+    AUTO(spool_reader_free)
+    struct spool_reader reader = {&overflow->counts, 0, spool_size(&overflow->counts)};
+    for (struct read_count read; read_count(&reader, &read);) {
+        uint64_t whole = overflow->periods.items[read.count.key.event->index];
         /* One more, since a threshold is rounded down to a whole period. */
-        double share = 100 * ((double)read->count.weight.period + 1) / (double)MAX(whole, 1);
-        for (size_t i = 0; i < read->count.unnamed_count; i++)
-            *share_of(recount, &read->unnamed[i]) += share;
+        double share = 100 * ((double)read.count.weight.period + 1) / (double)MAX(whole, 1);
+        for (size_t i = 0; i < read.count.unnamed_count; i++)
+            shares[slot_of(&read.unnamed[i])] += share;
     }
 }
 
@@ -68,7 +69,7 @@ static const struct count *count_again(struct recount *recount, struct counter *
     for (size_t i = 0; i < read->count.unnamed_count; i++) {
         const struct unnamed_place *place = &read->unnamed[i];
         bool is_own = place->index == depth;
-        bool is_rare = *share_of(recount, place) < counter->options->rare_below;
+        bool is_rare = recount->shares[slot_of(place)] < counter->options->rare_below;
         if (is_rare) {
             uint32_t callees = is_own ? RARE_OWN_FRAME : (uint32_t)recount->hits.count;
             array_push(&recount->hits,
@@ -95,23 +96,22 @@ static size_t bin_of(const struct bins *bins, uint64_t address)
 struct recount_team {
     struct counter *const *counters;
     struct rare_hits *rare;
-    atomic_size_t next_counter;
+    const double *shares;
 };
 
-static void fill_counter(const struct recount_team *team, size_t turn)
+static void fill_counter(void *context, size_t turn)
 {
+    const struct recount_team *team = context;
     struct counter *counter = team->counters[turn];
     const struct overflow *overflow = counter->overflow;
     AUTO(recount_free)
     struct recount recount = {
         .reader = {&overflow->counts, 0, spool_size(&overflow->counts)},
-        .shares = memory_new(SHARE_COUNT, sizeof(double)),
+        .shares = team->shares,
     };
     size_t turns = team->rare->set_count;
     struct bins *bins = &team->rare->sets[turn];
     *bins = bins_of(1 + overflow->new_addresses / RARE_ROWS_PER_BIN, sizeof(struct rare_hit));
-    weigh_addresses(&recount, overflow);
-    recount.reader.next = 0;
     for (uint64_t part = 1; read_count(&recount.reader, &recount.read); part++) {
         if (recount.read.count.classes_hash % turns != turn)
             continue;
@@ -126,25 +126,16 @@ static void fill_counter(const struct recount_team *team, size_t turn)
         (*count)->number = (uint32_t)((*count)->number * turns + turn);
 }
 
-static bool fill_counters(void *context, size_t member, struct error *error)
-{
-    (void)member;
-    (void)error;
-    struct recount_team *team = context;
-    for (size_t turn; (turn = team->next_counter++) < team->rare->set_count;)
-        fill_counter(team, turn);
-    return true;
-}
-
 bool recount_overflow(struct counter *const *counters, size_t count, struct rare_hits *rare,
                       struct error *error)
 {
     for (size_t i = 0; i < count; i++)
         overflow_take(counters[i]);
     rare->set_count = MIN(count, COUNT_OF(rare->sets));
-    struct recount_team team = {counters, rare};
-    bool counted =
-        team_run(&(struct team){fill_counters, .context = &team}, rare->set_count, error);
+    AUTO_FREE double *shares = memory_new(SHARE_COUNT, sizeof *shares);
+    weigh_addresses(shares, counters[0]->overflow);
+    struct recount_team team = {counters, rare, shares};
+    bool counted = tasks_run(fill_counter, &team, rare->set_count, count, error);
     spool_free(&counters[0]->overflow->counts);
     return counted;
 }

@@ -21,6 +21,7 @@ static enum backing_kind user_kind(const char *path, uint32_t flags)
     static const char *const anonymous[] = {"//anon",  "/dev/zero", "/anon_hugepage",
                                             "[heap]",  "[stack",    "/SYSV",
                                             "/memfd:", "[anon",     "/dev/ashmem"};
+    /* Every mapping comes through here, and two bytes spare most of the calls. */
     for (size_t i = 0; i < COUNT_OF(anonymous); i++)
         if (path[0] == anonymous[i][0] && path[1] == anonymous[i][1] &&
             starts_with(path, anonymous[i]))
