@@ -7,7 +7,13 @@ test_dependency = declare_dependency(link_with: writer,
 
 tools = []
 foreach name : [
-  'browse', 'mketm', 'mkjitdump', 'mkrec', 'mkwalk', 'positions', 'step_program',
+  'browse',
+  'mketm',
+  'mkjitdump',
+  'mkrec',
+  'mkwalk',
+  'positions',
+  'step_program',
 ]
   tools += executable(name, 'tools' / name + '.c', dependencies: test_dependency)
 endforeach
@@ -17,8 +23,18 @@ executable('example', '../examples/stacks.c', include_directories: includes, lin
 
 cmocka = dependency('cmocka')
 foreach name : [
-  'base', 'bpf_info', 'core_copy', 'demangle', 'disasm', 'kallsyms', 'library', 'range_index',
-  'recording', 'space', 'symbols', 'unwind',
+  'base',
+  'bpf_info',
+  'core_copy',
+  'demangle',
+  'disasm',
+  'kallsyms',
+  'library',
+  'range_index',
+  'recording',
+  'space',
+  'symbols',
+  'unwind',
 ]
   executable(name + '_test', 'unit' / name + '_test.c', dependencies: [test_dependency, cmocka],
     link_with: name == 'library' ? libperfatlas : [])
@@ -27,8 +43,19 @@ endforeach
 # Without libFuzzer, a target replays the files that it is given.
 driver = get_option('fuzzers') ? [] : 'fuzz/replay.c'
 foreach name : [
-  'bpf_info', 'cfi', 'dwarf', 'elf', 'epilogue', 'exidx', 'expression', 'hints', 'jitdump',
-  'kallsyms', 'manifest', 'recording', 'trace',
+  'bpf_info',
+  'cfi',
+  'dwarf',
+  'elf',
+  'epilogue',
+  'exidx',
+  'expression',
+  'hints',
+  'jitdump',
+  'kallsyms',
+  'manifest',
+  'recording',
+  'trace',
 ]
   executable(name + '_fuzz', 'fuzz' / name + '_fuzz.c', driver, dependencies: test_dependency,
     link_args: get_option('fuzzers') ? '-fsanitize=fuzzer' : [])

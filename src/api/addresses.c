@@ -1,6 +1,6 @@
 /* Frames, bytes and explanations of addresses. */
+#include "analysis/explain/explain.h"
 #include "api/handle.h"
-#include "explain/explain.h"
 
 #include <inttypes.h>
 

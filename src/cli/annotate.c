@@ -1,8 +1,8 @@
-#include "annotate/symbol_search.h"
+#include "analysis/annotate/symbol_search.h"
 #include "cli/annotate_flags.h"
 #include "cli/load_profile.h"
-#include "render/annotation_json.h"
-#include "render/annotation_text.h"
+#include "output/annotation_json.h"
+#include "output/annotation_text.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 /* The flags of every command that annotates. */
 #pragma once
 
-#include "annotate/annotate.h"
+#include "analysis/annotate/annotate.h"
 #include "cli/command.h"
 
 #define ANNOTATE_FLAG(name, letter, kind, offset, member, value, help) \

@@ -1,5 +1,5 @@
 #include "cli/load_profile.h"
-#include "render/diff_text.h"
+#include "output/diff_text.h"
 
 struct diff_settings {
     struct side_sources old;

@@ -1,6 +1,6 @@
 #include "cli/command.h"
-#include "render/attr.h"
-#include "render/header.h"
+#include "output/attr.h"
+#include "output/header.h"
 
 #include <inttypes.h>
 

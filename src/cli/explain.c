@@ -1,4 +1,4 @@
-#include "explain/explain.h"
+#include "analysis/explain/explain.h"
 
 #include "base/lines.h"
 #include "cli/command.h"

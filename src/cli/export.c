@@ -1,4 +1,4 @@
-#include "render/export.h"
+#include "output/export.h"
 #include "cli/load_profile.h"
 
 struct export_settings {

@@ -1,7 +1,7 @@
 #include "cli/annotate_flags.h"
 #include "cli/load_profile.h"
-#include "render/flame/page.h"
-#include "render/flame/svg.h"
+#include "output/flame/page.h"
+#include "output/flame/svg.h"
 
 #include <strings.h>
 

@@ -1,7 +1,7 @@
 /* The value of `report -g`. */
 #pragma once
 
-#include "render/graph_text.h"
+#include "output/graph_text.h"
 
 /* Changes only what `value` mentions. */
 bool graph_flag_parse(const char *value, struct graph_style *style,

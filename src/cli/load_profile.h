@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "profile/profile.h"
+#include "query/profile.h"
 
 /* Where one of two compared recordings finds its files, if not where the shared flags say. */
 struct side_sources {

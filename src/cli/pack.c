@@ -1,5 +1,5 @@
-#include "bundle/contents.h"
-#include "bundle/gather.h"
+#include "analysis/pack/contents.h"
+#include "analysis/pack/gather.h"
 #include "cli/command.h"
 #include "cli/terminal.h"
 #include "locate/bundle.h"

@@ -1,10 +1,10 @@
 #include "cli/annotate_flags.h"
-#include "cli/browser/browser.h"
 #include "cli/graph_flag.h"
 #include "cli/load_profile.h"
 #include "cli/terminal.h"
-#include "render/header.h"
-#include "render/report_text.h"
+#include "output/header.h"
+#include "output/report_text.h"
+#include "tui/browser.h"
 #include "unwind/stack.h"
 
 #include <inttypes.h>

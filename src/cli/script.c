@@ -1,8 +1,8 @@
 /* `perfatlas script`. */
-#include "render/script/script.h"
+#include "output/script/script.h"
 
 #include "cli/command.h"
-#include "render/header.h"
+#include "output/header.h"
 
 struct settings {
     struct script_options script;

@@ -1,8 +1,8 @@
 /* One opened recording, with everything that gives its addresses meaning. */
 #pragma once
 
+#include "hwtrace/trace.h"
 #include "resolve/resolver.h"
-#include "trace/trace.h"
 
 struct session_options {
     struct locate_options locate;

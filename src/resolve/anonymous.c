@@ -2,8 +2,8 @@
 #include "resolve/anonymous.h"
 
 #include "resolve/hints.h"
-#include "resolve/jit_dumps.h"
-#include "resolve/jit_maps.h"
+#include "resolve/jit/dumps.h"
+#include "resolve/jit/maps.h"
 #include "resolve/remapped.h"
 
 /* Memory of one kind, in which nothing is known to lie. */

@@ -6,7 +6,7 @@
 
 #include "resolve/demangle.h"
 #include "resolve/frame_table.h"
-#include "resolve/kernel_entries.h"
+#include "resolve/kernel/entries.h"
 
 enum { SHARD_BITS = 4, RECENT_COUNT = 8192, INLINE_DEPTH_LIMIT = 256 };
 

@@ -3,7 +3,7 @@
 
 #include "resolve/anonymous.h"
 #include "resolve/frame_store.h"
-#include "resolve/kernel.h"
+#include "resolve/kernel/kernel.h"
 
 /* Stands for the addresses that lead nowhere, for one reason. */
 struct nowhere {

@@ -1,5 +1,5 @@
 /* An ELF file: its tables, symbols, stubs and compressed sections, and a copy without its DWARF. */
-#include "bundle/strip.h"
+#include "analysis/pack/strip.h"
 #include "fuzz.h"
 #include "image/elf_symbols.h"
 #include "image/plt.h"

@@ -2,9 +2,9 @@
 #include "fuzz/fuzz.h"
 
 #include "base/file.h"
+#include "output/header.h"
 #include "perfdata/sample.h"
 #include "perfdata/side_band.h"
-#include "render/header.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

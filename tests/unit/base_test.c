@@ -6,7 +6,7 @@
 #include "base/sort.h"
 #include "base/table.h"
 #include "base/text.h"
-#include "render/script/address.h"
+#include "output/script/address.h"
 #include "unit/unit.h"
 
 #include <inttypes.h>

@@ -1,4 +1,4 @@
-#include "bundle/core_copy.h"
+#include "analysis/pack/core_copy.h"
 #include "image/elf_image.h"
 #include "locate/live_core.h"
 #include "unit.h"

@@ -1,0 +1,263 @@
+#include "analysis/annotate/annotate.h"
+
+#include "analysis/annotate/source_files.h"
+#include "analysis/annotate/targets.h"
+#include "base/lines.h"
+#include "query/profile.h"
+
+enum { FUNCTION_SIZE_LIMIT = 1 << 20, SOURCE_LINE_LIMIT = 400, INLINE_DEPTH_LIMIT = 64 };
+
+struct annotator {
+    struct resolver *resolver;
+    bool no_source;
+    struct disassembler *disassembler;
+    struct source_files sources;
+    struct table code_notes; /* by the address of the binary */
+};
+
+/* An annotation in the making. */
+struct builder {
+    struct annotator *annotator;
+    const struct subject *subject;
+    struct annotation *annotation;
+    struct text text;
+    struct annotated_line source; /* the source line in force */
+    struct source_position position;
+    const char *carried_text;
+    size_t next_hit;
+};
+
+struct annotator *annotator_create(struct resolver *resolver,
+                                   const struct annotate_options *options, struct error *error)
+{
+    struct disassembler *disassembler = disassembler_create(&options->disassembler, error);
+    if (!disassembler)
+        return NULL;
+    struct annotator *annotator = NEW(struct annotator);
+    *annotator = (struct annotator){resolver, options->no_source, disassembler,
+                                    .sources = {resolver_context(resolver)->locator}};
+    return annotator;
+}
+
+void annotator_destroy(struct annotator *annotator)
+{
+    if (!annotator)
+        return;
+    struct code_notes *notes;
+    for (size_t at = 0; (notes = table_next(&annotator->code_notes, &at));)
+        code_notes_free(notes);
+    table_free(&annotator->code_notes);
+    source_files_free(&annotator->sources);
+    disassembler_destroy(annotator->disassembler);
+    free(annotator);
+}
+
+void annotation_free(struct annotation *annotation)
+{
+    if (!annotation)
+        return;
+    array_free(&annotation->lines);
+    arena_free(&annotation->arena);
+    free(annotation);
+}
+
+static void consult_binary(struct annotator *annotator, struct subject *subject)
+{
+    subject->binary = object_binary(subject->function->object, &subject->bias);
+    if (!subject->binary)
+        return;
+    struct code_notes *notes = table_get(&annotator->code_notes, (uintptr_t)subject->binary);
+    if (!notes) {
+        notes = code_notes_read(subject->binary);
+        table_put(&annotator->code_notes, (uintptr_t)subject->binary, notes);
+    }
+    subject->notes = notes;
+    struct span in_file =
+        elf_image_bytes(binary_image(subject->binary), subject->function->start - subject->bias);
+    subject->is_unrelocated = notes->relocations.count && in_file.size >= subject->bytes.size &&
+                              !memcmp(in_file.data, subject->bytes.data, subject->bytes.size);
+}
+
+static bool read_code(struct subject *subject, struct annotation *annotation, struct error *error)
+{
+    const struct function *function = subject->function;
+    size_t size = (size_t)MIN(MIN(function->size, UINT64_MAX - function->start),
+                              (uint64_t)FUNCTION_SIZE_LIMIT);
+    uint8_t *bytes = arena_new(&annotation->arena, size, 1);
+    size = object_read(function->object, function->start, subject->view.time, bytes, size,
+                       &annotation->origin);
+    subject->bytes = (struct span){bytes, size};
+    return size || failure(error, "no code for %.400s in %s: %s", function->name,
+                           function->object->name, annotation->origin.remedy);
+}
+
+static const char *source_text(struct builder *builder, struct span raw)
+{
+    AUTO_TEXT struct text plain = {0};
+    text_add_bytes(&plain, raw.data, MIN(raw.size, (size_t)SOURCE_LINE_LIMIT));
+    for (size_t i = 0; i < plain.size; i++) {
+        if (plain.data[i] == '\t')
+            plain.data[i] = ' ';
+    }
+    return printable_copy(&builder->annotation->arena, plain.data, plain.size);
+}
+
+/* Adds a source line wherever it differs from that of the instruction before. */
+static void add_source(struct builder *builder, uint64_t address)
+{
+    struct object *object = builder->subject->function->object;
+    struct arena *arena = &builder->annotation->arena;
+    struct source_position positions[INLINE_DEPTH_LIMIT];
+    struct source_position at = {0};
+    if (object_positions(object, address, positions, COUNT_OF(positions)) && positions[0].line)
+        at = positions[0];
+    const char *carried =
+        object->ops->source_text ? object->ops->source_text(object, address) : NULL;
+    if (at.line == builder->position.line && same_string(at.file, builder->position.file) &&
+        same_string(at.function, builder->position.function) &&
+        same_string(carried, builder->carried_text))
+        return;
+    builder->position = at;
+    builder->carried_text = carried;
+    struct span text = span_trimmed(span_of_string(carried ? carried : ""));
+    if (!text.size && at.file)
+        source_files_line(&builder->annotator->sources, at.file, &object->build_id, at.line, &text);
+    builder->source = (struct annotated_line){
+        .kind = ANNOTATED_SOURCE,
+        .text = source_text(builder, text),
+        .file = at.file ? printable_copy(arena, at.file, strlen(at.file)) : NULL,
+        .line = at.line,
+        .inlined = at.function ? shown_name(builder->subject->resolver, at.function, arena) : NULL,
+    };
+    if (at.file || text.size)
+        array_push(&builder->annotation->lines, builder->source);
+}
+
+/* Gives the line the samples that are left, up to and including `last`. */
+static void add_line(struct builder *builder, struct annotated_line line, uint64_t last)
+{
+    const struct subject *subject = builder->subject;
+    struct weight weight = {0};
+    for (; builder->next_hit < subject->hit_count; builder->next_hit++) {
+        const struct address_hits *hits = &subject->hits[builder->next_hit];
+        if (hits->address > last)
+            break;
+        weight_add(&weight, (struct weight){hits->samples, hits->period});
+    }
+    line.samples = weight.samples;
+    line.period = weight.period;
+    struct annotation *annotation = builder->annotation;
+    line.percent = annotation->period ? percent_of(line.period, annotation->period)
+                                      : percent_of(line.samples, annotation->samples);
+    array_push(&annotation->lines, line);
+    const struct annotated_line *hottest = &annotation->lines.items[annotation->hottest];
+    if (line.percent > hottest->percent || hottest->kind == ANNOTATED_SOURCE)
+        annotation->hottest = annotation->lines.count - 1;
+}
+
+static void add_instruction(struct builder *builder, const struct listed *listed,
+                            const struct target *target)
+{
+    if (!builder->annotator->no_source)
+        add_source(builder, listed->code.address);
+    builder->text.size = 0;
+    add_instruction_text(&builder->text, &listed->instruction, target);
+    bool leaves = target->is_branch && (target->function != builder->subject->function ||
+                                        listed->instruction.kind == INSTRUCTION_CALL);
+    struct annotated_line line = builder->source;
+    line.kind = listed->instruction.backend ? ANNOTATED_INSTRUCTION : ANNOTATED_BYTES;
+    line.text = arena_string(&builder->annotation->arena, text_string(&builder->text));
+    line.address = listed->code.address;
+    line.bytes = listed->code.bytes;
+    line.is_jump_target = listed->is_jump_target;
+    line.callee = leaves ? target->function : NULL;
+    add_line(builder, line, line.address + line.bytes.size - 1);
+}
+
+static void add_lines(struct builder *builder, listing *list)
+{
+    struct annotation *annotation = builder->annotation;
+    AUTO_FREE struct target *targets = find_targets(builder->subject, list, &annotation->arena);
+    AUTO_FREE size_t *line_of = memory_new(list->count, sizeof *line_of);
+    for (size_t i = 0; i < list->count; i++) {
+        add_instruction(builder, &list->items[i], &targets[i]);
+        line_of[i] = annotation->lines.count - 1;
+    }
+    for (size_t i = 0; i < list->count; i++) {
+        struct annotated_line *line = &annotation->lines.items[line_of[i]];
+        const struct listed *landing = listed_at(list, targets[i].address);
+        line->has_jump = targets[i].is_branch && targets[i].has_address && landing && !line->callee;
+        line->jump = line->has_jump ? line_of[landing - list->items] : 0;
+    }
+    const struct subject *subject = builder->subject;
+    if (subject->bytes.size < subject->function->size || builder->next_hit < subject->hit_count) {
+        struct annotated_line rest = {ANNOTATED_BYTES,
+                                      subject->bytes.size == FUNCTION_SIZE_LIMIT
+                                          ? "(the rest, past 1 MiB, is not shown)"
+                                          : "(the bytes from here on are missing)",
+                                      .address = subject->function->start + subject->bytes.size};
+        add_line(builder, rest, UINT64_MAX);
+    }
+}
+
+static const char *backends_used(const listing *list, struct arena *arena)
+{
+    AUTO_TEXT struct text names = {0};
+    array_each (listed, list) {
+        const char *name = listed->instruction.backend;
+        if (name && !strstr(text_string(&names), name))
+            text_format(&names, "%s%s", names.size ? ", " : "", name);
+    }
+    return arena_string(arena, names.size ? text_string(&names) : "none");
+}
+
+static int compare_hits(const void *a, const void *b)
+{
+    return ORDER(((const struct address_hits *)a)->address,
+                 ((const struct address_hits *)b)->address);
+}
+
+static void take_hits(const struct annotation_request *request, struct subject *subject,
+                      struct annotation *annotation)
+{
+    struct address_hits *hits = arena_new(&annotation->arena, request->hit_count, sizeof *hits);
+    for (size_t i = 0; i < request->hit_count; i++) {
+        hits[i] = request->hits[i];
+        annotation->samples += hits[i].samples;
+        annotation->period = saturating_sum(annotation->period, hits[i].period);
+    }
+    qsort(hits, request->hit_count, sizeof *hits, compare_hits);
+    subject->hits = hits;
+    subject->hit_count = request->hit_count;
+}
+
+struct annotation *annotate(struct annotator *annotator, const struct annotation_request *request,
+                            struct error *error)
+{
+    const struct space *space = resolver_context(annotator->resolver)->space;
+    struct subject subject = {
+        .resolver = annotator->resolver,
+        .function =
+            request->function->inlined_in ? request->function->inlined_in : request->function,
+        .view = request->view ? *request->view : space_view_at(space, 0, UINT64_MAX),
+    };
+    struct annotation *annotation = NEW(struct annotation);
+    annotation->function = subject.function;
+    take_hits(request, &subject, annotation);
+    listing list = {0};
+    bool listed = read_code(&subject, annotation, error);
+    if (listed) {
+        consult_binary(annotator, &subject);
+        listed = list_code(annotator->disassembler, &subject, &list, error);
+    }
+    if (listed) {
+        struct builder builder = {annotator, &subject, annotation};
+        add_lines(&builder, &list);
+        annotation->backends = backends_used(&list, &annotation->arena);
+        text_free(&builder.text);
+    } else {
+        annotation_free(annotation);
+    }
+    array_free(&list);
+    return listed ? annotation : NULL;
+}

@@ -1,0 +1,131 @@
+#include "analysis/annotate/code_notes.h"
+
+#include "image/elf_symbols.h"
+
+/* The header with this index; an empty one if there is none. */
+static const struct elf_section_header *section_at(const struct elf_image *image, uint32_t index)
+{
+    static const struct elf_section_header none = {.name = ""};
+    size_t count;
+    const struct elf_section_header *sections = elf_image_headers(image, &count);
+    return index < count ? &sections[index] : &none;
+}
+
+static enum content content_marked_by(const char *name)
+{
+    if (name[0] != '$')
+        return CONTENT_UNMARKED;
+    /* RISC-V adds the names of extensions to $x. */
+    if (name[1] == 'x')
+        return CONTENT_CODE;
+    if (!name[1] || (name[2] && name[2] != '.'))
+        return CONTENT_UNMARKED;
+    return name[1] == 'a'   ? CONTENT_CODE
+           : name[1] == 't' ? CONTENT_THUMB
+           : name[1] == 'd' ? CONTENT_DATA
+                            : CONTENT_UNMARKED;
+}
+
+static void read_marks(struct code_notes *notes, const struct elf_image *image)
+{
+    struct elf_symbols symbols = elf_symbols_of_type(image, SHT_SYMTAB);
+    for (size_t i = 0; i < symbols.count; i++) {
+        struct elf_symbol symbol = elf_symbol_at(&symbols, i);
+        enum content content = content_marked_by(symbol.name);
+        if (content && (section_at(image, symbol.section)->flags & SHF_EXECINSTR))
+            array_push(&notes->marks, (struct content_mark){symbol.value, content});
+    }
+}
+
+static void read_relocation_table(struct code_notes *notes, const struct elf_image *image,
+                                  const struct elf_section_header *table)
+{
+    const struct elf_facts *facts = elf_image_facts(image);
+    struct elf_symbols symbols = elf_symbols_at(image, table->link);
+    unsigned word_size = facts->word_size;
+    for (struct reader entries = reader_of(table->bytes, facts->big_endian); entries.left;) {
+        uint64_t offset = read_word(&entries, word_size);
+        uint64_t info = read_word(&entries, word_size);
+        uint64_t addend = table->type == SHT_RELA ? read_word(&entries, word_size) : 0;
+        uint64_t index = word_size == 4 ? ELF32_R_SYM(info) : ELF64_R_SYM(info);
+        if (entries.failed || !index)
+            continue;
+        struct elf_symbol symbol = elf_symbol_at(&symbols, (size_t)index);
+        const struct elf_section_header *home = section_at(image, symbol.section);
+        array_push(&notes->relocations,
+                   (struct code_relocation){
+                       .address = section_at(image, table->info)->address + offset,
+                       .symbol = symbol.type == STT_SECTION ? home->name : symbol.name,
+                       .is_defined = home->flags & SHF_ALLOC,
+                       .value = symbol.value,
+                       .addend = addend,
+                       .order = notes->relocations.count,
+                   });
+    }
+}
+
+static void read_relocations(struct code_notes *notes, const struct elf_image *image)
+{
+    /* Tables that overlap could otherwise make the work quadratic. */
+    size_t budget = elf_image_facts(image)->file->bytes.size;
+    size_t count;
+    const struct elf_section_header *sections = elf_image_headers(image, &count);
+    for (size_t i = 0; i < count; i++) {
+        const struct elf_section_header *table = &sections[i];
+        if ((table->type == SHT_RELA || table->type == SHT_REL) && table->bytes.size <= budget &&
+            (section_at(image, table->info)->flags & SHF_EXECINSTR)) {
+            budget -= table->bytes.size;
+            read_relocation_table(notes, image, table);
+        }
+    }
+}
+
+static int compare_marks(const void *a, const void *b)
+{
+    const struct content_mark *left = a;
+    const struct content_mark *right = b;
+    /* The last at an address wins, and data of no length loses to the code that follows it. */
+    return left->address != right->address ? ORDER(left->address, right->address)
+                                           : ORDER(right->content, left->content);
+}
+
+static int compare_relocations(const void *a, const void *b)
+{
+    const struct code_relocation *left = a;
+    const struct code_relocation *right = b;
+    return left->address != right->address ? ORDER(left->address, right->address)
+                                           : ORDER(left->order, right->order);
+}
+
+struct code_notes *code_notes_read(struct binary *binary)
+{
+    struct code_notes *notes = NEW(struct code_notes);
+    const struct elf_image *image = binary_image(binary);
+    const struct elf_facts *facts = elf_image_facts(image);
+    if (facts->machine == EM_ARM || facts->machine == EM_AARCH64 || facts->machine == EM_RISCV) {
+        read_marks(notes, image);
+        if (!notes->marks.count && binary_debug_image(binary))
+            read_marks(notes, binary_debug_image(binary));
+    }
+    if (facts->type == ET_REL)
+        read_relocations(notes, image);
+    array_sort(&notes->marks, compare_marks);
+    array_sort(&notes->relocations, compare_relocations);
+    return notes;
+}
+
+void code_notes_free(struct code_notes *notes)
+{
+    array_free(&notes->marks);
+    array_free(&notes->relocations);
+    free(notes);
+}
+
+const struct code_relocation *relocation_within(const struct code_notes *notes, uint64_t address,
+                                                uint64_t size)
+{
+    const struct code_relocation *all = notes->relocations.items;
+    size_t first = address ? count_up_to(all, notes->relocations.count, address, address - 1) : 0;
+    return first < notes->relocations.count && all[first].address - address < size ? &all[first]
+                                                                                   : NULL;
+}

@@ -1,0 +1,19 @@
+/* Finds functions by name in all that a recording maps, whether or not they have samples. */
+#pragma once
+
+#include "analysis/annotate/hot_functions.h"
+
+struct symbol_query {
+    const char *name;           /* as shown or as mangled; an alias; or a shell pattern */
+    const string_list *objects; /* names or paths; empty for any */
+};
+
+/* Whether it is the function's own name, as shown or as mangled. */
+bool function_is_named(const struct function *function, const char *name);
+
+/*
+ * Adds the functions found, without hits. The profile is of one session, which has a history. If
+ * there are none, the error lists near matches.
+ */
+bool search_symbol(const struct profile *profile, const struct symbol_query *query,
+                   hot_function_list *found, struct error *error);

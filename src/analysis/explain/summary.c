@@ -1,0 +1,319 @@
+/* The whole recording: how much is named, and each problem by weight. */
+#include "analysis/explain/facts.h"
+#include "resolve/binary.h"
+
+/* The largest copy of the stack that fits in a record. */
+enum { STACK_COPY_LIMIT = 65528 };
+
+/* Samples in an object, or in one anonymous mapping. */
+struct hits {
+    struct object *object;
+    const struct mapping *mapping;
+    int32_t pid;
+    uint64_t samples;
+};
+
+struct hit_counts {
+    struct resolver *resolver;
+    struct table by_object;
+    struct table by_mapping;
+    struct arena arena;
+};
+
+struct survey {
+    struct session *session;
+    struct hit_counts counts;
+    struct table hottest_mappings; /* by object */
+};
+
+static void add_hits(struct hit_counts *counts, struct hits more)
+{
+    struct table *table = more.mapping ? &counts->by_mapping : &counts->by_object;
+    uint64_t key = more.mapping ? hash_mix((uintptr_t)more.mapping, (uint64_t)more.pid << 48)
+                                : (uintptr_t)more.object;
+    struct hits *hits = table_get(table, key);
+    if (hits)
+        hits->samples += more.samples;
+    else
+        table_add(table, key, arena_copy(&counts->arena, &more, sizeof more));
+}
+
+static void free_counts(struct hit_counts *counts)
+{
+    table_free(&counts->by_object);
+    table_free(&counts->by_mapping);
+    arena_free(&counts->arena);
+}
+
+static void *start_worker(void *context, struct lookup *lookup)
+{
+    (void)context;
+    struct hit_counts *counts = NEW(struct hit_counts);
+    counts->resolver = lookup_resolver(lookup);
+    return counts;
+}
+
+static void count_anonymous(struct hit_counts *counts, const struct view *view,
+                            const struct stack_entry *entry)
+{
+    if (entry->frame->missing != REASON_ANONYMOUS_CODE)
+        return;
+    const struct mapping *mapping = regions_find(view->user->regions, entry->address);
+    if (mapping)
+        add_hits(counts, (struct hits){entry->frame->object, mapping, view->task->pid, 1});
+}
+
+static void count_sample(void *worker, const struct named_sample *sample, struct text *out)
+{
+    (void)out;
+    struct hit_counts *counts = worker;
+    /* Problems of debug information show only once it has been asked. */
+    frame_source(counts->resolver, sample->frame);
+    add_hits(counts, (struct hits){.object = sample->frame->object, .samples = 1});
+    count_anonymous(counts, &sample->view, &(struct stack_entry){sample->fields.ip, sample->frame});
+    for (size_t i = 1; i < sample->depth; i++)
+        count_anonymous(counts, &sample->view, &sample->stack[i]);
+}
+
+static void finish_worker(void *context, void *worker)
+{
+    struct survey *survey = context;
+    struct hit_counts *counts = worker;
+    const struct hits *hits;
+    for (size_t at = 0; (hits = table_next(&counts->by_object, &at));)
+        add_hits(&survey->counts, *hits);
+    for (size_t at = 0; (hits = table_next(&counts->by_mapping, &at));)
+        add_hits(&survey->counts, *hits);
+    free_counts(counts);
+    free(counts);
+}
+
+static bool is_hotter(const struct hits *a, const struct hits *b)
+{
+    int order = ORDER(a->samples, b->samples);
+    if (!order)
+        order = ORDER(b->pid, a->pid);
+    if (!order)
+        order = ORDER(b->mapping->start, a->mapping->start);
+    return order ? order > 0 : a->mapping->end < b->mapping->end;
+}
+
+static void find_hottest_mappings(struct survey *survey)
+{
+    struct hits *hits;
+    for (size_t at = 0; (hits = table_next(&survey->counts.by_mapping, &at));) {
+        const struct hits *best = table_get(&survey->hottest_mappings, (uintptr_t)hits->object);
+        if (!best || is_hotter(hits, best))
+            table_put(&survey->hottest_mappings, (uintptr_t)hits->object, hits);
+    }
+}
+
+static const char *remedy_for(enum reason reason, const struct object *object)
+{
+    if (reason < REASON_DEBUG_FILE_MISSING)
+        return object_remedy(object, reason);
+    /* What an object knows is how to get its file, which also has its unwind data and bytes. */
+    const struct search *search = object && !object->in_kernel ? object->search : NULL;
+    bool needs_file = reason == REASON_NO_UNWIND_DATA || reason == REASON_NO_CODE_BYTES;
+    return needs_file && search && search->failure ? object_remedy(object, search->failure)
+                                                   : reason_remedy(reason);
+}
+
+static json_t *entry_of(enum reason reason, const struct object *object, const char *unit,
+                        uint64_t count)
+{
+    json_t *entry = json_object();
+    set_reason(entry, "reason", reason);
+    set_member(entry, unit, json_count(count));
+    set_identity(entry, object, reason);
+    set_string(entry, "meaning", reason_meaning(reason));
+    set_string(entry, "remedy", remedy_for(reason, object));
+    return entry;
+}
+
+static json_t *problem_entry(const struct survey *survey, const struct problem *problem)
+{
+    json_t *entry = entry_of(problem->reason, problem->object, "samples", problem->samples);
+    set_member(entry, "lowest", json_address(problem->lowest));
+    set_member(entry, "highest", json_address(problem->highest));
+    set_member(entry, "pid", json_integer(problem->pid));
+    const struct hits *hottest = table_get(&survey->hottest_mappings, (uintptr_t)problem->object);
+    bool lacks_file =
+        problem->reason == REASON_ANONYMOUS_CODE || problem->reason == REASON_NO_UNWIND_DATA;
+    if (hottest && lacks_file && wants_hint(problem->object))
+        set_hint_remedy(entry, "remedy", hottest->mapping, hottest->pid);
+    return entry;
+}
+
+static json_t *problem_entries(const struct survey *survey, const problem_list *problems)
+{
+    json_t *list = json_array();
+    array_each (problem, problems)
+        json_append(list, problem_entry(survey, problem));
+    return list;
+}
+
+static void set_stack_copy_remedy(json_t *entry, const struct recording *recording)
+{
+    uint32_t size = 0;
+    for (size_t i = 0; i < recording_event_count(recording); i++)
+        size = MAX(size, recording_event(recording, i)->attr.user_stack_size);
+    const char *advice = size < STACK_COPY_LIMIT
+                             ? "record with perf record --call-graph dwarf,65528"
+                             : "that is the most, so build with -fno-omit-frame-pointer and record "
+                               "with perf record --call-graph fp";
+    set_member(entry, "remedy", json_sprintf("%" PRIu32 " bytes were copied; %s", size, advice));
+}
+
+/* These say nothing about the code in which the stack happened to end. */
+static bool is_general_end(enum reason reason)
+{
+    return reason == REASON_STACK_COMPLETE || reason == REASON_STACK_AS_RECORDED ||
+           reason == REASON_STACK_COPY_SHORT || reason == REASON_MAX_STACK;
+}
+
+static int compare_weights(const void *left, const void *right)
+{
+    const struct problem *a = left;
+    const struct problem *b = right;
+    int order = ORDER(b->samples, a->samples);
+    if (!order)
+        order = ORDER(a->reason, b->reason);
+    if (!order)
+        order = object_compare(a->object, b->object);
+    return order ? order : ORDER(a->pid, b->pid);
+}
+
+static json_t *stack_end_entries(const struct survey *survey, const problem_list *ends)
+{
+    problem_list merged = {0};
+    uint64_t general[REASON_COUNT] = {0};
+    array_each (end, ends) {
+        if (is_general_end(end->reason))
+            general[end->reason] += end->samples;
+        else
+            array_push(&merged, *end);
+    }
+    for (enum reason reason = 0; reason < REASON_COUNT; reason++)
+        if (general[reason])
+            array_push(&merged, (struct problem){.reason = reason, .samples = general[reason]});
+    array_sort(&merged, compare_weights);
+
+    json_t *list = json_array();
+    array_each (end, &merged) {
+        json_t *entry = is_general_end(end->reason)
+                            ? entry_of(end->reason, NULL, "samples", end->samples)
+                            : problem_entry(survey, end);
+        if (end->reason == REASON_STACK_COPY_SHORT)
+            set_stack_copy_remedy(entry, survey->session->recording);
+        json_append(list, entry);
+    }
+    array_free(&merged);
+    return list;
+}
+
+/* A debug file that is merely absent is no problem: most files have none. */
+static enum reason debug_problem(struct object *object, const char **detail)
+{
+    uint64_t bias;
+    struct binary *binary = object_binary(object, &bias);
+    struct debug_info *info = binary ? binary_debug_info(binary) : NULL;
+    *detail = NULL;
+    if (info)
+        return debug_info_problem(info, detail);
+    const struct search *search = object_debug_search(object);
+    return search && search->failure == REASON_FILE_DAMAGED ? search->failure : REASON_NONE;
+}
+
+static json_t *debug_info_entries(const struct survey *survey)
+{
+    problem_list problems = {0};
+    const char *detail;
+    object_list objects = resolver_objects(survey->session->resolver);
+    array_each (object, &objects) {
+        const struct hits *hits = table_get(&survey->counts.by_object, (uintptr_t)*object);
+        enum reason reason = debug_problem(*object, &detail);
+        if (reason)
+            array_push(&problems, (struct problem){reason, *object, hits ? hits->samples : 0});
+    }
+    array_free(&objects);
+    array_sort(&problems, compare_weights);
+
+    json_t *list = json_array();
+    array_each (problem, &problems) {
+        json_t *entry = entry_of(problem->reason, problem->object, "samples", problem->samples);
+        debug_problem((struct object *)problem->object, &detail);
+        set_string(entry, "detail", detail);
+        json_t *searched = json_array();
+        add_search_steps(searched, object_debug_search(problem->object));
+        set_member(entry, "searched", searched);
+        json_append(list, entry);
+    }
+    array_free(&problems);
+    return list;
+}
+
+static json_t *gap_entries(const struct trace *trace)
+{
+    problem_list sorted = {0};
+    size_t count = 0;
+    const struct trace_gap *gaps = trace ? trace_gaps(trace, &count) : NULL;
+    for (size_t i = 0; i < count; i++)
+        array_push(&sorted, (struct problem){gaps[i].reason, gaps[i].object, gaps[i].count});
+    array_sort(&sorted, compare_weights);
+
+    json_t *list = json_array();
+    array_each (gap, &sorted)
+        json_append(list, entry_of(gap->reason, gap->object, "gaps", gap->samples));
+    array_free(&sorted);
+    return list;
+}
+
+static json_t *summary_of(struct survey *survey, const struct tally *tally)
+{
+    struct session *session = survey->session;
+    struct recording_progress progress = recording_progress(session->recording);
+    json_t *summary = json_object();
+    set_string(summary, "recording", session->info->path);
+    set_string(summary, "arch", session->arch ? session->arch->name : session->info->arch);
+    set_member(summary, "samples", json_count(tally->samples));
+    set_member(summary, "named", json_count(tally->named));
+    set_member(summary, "unverified", json_count(tally->unverified));
+    set_member(summary, "unnamed", json_count(tally->samples - tally->named));
+    set_member(summary, "malformed", json_count(tally->malformed));
+    set_member(summary, "lost", json_count(progress.lost_samples));
+    set_member(summary, "salvaged", json_boolean(progress.salvaged));
+    set_member(summary, "problems", problem_entries(survey, &tally->unnamed));
+    set_member(summary, "doubts", problem_entries(survey, &tally->doubts));
+    set_member(summary, "callers", problem_entries(survey, &tally->unnamed_callers));
+    set_member(summary, "stack_ends", stack_end_entries(survey, &tally->stack_ends));
+    set_member(summary, "debug_info", debug_info_entries(survey));
+    set_member(summary, "gaps", gap_entries(session->trace));
+
+    json_t *warnings = json_array();
+    notes_sort(&session->notes);
+    array_each (line, &session->notes.lines)
+        json_append(warnings, json_string(*line));
+    set_member(summary, "warnings", warnings);
+    return summary;
+}
+
+json_t *explain_summary(struct session *session, const struct replay_options *options,
+                        struct tally *tally, struct error *error)
+{
+    struct survey survey = {.session = session};
+    struct replay_options thorough = *options;
+    thorough.stacks = thorough.count_callers = true;
+    struct consumer consumer = {.context = &survey,
+                                .start_worker = start_worker,
+                                .sample = count_sample,
+                                .finish_worker = finish_worker};
+    json_t *summary = NULL;
+    if (replay(session, &thorough, &consumer, tally, error)) {
+        find_hottest_mappings(&survey);
+        summary = summary_of(&survey, tally);
+    }
+    free_counts(&survey.counts);
+    table_free(&survey.hottest_mappings);
+    return summary;
+}

@@ -1,0 +1,5 @@
+api_sources += files(
+  'addresses.c',
+  'open.c',
+  'samples.c',
+)

@@ -1,0 +1,10 @@
+core_sources += files(
+  'code_ranges.c',
+  'companions.c',
+  'debug_info.c',
+  'entry.c',
+  'form.c',
+  'functions.c',
+  'line_table.c',
+  'unit.c',
+)

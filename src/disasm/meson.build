@@ -1,0 +1,8 @@
+core_sources += files(
+  'capstone.c',
+  'computed_branch.c',
+  'disasm.c',
+  'encoding.c',
+  'llvm.c',
+  'objdump.c',
+)

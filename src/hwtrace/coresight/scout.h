@@ -1,0 +1,20 @@
+/*
+ * A timestamp follows the instructions that it dates, yet their time decides which code they were.
+ * So a scout, which reads only packets, runs ahead of the decoder to the next timestamp.
+ */
+#pragma once
+
+#include "hwtrace/coresight/frames.h"
+
+/* From `position` on, the source's bytes lie between these timestamps; 0: there is none. */
+struct dating {
+    uint64_t position;
+    uint64_t previous;
+    uint64_t next;
+};
+
+/* NULL if the unit cannot be decoded. */
+struct scout *scout_create(const struct trace_unit *unit, const struct fragment *fragment);
+void scout_destroy(struct scout *scout);
+/* In the order of their positions, the last of which is UINT64_MAX. */
+struct dating scout_next(struct scout *scout);

@@ -1,0 +1,174 @@
+#include "hwtrace/flow.h"
+
+enum { LONGEST_INSTRUCTION = 4 };
+
+static int32_t running_thread(const struct flow_writer *writer)
+{
+    const struct fragment *fragment = writer->piece->fragment;
+    int32_t traced = writer->traced_tid;
+    /* A kernel that does not maintain context ids leaves them 0, which is the idle task's too. */
+    bool plausible = traced > 0 || (!traced && writer->scope.mode != MODE_USER);
+    if (fragment->per_thread)
+        return traced > 0 && space_knows_task(writer->timeline->space, traced) ? traced
+                                                                               : fragment->tid;
+    if (plausible)
+        return traced;
+    struct window window = writer->scope.window;
+    if (writer->piece->timestamps == TIMESTAMPS_DATE && writer->time)
+        window.earliest = window.latest = writer->time;
+    /* The buffer's thread need not be the one on another CPU, unless there is no other process. */
+    int32_t cpu = writer->piece->cpu;
+    bool knows_owner = cpu == fragment->cpu || writer->timeline->process_count <= 1;
+    return timeline_thread(writer->timeline, cpu, window, knows_owner ? fragment->tid : -1);
+}
+
+static bool settle(struct flow_writer *writer)
+{
+    struct code_scope *scope = &writer->scope;
+    uint64_t identity = scope->identity, instant = scope->instant;
+    scope->tid = running_thread(writer);
+    code_scope_settle(scope, writer->timeline);
+    writer->context_written = false;
+    if (scope->identity == identity && (scope->instant == instant || !writer->read_transient))
+        return false;
+    writer->read_transient = false;
+    return true;
+}
+
+void flow_writer_start(struct flow_writer *writer, const struct timeline *timeline,
+                       const struct piece *piece)
+{
+    *writer = (struct flow_writer){
+        .timeline = timeline,
+        .piece = piece,
+        .scope.window = piece->window,
+        /* Positions are only roughly in order between the buffers of several threads. */
+        .scope.horizon = timeline->uses_positions ? UINT64_MAX : piece->window.latest,
+        .traced_tid = -1,
+        .time = timeline->uses_positions ? 0 : piece->fragment->time,
+    };
+    settle(writer);
+}
+
+bool flow_set_task(struct flow_writer *writer, int32_t traced_tid, enum cpu_mode mode)
+{
+    if (traced_tid == writer->traced_tid && mode == writer->scope.mode)
+        return false;
+    writer->traced_tid = traced_tid;
+    writer->scope.mode = mode;
+    return settle(writer);
+}
+
+bool flow_set_timestamps(struct flow_writer *writer, uint64_t previous, uint64_t next)
+{
+    writer->context_written = false;
+    if (writer->piece->timestamps != TIMESTAMPS_DATE) {
+        writer->order = next ? next : previous;
+        return false;
+    }
+    const struct timeline *timeline = writer->timeline;
+    struct window window = writer->piece->window;
+    if (previous)
+        writer->time = window.earliest = timeline_convert(timeline, previous);
+    if (next)
+        writer->time = window.latest = timeline_convert(timeline, next);
+    if (timeline->uses_positions)
+        return false;
+    writer->scope.window = window;
+    return settle(writer);
+}
+
+size_t flow_read(struct flow_writer *writer, uint64_t address, uint8_t *bytes, size_t size)
+{
+    size_t done = 0;
+    while (done < MIN(size, LONGEST_INSTRUCTION)) {
+        const struct code_line *line = code_line_at(writer->code, &writer->scope, address + done);
+        writer->read_transient |= line->transient;
+        if (!line->size)
+            break;
+        size_t offset = (size_t)(address + done - line->start);
+        size_t part = MIN(size - done, line->size - offset);
+        memcpy(bytes + done, line->bytes + offset, part);
+        done += part;
+    }
+    return done;
+}
+
+static void add_context(struct flow_writer *writer, uint64_t moment)
+{
+    const struct code_scope *scope = &writer->scope;
+    struct flow_context context = {
+        .view = moment ? timeline_view(writer->timeline, scope->tid, moment) : scope->view,
+        .time = writer->time,
+        .order = writer->order,
+        .tid = scope->tid,
+        .cpu = writer->piece->cpu,
+    };
+    struct flow_block *block = writer->block;
+    array_push(&block->steps, (struct step){.kind = STEP_CONTEXT, .value = block->contexts.count});
+    array_push(&block->contexts, context);
+    writer->context_written = true;
+    writer->written_moment = moment;
+}
+
+static void note_replacement(struct flow_writer *writer, const struct code_line *line)
+{
+    writer->noted_replacement = true;
+    notes_add(resolver_context(writer->code->resolver)->notes,
+              "%s took the place of other code at a moment that the trace does not mark, so "
+              "branches from before it may be wrong; record with timestamps "
+              "(-e cs_etm/timestamp/), and read with --itrace=T if they are the kernel's time",
+              line->object->path);
+}
+
+void flow_add(struct flow_writer *writer, struct step step)
+{
+    if (step.kind == STEP_RANGE) {
+        const struct code_line *line = code_line_at(writer->code, &writer->scope, step.value);
+        if (!writer->context_written || line->moment != writer->written_moment)
+            add_context(writer, line->moment);
+        if (line->replaced_at > writer->scope.window.earliest && !writer->noted_replacement &&
+            writer->piece->timestamps != TIMESTAMPS_DATE)
+            note_replacement(writer, line);
+        step.mode = line->mode & 7U;
+        writer->open_gap.reason = REASON_NONE;
+    } else if (step.kind == STEP_EXCEPTION) {
+        /* It goes on the stack of the thread that it interrupted, which may not have run yet. */
+        if (!writer->context_written)
+            add_context(writer, 0);
+        step.mode = writer->scope.mode & 7U;
+    }
+    array_push(&writer->block->steps, step);
+}
+
+void flow_add_gap(struct flow_writer *writer, enum reason reason, uint64_t address)
+{
+    struct flow_gap gap = {reason, address};
+    if (reason == REASON_NO_CODE_BYTES) {
+        const struct code_line *line = code_line_at(writer->code, &writer->scope, address);
+        gap.object = line->object;
+        gap.remedy = line->remedy;
+    }
+    /* A decoder tries again at each address that the trace gives; it is all one gap. */
+    if (gap.reason == writer->open_gap.reason && gap.object == writer->open_gap.object)
+        return;
+    writer->open_gap = gap;
+    writer->overflowed |= reason == REASON_TRACE_OVERFLOW;
+    if (!writer->context_written)
+        add_context(writer, 0);
+    struct flow_block *block = writer->block;
+    array_push(&block->steps, (struct step){.kind = STEP_GAP, .value = block->gaps.count});
+    array_push(&block->gaps, gap);
+}
+
+void flow_block_free(struct flow_block *block)
+{
+    while (block) {
+        struct flow_block *next = block->next;
+        array_free(&block->steps);
+        array_free(&block->contexts);
+        array_free(&block->gaps);
+        free(block);
+        block = next;
+    }
+}

@@ -1,0 +1,73 @@
+/* The records that a trace yields, and the storage in which they wait for the pipeline. */
+#pragma once
+
+#include "hwtrace/flow.h"
+#include "hwtrace/trace.h"
+
+/* A call chain and then a branch history follow it, as words. */
+struct trace_sample {
+    uint64_t ip;
+    uint64_t addr;
+    uint64_t period;
+    uint16_t chain_words;
+    uint16_t branch_words;
+    uint16_t flow;
+    uint16_t call_depth;
+    uint8_t addr_mode;
+    uint8_t instruction_size;
+    bool is_thumb;
+    uint64_t words[];
+};
+
+struct trace_error {
+    uint64_t address;
+    uint64_t reason;
+};
+
+enum { OUTBOX_CAPACITY = 64 };
+
+struct outbox_entry {
+    struct record record;
+    struct view view;
+};
+
+/* Zeroed memory is empty. */
+struct outbox {
+    struct outbox_entry entries[OUTBOX_CAPACITY];
+    size_t count;
+    size_t taken;
+    struct chunk *chunk;
+    uint8_t *next;
+    size_t left;
+};
+
+/* Whether `count` more records of up to `size` bytes fit. */
+static inline bool outbox_has_room(const struct outbox *outbox, size_t count, size_t size)
+{
+    return outbox->count + count <= OUTBOX_CAPACITY && outbox->left >= count * size;
+}
+
+/* Empties it, and makes such room. */
+void outbox_restart(struct outbox *outbox, size_t count, size_t size);
+void outbox_free(struct outbox *outbox);
+
+/* Adds the `size` bytes that were written at `outbox->next`. */
+static inline struct outbox_entry *outbox_add(struct outbox *outbox, uint32_t type, size_t size,
+                                              const struct flow_context *context)
+{
+    struct outbox_entry *entry = &outbox->entries[outbox->count++];
+    entry->record = (struct record){
+        .bytes = {outbox->next, size},
+        .chunk = outbox->chunk,
+        .time = context->time,
+        .pid = context->view.task->tid == context->tid ? context->view.task->pid : context->tid,
+        .tid = context->tid,
+        .cpu = context->cpu,
+        .type = type,
+        .big_endian = BYTE_ORDER == BIG_ENDIAN,
+    };
+    entry->view = context->view;
+    outbox->next += size;
+    outbox->left -= size;
+    return entry;
+}

@@ -1,0 +1,17 @@
+core_sources += files(
+  'bpf_info.c',
+  'decompress.c',
+  'elf_image.c',
+  'elf_place.c',
+  'elf_symbols.c',
+  'jit_map.c',
+  'jitdump.c',
+  'kallsyms.c',
+  'kcore.c',
+  'kernel_elf.c',
+  'module_list.c',
+  'plt.c',
+  'range_index.c',
+  'relocation.c',
+  'symbols.c',
+)

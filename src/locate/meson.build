@@ -1,0 +1,18 @@
+core_sources += files(
+  'archive.c',
+  'bundle.c',
+  'confine.c',
+  'debug_files.c',
+  'debuginfod.c',
+  'host.c',
+  'hunt.c',
+  'kernel_files.c',
+  'live_core.c',
+  'locate.c',
+  'manifest.c',
+  'path_history.c',
+  'process_files.c',
+  'programs.c',
+  'tarball.c',
+  'vdso.c',
+)

@@ -1,0 +1,42 @@
+#include "output/annotation_json.h"
+
+#include "output/json.h"
+
+static json_t *source_json(const struct annotated_line *line)
+{
+    return json_pack("{ss ss? sI ss? ss?}", "kind", "source", "file", line->file, "line",
+                     (json_int_t)line->line, "inlined", line->inlined, "text",
+                     *line->text ? line->text : NULL);
+}
+
+static json_t *instruction_json(const struct annotation *annotation,
+                                const struct annotated_line *line)
+{
+    AUTO_TEXT struct text bytes = {0};
+    for (size_t i = 0; i < line->bytes.size; i++)
+        text_format(&bytes, "%02x", line->bytes.data[i]);
+    return json_pack(
+        "{ss so ss ss so so sf so* ss*}", "kind",
+        line->kind == ANNOTATED_BYTES ? "bytes" : "instruction", "address",
+        json_address(line->address), "bytes", text_string(&bytes), "text", line->text, "samples",
+        json_count(line->samples), "period", json_count(line->period), "percent", line->percent,
+        "jump", line->has_jump ? json_address(annotation->lines.items[line->jump].address) : NULL,
+        "callee", line->callee ? line->callee->name : NULL);
+}
+
+void render_annotation_json(struct text *out, const struct annotation *annotation,
+                            const char *event)
+{
+    json_t *lines = memory_check(json_array());
+    array_each (line, &annotation->lines)
+        json_append(lines, line->kind == ANNOTATED_SOURCE ? source_json(line)
+                                                          : instruction_json(annotation, line));
+    const struct function *function = annotation->function;
+    text_add_json(out, json_pack("{ss ss ss so so so so ss? ss? ss so}", "symbol", function->name,
+                                 "object", function->object->path, "event", event, "address",
+                                 json_address(function->start), "size", json_count(function->size),
+                                 "samples", json_count(annotation->samples), "period",
+                                 json_count(annotation->period), "bytes_from",
+                                 annotation->origin.source, "warning", annotation->origin.caveat,
+                                 "decoded_by", annotation->backends, "lines", lines));
+}

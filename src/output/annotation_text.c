@@ -1,0 +1,120 @@
+#include "output/annotation_text.h"
+
+#include <inttypes.h>
+
+/* perf's thresholds for red and green, in percent. */
+static const double hot = 5.0;
+static const double warm = 0.5;
+
+struct layout {
+    const struct annotation_style *style;
+    int figure_width;
+    int address_width;
+    size_t bytes_width;
+    const struct annotated_line *last_source;
+};
+
+static void start_remark(struct text *out, const struct layout *layout)
+{
+    text_repeat(out, ' ', (size_t)layout->figure_width);
+    text_add(out, " :");
+}
+
+static void add_heading(struct text *out, const struct annotation *annotation, const char *event,
+                        const struct layout *layout)
+{
+    const struct annotation_style *style = layout->style;
+    const struct function *function = annotation->function;
+    size_t start = out->size;
+    text_format(out,
+                " %-*s|\tSource code & Disassembly of %s for %s (%" PRIu64
+                " samples, percent: local period)\n",
+                layout->figure_width,
+                style->show_period    ? "Period"
+                : style->show_samples ? "Samples"
+                                      : "Percent",
+                style->full_paths ? function->object->path : function->object->name, event,
+                annotation->samples);
+    text_repeat(out, '-', out->size - start);
+    text_add_char(out, '\n');
+    start_remark(out, layout);
+    text_format(out, " Bytes from %s, decoded by %s\n", annotation->origin.source,
+                annotation->backends);
+    if (annotation->origin.caveat) {
+        start_remark(out, layout);
+        text_format(out, " Warning: %s\n", annotation->origin.caveat);
+    }
+    start_remark(out, layout);
+    text_add_char(out, '\n');
+    start_remark(out, layout);
+    text_format(out, " %0*" PRIx64 " <%s>:\n", 2 * function->object->arch->word_size,
+                function->start, function->name);
+}
+
+/* The file and the inlined function are named where they change. */
+static void add_source(struct text *out, const struct annotated_line *line, struct layout *layout)
+{
+    const char *file = line->file ? line->file : "";
+    if (!layout->style->full_paths)
+        file = base_name(file);
+    const struct annotated_line *last = layout->last_source;
+    bool names_file = *line->text && *file && (!last || !same_string(last->file, line->file));
+    bool names_inlined = line->inlined && (!last || !same_string(last->inlined, line->inlined));
+    layout->last_source = line;
+    start_remark(out, layout);
+    text_add(out, layout->style->colour ? " \033[34m" : " ");
+    if (*line->text)
+        text_format(out, "%-*" PRIu32 " %s", layout->address_width + 3, line->line, line->text);
+    else
+        text_format(out, "%s:%" PRIu32, file, line->line);
+    text_add(out, layout->style->colour ? "\033[m" : "");
+    if (names_file)
+        text_format(out, "  // %s", file);
+    if (names_inlined)
+        text_format(out, "%sinlined %s", names_file ? ", " : "  // ", line->inlined);
+    text_add_char(out, '\n');
+}
+
+static void add_instruction(struct text *out, const struct annotated_line *line,
+                            const struct layout *layout)
+{
+    const struct annotation_style *style = layout->style;
+    bool coloured = style->colour && line->percent >= warm;
+    if (coloured)
+        text_add(out, line->percent >= hot ? "\033[31m" : "\033[32m");
+    if (style->show_period || style->show_samples)
+        text_add_unsigned(out, style->show_period ? line->period : line->samples,
+                          layout->figure_width);
+    else
+        text_format(out, "%*.2f", layout->figure_width, line->percent);
+    text_add(out, " :   ");
+    text_add_hex(out, line->address, layout->address_width);
+    text_add(out, ": ");
+    if (style->show_bytes) {
+        for (size_t i = 0; i < line->bytes.size; i++)
+            text_format(out, "%02x ", line->bytes.data[i]);
+        text_repeat(out, ' ', 3 * (layout->bytes_width - line->bytes.size) + 1);
+    }
+    text_add(out, line->text);
+    text_add(out, coloured ? "\033[m\n" : "\n");
+}
+
+void render_annotation_text(struct text *out, const struct annotation *annotation,
+                            const char *event, const struct annotation_style *style)
+{
+    struct layout layout = {style, .figure_width = style->show_period ? 12 : 8};
+    uint64_t highest = 0;
+    array_each (line, &annotation->lines) {
+        highest = MAX(highest, line->address);
+        layout.bytes_width = MAX(layout.bytes_width, line->bytes.size);
+    }
+    for (; highest; highest >>= 4)
+        layout.address_width++;
+    add_heading(out, annotation, event, &layout);
+    array_each (line, &annotation->lines) {
+        if (line->kind == ANNOTATED_SOURCE)
+            add_source(out, line, &layout);
+        else
+            add_instruction(out, line, &layout);
+    }
+}

@@ -1,0 +1,187 @@
+#include "output/flame/flame.h"
+
+const struct flame_kind_style flame_kind_styles[FLAME_KIND_COUNT] = {
+    [FLAME_USER] = {"user", "User", {20, 92, 72}},
+    [FLAME_INLINE] = {"inline", "Inline", {45, 90, 72}},
+    [FLAME_KERNEL] = {"kernel", "Kernel", {212, 78, 76}},
+    [FLAME_MODULE] = {"module", "Module", {174, 52, 64}},
+    [FLAME_BPF] = {"bpf", "BPF", {272, 72, 80}},
+    [FLAME_JIT] = {"jit", "JIT", {104, 50, 68}},
+    [FLAME_UNKNOWN] = {"unknown", "Unknown", {30, 4, 78}},
+    [FLAME_CUT] = {"cut", "Cut stack", {352, 76, 84}},
+    [FLAME_COMMAND] = {"command", "Thread", {220, 16, 88}},
+};
+
+struct builder {
+    struct flame *flame;
+    struct table symbols;
+    struct table children;                      /* by parent and symbol */
+    struct table stack_nodes;                   /* by the node beneath a stack, and the stack */
+    const struct flame_symbol **frame_symbols;  /* by the index of a profile's frame */
+    ARRAY(const struct profile_stack *) unseen; /* scratch */
+};
+
+static bool is_same_symbol(const void *value, const void *wanted)
+{
+    const struct flame_symbol *a = value;
+    const struct flame_symbol *b = wanted;
+    return a->kind == b->kind && a->function == b->function && a->problem == b->problem &&
+           same_string(a->name, b->name) && (a->function || same_string(a->remedy, b->remedy));
+}
+
+static const struct flame_symbol *intern(struct builder *builder, struct flame_symbol wanted)
+{
+    struct flame *flame = builder->flame;
+    uint64_t hash = hash_mix(hash_string(wanted.name), (uintptr_t)wanted.function);
+    struct flame_symbol *symbol = table_find(&builder->symbols, hash, is_same_symbol, &wanted);
+    if (!symbol) {
+        wanted.index = (uint32_t)flame->symbols.count;
+        wanted.name = arena_string(&flame->arena, wanted.name);
+        symbol = arena_copy(&flame->arena, &wanted, sizeof wanted);
+        table_add(&builder->symbols, hash, symbol);
+        array_push(&flame->symbols, symbol);
+    }
+    return symbol;
+}
+
+static enum flame_kind kind_of(const struct frame *frame)
+{
+    if (!frame->function)
+        return FLAME_UNKNOWN;
+    if (frame_is_inlined(frame))
+        return FLAME_INLINE;
+    switch (frame->object->kind) {
+    case OBJECT_MODULE:
+        return FLAME_MODULE;
+    case OBJECT_BPF:
+        return FLAME_BPF;
+    case OBJECT_JIT:
+        return FLAME_JIT;
+    default:
+        return frame->object->in_kernel ? FLAME_KERNEL : FLAME_USER;
+    }
+}
+
+static const struct flame_symbol *frame_symbol(struct builder *builder,
+                                               const struct profile_frame *counted)
+{
+    const struct flame_symbol **known = &builder->frame_symbols[counted->index];
+    if (*known)
+        return *known;
+    const struct frame *frame = counted->frame;
+    const struct profile_function *function = counted->function;
+    enum reason problem = frame->function ? frame->doubt : frame->missing;
+    AUTO_FREE char *unknown = function->name || frame->object->kind == OBJECT_NONE
+                                  ? memory_string("[unknown]")
+                                  : memory_format("[unknown] in %s", function->object);
+    *known = intern(builder, (struct flame_symbol){
+                                 .kind = kind_of(frame),
+                                 .name = function->name ? function->name : unknown,
+                                 .function = function,
+                                 .problem = problem,
+                                 .remedy = problem ? object_remedy(frame->object, problem) : NULL,
+                             });
+    return *known;
+}
+
+static struct flame_node *add_node(struct flame *flame, uint32_t parent,
+                                   const struct flame_symbol *symbol)
+{
+    struct flame_node *node = ARENA_NEW(&flame->arena, struct flame_node);
+    *node = (struct flame_node){(uint32_t)flame->nodes.count, parent, symbol};
+    array_push(&flame->nodes, node);
+    return node;
+}
+
+static uint64_t pair(uint32_t high, uint32_t low)
+{
+    return (uint64_t)high << 32 | low;
+}
+
+static struct flame_node *child_of(struct builder *builder, uint32_t parent,
+                                   const struct flame_symbol *symbol)
+{
+    struct flame_node *child = table_get(&builder->children, pair(parent, symbol->index));
+    if (!child) {
+        child = add_node(builder->flame, parent, symbol);
+        table_add(&builder->children, pair(parent, symbol->index), child);
+    }
+    return child;
+}
+
+/* The node that the entry's stack stands on: its command, or the mark of a cut above that. */
+static struct flame_node *footing_of(struct builder *builder, const struct profile_entry *entry)
+{
+    struct flame_symbol command = {.kind = FLAME_COMMAND, .name = entry->thread->comm};
+    struct flame_node *node = child_of(builder, 0, intern(builder, command));
+    enum reason end = entry->end.reason;
+    if (end == REASON_NONE || end == REASON_STACK_COMPLETE || end == REASON_STACK_AS_RECORDED)
+        return node;
+    AUTO_FREE char *name = memory_format("[cut: %s]", reason_word(end));
+    struct flame_symbol cut = {.kind = FLAME_CUT,
+                               .name = name,
+                               .problem = end,
+                               .remedy = object_remedy(entry->end.object, end)};
+    return child_of(builder, node->index, intern(builder, cut));
+}
+
+static uint32_t node_of(struct builder *builder, const struct profile_entry *entry)
+{
+    struct flame_node *footing = footing_of(builder, entry);
+    struct flame_node *node = NULL;
+    for (const struct profile_stack *stack = entry->stack; stack && !node; stack = stack->caller) {
+        node = table_get(&builder->stack_nodes, pair(footing->index, stack->index));
+        if (!node)
+            array_push(&builder->unseen, stack);
+    }
+    node = node ? node : footing;
+    while (builder->unseen.count) {
+        const struct profile_stack *stack = builder->unseen.items[--builder->unseen.count];
+        node = child_of(builder, node->index, frame_symbol(builder, stack->frame));
+        table_add(&builder->stack_nodes, pair(footing->index, stack->index), node);
+    }
+    return node->index;
+}
+
+void flame_build(struct flame *flame, const struct profile *profile)
+{
+    struct builder builder = {flame};
+    builder.frame_symbols = memory_new(profile->frames.count, sizeof *builder.frame_symbols);
+    flame->profile = profile;
+    flame->entry_nodes = memory_new(profile->entries.count, sizeof *flame->entry_nodes);
+    add_node(flame, 0, NULL);
+    for (size_t i = 0; i < profile->entries.count; i++)
+        flame->entry_nodes[i] = node_of(&builder, &profile->entries.items[i]);
+    table_free(&builder.symbols);
+    table_free(&builder.children);
+    table_free(&builder.stack_nodes);
+    array_free(&builder.unseen);
+    free((void *)builder.frame_symbols);
+}
+
+void flame_free(struct flame *flame)
+{
+    array_free(&flame->symbols);
+    array_free(&flame->nodes);
+    free(flame->entry_nodes);
+    arena_free(&flame->arena);
+}
+
+struct comparison flame_compare(const struct flame *flame, const struct profile_event *event)
+{
+    const struct profile_event *old =
+        flame->base ? comparable_event(flame->base, flame->profile, event) : NULL;
+    return old ? profile_compare(flame->base, old, flame->profile, event) : (struct comparison){0};
+}
+
+struct flame_colour flame_symbol_colour(const struct flame_symbol *symbol)
+{
+    struct flame_colour colour = flame_kind_styles[symbol->kind].colour;
+    if (symbol->kind >= FLAME_UNKNOWN)
+        return colour;
+    uint64_t hash = hash_string(symbol->name);
+    int spread = symbol->kind == FLAME_INLINE ? 3 : 6;
+    colour.hue += (int)(hash % (uint64_t)(2 * spread + 1)) - spread;
+    colour.lightness += (int)((hash >> 32) % 9) - 4;
+    return colour;
+}

@@ -1,0 +1,49 @@
+core_sources += files(
+  'annotation_json.c',
+  'annotation_text.c',
+  'attr.c',
+  'diff_text.c',
+  'flame/flame.c',
+  'flame/page.c',
+  'flame/svg.c',
+  'folded.c',
+  'graph_text.c',
+  'header.c',
+  'pprof/catalog.c',
+  'pprof/pprof.c',
+  'report_columns.c',
+  'report_text.c',
+  'script/branches.c',
+  'script/data_source.c',
+  'script/fields.c',
+  'script/frames.c',
+  'script/machine_state.c',
+  'script/script.c',
+  'script/side_band.c',
+  'script/tracepoint.c',
+  'sink.c',
+  'stats.c',
+)
+
+output_generated = []
+
+# The scripts are joined in this order.
+flame_page = {
+  'html': ['page.html'],
+  'style': ['page.css'],
+  'script': ['data.js', 'tree.js', 'format.js', 'colours.js', 'graph.js', 'summary.js', 'table.js',
+             'code.js', 'threads.js', 'app.js', 'controls.js'],
+}
+foreach part, names : flame_page
+  inputs = []
+  foreach name : names
+    inputs += 'flame' / 'page' / name
+  endforeach
+  output_generated += custom_target(output: 'flame_page_@0@.c'.format(part), input: inputs,
+    command: [find_program('embed.sh'), 'flame_page_' + part, '@INPUT@'], capture: true)
+endforeach
+
+subdir('pprof')
+
+# The linters need the generated headers before anything is built.
+alias_target('generated', output_generated)

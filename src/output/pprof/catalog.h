@@ -1,0 +1,27 @@
+/* The strings, functions, locations and mappings that a pprof profile's samples refer to. */
+#pragma once
+
+#include "output/pprof/pprof.pb-c.h"
+#include "query/profile.h"
+
+/* Zeroed memory is an empty catalog. */
+struct catalog {
+    ARRAY(char *) strings;
+    ARRAY(Pprof__Function *) functions;
+    ARRAY(Pprof__Location *) locations;
+    ARRAY(Pprof__Mapping *) mappings;
+
+    ARRAY(uint64_t) location_of_frame;
+    struct table string_table;
+    struct table function_table;
+    struct table mapping_table;
+    struct text name;
+    struct arena arena;
+};
+
+int64_t catalog_string(struct catalog *catalog, const char *string);
+/* The id of the location of which `frame` is the innermost function. */
+uint64_t catalog_location(struct catalog *catalog, const struct profile_frame *frame);
+/* Lists a file in which no location lies. */
+void catalog_unused_mapping(struct catalog *catalog, const struct backing *file);
+void catalog_free(struct catalog *catalog);

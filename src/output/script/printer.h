@@ -1,0 +1,95 @@
+/* One worker's state, and the parts of a line, shared by the files of this folder. */
+#pragma once
+
+#include "output/script/script.h"
+
+/* What all workers share. */
+struct script {
+    struct session *session;
+    const struct script_options *options;
+    const struct replay_options *replay_options;
+    int event_width;
+    bool (*write)(void *context, const char *bytes, size_t size, struct error *error);
+    void *write_context;
+};
+
+struct frame_texts {
+    uint32_t fields;
+    bool in_stack;
+    ARRAY(struct frame_text *) by_id;
+    struct table by_object; /* of frames that show nothing else */
+};
+
+/* How the samples of one event are printed. */
+struct layout {
+    uint32_t fields;
+    bool with_stacks;
+    bool is_branches;
+    struct span event_name;
+    struct frame_texts *stack_texts; /* shared by the layouts with equal fields */
+    struct frame_texts *plain_texts;
+};
+
+struct printer {
+    const struct script *script;
+    struct lookup *lookup;
+    struct arena arena;
+    struct text scratch;
+    ARRAY(struct layout *) layouts; /* by event */
+    struct table texts;             /* frame_texts by their fields */
+    struct arena texts_arena;
+    struct tracepoint_printer *tracepoints;
+    struct disassembler *disassembler;
+};
+
+/* The start of a line. */
+struct line_start {
+    const char *comm;
+    int32_t pid;
+    int32_t tid;
+    int32_t cpu;
+    enum cpu_mode mode;
+    uint64_t time;
+};
+
+const struct layout *add_layout(struct printer *printer, const struct event *event);
+
+static inline const struct layout *layout_of(struct printer *printer, const struct event *event)
+{
+    if (event->index < printer->layouts.count && printer->layouts.items[event->index])
+        return printer->layouts.items[event->index];
+    return add_layout(printer, event);
+}
+
+void add_line_start(struct text *out, const struct printer *printer, const struct layout *layout,
+                    const struct line_start *start);
+
+/* frames.c: " symbol+offset (object)", as far as `fields` asks. */
+void add_frame_name(struct text *out, uint32_t fields, const struct frame *frame);
+void add_frame(struct text *out, struct printer *printer, const struct layout *layout,
+               const struct frame *frame);
+void add_source_line(struct text *out, const struct printer *printer, const struct frame *frame,
+                     bool of_call);
+void add_stack(struct text *out, struct printer *printer, const struct layout *layout,
+               const struct named_sample *sample);
+/* For samples that will be printed soon. */
+void prefetch_frame_texts(struct printer *printer, const struct sample_group *group);
+struct frame_texts *frame_texts_for(struct printer *printer, uint32_t fields, bool in_stack);
+void frame_texts_free(struct printer *printer);
+
+/* branches.c */
+void add_branch_stack(struct text *out, struct printer *printer, uint32_t fields,
+                      const struct named_sample *sample);
+void add_flow_flags(struct text *out, uint32_t flow);
+void add_call_indent(struct text *out, const struct printer *printer, uint32_t fields,
+                     const struct named_sample *sample, const struct frame *target);
+
+/* machine_state.c */
+void add_registers(struct text *out, const struct arch *arch,
+                   const struct sample_registers *registers);
+void add_instruction(struct text *out, struct printer *printer, uint32_t fields,
+                     const struct named_sample *sample);
+
+/* side_band.c */
+void print_side_band(void *worker, const struct record *record, const struct view *view,
+                     struct text *out);

@@ -1,0 +1,260 @@
+/* Lays out the line of a sample. */
+#include "base/lines.h"
+#include "output/script/address.h"
+#include "output/script/data_source.h"
+#include "output/script/printer.h"
+#include "output/script/tracepoint.h"
+#include "unwind/stack.h"
+
+enum {
+    COMM_WIDTH = 16,
+    ID_WIDTH = 7,
+    PERIOD_WIDTH = 10,
+    NUMBER_WIDTH = 16,
+    EVENT_WIDTH_LIMIT = 256
+};
+
+/* Page faults: their `addr` is in the faulting process. */
+enum { SOFTWARE_FAULTS = 2, SOFTWARE_MINOR_FAULTS = 5, SOFTWARE_MAJOR_FAULTS = 6 };
+
+const struct layout *add_layout(struct printer *printer, const struct event *event)
+{
+    const struct script *script = printer->script;
+    struct layout *layout = ARENA_NEW(&printer->arena, struct layout);
+    bool has_stacks = script->replay_options->stacks && event_has_stacks(event);
+    layout->fields = fields_of_event(&script->options->fields, event, has_stacks);
+    layout->with_stacks = has_stacks && (layout->fields & FIELD_IP);
+    layout->is_branches = event_is_branches(event);
+    const char *name = arena_format(&printer->arena, "%*s: ", script->event_width, event->name);
+    layout->event_name = span_of_string(name);
+    layout->stack_texts = frame_texts_for(printer, layout->fields, true);
+    layout->plain_texts = frame_texts_for(printer, layout->fields, false);
+    return *array_at(&printer->layouts, event->index) = layout;
+}
+
+static void add_time(struct text *out, uint64_t time, bool nanoseconds)
+{
+    uint64_t fraction = time % NANOSECONDS_PER_SECOND;
+    text_add_unsigned(out, time / NANOSECONDS_PER_SECOND, 5);
+    text_add_char(out, '.');
+    text_add_zero_padded(out, nanoseconds ? fraction : fraction / 1000, nanoseconds ? 9 : 6);
+    text_add(out, ": ");
+}
+
+void add_line_start(struct text *out, const struct printer *printer, const struct layout *layout,
+                    const struct line_start *start)
+{
+    static const char *const mode_letters[] = {"", "K", "U", "H", "G", "g"};
+    uint32_t fields = layout->fields;
+    if (fields & FIELD_COMM) {
+        text_add_padded(out, start->comm, layout->with_stacks ? 0 : COMM_WIDTH);
+        text_add_char(out, ' ');
+    }
+    if (fields & (FIELD_PID | FIELD_TID)) {
+        text_add_signed(out, fields & FIELD_PID ? start->pid : start->tid, ID_WIDTH);
+        if ((fields & FIELD_PID) && (fields & FIELD_TID)) {
+            text_add_char(out, '/');
+            text_add_signed(out, start->tid, -ID_WIDTH);
+        }
+        text_add_char(out, ' ');
+    }
+    if (fields & FIELD_CPU) {
+        text_add(out, start->cpu < 0 ? "[-" : "[");
+        text_add_zero_padded(out, (uint64_t)llabs(start->cpu), start->cpu < 0 ? 2 : 3);
+        text_add(out, "] ");
+    }
+    if (fields & FIELD_MISC)
+        text_add_padded(out, mode_letters[start->mode], -6);
+    if (fields & FIELD_TIME)
+        add_time(out, start->time, printer->script->options->nanoseconds);
+}
+
+static void add_place(struct text *out, struct printer *printer, const struct layout *layout,
+                      const struct named_sample *sample)
+{
+    if (layout->with_stacks) {
+        text_add_char(out, '\n');
+        add_stack(out, printer, layout, sample);
+        return;
+    }
+    text_add_char(out, ' ');
+    add_address(out, sample->fields.ip);
+    add_frame(out, printer, layout, sample->frame);
+}
+
+static void add_own_source_line(struct text *out, const struct printer *printer,
+                                const struct layout *layout, const struct named_sample *sample)
+{
+    if ((layout->fields & FIELD_SRCLINE) && (layout->fields & FIELD_IP) && !layout->with_stacks)
+        add_source_line(out, printer, sample->frame, false);
+}
+
+static const struct frame *frame_of_addr(struct printer *printer, const struct named_sample *sample)
+{
+    return lookup_frame(printer->lookup, &sample->view, sample->fields.addr_mode,
+                        sample->fields.addr, false);
+}
+
+static void add_branch(struct text *out, struct printer *printer, const struct layout *layout,
+                       const struct named_sample *sample)
+{
+    const struct frame *target = frame_of_addr(printer, sample);
+    if (layout->fields & FIELD_CALLINDENT)
+        add_call_indent(out, printer, layout->fields, sample, target);
+    if (layout->fields & FIELD_IP)
+        add_place(out, printer, layout, sample);
+    if (layout->fields & FIELD_ADDR) {
+        text_add(out, " => ");
+        add_address(out, sample->fields.addr);
+        add_frame(out, printer, layout, target);
+    }
+    add_own_source_line(out, printer, layout, sample);
+}
+
+static bool is_page_fault(const struct event_attr *attr)
+{
+    return attr->type == EVENT_SOFTWARE &&
+           (attr->config == SOFTWARE_FAULTS || attr->config == SOFTWARE_MINOR_FAULTS ||
+            attr->config == SOFTWARE_MAJOR_FAULTS);
+}
+
+static void add_memory_access(struct text *out, struct printer *printer,
+                              const struct layout *layout, const struct named_sample *sample)
+{
+    const struct sample *fields = &sample->fields;
+    if (layout->fields & FIELD_ADDR) {
+        add_address(out, fields->addr);
+        if (is_page_fault(&fields->event->attr))
+            add_frame(out, printer, layout, frame_of_addr(printer, sample));
+    }
+    if (layout->fields & FIELD_DATA_SRC)
+        add_data_source(out, fields->data_source);
+    if (layout->fields & FIELD_WEIGHT)
+        text_add_unsigned(out, fields->weight, NUMBER_WIDTH);
+    if (layout->fields & FIELD_INS_LAT)
+        text_add_unsigned(out, fields->instruction_latency, NUMBER_WIDTH);
+    if (layout->fields & FIELD_RETIRE_LAT)
+        text_add_unsigned(out, fields->retire_latency, NUMBER_WIDTH);
+}
+
+static void add_measurement(struct text *out, struct printer *printer, const struct layout *layout,
+                            const struct named_sample *sample)
+{
+    uint32_t fields = layout->fields;
+    struct session *session = printer->script->session;
+    if (fields & FIELD_TRACE) {
+        if (!printer->tracepoints)
+            printer->tracepoints = tracepoint_printer_create(session, printer->lookup);
+        add_tracepoint_text(out, printer->tracepoints, sample);
+    }
+    add_memory_access(out, printer, layout, sample);
+    if (fields & FIELD_IP)
+        add_place(out, printer, layout, sample);
+    add_own_source_line(out, printer, layout, sample);
+    if (fields & FIELD_IREGS)
+        add_registers(out, session->arch, &sample->fields.interrupt_registers);
+    if (fields & FIELD_UREGS)
+        add_registers(out, session->arch, &sample->fields.user_registers);
+    if (fields & (FIELD_BRSTACK | FIELD_BRSTACKSYM | FIELD_BRSTACKOFF))
+        add_branch_stack(out, printer, fields, sample);
+}
+
+static void print_sample(struct printer *printer, const struct named_sample *sample,
+                         struct text *out)
+{
+    const struct sample *fields = &sample->fields;
+    const struct layout *layout = layout_of(printer, fields->event);
+    if (!layout->fields)
+        return;
+    struct line_start start = {
+        sample->view.task->comm, fields->pid, fields->tid, fields->cpu, fields->mode, fields->time};
+    add_line_start(out, printer, layout, &start);
+    if (layout->fields & FIELD_PERIOD) {
+        text_add_unsigned(out, fields->period, PERIOD_WIDTH);
+        text_add_char(out, ' ');
+    }
+    if (layout->fields & FIELD_EVENT)
+        text_add_bytes(out, layout->event_name.data, layout->event_name.size);
+    if (layout->fields & FIELD_FLAGS)
+        add_flow_flags(out, fields->flow);
+    if (layout->is_branches)
+        add_branch(out, printer, layout, sample);
+    else
+        add_measurement(out, printer, layout, sample);
+    if (layout->fields & FIELDS_OF_CODE)
+        add_instruction(out, printer, layout->fields, sample);
+    if (layout->fields & FIELD_PHYS_ADDR)
+        add_address(out, fields->physical_address);
+    text_add_char(out, '\n');
+}
+
+static void print_samples(void *worker, const struct sample_group *group, struct text *out)
+{
+    prefetch_frame_texts(worker, group);
+    for (size_t i = 0; i < group->count; i++)
+        print_sample(worker, group->items[i], out);
+}
+
+static void *start_printer(void *context, struct lookup *lookup)
+{
+    struct printer *printer = NEW_APART(struct printer);
+    printer->script = context;
+    printer->lookup = lookup;
+    return printer;
+}
+
+static void finish_printer(void *context, void *worker)
+{
+    (void)context;
+    struct printer *printer = worker;
+    if (printer->disassembler)
+        disassembler_destroy(printer->disassembler);
+    tracepoint_printer_destroy(printer->tracepoints);
+    frame_texts_free(printer);
+    text_free(&printer->scratch);
+    array_free(&printer->layouts);
+    arena_free(&printer->arena);
+    free(printer);
+}
+
+static bool write_text(void *context, const char *bytes, size_t size, struct error *error)
+{
+    const struct script *script = context;
+    return script->write(script->write_context, bytes, size, error);
+}
+
+bool render_script(struct session *session, const struct script_options *options,
+                   const struct replay_options *replay_options,
+                   bool (*write)(void *context, const char *bytes, size_t size,
+                                 struct error *error),
+                   void *write_context, struct tally *tally, struct error *error)
+{
+    if (!fields_check(&options->fields, session->recording, error))
+        return false;
+    struct replay_options replaying = *replay_options;
+    struct script script = {session, options, &replaying, 0, write, write_context};
+    uint32_t fields = 0;
+    for (size_t i = 0; i < recording_event_count(session->recording); i++) {
+        const struct event *event = recording_event(session->recording, i);
+        fields |= fields_of_event(&options->fields, event, true);
+        if (!event_is_auxiliary(event))
+            script.event_width =
+                MAX(script.event_width, (int)strnlen(event->name, EVENT_WIDTH_LIMIT));
+    }
+    replaying.stacks &= (fields & FIELD_IP) != 0;
+    replaying.brief_views = true;
+    replaying.strays_alike = !(fields_requested(&options->fields) & FIELD_BRSTACKOFF);
+
+    bool shows_side_band = options->show_mmap_events || options->show_task_events ||
+                           options->show_lost_events || options->show_switch_events ||
+                           session->trace;
+    struct consumer consumer = {
+        .context = &script,
+        .start_worker = start_printer,
+        .samples = print_samples,
+        .side_band = shows_side_band ? print_side_band : NULL,
+        .write = write_text,
+        .finish_worker = finish_printer,
+    };
+    return replay(session, &replaying, &consumer, tally, error);
+}

@@ -1,0 +1,15 @@
+core_sources += files(
+  'call_graph.c',
+  'change.c',
+  'combine.c',
+  'counter.c',
+  'frame_cells.c',
+  'frame_class.c',
+  'histogram.c',
+  'overflow.c',
+  'profile.c',
+  'rare_rows.c',
+  'recount.c',
+  'row_order.c',
+  'sort_key.c',
+)

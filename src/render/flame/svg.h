@@ -1,7 +1,0 @@
-/* A flame graph as a static picture. */
-#pragma once
-
-#include "render/flame/flame.h"
-
-void render_flame_svg(struct text *out, const struct flame *flame,
-                      const struct profile_event *event, uint32_t width);

@@ -1,8 +1,0 @@
-/* A table in the layout of `perf report --stdio`. */
-#pragma once
-
-#include "render/report_columns.h"
-#include "render/sink.h"
-
-bool report_write_table(struct sink *sink, struct histogram *histogram,
-                        const struct report_style *style, struct error *error);

@@ -1,0 +1,319 @@
+#include "resolve/jit/dumps.h"
+
+#include "base/lines.h"
+#include "image/jitdump.h"
+#include "resolve/hints.h"
+
+/* The kernel's number, which is the same on every architecture. */
+enum { RECORDED_CLOCK_MONOTONIC = 1 };
+
+struct excuse {
+    struct object object;
+    enum reason reason;
+};
+
+struct opened_dump {
+    struct jitdump dump;
+    int32_t pid;
+    bool times_compare;
+    bool too_early;      /* it has records from before the process mapped it */
+    struct object model; /* what the objects of its code have in common */
+    struct excuse unread;
+    struct excuse wrong_clock;
+    _Atomic(struct code_object *) *objects; /* by code */
+};
+
+struct code_object {
+    struct object object;
+    const struct opened_dump *owner;
+    const struct jit_code *code;
+    jit_line_list lines;
+};
+
+static struct code_object *code_object_of(struct object *object)
+{
+    return CONTAINER_OF(object, struct code_object, object);
+}
+
+static struct symbol symbol_of(const struct jit_code *code)
+{
+    return (struct symbol){code->start, code->size, code->name, SYMBOL_GLOBAL};
+}
+
+static struct naming name_code(struct object *object, uint64_t address)
+{
+    const struct code_object *loaded = code_object_of(object);
+    const struct jit_code *code = loaded->code;
+    /* The target of a call is what was there when the caller was made. */
+    if (address - code->start >= code->size)
+        code = jitdump_find(&loaded->owner->dump, address, code->time);
+    return code ? (struct naming){.symbol = symbol_of(code)}
+                : (struct naming){.missing = REASON_ANONYMOUS_CODE};
+}
+
+static size_t read_code(struct object *object, uint64_t address, uint64_t time, uint8_t *bytes,
+                        size_t size, struct code_origin *origin)
+{
+    (void)time;
+    const struct jit_code *code = code_object_of(object)->code;
+    uint64_t offset = address - code->start;
+    if (!code->bytes || offset >= code->size) {
+        origin->remedy = "have the JIT put the code's bytes in its jitdump";
+        return 0;
+    }
+    origin->source = object->names_source;
+    if (code->start != code->loaded_at)
+        origin->caveat = "the code was moved, and its references are those from before";
+    size = (size_t)MIN(size, code->size - offset);
+    memcpy(bytes, code->bytes + offset, size);
+    return size;
+}
+
+static size_t code_positions(struct object *object, uint64_t address,
+                             struct source_position *positions, size_t capacity)
+{
+    const struct code_object *loaded = code_object_of(object);
+    uint64_t offset = address - loaded->code->start;
+    size_t count = count_up_to(loaded->lines.items, loaded->lines.count, offset, offset);
+    if (!capacity || !count || offset >= loaded->code->size)
+        return 0;
+    const struct jit_line *line = &loaded->lines.items[count - 1];
+    positions[0] = (struct source_position){NULL, line->file, line->line};
+    return line->file && *line->file;
+}
+
+static bool code_unwind_data(struct object *object, uint64_t address,
+                             struct loose_unwind_data *data)
+{
+    (void)address;
+    const struct code_object *loaded = code_object_of(object);
+    data->eh_frame = jitdump_eh_frame(&loaded->owner->dump, loaded->code, &data->eh_frame_address);
+    return data->eh_frame.size;
+}
+
+static void each_code_symbol(struct object *object,
+                             void (*visit)(void *context, const struct symbol *symbol),
+                             void *context)
+{
+    struct symbol symbol = symbol_of(code_object_of(object)->code);
+    visit(context, &symbol);
+}
+
+static void destroy_code(struct object *object)
+{
+    array_free(&code_object_of(object)->lines);
+}
+
+static const struct object_ops code_ops = {
+    .name = name_code,
+    .read = read_code,
+    .positions = code_positions,
+    .unwind_data = code_unwind_data,
+    .each_symbol = each_code_symbol,
+    .destroy = destroy_code,
+};
+
+static struct naming name_excuse(struct object *object, uint64_t address)
+{
+    (void)address;
+    return (struct naming){.missing = CONTAINER_OF(object, struct excuse, object)->reason};
+}
+
+static struct excuse excuse_of(const struct opened_dump *opened, enum reason reason,
+                               const char *remedy)
+{
+    static const struct object_ops ops = {.name = name_excuse};
+    struct excuse excuse = {opened->model, reason};
+    excuse.object.ops = &ops;
+    excuse.object.remedy = remedy;
+    return excuse;
+}
+
+void jit_dumps_start(struct jit_dumps *dumps, struct resolver *resolver)
+{
+    dumps->resolver = resolver;
+    const struct recording *recording = resolver_context(resolver)->recording;
+    /* perf gives all the events of a recording one clock. */
+    for (size_t i = 0; recording && i < recording_event_count(recording); i++) {
+        const struct event_attr *attr = &recording_event(recording, i)->attr;
+        dumps->clock_is_monotonic |= (attr->flags & ATTR_USE_CLOCKID) &&
+                                     attr->clockid == RECORDED_CLOCK_MONOTONIC &&
+                                     (attr->sample_type & SAMPLE_TIME);
+    }
+}
+
+void jit_dumps_free(struct jit_dumps *dumps)
+{
+    struct opened_dump *opened;
+    for (size_t at = 0; (opened = table_next(&dumps->by_backing, &at));)
+        jitdump_free(&opened->dump);
+    table_free(&dumps->by_backing);
+    arena_free(&dumps->arena);
+}
+
+static uint64_t second_before(uint64_t time)
+{
+    return time - MIN(time, NANOSECONDS_PER_SECOND);
+}
+
+static void read_dump(struct jit_dumps *dumps, struct opened_dump *opened, const struct file *file)
+{
+    const struct resolver_context *context = resolver_context(dumps->resolver);
+    struct jitdump *dump = &opened->dump;
+    jitdump_read(dump, file, context->notes);
+    opened->objects = arena_new(&dumps->arena, dump->codes.count, sizeof *opened->objects);
+    opened->model.names_source = printable(&dumps->arena, file->path);
+    if (context->arch && context->arch->compat &&
+        context->arch->compat->elf_machine == dump->machine &&
+        context->arch->elf_machine != dump->machine)
+        opened->model.arch = context->arch->compat;
+    opened->times_compare = dumps->clock_is_monotonic && !dump->counts_cycles;
+    if (!opened->times_compare && dump->codes.count)
+        notes_add(context->notes,
+                  "the jitdump %s and the recording use different clocks, so only addresses with "
+                  "one name are named; %s%s",
+                  file->path, dump->counts_cycles ? "unset JITDUMP_USE_ARCH_TIMESTAMP, and " : "",
+                  reason_remedy(REASON_JIT_CLOCK_MISMATCH));
+}
+
+/* A JIT maps its dump as soon as it has created it. */
+static void check_age(struct opened_dump *opened, uint64_t mapped_at, struct notes *notes)
+{
+    const struct jitdump *dump = &opened->dump;
+    opened->too_early = opened->times_compare && dump->codes.count &&
+                        dump->codes.items[0].time < second_before(mapped_at);
+    if (opened->too_early)
+        notes_add(notes,
+                  "the jitdump %s starts before the process mapped it, so its names are "
+                  "unverified; check that it is of this run, and that the JIT uses CLOCK_MONOTONIC",
+                  dump->file->path);
+}
+
+static struct opened_dump *dump_of(struct jit_dumps *dumps, const struct backing *backing)
+{
+    LOCKED(&dumps->lock);
+    struct opened_dump *opened = table_get(&dumps->by_backing, (uintptr_t)backing);
+    if (opened)
+        return opened;
+    const struct resolver_context *context = resolver_context(dumps->resolver);
+    const struct wanted_file wanted = {.role = ROLE_JIT_DUMP,
+                                       .path = backing->path,
+                                       .backing = backing,
+                                       .pid = backing->first_pid};
+    const struct search *search = locate(context->locator, &wanted);
+    opened = ARENA_NEW(&dumps->arena, struct opened_dump);
+    opened->pid = backing->first_pid;
+    opened->model = (struct object){
+        .ops = &code_ops,
+        .kind = OBJECT_JIT,
+        .path = backing->shown,
+        .name = base_name(backing->shown),
+        .recorded_path = backing->shown,
+        .arch = context->arch,
+        .big_endian = context->info->big_endian,
+        .search = search,
+    };
+    if (search->found.file)
+        read_dump(dumps, opened, search->found.file);
+    check_age(opened, backing->first_time, context->notes);
+    opened->wrong_clock = excuse_of(opened, REASON_JIT_CLOCK_MISMATCH, NULL);
+    opened->unread = search->found.file
+                         ? excuse_of(opened, REASON_FILE_DAMAGED,
+                                     "let the JIT exit by itself, so that it writes all of its "
+                                     "jitdump, and put a whole copy beside the recording")
+                         : excuse_of(opened, search->failure, NULL);
+    table_add(&dumps->by_backing, (uintptr_t)backing, opened);
+    return opened;
+}
+
+static struct object *object_of(struct jit_dumps *dumps, struct opened_dump *opened,
+                                const struct jit_code *code)
+{
+    _Atomic(struct code_object *) *slot = &opened->objects[code - opened->dump.codes.items];
+    struct code_object *loaded = atomic_load_explicit(slot, memory_order_acquire);
+    if (loaded)
+        return &loaded->object;
+    LOCKED(&dumps->lock);
+    loaded = atomic_load_explicit(slot, memory_order_relaxed);
+    if (!loaded) {
+        loaded = ARENA_NEW(&dumps->arena, struct code_object);
+        *loaded = (struct code_object){opened->model, opened, code,
+                                       jitdump_lines(&opened->dump, code, &dumps->arena)};
+        resolver_adopt(dumps->resolver, &loaded->object);
+        atomic_store_explicit(slot, loaded, memory_order_release);
+    }
+    return &loaded->object;
+}
+
+/* A child keeps the code that its parent had when it forked. */
+static uint64_t time_in_dump(const struct opened_dump *opened, const struct view *view)
+{
+    uint64_t time = view->time;
+    const struct process *process = view->user->process;
+    for (int depth = 0; process->pid != opened->pid && process->forked_from; depth++) {
+        if (depth == ANCESTOR_LIMIT)
+            return 0;
+        time = process->start_time;
+        process = process->forked_from;
+    }
+    return time;
+}
+
+static const struct jit_code *find_by_time(struct opened_dump *opened, const struct view *view,
+                                           uint64_t address, struct place *place,
+                                           struct object **excuse)
+{
+    const struct jitdump *dump = &opened->dump;
+    uint64_t time = time_in_dump(opened, view);
+    /* Code that runs long before the first record: another clock, or another run's file. */
+    uint64_t plausible_from = second_before(dump->codes.items[0].time);
+    if (time < plausible_from)
+        *excuse = &opened->wrong_clock.object;
+    /* The part that is lost may have put other code there. */
+    uint64_t known_until =
+        dump->is_cut ? dump->codes.items[dump->codes.count - 1].time + 1 : UINT64_MAX;
+    const struct jit_code *code = jitdump_find(dump, address, time);
+    if (code && dump->is_cut && time >= known_until)
+        place->doubt = REASON_FILE_DAMAGED;
+    if (code && opened->too_early)
+        place->doubt = REASON_JIT_CLOCK_MISMATCH;
+
+    const struct process *process = view->user->process;
+    uint64_t changes[4] = {plausible_from, known_until};
+    jitdump_changes_around(dump, address, time, &changes[2], &changes[3]);
+    bool inherited = process->pid != opened->pid && process->forked_from;
+    for (size_t i = 0; !inherited && i < COUNT_OF(changes); i++)
+        place_changes_at(place, time, changes[i]);
+    return code;
+}
+
+static const struct jit_code *find_without_time(struct opened_dump *opened, uint64_t address,
+                                                struct place *place, struct object **excuse)
+{
+    bool reused;
+    const struct jit_code *code = jitdump_find_any_time(&opened->dump, address, &reused);
+    if (reused)
+        *excuse = &opened->wrong_clock.object;
+    else if (code)
+        place->doubt = REASON_JIT_CLOCK_MISMATCH;
+    return reused ? NULL : code;
+}
+
+bool jit_dumps_place(struct jit_dumps *dumps, const struct view *view, uint64_t address,
+                     struct place *place, struct object **excuse)
+{
+    if (!view->user->jitdump || view->user->process->guest_pid)
+        return false;
+    struct opened_dump *opened = dump_of(dumps, view->user->jitdump);
+    if (!opened->dump.file || opened->dump.is_cut)
+        *excuse = &opened->unread.object;
+    if (!range_index_find(&opened->dump.index, address))
+        return false;
+
+    const struct jit_code *code = opened->times_compare
+                                      ? find_by_time(opened, view, address, place, excuse)
+                                      : find_without_time(opened, address, place, excuse);
+    if (code)
+        place->object = object_of(dumps, opened, code);
+    return code;
+}

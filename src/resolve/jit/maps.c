@@ -1,0 +1,121 @@
+#include "resolve/jit/maps.h"
+
+#include "image/jit_map.h"
+#include "resolve/hints.h"
+
+#include <stdio.h>
+
+struct map_object {
+    struct object object;
+    struct notes *notes;
+    struct jit_map map;
+    char path[32];
+    char name[32];
+};
+
+static const struct jit_map *map_of(const struct object *object)
+{
+    return &CONTAINER_OF(object, struct map_object, object)->map;
+}
+
+static struct naming name_from_map(struct object *object, uint64_t address)
+{
+    bool reused;
+    const struct symbol *symbol = jit_map_find(map_of(object), address, &reused);
+    if (!symbol)
+        return (struct naming){.missing = REASON_ANONYMOUS_CODE};
+    if (reused)
+        notes_add(CONTAINER_OF(object, struct map_object, object)->notes,
+                  "%s gives some sampled addresses several names, of which the last is shown; %s",
+                  object->names_source, reason_remedy(REASON_JIT_ADDRESS_REUSED));
+    return (struct naming){*symbol, REASON_NONE, reused ? REASON_JIT_ADDRESS_REUSED : REASON_NONE};
+}
+
+static size_t read_nothing(struct object *object, uint64_t address, uint64_t time, uint8_t *bytes,
+                           size_t size, struct code_origin *origin)
+{
+    (void)object, (void)address, (void)time, (void)bytes, (void)size;
+    origin->remedy = "a perf map has only names; have the JIT write a jitdump, and record with "
+                     "perf record -k 1";
+    return 0;
+}
+
+static void each_map_symbol(struct object *object,
+                            void (*visit)(void *context, const struct symbol *symbol),
+                            void *context)
+{
+    array_each (symbol, &map_of(object)->symbols)
+        visit(context, symbol);
+}
+
+static void destroy_map(struct object *object)
+{
+    struct map_object *map = CONTAINER_OF(object, struct map_object, object);
+    jit_map_free(&map->map);
+    free(map);
+}
+
+static const struct object_ops map_ops = {
+    .name = name_from_map,
+    .read = read_nothing,
+    .each_symbol = each_map_symbol,
+    .destroy = destroy_map,
+};
+
+void jit_maps_free(struct jit_maps *maps)
+{
+    table_free(&maps->by_pid);
+}
+
+static struct object *open_map(struct resolver *resolver, int32_t pid)
+{
+    const struct resolver_context *context = resolver_context(resolver);
+    struct map_object *map = NEW(struct map_object);
+    snprintf(map->path, sizeof map->path, "/tmp/perf-%d.map", pid);
+    snprintf(map->name, sizeof map->name, "[JIT] tid %d", pid);
+    map->notes = context->notes;
+    map->object = (struct object){
+        .ops = &map_ops,
+        .kind = OBJECT_JIT,
+        .path = map->path,
+        .name = map->name,
+        .recorded_path = map->path,
+        .arch = context->arch,
+        .big_endian = context->info->big_endian,
+        .search = locate(context->locator, &(struct wanted_file){.role = ROLE_JIT_MAP, .pid = pid}),
+    };
+    const struct file *file = map->object.search->found.file;
+    if (file) {
+        jit_map_read(&map->map, file, context->notes);
+        map->object.names_source = printable_copy(&map->map.names, file->path, strlen(file->path));
+    }
+    resolver_adopt(resolver, &map->object);
+    return &map->object;
+}
+
+struct object *jit_maps_object(struct jit_maps *maps, const struct process *process)
+{
+    if (process->guest_pid)
+        return NULL;
+    LOCKED(&maps->lock);
+    struct object *object = table_get(&maps->by_pid, (uint32_t)process->pid);
+    if (!object) {
+        object = open_map(maps->resolver, process->pid);
+        table_add(&maps->by_pid, (uint32_t)process->pid, object);
+    }
+    return object;
+}
+
+bool jit_maps_place(struct jit_maps *maps, const struct process *process,
+                    const struct mapping *mapping, uint64_t address, struct place *place)
+{
+    for (int depth = 0; process && depth <= ANCESTOR_LIMIT; depth++) {
+        struct object *object = jit_maps_object(maps, process);
+        if (object && range_index_find(&map_of(object)->index, address)) {
+            place->object = object;
+            return true;
+        }
+        process = mapping->time <= process->start_time ? process->forked_from : NULL;
+    }
+    return false;
+}

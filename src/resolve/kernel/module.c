@@ -1,0 +1,398 @@
+/* Modules: names from the .ko or from kallsyms, moved to where the module ran. */
+#include "image/kernel_elf.h"
+#include "resolve/kernel/state.h"
+
+struct module {
+    struct kernel_object base;
+    const char *name; /* raw, without brackets */
+    const char *path; /* raw, as recorded */
+    struct loaded_module loaded;
+    bool has_data_names; /* data need not move with the code, so only an unmoved module has them */
+    enum reason lines_doubt;
+    struct binary *binary; /* NULL without the .ko */
+    const char *binary_source;
+    module_sections sections;
+    enum reason binary_doubt;
+    enum reason missing; /* why there are neither lines nor a file */
+    bool was_replaced;   /* another module took its place at some moment of the recording */
+};
+
+char *module_name_of(const char *path)
+{
+    char *name = memory_string(*path == '[' ? path + 1 : base_name(path));
+    char *suffix = *path == '[' ? strchr(name, ']') : strstr(name, ".ko");
+    if (suffix)
+        *suffix = '\0';
+    for (char *dash = name; (dash = strchr(dash, '-'));)
+        *dash = '_';
+    return name;
+}
+
+static struct module *module_of(struct object *object)
+{
+    return CONTAINER_OF(object, struct module, base.object);
+}
+
+bool module_is_named(const struct kernel_object *object, const char *owner)
+{
+    return same_string(CONTAINER_OF(object, struct module, base)->name, owner);
+}
+
+static bool is_in_file(const struct module *module, uint64_t address)
+{
+    array_each (section, &module->sections)
+        if (address - section->address < section->size)
+            return true;
+    return false;
+}
+
+static bool name_by_lines(const struct module *module, uint64_t address, struct symbol *symbol)
+{
+    const struct loaded_module *loaded = &module->loaded;
+    if (!loaded->lines ||
+        !kallsyms_find(loaded->kallsyms, loaded->lines, address - loaded->slide, symbol))
+        return false;
+    symbol->start += loaded->slide;
+    symbol->size = MIN(symbol->size, loaded->end - symbol->start);
+    /* A function that the file knows has ended where the file says: a PLT may follow. */
+    return symbol->start >= loaded->start && !is_in_file(module, symbol->start) &&
+           (!symbol->is_data || module->has_data_names);
+}
+
+static struct naming name_in_module(struct object *object, uint64_t address)
+{
+    const struct module *module = module_of(object);
+    struct naming naming = {.missing = module->missing};
+    if (naming.missing)
+        return naming;
+    if (is_in_file(module, address)) {
+        naming.missing = binary_symbol(module->binary, address, &naming.symbol);
+        naming.doubt = module->binary_doubt;
+    } else if (name_by_lines(module, address, &naming.symbol)) {
+        naming.doubt = module->lines_doubt;
+    } else {
+        naming.missing = REASON_BETWEEN_SYMBOLS;
+    }
+    return naming;
+}
+
+static void each_module_symbol(struct object *object,
+                               void (*visit)(void *context, const struct symbol *symbol),
+                               void *context)
+{
+    const struct module *module = module_of(object);
+    const struct loaded_module *loaded = &module->loaded;
+    struct symbol_relay relay = {visit, context, 0, loaded->start, loaded->end};
+    if (module->binary) {
+        binary_each_symbol(module->binary, relay_symbol, &relay);
+    } else if (loaded->lines) {
+        relay.slide = loaded->slide;
+        kallsyms_each(loaded->kallsyms, loaded->lines, relay_symbol, &relay);
+    }
+}
+
+static struct binary *module_binary(struct object *object, uint64_t *bias)
+{
+    *bias = 0;
+    return module_of(object)->binary;
+}
+
+/* The list beside kcore says whether the module still lay there when the bytes were copied. */
+static bool is_in_kcore(const struct module *module)
+{
+    const struct kcore *kcore = kernel_kcore(module->base.kernel);
+    if (!kcore->found || module->was_replaced)
+        return false;
+    const struct listed_module *listed = module_list_find(&kcore->modules, module->name);
+    if (!listed)
+        return !kcore->modules.by_name.count && kcore->found->origin == ORIGIN_RECORDING;
+    /* Only on s390 does a mapping start past the module's first byte, and never on a page then. */
+    return module->base.start == listed->start ||
+           ((module->base.start % KERNEL_PAGE || !module->path) &&
+            module->base.start - listed->start < listed->size);
+}
+
+static size_t read_module(struct kernel_object *object, uint64_t address, uint8_t *bytes,
+                          size_t size, struct code_origin *origin)
+{
+    const struct module *module = module_of(&object->object);
+    size_t got =
+        is_in_kcore(module) ? kernel_read_kcore(object->kernel, address, bytes, size, origin) : 0;
+    if (got)
+        return got;
+    if (is_in_file(module, address))
+        got = kernel_read_binary(module->binary, address, bytes, size);
+    if (got) {
+        origin->source = module->binary_source;
+        origin->caveat = "the .ko holds the code before the kernel relocated and patched it";
+    } else if (module->binary) {
+        origin->remedy = "the .ko has no code for this part of the module; record with perf record "
+                         "--kcore";
+    } else {
+        origin->remedy =
+            "record with perf record --kcore, or give the module's .ko with --symfs DIR";
+    }
+    return got;
+}
+
+static void destroy_module(struct object *object)
+{
+    struct module *module = module_of(object);
+    if (module->binary)
+        binary_close(module->binary);
+    array_free(&module->sections);
+}
+
+/* Finds how far the module moved since `copy` was made. False if its code cannot be this one's. */
+static bool find_slide(struct kernel *kernel, struct kallsyms_copy *copy, const char *name,
+                       struct loaded_module *loaded)
+{
+    const struct kallsyms_group *lines = loaded->lines;
+    bool fits = lines->first_code >= loaded->start && lines->last_code < loaded->end;
+    if (!copy->slide && fits && lines->first_code - loaded->start < KERNEL_PAGE)
+        return true;
+
+    const struct listed_module *listed =
+        module_list_find(kallsyms_copy_modules(kernel, copy), name);
+    if (listed && loaded->start % KERNEL_PAGE == 0 &&
+        lines->first_code - listed->start < listed->size) {
+        loaded->slide = loaded->start - listed->start;
+    } else {
+        /* Modules move by whole pages, and unless a long PLT comes first, code starts in the first.
+         */
+        uint64_t first = loaded->start + (lines->first_code - loaded->start) % KERNEL_PAGE;
+        loaded->slide = copy->same_boot && fits ? 0 : first - lines->first_code;
+        loaded->slide_is_guessed = true;
+    }
+    return lines->first_code + loaded->slide >= loaded->start &&
+           lines->last_code - lines->first_code < loaded->end - loaded->start &&
+           lines->last_code + loaded->slide < loaded->end;
+}
+
+/* Only a module that was built with the kernel is pinned down by the kernel's identity. */
+static bool is_in_tree(const struct module *module)
+{
+    return strstr(module->path, "/modules/") && strstr(module->path, "/kernel/");
+}
+
+static bool take_lines(struct kernel *kernel, struct module *module, struct kallsyms_copy *copy)
+{
+    if (!copy || !copy->kallsyms)
+        return false;
+    struct loaded_module loaded = module->loaded;
+    loaded.kallsyms = copy->kallsyms;
+    loaded.lines = kallsyms_owned_by(copy->kallsyms, module->name);
+    if (!loaded.lines || !loaded.lines->first_code ||
+        !find_slide(kernel, copy, module->name, &loaded))
+        return false;
+
+    bool is_unmoved = copy->same_boot && !loaded.slide;
+    bool is_current = is_unmoved && copy->origin != ORIGIN_CACHE;
+    bool is_certain = !loaded.slide_is_guessed || (is_current && copy->origin == ORIGIN_RECORDING);
+    module->loaded = loaded;
+    module->has_data_names = is_unmoved;
+    module->lines_doubt =
+        is_certain && (is_current || is_in_tree(module)) ? copy->doubt : REASON_KALLSYMS_UNCHECKED;
+    module->base.object.search = copy->search;
+    module->base.object.names_source = copy->source;
+    return true;
+}
+
+/* A cached copy is never refreshed: the module may have been loaded, or rebuilt, since. */
+static void find_lines(struct kernel *kernel, struct module *module)
+{
+    struct kallsyms_copy *first = &kernel->first_copy;
+    if (first->kallsyms && first->origin == ORIGIN_CACHE && !is_in_tree(module)) {
+        struct kallsyms_copy *own = kernel_own_copy(kernel);
+        if (own && own->same_boot && take_lines(kernel, module, own))
+            return;
+    }
+    if (!take_lines(kernel, module, first))
+        take_lines(kernel, module, kernel_own_copy(kernel));
+}
+
+/* No record tells of modules that come and go, but the kallsyms saved at the end may show it. */
+static bool was_replaced(const struct kernel *kernel, const struct module *module)
+{
+    const struct kallsyms_copy *copy = &kernel->first_copy;
+    if (!copy->kallsyms || copy->origin != ORIGIN_RECORDING || !copy->same_boot ||
+        module->has_data_names)
+        return false;
+    const struct kallsyms_group *other;
+    for (size_t i = 0; (other = kallsyms_group_at(copy->kallsyms, i)); i++) {
+        if (!is_module_group(other) || same_string(other->owner, module->name) ||
+            other->first_code >= module->loaded.end || other->last_code < module->loaded.start)
+            continue;
+        /* The recorded length may reach over a neighbour that was there all along. */
+        const struct mapping *mapping = regions_find(kernel->modules, other->first_code);
+        AUTO_FREE char *name = mapping ? module_name_of(mapping->backing->path) : NULL;
+        if (!same_string(name, other->owner))
+            return true;
+    }
+    return false;
+}
+
+static bool check_file(struct module *module, const struct elf_image *image,
+                       const struct candidate *candidate, struct loaded_module *loaded,
+                       struct error *why)
+{
+    struct kernel *kernel = module->base.kernel;
+    const struct elf_facts *facts = elf_image_facts(image);
+    const struct arch *arch = kernel->kernels->context->arch;
+    bool is_proven = build_id_matches(&facts->build_id, &module->base.object.build_id);
+    if (facts->type != ET_REL || (!is_proven && arch && facts->machine != arch->elf_machine))
+        return failure(why, "it is not a module of this architecture");
+    if (!is_proven && kernel->guest_pid)
+        return failure(why, "nothing shows that it is the guest's");
+
+    module->sections.count = 0;
+    bool agrees = module_lay_out(image, loaded, &module->sections, &kernel->kernels->arena);
+    if (!module->sections.count)
+        return failure(why, "nothing shows where its code lay");
+    if (is_proven) {
+        module->binary_doubt = REASON_NONE;
+        loaded->lines = agrees ? loaded->lines : NULL;
+    } else if (loaded->lines) {
+        module->binary_doubt = module->lines_doubt;
+        return agrees || failure(why, "its functions are not where kallsyms has them");
+    } else if (candidate->origin == ORIGIN_SYMFS || candidate->doubt == REASON_VOUCHED) {
+        module->binary_doubt = REASON_VOUCHED;
+    } else {
+        return failure(why,
+                       "no build-id was recorded; if it is the right one, give it with --symfs");
+    }
+    return true;
+}
+
+static struct binary *open_placed(const struct module *module, const struct file *file,
+                                  struct error *why)
+{
+    size_t count = module->sections.count;
+    AUTO_FREE struct section_place *places = memory_new(count, sizeof *places);
+    for (size_t i = 0; i < count; i++)
+        places[i] = (struct section_place){module->sections.items[i].name,
+                                           module->sections.items[i].address};
+    return binary_open(module->base.kernel->kernels->context->locator, file, module->path, places,
+                       count, why);
+}
+
+static enum reason judge_file(void *context, struct candidate *candidate, struct error *why)
+{
+    struct module *module = context;
+    if (!kernel_count_file(&module->base.kernel->kernels->module_files_read, MODULE_FILE_LIMIT,
+                           why))
+        return REASON_FILE_MISSING;
+    struct elf_image *image = elf_image_open(candidate->file, why);
+    if (!image)
+        return REASON_FILE_DAMAGED;
+    struct loaded_module loaded = module->loaded;
+    bool is_usable = check_file(module, image, candidate, &loaded, why);
+    elf_image_close(image);
+    module->binary = is_usable ? open_placed(module, candidate->file, why) : NULL;
+    if (!module->binary) {
+        module->sections.count = 0;
+        return is_usable ? REASON_FILE_DAMAGED : REASON_FILE_UNVERIFIABLE;
+    }
+    module->loaded = loaded;
+    module->binary_source = kernel_source_of(module->base.kernel, candidate);
+    candidate->doubt = module->binary_doubt;
+    return REASON_NONE;
+}
+
+static void find_file(struct kernel *kernel, struct module *module, const struct backing *backing)
+{
+    struct wanted_file wanted = {.role = ROLE_MODULE,
+                                 .path = backing->path,
+                                 .build_id = backing->build_id,
+                                 .backing = backing,
+                                 .pid = kernel->guest_pid,
+                                 .judge = judge_file,
+                                 .context = module};
+    const struct search *search = locate(kernel->kernels->context->locator, &wanted);
+    struct object *object = &module->base.object;
+    if (module->binary) {
+        object->search = search;
+        object->names_source = module->binary_source;
+    } else if (!module->loaded.lines) {
+        bool is_absent = search->failure == REASON_FILE_MISSING ||
+                         search->failure == REASON_FILE_UNVERIFIABLE || kernel->guest_pid;
+        module->missing = kernel->missing ? kernel->missing : REASON_KERNEL_SYMBOLS_MISSING;
+        module->missing = is_absent ? module->missing : search->failure;
+        object->search = is_absent && kernel->missing ? kernel->first_copy.search : search;
+        if (is_absent && !kernel->missing)
+            object->remedy = "give --kallsyms FILE (a copy of /proc/kallsyms made while the module "
+                             "was loaded), or its .ko with --symfs DIR";
+    }
+}
+
+static struct module *new_module(struct kernel *kernel, const char *name, uint64_t start,
+                                 uint64_t end)
+{
+    static const struct object_ops ops = {.name = name_in_module,
+                                          .read = kernel_object_read,
+                                          .binary = module_binary,
+                                          .each_symbol = each_module_symbol,
+                                          .destroy = destroy_module};
+    struct module *module = ARENA_NEW(&kernel->kernels->arena, struct module);
+    module->base = (struct kernel_object){.object = {.ops = &ops, .kind = OBJECT_MODULE},
+                                          .kernel = kernel,
+                                          .start = start,
+                                          .end = end,
+                                          .read_stored = read_module};
+    module->name = arena_string(&kernel->kernels->arena, name);
+    module->loaded = (struct loaded_module){.start = start, .end = end};
+    return module;
+}
+
+static uint64_t code_end_of(const struct module *module)
+{
+    const struct loaded_module *loaded = &module->loaded;
+    uint64_t end = loaded->lines ? loaded->lines->last_code + loaded->slide + 1 : 0;
+    array_each (section, &module->sections)
+        end = MAX(end, section->address + section->size);
+    return end;
+}
+
+static struct kernel_object *publish(struct module *module)
+{
+    module->base.code_end = code_end_of(module);
+    struct arena *arena = &module->base.kernel->kernels->arena;
+    kernel_adopt(module->base.kernel, &module->base,
+                 printable(arena, arena_format(arena, "[%s]", module->name)));
+    return &module->base;
+}
+
+struct kernel_object *module_of_mapping(struct kernel *kernel, const struct mapping *mapping)
+{
+    AUTO_FREE char *name = module_name_of(mapping->backing->path);
+    struct module *module = new_module(kernel, name, mapping->start, mapping->end);
+    struct object *object = &module->base.object;
+    module->path = mapping->backing->path;
+    object->recorded_path = mapping->backing->shown;
+    object->build_id = mapping->backing->build_id;
+
+    find_lines(kernel, module);
+    module->was_replaced = was_replaced(kernel, module);
+    if (module->was_replaced) {
+        module->loaded.lines = NULL;
+        module->missing = REASON_KERNEL_MISMATCH;
+        object->names_source = NULL;
+        object->remedy = "another module took its place while recording; load and unload modules "
+                         "before perf record starts";
+    } else {
+        find_file(kernel, module, mapping->backing);
+    }
+    return publish(module);
+}
+
+struct kernel_object *module_of_lines(struct kernel *kernel, struct kallsyms_copy *copy,
+                                      const struct unmapped_code *code, enum reason doubt)
+{
+    struct module *module = new_module(kernel, code->group->owner, code->start, code->end);
+    module->loaded.kallsyms = copy->kallsyms;
+    module->loaded.lines = code->group;
+    module->lines_doubt = doubt;
+    module->base.object.search = copy->search;
+    module->base.object.names_source = copy->source;
+    return publish(module);
+}

@@ -1,0 +1,8 @@
+core_sources += files(
+  'backings.c',
+  'era.c',
+  'exits.c',
+  'history.c',
+  'regions.c',
+  'space.c',
+)

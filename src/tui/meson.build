@@ -1,0 +1,11 @@
+cli_sources += files(
+  'browser.c',
+  'code_view.c',
+  'console.c',
+  'outline.c',
+  'outline_view.c',
+  'screen.c',
+  'short_name.c',
+  'why.c',
+  'widgets.c',
+)

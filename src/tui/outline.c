@@ -1,0 +1,143 @@
+#include "tui/outline.h"
+
+void outline_free(struct outline *outline)
+{
+    array_free(&outline->lines);
+    call_graph_free(&outline->graph);
+    table_free(&outline->roots);
+    table_free(&outline->open);
+}
+
+/* NULL for a row that was never opened. */
+static struct call_node *node_of(const struct outline *outline, const struct outline_line *line)
+{
+    return line->node ? line->node : table_get(&outline->roots, (uintptr_t)line->row);
+}
+
+static bool node_is_open(const struct outline *outline, const struct call_node *node)
+{
+    return node && table_get(&outline->open, (uintptr_t)node);
+}
+
+/* Small calls are hidden as in the text, but a row that the user opens always shows something. */
+static void expand(struct outline *outline, const struct row *row, struct call_node *node)
+{
+    struct call_threshold threshold = graph_threshold(&outline->style->graph, row);
+    double of_row = (double)row_period(row, 0) * outline->style->graph.threshold / 100;
+    if ((double)threshold.period > of_row)
+        threshold.period = (uint64_t)of_row;
+    call_graph_expand(&outline->graph, node, threshold);
+}
+
+static void list_calls(struct outline *outline, struct row *row, const struct call_node *caller,
+                       uint32_t depth)
+{
+    for (size_t i = 0; i < caller->child_count; i++) {
+        struct call_node *node = &caller->children[i];
+        expand(outline, row, node);
+        array_push(&outline->lines, (struct outline_line){row, node, 0, depth});
+        if (!node_is_open(outline, node))
+            continue;
+        for (uint32_t step = 1; step < node->length; step++)
+            array_push(&outline->lines, (struct outline_line){row, node, step, depth});
+        list_calls(outline, row, node, depth + 1);
+    }
+}
+
+/* As in perf, the search is for symbols; but in a table without them, for anything. */
+static bool holds_text(const struct row *row, const char *wanted, struct text *scratch)
+{
+    const struct sort_order *order = &row->histogram->options->order;
+    int symbol = sort_order_find(order, "sym");
+    for (size_t key = 0; key < order->count; key++) {
+        if (symbol >= 0 && key != (size_t)symbol)
+            continue;
+        scratch->size = 0;
+        row_add_cell(scratch, row, key);
+        if (strcasestr(text_string(scratch), wanted))
+            return true;
+    }
+    return false;
+}
+
+void outline_list(struct outline *outline)
+{
+    AUTO_TEXT struct text scratch = {0};
+    outline->lines.count = 0;
+    array_each (item, &outline->histogram->rows) {
+        struct outline_line line = {*item};
+        if (!row_is_shown(line.row, outline->style) ||
+            (outline->object &&
+             strcmp(line.row->frame->frame->object->name, outline->object) != 0) ||
+            (outline->search && !holds_text(line.row, outline->search, &scratch)))
+            continue;
+        array_push(&outline->lines, line);
+        if (outline_is_open(outline, &line))
+            list_calls(outline, line.row, node_of(outline, &line), 1);
+    }
+}
+
+bool outline_can_open(const struct outline_line *line)
+{
+    if (!line->node)
+        return line->row->chains != NULL;
+    return !line->step && (line->node->length > 1 || line->node->child_count);
+}
+
+bool outline_is_open(const struct outline *outline, const struct outline_line *line)
+{
+    return !line->step && node_is_open(outline, node_of(outline, line));
+}
+
+static void open_node(struct outline *outline, const struct row *row, struct call_node *node,
+                      bool all_below)
+{
+    expand(outline, row, node);
+    table_put(&outline->open, (uintptr_t)node, node);
+    if (all_below || node->child_count == 1)
+        for (size_t i = 0; i < node->child_count; i++)
+            open_node(outline, row, &node->children[i], all_below);
+}
+
+void outline_open(struct outline *outline, const struct outline_line *line, bool all_below)
+{
+    if (!node_of(outline, line))
+        table_put(&outline->roots, (uintptr_t)line->row,
+                  call_graph_root(&outline->graph, line->row));
+    open_node(outline, line->row, node_of(outline, line), all_below);
+}
+
+void outline_close(struct outline *outline, const struct outline_line *line)
+{
+    if (outline_is_open(outline, line))
+        table_remove(&outline->open, (uintptr_t)node_of(outline, line));
+}
+
+void outline_close_all(struct outline *outline)
+{
+    table_free(&outline->open);
+    outline->open = (struct table){0};
+}
+
+size_t outline_parent(const struct outline *outline, size_t index)
+{
+    const struct outline_line *lines = outline->lines.items, *line = &lines[index];
+    if (line->step)
+        return index - line->step;
+    while (index && lines[index].node && (lines[index].depth >= line->depth || lines[index].step))
+        index--;
+    return index;
+}
+
+const struct profile_frame *outline_frame(const struct outline_line *line)
+{
+    return line->node ? line->node->sites[line->step]->frame : line->row->frame;
+}
+
+uint64_t outline_whole(const struct outline *outline, const struct outline_line *line)
+{
+    if (outline->style->graph.layout != GRAPH_FRACTAL)
+        return histogram_whole(outline->histogram, 0);
+    const struct call_node *caller = line->node->parent;
+    return caller->total.period - caller->own.period;
+}

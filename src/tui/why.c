@@ -1,0 +1,34 @@
+#include "tui/why.h"
+
+#include <inttypes.h>
+
+static void add_fact(struct text *text, const char *label, const char *value)
+{
+    if (value && *value)
+        text_format(text, "%s\t%s\n", label, value);
+}
+
+void add_why(struct text *text, const struct frame *frame)
+{
+    const struct object *object = frame->object;
+    const struct search *search = object->search;
+    enum reason reason = frame->function ? frame->doubt : frame->missing;
+    if (reason != REASON_NONE)
+        text_format(text, "%s\t%s: %s\n", frame->function ? "Unverified" : "Unknown",
+                    reason_word(reason), reason_meaning(reason));
+    if (frame->function)
+        add_fact(text, "Function", frame->function->name);
+    else
+        text_format(text, "Address\t%#" PRIx64 "\n", frame->file_offset);
+    if (frame_is_inlined(frame))
+        add_fact(text, "Inlined in", frame->function->inlined_in->name);
+    add_fact(text, "Object", object->recorded_path);
+    add_fact(text, "Build-id", build_id_format(&object->build_id).hex);
+    add_fact(text, "Names from", object->names_source);
+    add_fact(text, "Evidence", search ? search->evidence : NULL);
+    if (reason == REASON_NONE)
+        return;
+    for (size_t i = 0; search && i < search->step_count; i++)
+        add_fact(text, i ? "" : "Searched", search->steps[i]);
+    add_fact(text, "Remedy", object_remedy(object, reason));
+}
