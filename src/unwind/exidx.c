@@ -121,16 +121,38 @@ static void translate(struct translation *state, uint8_t opcode)
         reader_fail(&state->reader);
 }
 
-bool exidx_rule(const struct exidx_table *table, uint64_t address, struct rule_draft *draft)
+static uint32_t entry_start(const struct exidx_table *table, size_t index)
+{
+    return index_target(table, index * INDEX_ENTRY_SIZE) & ~1U;
+}
+
+static size_t entries_up_to(const struct exidx_table *table, uint64_t address)
 {
     size_t low = 0;
     for (size_t high = table->index.bytes.size / INDEX_ENTRY_SIZE; low < high;) {
         size_t middle = low + (high - low) / 2;
-        if ((index_target(table, middle * INDEX_ENTRY_SIZE) & ~1U) <= address)
+        if (entry_start(table, middle) <= address)
             low = middle + 1;
         else
             high = middle;
     }
+    return low;
+}
+
+bool exidx_bounds(const struct exidx_table *table, uint64_t address, struct code_bounds *bounds)
+{
+    size_t next = entries_up_to(table, address);
+    if (!next || index_word(table, next * INDEX_ENTRY_SIZE - 4) == CANNOT_UNWIND)
+        return false;
+    bool is_last = next == table->index.bytes.size / INDEX_ENTRY_SIZE;
+    *bounds = (struct code_bounds){entry_start(table, next - 1),
+                                   is_last ? UINT64_MAX : entry_start(table, next)};
+    return true;
+}
+
+bool exidx_rule(const struct exidx_table *table, uint64_t address, struct rule_draft *draft)
+{
+    size_t low = entries_up_to(table, address);
     struct opcodes opcodes = {0};
     if (!low || !read_opcodes(table, low * INDEX_ENTRY_SIZE - 4, &opcodes))
         return false;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "image/elf_image.h"
+#include "unwind/bounds.h"
 #include "unwind/rule.h"
 
 struct exidx_table {
@@ -12,3 +13,5 @@ struct exidx_table {
 
 /* False if the code is not covered, or is marked as not to be unwound. */
 bool exidx_rule(const struct exidx_table *table, uint64_t address, struct rule_draft *draft);
+/* Likewise. The last entry has no end, and gets UINT64_MAX. */
+bool exidx_bounds(const struct exidx_table *table, uint64_t address, struct code_bounds *bounds);

@@ -140,3 +140,33 @@ bool binary_exidx_rule(const struct binary_tables *tables, uint64_t address,
 {
     return exidx_rule(&tables->exidx, address, draft);
 }
+
+bool binary_function_bounds(struct binary_tables *tables, uint64_t address,
+                            struct code_bounds *bounds)
+{
+    struct cfi_entry entry;
+    for (enum cfi_source source = 0; source < CFI_SOURCE_COUNT; source++) {
+        if (cfi_find(loaded_cfi(tables, source), address, &entry)) {
+            *bounds = (struct code_bounds){entry.start, entry.start + entry.size};
+            return true;
+        }
+    }
+    if (!exidx_bounds(&tables->exidx, address, bounds))
+        return false;
+    struct elf_section segment = segment_around(binary_image(tables->binary), bounds->start);
+    bounds->end = MIN(bounds->end, segment.address + segment.bytes.size);
+    return address < bounds->end;
+}
+
+bool unwind_function_bounds(struct unwind_tables *tables, struct object *object, uint64_t address,
+                            struct code_bounds *bounds)
+{
+    uint64_t bias;
+    struct binary *binary = object_binary(object, &bias);
+    if (!binary ||
+        !binary_function_bounds(unwind_tables_of(tables, binary), address - bias, bounds))
+        return false;
+    bounds->start += bias;
+    bounds->end += bias;
+    return true;
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "resolve/binary.h"
+#include "unwind/bounds.h"
 #include "unwind/site_store.h"
 
 struct unwind_tables;
@@ -14,6 +15,8 @@ bool binary_cfi_rule(struct binary_tables *tables, const struct arch_unwinding *
                      uint64_t address, struct rule_draft *draft);
 bool binary_exidx_rule(const struct binary_tables *tables, uint64_t address,
                        struct rule_draft *draft);
+bool binary_function_bounds(struct binary_tables *tables, uint64_t address,
+                            struct code_bounds *bounds);
 
 /* The whole loaded segment that holds `address`; empty if there is none. */
 struct elf_section segment_around(const struct elf_image *image, uint64_t address);

@@ -137,6 +137,26 @@ static void exidx_is_translated(void **state)
     assert_false(draft.is_signal_frame);
 }
 
+static void exidx_entries_end_where_the_next_begins(void **state)
+{
+    (void)state;
+    AUTO_FIELDS struct fields index = {0};
+    static const uint32_t entries[][2] = {{0x101, 0x80b0b0b0}, {0x140, 1}, {0x180, 0x80b0b0b0}};
+    for (uint32_t i = 0; i < COUNT_OF(entries); i++) {
+        put_u32(&index, (entries[i][0] - 0x1000 - 8 * i) & 0x7fffffff);
+        put_u32(&index, entries[i][1]);
+    }
+    struct exidx_table table = {{0x1000, fields_span(&index)}};
+    struct code_bounds bounds;
+    assert_false(exidx_bounds(&table, 0xff, &bounds));
+    assert_true(exidx_bounds(&table, 0x13f, &bounds));
+    assert_int_equal(bounds.start, 0x100);
+    assert_int_equal(bounds.end, 0x140);
+    assert_false(exidx_bounds(&table, 0x140, &bounds));
+    assert_true(exidx_bounds(&table, 0x180, &bounds));
+    assert_int_equal(bounds.end, UINT64_MAX);
+}
+
 static void exidx_refusals_give_no_rule(void **state)
 {
     (void)state;
@@ -213,6 +233,7 @@ int main(void)
         cmocka_unit_test(expressions_use_the_word_of_the_task),
         cmocka_unit_test(expressions_fail_with_a_reason),
         cmocka_unit_test(exidx_is_translated),
+        cmocka_unit_test(exidx_entries_end_where_the_next_begins),
         cmocka_unit_test(exidx_refusals_give_no_rule),
         cmocka_unit_test(cfi_rows_follow_the_address),
         cmocka_unit_test(damaged_cfi_gives_no_rule),
