@@ -7,6 +7,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 /* How far to look for records that describe the recording, which perf writes first. */
@@ -81,9 +82,27 @@ static bool add_thread_file(struct container *container, const char *prefix, con
     }
     *next = number + 1;
     struct source *source = add_source(container, path, options, error);
+    if (!source && errno == EMFILE)
+        return failure(error,
+                       "cannot open %s: the recording has more files than the hard limit on open "
+                       "files; raise that, as root, with ulimit -Hn 65536",
+                       path);
     if (source)
         array_push(&container->sections, (struct section){source, 0, source->size});
     return source;
+}
+
+/*
+ * All the files stay open, and a large machine writes more than the usual soft limit of 1,024.
+ * Raising it by their number leaves the rest of the process the room that it had.
+ */
+static void allow_open_files(int count)
+{
+    struct rlimit limit;
+    if (count <= 0 || getrlimit(RLIMIT_NOFILE, &limit) || (rlim_t)count < limit.rlim_cur / 2)
+        return;
+    limit.rlim_cur = MIN(limit.rlim_cur + (rlim_t)count, limit.rlim_max);
+    setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 /* perf record --threads writes data.0, data.1 and so on beside the headers. */
@@ -97,6 +116,7 @@ static bool add_thread_files(struct container *container, const char *prefix,
     struct dirent **entries = NULL;
     int count = scandir(folder, &entries, is_thread_file, versionsort);
     bool added = count >= 0 || failure(error, "cannot list %s: %s", folder, strerror(errno));
+    allow_open_files(count);
     uint64_t next = 0;
     for (int i = 0; i < count; i++) {
         added =
@@ -185,6 +205,7 @@ bool container_open(struct container *container, const char *path,
                        "short or damaged; record it again",
                        source->name);
     features_apply(container);
+    events_settle_layouts(&container->events);
     return true;
 }
 

@@ -11,10 +11,9 @@ bool counters_start(struct counters *counters, const struct record *sample)
     return true;
 }
 
-static uint64_t *last_value(struct counters *counters, uint64_t id)
+static uint64_t *last_value(struct counters *counters, const struct events *events, uint64_t id)
 {
-    /* Each thread that inherits an event counts from zero, under the same id. */
-    bool per_thread = counters->sample.event->attr.flags & ATTR_INHERIT;
+    bool per_thread = events_count_per_thread(events, counters->sample.event, id);
     uint64_t key = hash_mix(hash_mix(0, id), per_thread ? (uint32_t)counters->sample.tid : 0);
     uint64_t *value = table_get(&counters->last_values, key);
     if (!value) {
@@ -37,7 +36,7 @@ bool counters_next(struct counters *counters, const struct events *events, struc
             event = counters->sample.event;
         if (!event)
             continue;
-        uint64_t *last = last_value(counters, id);
+        uint64_t *last = last_value(counters, events, id);
         uint64_t delta = value >= *last ? value - *last : value; /* a reused tid starts again */
         *last = value;
         if (delta) {

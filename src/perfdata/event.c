@@ -1,7 +1,5 @@
 #include "perfdata/event.h"
 
-enum { SOFTWARE_DUMMY = 9 };
-
 /* Big-endian compilers fill a bitfield from the top, keeping each field's own bits in order. */
 static uint64_t flags_from_big_endian(uint64_t recorded)
 {

@@ -22,9 +22,11 @@ struct event_attr {
 
 /* Its address is stable, and it does not change once a record has referred to it. */
 struct event {
-    uint32_t index;   /* dense, in the order of the recording */
-    const char *name; /* printable, never NULL */
-    struct event_attr attr;
+    uint32_t index;             /* dense, in the order of the recording */
+    const char *name;           /* printable, never NULL */
+    struct event_attr attr;     /* its sample_type has the fields that a parsed sample has */
+    bool is_off_cpu;            /* its thread, period and call chain lie in the raw data */
+    struct event_attr layout;   /* as the bytes of a sample have them */
     const struct event *leader; /* of its group; NULL outside one */
     const char *group_name;
     uint32_t group_size; /* of a leader, with itself */

@@ -4,7 +4,7 @@
 #include "perfdata/event_names.h"
 #include "perfdata/side_band.h"
 
-enum { FIRST_ATTR_SIZE = 64, ID_INDEX_ENTRY_WORDS = 4 };
+enum { FIRST_ATTR_SIZE = 64, ID_INDEX_ENTRY_WORDS = 4, ID_INDEX_TID_WORD = 3 };
 
 /* `fields` lists the words that may be there, from the nearest to the farthest. */
 static struct field_offsets lay_out(uint64_t sample_type, const uint32_t *fields, size_t count)
@@ -34,7 +34,8 @@ static struct known_event *add_event(struct events *events, const struct event_a
     static const uint32_t trailer_backward[] = {SAMPLE_IDENTIFIER, SAMPLE_CPU,  SAMPLE_STREAM_ID,
                                                 SAMPLE_ID,         SAMPLE_TIME, SAMPLE_TID};
     struct known_event *known = ARENA_NEW(&events->arena, struct known_event);
-    known->event = (struct event){.index = (uint32_t)events->list.count, .attr = *attr};
+    known->event =
+        (struct event){.index = (uint32_t)events->list.count, .attr = *attr, .layout = *attr};
     known->in_sample = lay_out(attr->sample_type, sample, COUNT_OF(sample));
     if (attr->flags & ATTR_SAMPLE_ID_ALL)
         known->in_trailer =
@@ -103,6 +104,8 @@ static void absorb_id_index(struct events *events, struct reader body)
         struct words entry = read_words(&entries, ID_INDEX_ENTRY_WORDS);
         int32_t guest_pid = (int32_t)word_at(read_words(&body, 2), 0);
         struct event_id *id = table_get(&events->ids, word_at(entry, 0));
+        if (id)
+            id->is_cpu_wide = (int32_t)word_at(entry, ID_INDEX_TID_WORD) == -1;
         if (id && guest_pid > 0) {
             id->guest_pid = guest_pid;
             events->needs_ids = true;
@@ -128,6 +131,39 @@ void events_absorb(struct events *events, const struct record *record)
         absorb_id_index(events, record_body(record));
     else if (record->type == RECORD_SIMPLEPERF_EVENT_ID)
         absorb_simpleperf_ids(events, record_body(record));
+}
+
+static bool is_off_cpu(const struct event *event)
+{
+    return event->attr.type == EVENT_SOFTWARE && event->attr.config == SOFTWARE_BPF_OUTPUT &&
+           event->attr.sample_type & SAMPLE_RAW && same_string(event->name, "offcpu-time");
+}
+
+void events_settle_layouts(struct events *events)
+{
+    /* If one member of a group asks for branch counters, the samples of all have them. */
+    array_each (known, &events->list) {
+        const struct event *event = &(*known)->event;
+        if (event->leader)
+            events->list.items[event->leader->index]->event.layout.branch_sample_type |=
+                event->attr.branch_sample_type & BRANCH_SAMPLE_COUNTERS;
+    }
+    array_each (known, &events->list) {
+        struct event *event = &(*known)->event;
+        if (event->leader)
+            event->layout.branch_sample_type |=
+                event->leader->layout.branch_sample_type & BRANCH_SAMPLE_COUNTERS;
+        event->is_off_cpu = is_off_cpu(event);
+        if (event->is_off_cpu)
+            event->attr.sample_type |= SAMPLE_IP | SAMPLE_TID | SAMPLE_PERIOD | SAMPLE_CALLCHAIN;
+    }
+}
+
+bool events_count_per_thread(const struct events *events, const struct event *event, uint64_t id)
+{
+    /* perf 6.1 sets `inherit` on the events of whole CPUs too, where it does nothing. */
+    const struct event_id *found = table_get(&events->ids, id);
+    return event->attr.flags & ATTR_INHERIT && !(found && found->is_cpu_wide);
 }
 
 struct event *events_find(const struct events *events, uint64_t id)

@@ -24,6 +24,7 @@ struct known_event {
 struct event_id {
     struct known_event *owner;
     int32_t guest_pid;
+    bool is_cpu_wide; /* ID_INDEX says that it follows no thread */
 };
 
 /* Zeroed memory is an empty list. */
@@ -43,6 +44,10 @@ struct event *events_add_decoded(struct events *events, const char *name,
                                  const struct event_attr *attr);
 /* Takes what an ATTR, ID_INDEX or simpleperf EVENT_ID record says; ignores others. */
 void events_absorb(struct events *events, const struct record *record);
+/* For what depends on names and groups, once those are known. */
+void events_settle_layouts(struct events *events);
+/* Whether each thread counts from zero under this id of `event`. */
+bool events_count_per_thread(const struct events *events, const struct event *event, uint64_t id);
 /* NULL if unknown. */
 struct event *events_find(const struct events *events, uint64_t id);
 void events_free(struct events *events);

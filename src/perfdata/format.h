@@ -160,6 +160,8 @@ enum event_type {
     EVENT_BREAKPOINT,
 };
 
+enum { SOFTWARE_DUMMY = 9, SOFTWARE_BPF_OUTPUT = 10 };
+
 /* Bits of an attr's flags, in little-endian order. */
 #define ATTR_INHERIT (UINT64_C(1) << 1)
 #define ATTR_EXCLUDE_USER (UINT64_C(1) << 4)
@@ -192,6 +194,7 @@ enum {
 #define CHAIN_GUEST_USER ((uint64_t)-2560)
 #define CHAIN_FIRST_MARKER ((uint64_t)-4095)
 
-enum { REGISTERS_NONE, REGISTERS_32_BIT, REGISTERS_64_BIT };
+/* Bits of the word before a sample's registers. */
+enum { REGISTERS_NONE, REGISTERS_32_BIT, REGISTERS_64_BIT, REGISTERS_SIMD = 1 << 2 };
 enum { KSYMBOL_BPF = 1, KSYMBOL_OUT_OF_LINE = 2 };
 enum { AUXTRACE_INTEL_PT = 1, AUXTRACE_INTEL_BTS, AUXTRACE_CORESIGHT, AUXTRACE_ARM_SPE };

@@ -269,7 +269,11 @@ enum read_result recording_next(struct recording *recording, struct record *reco
         if (result != READ_RECORD)
             return result;
         pass->lent = record->chunk;
-        if (record->type != RECORD_SAMPLE || !(record->event->attr.sample_type & SAMPLE_READ) ||
+        if (record->type != RECORD_SAMPLE)
+            return READ_RECORD;
+        if (record->event->is_off_cpu)
+            sample_attribute_off_cpu(record);
+        if (!(record->event->attr.sample_type & SAMPLE_READ) ||
             !counters_start(&pass->counters, record))
             return READ_RECORD;
     }

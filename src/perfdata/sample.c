@@ -5,7 +5,7 @@
 
 static const struct event_attr *layout_of(const struct record *record)
 {
-    return record->sampled_by ? &record->sampled_by->attr : &record->event->attr;
+    return record->sampled_by ? &record->sampled_by->layout : &record->event->layout;
 }
 
 static inline uint64_t read_if(struct reader *reader, uint64_t present)
@@ -78,12 +78,26 @@ static struct words read_branches(struct reader *body, uint64_t branch_type)
     return branches;
 }
 
+/* Vector registers, then predicate registers: how many there are, and the words of each. */
+static void skip_simd_registers(struct reader *body)
+{
+    struct words counts = read_words(body, 4);
+    for (size_t i = 0; i < counts.count; i += 2) {
+        uint64_t words;
+        if (__builtin_mul_overflow(word_at(counts, i), word_at(counts, i + 1), &words))
+            words = UINT64_MAX;
+        read_words(body, words);
+    }
+}
+
 static struct sample_registers read_registers(struct reader *body, uint64_t mask)
 {
     uint64_t abi = read_u64(body);
     if (abi == REGISTERS_NONE)
         return (struct sample_registers){0};
     struct words values = read_words(body, (uint64_t)__builtin_popcountll(mask));
+    if (abi & REGISTERS_SIMD)
+        skip_simd_registers(body);
     return (struct sample_registers){abi, mask, values};
 }
 
@@ -95,12 +109,28 @@ static struct span read_user_stack(struct reader *body)
     return stack;
 }
 
+/* The sample's own fields are those of the scheduler's BPF program, not of the thread that slept.
+ */
+static bool read_off_cpu(struct sample *sample, bool big_endian)
+{
+    struct reader raw = reader_of(sample->raw, big_endian);
+    sample->pid = (int32_t)read_u32(&raw);
+    sample->tid = (int32_t)read_u32(&raw);
+    sample->period = read_u64(&raw);
+    sample->callchain = read_words(&raw, read_u64(&raw));
+    sample->ip = word_at(sample->callchain, 1); /* after the marker; 0 without a stack */
+    sample->mode = word_at(sample->callchain, 0) == CHAIN_KERNEL ? MODE_KERNEL : MODE_USER;
+    return !raw.failed;
+}
+
 static void read_rare_fields(struct reader *body, const struct event_attr *attr,
                              struct sample *sample)
 {
     uint64_t type = attr->sample_type;
     if (type & SAMPLE_RAW)
         sample->raw = read_span(body, read_u32(body));
+    if (sample->event->is_off_cpu && !read_off_cpu(sample, body->big_endian))
+        reader_fail(body);
     if (type & SAMPLE_BRANCH_STACK)
         sample->branches = read_branches(body, attr->branch_sample_type);
     if (type & SAMPLE_REGS_USER)
@@ -171,6 +201,16 @@ bool sample_parse_over(const struct record *record, struct sample *sample)
     if ((type & ~(uint64_t)SAMPLE_IDENTIFIER) >= SAMPLE_RAW)
         read_rare_fields(&rest, attr, sample);
     return !rest.failed;
+}
+
+void sample_attribute_off_cpu(struct record *record)
+{
+    struct sample sample;
+    if (!sample_parse(record, &sample))
+        return;
+    record->pid = sample.pid;
+    record->tid = sample.tid;
+    record->misc = (uint16_t)((record->misc & ~MISC_MODE_MASK) | (int)sample.mode);
 }
 
 static unsigned branch_bits(uint64_t flags, bool big_endian, unsigned first, unsigned width)

@@ -75,6 +75,8 @@ struct sample {
 bool sample_parse(const struct record *record, struct sample *sample);
 /* Likewise, into a sample that is zeroed or was parsed before. It saves clearing the fields. */
 bool sample_parse_over(const struct record *record, struct sample *sample);
+/* Gives the record of an --off-cpu sample the thread that slept, and its mode. */
+void sample_attribute_off_cpu(struct record *record);
 
 /* The counter values of a sample with SAMPLE_READ: `count` items of `stride` words. */
 struct sample_counters {

@@ -4,7 +4,7 @@
  */
 #include "space/state.h"
 
-enum { FEWEST_EXITS = 1024, SOFTWARE_BPF_OUTPUT = 10 };
+enum { FEWEST_EXITS = 1024 };
 
 static const uint64_t LONGEST_SILENCE = UINT64_C(2000000000);
 

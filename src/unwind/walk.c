@@ -28,9 +28,9 @@ const struct arch *task_arch(const struct arch *kernel, const struct sample_regi
     if (!kernel || registers->abi == REGISTERS_NONE)
         return NULL;
     const struct arch *arch = kernel;
-    if (registers->abi == REGISTERS_32_BIT && kernel->word_size == 8)
+    if (registers->abi & REGISTERS_32_BIT && kernel->word_size == 8)
         arch = kernel->compat;
-    else if (registers->abi == REGISTERS_64_BIT && kernel->word_size == 4)
+    else if (registers->abi & REGISTERS_64_BIT && kernel->word_size == 4)
         arch = arch_widened(kernel);
     return arch && arch->unwinding ? arch : NULL;
 }

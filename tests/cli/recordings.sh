@@ -120,6 +120,22 @@ test_the_last_of_many_thread_files_is_heard_in_time() {
     assert_equal "$(uniq -c out | xargs)" "47700 after"
 }
 
+test_more_thread_files_than_may_be_open() {
+    mkdir a.data
+    mkrec a.data/data <<<'feature id=24 body=1'
+    mkrec a.data/data.0 form=headerless <<<'sample ip=1'
+    local i
+    for ((i = 1; i < 100; i++)); do
+        cp a.data/data.0 "a.data/data.$i"
+    done
+    ulimit -Sn 40
+    assert_equal "$(listed a.data | wc -l)" 100
+    run 0 perfatlas pack -i a.data -o a.bundle
+    assert_equal "$(listed a.bundle | wc -l)" 100
+    ulimit -Hn 40
+    refused a.data 'more files than the hard limit .* ulimit -Hn'
+}
+
 test_a_backward_recording_describes_its_tasks_last() {
     for form in file pipe; do
         mkrec - form=$form >a.data <<'EOF'
