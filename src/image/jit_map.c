@@ -3,8 +3,8 @@
 #include "base/lines.h"
 #include "base/text.h"
 
-/* An address with more lines than this counts as reused, whatever their names. */
-enum { REPEAT_LIMIT = 256 };
+/* Of the lines that cover an address, only so many are looked at. */
+enum { LINE_LIMIT = 4096 };
 
 static bool add_line(struct jit_map *map, struct span line)
 {
@@ -49,16 +49,21 @@ void jit_map_free(struct jit_map *map)
     arena_free(&map->names);
 }
 
-const struct symbol *jit_map_find(const struct jit_map *map, uint64_t address, bool *reused)
+struct jit_map_lines jit_map_find(const struct jit_map *map, uint64_t address)
 {
-    *reused = false;
+    struct jit_map_lines lines = {0};
     size_t number = range_index_find(&map->index, address);
-    if (!number)
-        return NULL;
-    const struct symbol *last = &map->symbols.items[number - 1];
-    for (int repeats = 0;
-         !*reused && (number = range_index_find_below(&map->index, address, number)); repeats++)
-        *reused = repeats == REPEAT_LIMIT ||
-                  !same_string(map->symbols.items[number - 1].name, last->name);
-    return last;
+    for (int seen = 0; number && seen < LINE_LIMIT; seen++) {
+        const struct symbol *line = &map->symbols.items[number - 1];
+        size_t i = 0;
+        while (i < lines.count && !same_string(lines.items[i]->name, line->name))
+            i++;
+        if (i == JIT_MAP_NAME_LIMIT)
+            break;
+        if (i == lines.count)
+            lines.items[lines.count++] = line;
+        number = range_index_find_below(&map->index, address, number);
+    }
+    lines.is_cut = number;
+    return lines;
 }

@@ -17,5 +17,14 @@ struct jit_map {
 void jit_map_read(struct jit_map *map, const struct file *file, struct notes *notes);
 void jit_map_free(struct jit_map *map);
 
-/* The last line that covers the address, or NULL. `reused`: another gives it another name. */
-const struct symbol *jit_map_find(const struct jit_map *map, uint64_t address, bool *reused);
+enum { JIT_MAP_NAME_LIMIT = 8 };
+
+/* The lines that cover one address. */
+struct jit_map_lines {
+    /* The last line of each name, the latest first. */
+    const struct symbol *items[JIT_MAP_NAME_LIMIT];
+    size_t count;
+    bool is_cut; /* earlier lines may have more names */
+};
+
+struct jit_map_lines jit_map_find(const struct jit_map *map, uint64_t address);

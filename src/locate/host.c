@@ -280,7 +280,8 @@ static struct file *load_process_file(int32_t pid, const char *name)
     return file_load(path, NULL);
 }
 
-static bool started_before(const struct host *host, int32_t pid, int64_t moment)
+/* INT64_MAX if it is not running. */
+static int64_t start_of(const struct host *host, int32_t pid)
 {
     struct file *file = load_process_file(pid, "stat");
     const uint8_t *name_end = file ? memrchr(file->bytes.data, ')', file->bytes.size) : NULL;
@@ -294,7 +295,7 @@ static bool started_before(const struct host *host, int32_t pid, int64_t moment)
     }
     file_close(file);
     int64_t tick = (int64_t)NANOSECONDS_PER_SECOND / sysconf(_SC_CLK_TCK);
-    return name_end && host->booted + (int64_t)ticks * tick <= moment;
+    return name_end ? host->booted + (int64_t)ticks * tick : INT64_MAX;
 }
 
 static int32_t inner_pid_of(int32_t pid)
@@ -322,7 +323,8 @@ static bool differs_from_ours(int32_t pid, const char *name)
 
 bool host_process(const struct host *host, int32_t pid, struct live_process *process)
 {
-    if (pid <= 0 || !started_before(host, pid, host_recording_end(host)))
+    process->started = pid > 0 ? start_of(host, pid) : INT64_MAX;
+    if (process->started > host_recording_end(host))
         return false;
     process->has_own_root = differs_from_ours(pid, "root") || differs_from_ours(pid, "ns/mnt");
     process->inner_pid = inner_pid_of(pid);

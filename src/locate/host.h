@@ -65,6 +65,7 @@ uint64_t host_time_after(const struct host *host, int64_t moment);
 
 /* A process that is running now. */
 struct live_process {
+    int64_t started; /* a wall time */
     bool has_own_root;
     int32_t inner_pid; /* in its own pid namespace */
 };

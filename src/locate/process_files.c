@@ -1,9 +1,61 @@
 /* Where the files that a process writes about its own code are sought, and those of map hints. */
+#include "base/lines.h"
 #include "locate/confine.h"
 #include "locate/hunt.h"
 
 #include <inttypes.h>
 #include <unistd.h>
+
+static bool is_trusted_map(struct hunt *hunt, const struct file *file)
+{
+    return locator_trusts(hunt->locator, file->path) ||
+           locator_trusts(hunt->locator,
+                          hunt_format(hunt, "/tmp/perf-%" PRId32 ".map", hunt->wanted->pid));
+}
+
+/* Copying a map can only make it look newer, so one that is too old still shows. */
+static enum reason check_copied_file(struct hunt *hunt, const struct held_file *held,
+                                     struct candidate *candidate, struct error *why)
+{
+    (void)candidate, (void)why;
+    struct host *host = &hunt->locator->host;
+    if (hunt->role == ROLE_JIT_MAP && !is_trusted_map(hunt, held->file) &&
+        (host->info->wall_time || host_made_recording(host)))
+        hunt->result.valid_from = host_time_after(host, nanoseconds_of(held->file->status.st_mtim));
+    return REASON_NONE;
+}
+
+/* perf makes its file before the first sample; a copy is made and finished almost at once. */
+static bool precedes_recording(const struct recording_info *info, int64_t moment)
+{
+    int64_t created = birth_time(info->path);
+    int64_t writing = nanoseconds_of(info->written) - created;
+    uint64_t span = info->last_sample_time - info->first_sample_time;
+    return moment < created - LONGEST_TICK && span > 10 * (uint64_t)LONGEST_TICK && writing > 0 &&
+           (uint64_t)writing + LONGEST_TICK >= span;
+}
+
+/* A perf map has no times inside, and nothing removes it when its pid is used again. */
+static enum reason check_map_age(struct hunt *hunt, const struct file *map, struct error *why)
+{
+    /* Some JITs write their map only on request, after the recording. */
+    const int64_t grace = 60 * (int64_t)NANOSECONDS_PER_SECOND;
+    const struct host *host = &hunt->locator->host;
+    int64_t modified = nanoseconds_of(map->status.st_mtim);
+    int64_t end = host_recording_end(host);
+    struct live_process process;
+    bool still_runs = host_process(host, hunt->wanted->pid, &process);
+    int64_t started = still_runs ? process.started : end > host->booted ? host->booted : 0;
+    if (modified < started - (int64_t)NANOSECONDS_PER_SECOND)
+        return refusal(why, REASON_FILE_CHANGED, "it was last written before the process started");
+    /* A JIT that runs on keeps adding to its map. */
+    bool is_growing = still_runs && birth_time(map->path) <= end + 10 * grace;
+    if (modified > end + grace && !is_growing)
+        return refusal(why, REASON_FILE_CHANGED, "it was written well after the recording");
+    hunt->result.valid_from =
+        precedes_recording(host->info, modified) ? 1 : host_time_after(host, modified);
+    return REASON_NONE;
+}
 
 /* Anyone can write to /tmp, and pids repeat from one machine to the next. */
 static enum reason check_local_file(struct hunt *hunt, const struct held_file *held,
@@ -18,6 +70,8 @@ static enum reason check_local_file(struct hunt *hunt, const struct held_file *h
                        "it belongs to user %u, who is not you, root or the recording's owner",
                        (unsigned)owner);
     hunt->evidence = "the recording is of this machine";
+    if (hunt->role == ROLE_JIT_MAP && !is_trusted_map(hunt, held->file))
+        return check_map_age(hunt, held->file, why);
     if (hunt->role == ROLE_HINT_LIST)
         hunt->result.valid_from =
             host_time_after(&hunt->locator->host, nanoseconds_of(held->file->status.st_mtim));
@@ -50,9 +104,9 @@ static void try_beside_recording(struct hunt *hunt, const char *name)
         return;
     AUTO_FREE char *folder =
         info->folder ? memory_format("%s/..", info->folder) : folder_of(info->path);
-    hunt->check = is_tmp(folder) ? check_local_file : NULL;
+    hunt->check = is_tmp(folder) ? check_local_file : check_copied_file;
     hunt_try(hunt, ORIGIN_RECORDING, NULL, hunt_format(hunt, "%s/%s", folder, name));
-    hunt->check = NULL;
+    hunt->check = check_copied_file;
 }
 
 static bool find_container(struct hunt *hunt, struct live_process *process)
@@ -74,6 +128,7 @@ void hunt_process_file(struct hunt *hunt)
     const char *recorded = hunt->role == ROLE_JIT_DUMP ? wanted->path : NULL;
     const char *path =
         recorded ? recorded : hunt_format(hunt, "/tmp/%s", name_for(hunt, wanted->pid));
+    hunt->check = check_copied_file;
     try_beside_recording(hunt, base_name(path));
     hunt_try_symfs(hunt, path);
 
@@ -84,6 +139,9 @@ void hunt_process_file(struct hunt *hunt)
                  recorded ? recorded
                           : hunt_format(hunt, "/tmp/%s", name_for(hunt, process.inner_pid)));
     hunt_try(hunt, ORIGIN_HOST, NULL, path);
+    if (hunt->result.failure == REASON_FILE_CHANGED)
+        hunt->result.remedy = hunt_format(hunt, "if it is that process's, give --trust %s",
+                                          hunt_shell_word(hunt, path));
     if (hunt->result.failure == REASON_FILE_UNVERIFIABLE)
         hunt->result.remedy =
             hunt_format(hunt,

@@ -138,6 +138,13 @@ void anonymous_code_place(struct anonymous_code *code, const struct view *view,
     }
 }
 
+void anonymous_code_place_in_file(struct anonymous_code *code, const struct view *view,
+                                  const struct mapping *mapping, uint64_t address,
+                                  struct place *place)
+{
+    jit_dumps_place_in_file(&code->dumps, view, mapping, address, place);
+}
+
 void anonymous_code_place_unmapped(struct anonymous_code *code, const struct view *view,
                                    uint64_t address, struct place *place)
 {

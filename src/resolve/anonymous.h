@@ -15,6 +15,10 @@ void anonymous_code_finish(struct anonymous_code *code, bool callers_named);
 /* Sets all of `place` but its mode and mapping, for BACKING_ANONYMOUS. */
 void anonymous_code_place(struct anonymous_code *code, const struct view *view,
                           const struct mapping *mapping, uint64_t address, struct place *place);
+/* Changes the `place` of a mapped file that has no name there, if a jitdump has one. */
+void anonymous_code_place_in_file(struct anonymous_code *code, const struct view *view,
+                                  const struct mapping *mapping, uint64_t address,
+                                  struct place *place);
 /*
  * For an address without a mapping, which mremap() leaves: changes `place` if a hint covers it, and
  * sets `depends_on_time` if one ever does.

@@ -135,6 +135,8 @@ static struct place place_in_process(struct resolver *resolver, const struct vie
         anonymous_code_place(resolver->anonymous, view, mapping, address, &place);
     else
         user_files_place(resolver->files, mapping, address, &place);
+    if (view->user->jitdumps && mapping->backing->kind == BACKING_FILE)
+        anonymous_code_place_in_file(resolver->anonymous, view, mapping, address, &place);
     place.mapping = mapping;
     place.mode = mode;
     return place;

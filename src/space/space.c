@@ -41,7 +41,7 @@ static const struct user_space *user_snapshot(struct space *space, struct live_p
     if (!process->snapshot) {
         struct user_space *user = ARENA_NEW(task_arena(space), struct user_space);
         *user = (struct user_space){++space->snapshot_count, process->identity, process->regions,
-                                    process->before_exec, process->jitdump};
+                                    process->before_exec, process->jitdumps};
         process->snapshot = user;
         regions_freeze(&space->task_editor);
     }
@@ -216,7 +216,7 @@ static void apply_fork(struct space *space, const struct record *record)
                   (struct process){fork.pid, guest_pid, record->time, source->identity});
     child->process->regions = source->regions;
     child->process->program = source->program;
-    child->process->jitdump = source->jitdump;
+    child->process->jitdumps = source->jitdumps;
     regions_freeze(&space->task_editor);
     process_changed(space, child->process, record->time);
 }
@@ -245,6 +245,20 @@ static const struct mapping *text_replaced_by(const struct live_process *process
     return best;
 }
 
+static void add_jitdump(struct space *space, struct live_process *process,
+                        const struct backing *backing)
+{
+    enum { DUMP_LIMIT = 256 };
+    const struct mapped_dump *latest = process->jitdumps;
+    for (const struct mapped_dump *known = latest; known; known = known->earlier)
+        if (known->backing == backing)
+            return;
+    if (latest && latest->count == DUMP_LIMIT)
+        latest = latest->earlier;
+    struct mapped_dump dump = {backing, latest, latest ? latest->count + 1 : 1};
+    process->jitdumps = ARENA_CLONE(&space->arena, &dump);
+}
+
 static void map_in_process(struct space *space, struct live_process *process,
                            struct mapping *mapping)
 {
@@ -254,7 +268,7 @@ static void map_in_process(struct space *space, struct live_process *process,
     } else if (backing->kind == BACKING_FILE) {
         const char *name = base_name(backing->path);
         if (starts_with(name, "jit-") && strstr(name, ".dump"))
-            process->jitdump = backing;
+            add_jitdump(space, process, backing);
         else if (!process->program && mapping->executable)
             process->program = backing;
         mapping->is_program = backing == process->program;

@@ -16,7 +16,7 @@ struct live_process {
     const struct process *identity;
     struct region *regions;
     const struct user_space *before_exec;
-    const struct backing *jitdump;
+    const struct mapped_dump *jitdumps;
     const struct backing *program;
     const struct user_space *snapshot; /* NULL after a change */
     history versions;

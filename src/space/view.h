@@ -17,13 +17,20 @@ struct task {
     const char *comm; /* printable; equal names have equal pointers */
 };
 
+/* A jit-PID.dump that a process mapped, or one of its ancestors. It lives as long as the space. */
+struct mapped_dump {
+    const struct backing *backing;
+    const struct mapped_dump *earlier;
+    unsigned count; /* with those before it */
+};
+
 struct user_space {
     uint64_t serial; /* stands for the rest; unlike its address, it is never used again */
     const struct process *process;
     const struct region *regions;
     /* Samples inside execve still carry user frames of the old program. NULL once it is over. */
     const struct user_space *before_exec;
-    const struct backing *jitdump; /* the jit-PID.dump that the process mapped, or NULL */
+    const struct mapped_dump *jitdumps; /* the latest, or NULL */
 };
 
 struct kernel_space {

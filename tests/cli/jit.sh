@@ -44,12 +44,56 @@ sample ip=0x70010
 sample ip=0x70040
 EOF
     printf '70000 20 old\n70040 8 again\nzz 1 bad\n70010 20 new\n70040 8 again\n70\n' >perf-100.map
-    assert_equal "$(names)" old,new,again
+    assert_equal "$(names)" 'old,old | new,again'
     assert_has err 'perf-100.map: line 3 .* 2 such lines'
     assert_has err 'several names.*jitdump'
     run 0 perfatlas explain --json
     tr -d ' \n' <out >json
     assert_has json '"reason":"jit-address-reused"[^}]*"samples":1[,}]'
+}
+
+test_map_shows_each_name_of_an_address_once() {
+    printf 'mmap start=0x70000\nsample ip=0x70000\nsample ip=0x70100\n' | mkrec perf.data
+    { printf '70000 10 %s\n' _ZN1a1fEv b _ZN1a1fEv c && printf '70100 10 f%s\n' {1..9}; } >perf-100.map
+    assert_equal "$(names)" 'b | a::f | c,... | f2 | f3 | f4 | f5 | f6 | f7 | f8 | f9'
+}
+
+# record_here PID [RECORD]: one sample of this machine, taken now. Sets MAP, which is then written.
+record_here() {
+    local now
+    read -r now _ </proc/uptime
+    MAP=/tmp/perf-$1.map
+    # shellcheck disable=SC2064
+    trap "rm -f $MAP" EXIT
+    mkrec perf.data "host=$(uname -n)" "release=$(uname -r)" <<EOF
+default pid=$1 time=$now
+${2:-}
+mmap start=0x70000
+sample ip=0x70000
+EOF
+    echo '70000 10 compiled' >"$MAP"
+}
+
+test_map_of_another_run_names_nothing() {
+    # No process has such a pid.
+    record_here $((5000000 + $$)) 'comm name=jit exec'
+    assert_equal "$(names)" compiled
+    for when in '30 days ago' '30 seconds ago' '+1 hour'; do
+        touch -d "$when" "$MAP"
+        assert_equal "$(names)" '[unknown]'
+        assert_has err "is not used: .*--trust $MAP"
+        perfatlas pack -q -o saved.atlas
+        assert_equal "$(names -i saved.atlas)" '[unknown]'
+        assert_equal "$(names --trust "$MAP")" compiled
+    done
+}
+
+test_map_of_a_process_that_still_runs() {
+    record_here $$
+    touch -d '+1 hour' "$MAP"
+    assert_equal "$(names)" compiled
+    touch -d "$((SECONDS + 30)) seconds ago" "$MAP"
+    assert_equal "$(names)" '[unknown]'
 }
 
 test_child_inherits_the_map_for_inherited_memory() {
@@ -100,6 +144,49 @@ test_dump_lifetimes_and_moves() {
     done
     echo '70000 300 from the map' >perf-100.map
     assert_equal "$(names)" "${expected//\[unknown\]/from the map}"
+}
+
+test_several_dumps_in_a_process_and_its_child() {
+    mkdir -p root/{run,other}
+    printf 'load %s\n' "1 70000 $CODE first" "1 70100 $CODE old" "4 70200 $CODE after the fork" |
+        mkjitdump >root/run/jit-100.dump
+    mkjitdump <<<"load 2 70100 $CODE second" >root/other/jit-100.dump
+    mkjitdump <<<"load 5 70300 $CODE own" >root/run/jit-200.dump
+    cat >script <<EOF
+$JIT_PROCESS
+mmap start=0x2000 path=/other/jit-100.dump time=0.6
+sample ip=0x70100 time=1.5
+sample ip=0x70000 time=2.5
+sample ip=0x70100
+fork pid=200 ppid=100 time=3
+mmap start=0x3000 path=/run/jit-200.dump pid=200
+sample ip=0x70000 pid=200 time=6
+sample ip=0x70200 pid=200
+sample ip=0x70300 pid=200
+sample ip=0x70300
+EOF
+    { echo "$MONOTONIC" && cat script; } | mkrec perf.data
+    assert_equal "$(names --symfs root)" 'old,first,second,first,[unknown],own,[unknown]'
+    mkrec perf.data <script
+    names --symfs root >found
+    assert_has found '^\[unknown\],first,\[unknown\],'
+}
+
+test_dump_describes_code_in_a_mapped_file() {
+    mkjitdump >jit-100.dump <<EOF
+load 1 80000 $CODE precompiled
+load 1 90000 $CODE freed long ago
+EOF
+    mkrec perf.data <<EOF
+$MONOTONIC
+$JIT_PROCESS
+mmap start=0x80000 offset=0x4000 path=/app/Image.dll time=0.6
+mmap start=0x90000 path=/app/plugin.so time=2
+sample ip=0x80004
+sample ip=0x80100
+sample ip=0x90004
+EOF
+    assert_equal "$(names)" 'precompiled,[unknown],[unknown]'
 }
 
 test_dump_with_another_clock() {

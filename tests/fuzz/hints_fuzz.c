@@ -24,9 +24,8 @@ static void read_map(struct span bytes)
     struct jit_map map = {0};
     jit_map_read(&map, file, NULL);
     array_each (symbol, &map.symbols) {
-        bool reused;
-        const struct symbol *found = jit_map_find(&map, symbol->start, &reused);
-        if (symbol->size && (!found || found < symbol))
+        struct jit_map_lines found = jit_map_find(&map, symbol->start);
+        if (symbol->size && (!found.count || found.items[0] < symbol))
             abort();
     }
     jit_map_free(&map);

@@ -259,24 +259,33 @@ static uint64_t time_in_dump(const struct opened_dump *opened, const struct view
     return time;
 }
 
-static const struct jit_code *find_by_time(struct opened_dump *opened, const struct view *view,
-                                           uint64_t address, struct place *place,
-                                           struct object **excuse)
+/* What the dumps of a process say of one address. */
+struct finding {
+    struct opened_dump *owner;
+    const struct jit_code *code;
+    enum reason doubt;
+    struct object *excuse;
+    bool is_disputed; /* it had several names, and nothing tells when */
+};
+
+/* Notes in `place` when the answer changes. */
+static struct finding find_by_time(struct opened_dump *opened, const struct view *view,
+                                   uint64_t address, struct place *place)
 {
     const struct jitdump *dump = &opened->dump;
     uint64_t time = time_in_dump(opened, view);
+    struct finding found = {opened, jitdump_find(dump, address, time)};
     /* Code that runs long before the first record: another clock, or another run's file. */
     uint64_t plausible_from = second_before(dump->codes.items[0].time);
     if (time < plausible_from)
-        *excuse = &opened->wrong_clock.object;
+        found.excuse = &opened->wrong_clock.object;
     /* The part that is lost may have put other code there. */
     uint64_t known_until =
         dump->is_cut ? dump->codes.items[dump->codes.count - 1].time + 1 : UINT64_MAX;
-    const struct jit_code *code = jitdump_find(dump, address, time);
-    if (code && dump->is_cut && time >= known_until)
-        place->doubt = REASON_FILE_DAMAGED;
-    if (code && opened->too_early)
-        place->doubt = REASON_JIT_CLOCK_MISMATCH;
+    if (dump->is_cut && time >= known_until)
+        found.doubt = REASON_FILE_DAMAGED;
+    if (opened->too_early)
+        found.doubt = REASON_JIT_CLOCK_MISMATCH;
 
     const struct process *process = view->user->process;
     uint64_t changes[4] = {plausible_from, known_until};
@@ -284,36 +293,83 @@ static const struct jit_code *find_by_time(struct opened_dump *opened, const str
     bool inherited = process->pid != opened->pid && process->forked_from;
     for (size_t i = 0; !inherited && i < COUNT_OF(changes); i++)
         place_changes_at(place, time, changes[i]);
-    return code;
+    return found;
 }
 
-static const struct jit_code *find_without_time(struct opened_dump *opened, uint64_t address,
-                                                struct place *place, struct object **excuse)
+static struct finding find_without_time(struct opened_dump *opened, uint64_t address)
 {
-    bool reused;
-    const struct jit_code *code = jitdump_find_any_time(&opened->dump, address, &reused);
-    if (reused)
-        *excuse = &opened->wrong_clock.object;
-    else if (code)
-        place->doubt = REASON_JIT_CLOCK_MISMATCH;
-    return reused ? NULL : code;
+    struct finding found = {opened, .doubt = REASON_JIT_CLOCK_MISMATCH};
+    found.code = jitdump_find_any_time(&opened->dump, address, &found.is_disputed);
+    return found;
+}
+
+/* Of two dumps with code at an address, the later load holds. */
+static void merge_finding(struct finding *best, const struct finding *other)
+{
+    bool both = best->code && other->code;
+    bool are_ordered = both && best->owner->times_compare && other->owner->times_compare;
+    best->is_disputed |= other->is_disputed || (both && !are_ordered &&
+                                                !same_string(best->code->name, other->code->name));
+    if (best->is_disputed)
+        best->excuse = &other->owner->wrong_clock.object;
+    else if (other->excuse)
+        best->excuse = other->excuse;
+    if (other->code && (!best->code || (are_ordered && other->code->time > best->code->time))) {
+        best->owner = other->owner;
+        best->code = other->code;
+        best->doubt = other->doubt;
+    }
+}
+
+static struct finding find_code(struct jit_dumps *dumps, const struct view *view, uint64_t address,
+                                struct place *place)
+{
+    struct finding best = {0};
+    const struct mapped_dump *mapped = view->user->process->guest_pid ? NULL : view->user->jitdumps;
+    for (; mapped; mapped = mapped->earlier) {
+        struct opened_dump *opened = dump_of(dumps, mapped->backing);
+        if (!best.excuse && (!opened->dump.file || opened->dump.is_cut))
+            best.excuse = &opened->unread.object;
+        if (!range_index_find(&opened->dump.index, address))
+            continue;
+        struct finding found = opened->times_compare ? find_by_time(opened, view, address, place)
+                                                     : find_without_time(opened, address);
+        merge_finding(&best, &found);
+    }
+    if (best.is_disputed)
+        best.code = NULL;
+    return best;
+}
+
+static void take_place(struct jit_dumps *dumps, const struct finding *found, uint64_t address,
+                       struct place *place)
+{
+    place->object = object_of(dumps, found->owner, found->code);
+    place->address = place->file_offset = address;
+    place->doubt = found->doubt;
 }
 
 bool jit_dumps_place(struct jit_dumps *dumps, const struct view *view, uint64_t address,
                      struct place *place, struct object **excuse)
 {
-    if (!view->user->jitdump || view->user->process->guest_pid)
-        return false;
-    struct opened_dump *opened = dump_of(dumps, view->user->jitdump);
-    if (!opened->dump.file || opened->dump.is_cut)
-        *excuse = &opened->unread.object;
-    if (!range_index_find(&opened->dump.index, address))
-        return false;
+    struct finding found = find_code(dumps, view, address, place);
+    *excuse = found.excuse;
+    if (found.code)
+        take_place(dumps, &found, address, place);
+    return found.code;
+}
 
-    const struct jit_code *code = opened->times_compare
-                                      ? find_by_time(opened, view, address, place, excuse)
-                                      : find_without_time(opened, address, place, excuse);
-    if (code)
-        place->object = object_of(dumps, opened, code);
-    return code;
+void jit_dumps_place_in_file(struct jit_dumps *dumps, const struct view *view,
+                             const struct mapping *mapping, uint64_t address, struct place *place)
+{
+    if (!mapping->executable || !object_name(place->object, place->address).missing)
+        return;
+    struct finding found = find_code(dumps, view, address, place);
+    if (!found.code)
+        return;
+    /* A dump does not say when code is freed, and a library may be mapped where that code was. */
+    uint64_t bias;
+    if (found.owner->times_compare ? found.code->time >= mapping->time
+                                   : !object_binary(place->object, &bias))
+        take_place(dumps, &found, address, place);
 }
