@@ -34,6 +34,7 @@ foreach name : [
   'recording',
   'space',
   'symbols',
+  'tracepoint',
   'unwind',
 ]
   executable(name + '_test', 'unit' / name + '_test.c', dependencies: [test_dependency, cmocka],

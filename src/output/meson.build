@@ -20,7 +20,6 @@ core_sources += files(
   'script/machine_state.c',
   'script/script.c',
   'script/side_band.c',
-  'script/tracepoint.c',
   'sink.c',
   'stats.c',
 )

@@ -218,6 +218,7 @@ void container_free(struct container *container)
     array_free(&container->sections);
     array_free(&container->info.build_ids);
     table_free(&container->build_ids);
+    tracing_data_free(&container->tracing_data);
     table_free(&container->tracepoint_names);
     events_free(&container->events);
     window_pool_free(&container->pool);

@@ -3,6 +3,7 @@
 
 #include "perfdata/events.h"
 #include "perfdata/stream.h"
+#include "perfdata/tracepoint.h"
 
 /* A run of records. */
 struct section {
@@ -22,7 +23,8 @@ struct container {
     struct buffer feature_bytes;
     struct span features[FEATURE_LIMIT];
     bool has_feature[FEATURE_LIMIT];
-    struct table build_ids;        /* by path and pid */
+    struct table build_ids; /* by path and pid */
+    struct tracing_data tracing_data;
     struct table tracepoint_names; /* by id */
 
     bool unfinished;    /* the recorder never wrote the final header */

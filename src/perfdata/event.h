@@ -29,7 +29,8 @@ struct event {
     struct event_attr layout;   /* as the bytes of a sample have them */
     const struct event *leader; /* of its group; NULL outside one */
     const char *group_name;
-    uint32_t group_size; /* of a leader, with itself */
+    uint32_t group_size;                 /* of a leader, with itself */
+    const struct tracepoint *tracepoint; /* NULL if it is none, or its format is not recorded */
     bool from_trace;
     bool carries_trace;
     struct span recorded_attr; /* in the recording's byte order; empty if from trace */

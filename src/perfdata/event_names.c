@@ -1,6 +1,5 @@
 #include "perfdata/event_names.h"
 
-#include "base/lines.h"
 #include "base/text.h"
 
 #include <inttypes.h>
@@ -94,43 +93,4 @@ const char *event_name_from_attr(struct arena *arena, const struct event *event)
         text_format(&name, "type-%" PRIu32 "/config=0x%" PRIx64 "/", attr->type, attr->config);
     add_modifiers(&name, attr->flags);
     return arena_string(arena, text_string(&name));
-}
-
-/* A format starts with the lines "name: NAME" and "ID: NUMBER". */
-static bool parse_format(struct tracepoint_format *format)
-{
-    struct lines lines = lines_of(format->text);
-    struct span number;
-    return lines_next(&lines, &format->name) && span_is(take_field(&format->name), "name:") &&
-           lines_next(&lines, &number) && span_is(take_field(&number), "ID:") &&
-           parse_decimal(number, &format->id);
-}
-
-void tracing_data_each_event(struct span data,
-                             void (*visit)(void *context, const struct tracepoint_format *format),
-                             void *context)
-{
-    /* ftrace's own events come first, without the name of their system. */
-    struct tracepoint_format format = {.system = "ftrace"};
-    struct reader reader = reader_at(data, strlen("...tracing"), false);
-    read_string(&reader); /* the version */
-    format.big_endian = reader.big_endian = read_u8(&reader);
-    format.long_size = read_u8(&reader);
-    read_skip(&reader, sizeof(uint32_t)); /* the page size */
-    for (int header = 0; header < 2; header++) {
-        read_string(&reader);
-        read_skip(&reader, read_u64(&reader));
-    }
-    for (uint64_t index = 0, systems = 0; !reader.failed; index++) {
-        for (uint32_t count = read_u32(&reader); count && !reader.failed; count--) {
-            format.text = read_span(&reader, read_u64(&reader));
-            if (parse_format(&format))
-                visit(context, &format);
-        }
-        if (!index)
-            systems = read_u32(&reader);
-        if (index == systems)
-            break;
-        format.system = read_string(&reader);
-    }
 }

@@ -176,24 +176,19 @@ static void guess_lost_names(struct container *container)
     }
 }
 
-static void add_tracepoint_name(void *context, const struct tracepoint_format *format)
+static void attach_tracepoints(struct container *container)
 {
-    struct container *container = context;
-    AUTO_TEXT struct text whole = {0};
-    text_add_bytes(&whole, format->system, strnlen(format->system, UINT8_MAX));
-    text_add_char(&whole, ':');
-    text_add_bytes(&whole, format->name.data, format->name.size);
-    table_put(&container->tracepoint_names, format->id,
-              (void *)keep_text(container, (struct span){(uint8_t *)whole.data, whole.size}));
-}
-
-static void name_tracepoints(struct container *container)
-{
-    tracing_data_each_event(container->info.tracing_data, add_tracepoint_name, container);
+    tracing_data_parse(&container->tracing_data, &container->arena,
+                       container->features[FEATURE_TRACING_DATA]);
     array_each (known, &container->events.list) {
         struct event *event = &(*known)->event;
-        const char *name = table_get(&container->tracepoint_names, event->attr.config);
-        if (name && event->attr.type == EVENT_TRACEPOINT)
+        if (event->attr.type != EVENT_TRACEPOINT)
+            continue;
+        event->tracepoint = table_get(&container->tracing_data.tracepoints, event->attr.config);
+        const char *name = event->tracepoint
+                               ? event->tracepoint->name
+                               : table_get(&container->tracepoint_names, event->attr.config);
+        if (name)
             event->name = name;
     }
 }
@@ -279,6 +274,26 @@ static const char *feature_string(struct container *container, enum feature feat
     return keep_text(container, read_feature_string(&reader));
 }
 
+/* Two lists of CPU sets, then each CPU's core and socket. Before perf 4.4 it ends sooner. */
+static void read_sockets(struct container *container)
+{
+    struct reader counts = feature_reader(container, FEATURE_NRCPUS);
+    struct reader reader = feature_reader(container, FEATURE_CPU_TOPOLOGY);
+    for (int list = 0; list < 2; list++)
+        for (uint32_t count = read_u32(&reader); count && !reader.failed; count--)
+            read_feature_string(&reader);
+    struct reader cpus =
+        reader_of(read_items(&reader, read_u32(&counts), 2 * sizeof(uint32_t)), reader.big_endian);
+    size_t count = cpus.left / (2 * sizeof(uint32_t));
+    int32_t *sockets = arena_new(&container->arena, count, sizeof *sockets);
+    for (size_t i = 0; i < count; i++) {
+        read_skip(&cpus, sizeof(uint32_t));
+        sockets[i] = (int32_t)read_u32(&cpus);
+    }
+    container->info.sockets = sockets;
+    container->info.socket_count = count;
+}
+
 static void read_facts(struct container *container)
 {
     struct recording_info *info = &container->info;
@@ -287,7 +302,6 @@ static void read_facts(struct container *container)
     info->perf_version = feature_string(container, FEATURE_VERSION);
     info->arch = feature_string(container, FEATURE_ARCH);
     info->cpu_id = feature_string(container, FEATURE_CPUID);
-    info->tracing_data = container->features[FEATURE_TRACING_DATA];
     info->bpf_programs = container->features[FEATURE_BPF_PROG_INFO];
     info->bpf_btf = container->features[FEATURE_BPF_BTF];
 
@@ -315,11 +329,12 @@ static bool is_trace_pmu(const char *name)
 void features_apply(struct container *container)
 {
     read_facts(container);
+    read_sockets(container);
     read_build_id_table(container);
     index_build_ids(container);
     if (container->features_lost && !container->info.is_pipe)
         guess_lost_names(container);
-    name_tracepoints(container);
+    attach_tracepoints(container);
     read_event_descriptions(container);
     read_simpleperf_facts(container);
     read_groups(container);

@@ -33,6 +33,8 @@ struct recording_info {
     const char *arch;
     const char *cpu_id;
     uint16_t elf_machine;
+    const int32_t *sockets; /* by CPU: see recording_socket() */
+    size_t socket_count;
 
     /* When the file was last written; for standard input, when reading began. */
     struct timespec written;
@@ -45,10 +47,15 @@ struct recording_info {
 
     ARRAY(struct recorded_build_id) build_ids;
     uint32_t trace_type; /* AUXTRACE_..., or 0 without hardware trace */
-    struct span tracing_data;
     struct span bpf_programs;
     struct span bpf_btf;
 };
+
+/* -1 if it is not recorded. */
+static inline int32_t recording_socket(const struct recording_info *info, int32_t cpu)
+{
+    return cpu >= 0 && (size_t)cpu < info->socket_count ? info->sockets[cpu] : -1;
+}
 
 /* Totals of what has been read in this pass. */
 struct recording_progress {

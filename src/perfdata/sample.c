@@ -148,7 +148,7 @@ static void read_rare_fields(struct reader *body, const struct event_attr *attr,
     if (type & SAMPLE_REGS_INTR)
         sample->interrupt_registers = read_registers(body, attr->interrupt_register_mask);
     sample->physical_address = read_if(body, type & SAMPLE_PHYS_ADDR);
-    read_if(body, type & SAMPLE_CGROUP);
+    sample->cgroup = read_if(body, type & SAMPLE_CGROUP);
     sample->data_page_size = read_if(body, type & SAMPLE_DATA_PAGE_SIZE);
     sample->code_page_size = read_if(body, type & SAMPLE_CODE_PAGE_SIZE);
     read_skip(body, read_if(body, type & SAMPLE_AUX));

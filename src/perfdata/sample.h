@@ -60,6 +60,7 @@ struct sample {
     uint16_t retire_latency;
     uint64_t data_source;
     uint64_t physical_address;
+    uint64_t cgroup; /* an id: see cgroup_path() */
     uint64_t data_page_size;
     uint64_t code_page_size;
 

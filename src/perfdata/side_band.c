@@ -97,6 +97,14 @@ bool switch_parse(const struct record *record, struct switch_record *change)
     return !body.failed;
 }
 
+bool cgroup_parse(const struct record *record, struct cgroup_record *cgroup)
+{
+    struct reader body = record_body(record);
+    cgroup->id = read_u64(&body);
+    cgroup->path = read_last_text(&body);
+    return !body.failed;
+}
+
 bool lost_parse(const struct record *record, uint64_t *count)
 {
     struct reader body = record_body(record);

@@ -64,12 +64,18 @@ struct switch_record {
     int32_t other_tid;
 };
 
+struct cgroup_record {
+    uint64_t id;
+    struct span path;
+};
+
 bool mmap_parse(const struct record *record, struct mmap_record *mmap);
 bool comm_parse(const struct record *record, struct comm_record *comm);
 bool task_parse(const struct record *record, struct task_record *task);
 bool ksymbol_parse(const struct record *record, struct ksymbol_record *ksymbol);
 bool text_poke_parse(const struct record *record, struct text_poke_record *poke);
 bool switch_parse(const struct record *record, struct switch_record *change);
+bool cgroup_parse(const struct record *record, struct cgroup_record *cgroup);
 /* LOST and LOST_SAMPLES. */
 bool lost_parse(const struct record *record, uint64_t *count);
 

@@ -18,6 +18,7 @@ core_sources += files(
   'kernel/regions.c',
   'kernel/symbols.c',
   'kernel/unmapped.c',
+  'kernel_names.c',
   'lookup.c',
   'object.c',
   'remapped.c',

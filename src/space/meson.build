@@ -1,5 +1,6 @@
 core_sources += files(
   'backings.c',
+  'cgroups.c',
   'era.c',
   'exits.c',
   'history.c',

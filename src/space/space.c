@@ -54,6 +54,7 @@ static const struct kernel_space *kernel_snapshot(struct space *space, struct li
         struct kernel_space *copy = ARENA_NEW(&space->arena, struct kernel_space);
         *copy = (struct kernel_space){kernel->guest_pid, kernel->core, kernel->modules,
                                       kernel->symbols, kernel->tracks_bpf};
+        copy->cgroups = space->present.cgroups;
         kernel->snapshot = copy;
         regions_freeze(&space->kernel_editor);
     }
@@ -366,6 +367,20 @@ static void remember_poke(struct space *space, const struct record *record)
                                                  kept_bytes(space, poke.new_bytes)});
 }
 
+static void apply_cgroup(struct space *space, const struct record *record)
+{
+    struct cgroup_record cgroup;
+    if (!cgroup_parse(record, &cgroup) || record->guest_pid)
+        return;
+    struct world *world = &space->present;
+    world->cgroups =
+        cgroups_with(&space->arena, world->cgroups, cgroup.id, intern_comm(space, cgroup.path));
+    kernel_changed(space, &world->host, record->time);
+    struct live_kernel *guest;
+    for (size_t at = 0; (guest = table_next(&world->guests, &at));)
+        guest->snapshot = NULL;
+}
+
 void space_apply(struct space *space, const struct record *record)
 {
     switch (record->type) {
@@ -387,6 +402,9 @@ void space_apply(struct space *space, const struct record *record)
         break;
     case RECORD_KSYMBOL:
         apply_ksymbol(space, record);
+        break;
+    case RECORD_CGROUP:
+        apply_cgroup(space, record);
         break;
     case RECORD_TEXT_POKE:
         remember_poke(space, record);

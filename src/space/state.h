@@ -47,6 +47,7 @@ struct world {
     struct table processes;
     struct table guests;
     struct live_kernel host;
+    const struct cgroups *cgroups;
     size_t exits; /* since tasks were last forgotten */
 };
 

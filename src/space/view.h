@@ -1,6 +1,7 @@
 /* What a task saw at one moment. It is immutable, and lives as long as the space, or see era.h. */
 #pragma once
 
+#include "space/cgroups.h"
 #include "space/regions.h"
 
 /* One life of a pid, from fork or exec to the next exec. */
@@ -40,6 +41,7 @@ struct kernel_space {
     const struct region *modules; /* and entry trampolines */
     const struct region *symbols; /* from KSYMBOL records, while they are registered */
     bool tracks_bpf; /* a KSYMBOL record has shown that the recording follows BPF programs */
+    const struct cgroups *cgroups; /* the host's, also in a guest. Equal paths are one pointer */
 };
 
 /* No member is NULL. */

@@ -124,36 +124,6 @@ app PERF_RECORD_EXIT(101:101):(100:100)
 EOF
 }
 
-# tracepoint PRINT-FORMAT: a big-endian recording of one event with the fields `name` and `count`.
-tracepoint() {
-    local field='\tfield:%s;\toffset:%s;\tsize:%s;\tsigned:0;\n'
-    # shellcheck disable=SC2059
-    {
-        printf 'name: tick\nID: 7\nformat:\n'
-        printf "$field\n" 'unsigned short common_type' 0 2
-        printf "$field" 'char name[4]' 4 4 'int count' 8 4
-        printf '\nprint fmt: %s\n' "$1"
-    } >format
-    mkrec perf.data endian=big <<EOF
-event name=demo:tick type=2 config=7
-feature id=1 body=hex:170844,text:tracing0.6,u8:0,1,8,u32:4096,text:header_page,u8:0,u64:0,text:header_event,u8:0,u64:0
-feature id=1 body=u32:0,1,text:demo,u8:0,u32:1,u64:$(wc -c <format),file:format,u32:0,0,u64:0
-sample ip=1 raw=u16:7,0,text:a\nb,u8:0,u32:12 count=200
-EOF
-}
-
-test_threads_print_tracepoints() {
-    tracepoint '"name=%s half=%d", REC->name, REC->count / 2'
-    run 0 perfatlas script --jobs 4 -F event,trace
-    assert_equal "$(uniq -c out | squeeze)" '200 demo:tick: name=a\x0ab half=6'
-}
-
-test_tracepoint_format_cannot_divide_by_zero() {
-    tracepoint '"%d", REC->count / (REC->count - 12)'
-    run 0 perfatlas script -F event,trace
-    assert_has out 'count=12'
-}
-
 test_names_cannot_forge_lines() {
     mkrec perf.data <<'EOF'
 comm name="a\nb\e[2J" exec

@@ -3,7 +3,7 @@
 #include "output/script/address.h"
 #include "output/script/data_source.h"
 #include "output/script/printer.h"
-#include "output/script/tracepoint.h"
+#include "resolve/kernel_names.h"
 #include "unwind/stack.h"
 
 enum {
@@ -137,16 +137,23 @@ static void add_memory_access(struct text *out, struct printer *printer,
         text_add_unsigned(out, fields->retire_latency, NUMBER_WIDTH);
 }
 
+static void add_tracepoint(struct text *out, struct printer *printer,
+                           const struct named_sample *sample)
+{
+    struct session *session = printer->script->session;
+    if (!printer->tracepoints)
+        printer->tracepoints = tracepoint_printer_create(session->info->path, &session->notes);
+    struct kernel_names names = {printer->lookup, &sample->view};
+    tracepoint_add_text(out, printer->tracepoints, &sample->fields, kernel_namer_of(&names));
+}
+
 static void add_measurement(struct text *out, struct printer *printer, const struct layout *layout,
                             const struct named_sample *sample)
 {
     uint32_t fields = layout->fields;
     struct session *session = printer->script->session;
-    if (fields & FIELD_TRACE) {
-        if (!printer->tracepoints)
-            printer->tracepoints = tracepoint_printer_create(session, printer->lookup);
-        add_tracepoint_text(out, printer->tracepoints, sample);
-    }
+    if (fields & FIELD_TRACE)
+        add_tracepoint(out, printer, sample);
     add_memory_access(out, printer, layout, sample);
     if (fields & FIELD_IP)
         add_place(out, printer, layout, sample);
