@@ -32,6 +32,7 @@ foreach name : [
   'library',
   'range_index',
   'recording',
+  'sample_test',
   'space',
   'symbols',
   'tracepoint',

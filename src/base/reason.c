@@ -23,6 +23,8 @@ static const struct {
     [REASON_FILE_UNVERIFIABLE] = {"file-unverifiable",
                                   "nothing shows that the file here is the one that ran",
                                   "vouch for it with --trust PATH"},
+    [REASON_CONTRADICTED] = {"contradicted", "the mapping or its samples do not fit the file",
+                             "give the build that ran with --symfs DIR"},
     [REASON_FILE_DAMAGED] = {"file-damaged", "the file is damaged, or is not of the expected kind",
                              "give a whole copy with --symfs DIR"},
     [REASON_NO_SYMBOLS] = {"no-symbols", "the file is stripped",

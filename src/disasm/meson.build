@@ -3,6 +3,7 @@ core_sources += files(
   'computed_branch.c',
   'disasm.c',
   'encoding.c',
+  'length.c',
   'llvm.c',
   'objdump.c',
 )

@@ -23,5 +23,6 @@ core_sources += files(
   'object.c',
   'remapped.c',
   'resolver.c',
+  'sample_test.c',
   'user_files.c',
 )

@@ -1,0 +1,219 @@
+/*
+ * A weight is the logarithm of how much likelier an outcome is in the wrong code than in the right
+ * one. The right code fails too, now and then: data lies between instructions, and a chain of frame
+ * pointers through code without them has stray callers.
+ */
+#include "resolve/sample_test.h"
+
+#include "arch/unwinding.h"
+#include "disasm/encoding.h"
+#include "disasm/length.h"
+#include "resolve/binary.h"
+
+enum {
+    BAD_BOUNDARY = 70,
+    BAD_RETURN = 35,
+    GOOD_RETURN = -35,
+    /* By chance, 30% of bytes start an x86 instruction, and 70% of halfwords another one. */
+    GOOD_BYTE_BOUNDARY = -17,
+    GOOD_HALFWORD_BOUNDARY = -5,
+};
+
+enum { DOUBTING = 50, CONTRADICTING = 150, CONFIRMING = -100, LONG_RUN = 400 };
+
+/* How far back a function's start is used, and how far back decoding starts without it. */
+enum { FUNCTION_REACH = 1024, BLIND_REACH = 128 };
+
+static bool is_x86(const struct arch *arch)
+{
+    return arch->elf_machine == EM_X86_64 || arch->elf_machine == EM_386;
+}
+
+static size_t length_at(const struct tested_code *code, size_t offset)
+{
+    struct span rest = {code->bytes.data + offset, code->bytes.size - offset};
+    return instruction_length(
+        &(struct code){code->arch, code->big_endian, code->is_thumb, .bytes = rest});
+}
+
+/* Whether the processor may have seen other boundaries within this x86 instruction. */
+static bool has_inner_boundary(const struct tested_code *code, size_t start)
+{
+    enum { LOCK = 0xf0, CALL = 0xe8, JUMP = 0xe9, INDIRECT = 0xff, NO_OP = 0x0f1f };
+    struct reader reader = reader_at(code->bytes, start, true);
+    /* Old C libraries jump over the prefix while there is only one thread. */
+    if (code->bytes.data[start] == LOCK && code->offset == start + 1)
+        return true;
+    read_skip(&reader, x86_prefix_count((struct span){reader.next, reader.left}));
+    uint16_t first = read_u16(&reader);
+    return code->is_patched &&
+           (first >> 8 == CALL || first >> 8 == JUMP || first >> 8 == INDIRECT || first == NO_OP);
+}
+
+enum boundary { BOUNDARY_UNKNOWN, ON_BOUNDARY, OFF_BOUNDARY };
+
+/*
+ * Decodes from the function's start. Without one nearby, it decodes from each of the places where
+ * an instruction may start some way back: one of them is right, and the others soon fall into step.
+ */
+static enum boundary find_boundary(const struct tested_code *code)
+{
+    size_t step = code->arch->disassembly.instruction_alignment;
+    bool from_function = code->is_function && code->offset <= FUNCTION_REACH;
+    size_t first = from_function ? 0 : code->offset - MIN(code->offset, BLIND_REACH);
+    size_t distance = code->offset - first;
+    bool starts[FUNCTION_REACH + INSTRUCTION_SIZE_LIMIT] = {true};
+    for (size_t i = 0; first && i < (is_x86(code->arch) ? INSTRUCTION_SIZE_LIMIT : 6); i += step)
+        starts[i] = true;
+    enum boundary found = BOUNDARY_UNKNOWN;
+    for (size_t i = 0; i < distance; i += step) {
+        size_t length = starts[i] ? length_at(code, first + i) : 0;
+        starts[i + length] |= length > 0;
+        if (i + length <= distance)
+            continue;
+        if (is_x86(code->arch) && has_inner_boundary(code, first + i))
+            return BOUNDARY_UNKNOWN;
+        found = OFF_BOUNDARY;
+    }
+    return starts[distance] ? ON_BOUNDARY : found;
+}
+
+static bool has_one_length(const struct tested_code *code)
+{
+    return code->arch->disassembly.instruction_alignment == 4 ||
+           (code->arch->mode_in_low_bit && !code->is_thumb);
+}
+
+static int weigh_sampled(const struct tested_code *code)
+{
+    if (has_one_length(code))
+        return code->is_function && code->offset % 4 ? BAD_BOUNDARY : 0;
+    enum boundary boundary = find_boundary(code);
+    if (boundary == ON_BOUNDARY)
+        return is_x86(code->arch) ? GOOD_BYTE_BOUNDARY : GOOD_HALFWORD_BOUNDARY;
+    return boundary == OFF_BOUNDARY ? BAD_BOUNDARY : 0;
+}
+
+static bool is_sparc_call(struct code_point point)
+{
+    struct reader reader = code_reader(point, 0, true);
+    uint32_t word = read_u32(&reader);
+    return word >> 30 == 1 || (word & 0xfff80000) == 0x9fc00000; /* jmpl that links in %o7 */
+}
+
+static int weigh_return(const struct tested_code *code)
+{
+    const struct arch *arch = code->arch;
+    struct code_point point = {code->bytes, code->offset, code->big_endian, code->is_thumb};
+    if (arch->saves_call_address)
+        return is_sparc_call(point) ? GOOD_RETURN : BAD_RETURN;
+    if (!arch->unwinding || (arch->mode_in_low_bit && !code->is_function))
+        return 0;
+    if (arch->unwinding->follows_call(point))
+        return GOOD_RETURN;
+    /* Signal handlers and new contexts return to the start of a function; goroutines, just after.
+     */
+    if (code->is_function && code->offset <= 4)
+        return 0;
+    /* Where no symbol tells, it may be such a start. A kernel's chain has interrupted addresses. */
+    bool may_be_exact = code->is_patched || !code->is_function;
+    if (may_be_exact && (has_one_length(code) || find_boundary(code) != OFF_BOUNDARY))
+        return has_one_length(code) ? BAD_RETURN / 2 : 0;
+    return BAD_RETURN;
+}
+
+static void score_add(struct test_score *score, int weight)
+{
+    score->total += weight;
+    score->latest_run = MAX(score->latest_run + weight, 0);
+    score->worst_run = MAX(score->worst_run, score->latest_run);
+}
+
+void sample_test_add(struct sample_test *test, const struct tested_code *code,
+                     const struct sampled_address *sampled)
+{
+    if (!code->arch)
+        return;
+    bool has_code = code->bytes.size && code->offset < code->bytes.size + sampled->is_return;
+    int weight = sampled->is_return ? BAD_RETURN : BAD_BOUNDARY;
+    if (has_code)
+        weight = sampled->is_return ? weigh_return(code) : weigh_sampled(code);
+    if (!sampled->is_return && !test->sampled.latest_run)
+        test->run_time = sampled->time;
+    score_add(sampled->is_return ? &test->returns : &test->sampled, weight);
+    test->address_count += weight != 0;
+    if (weight <= 0)
+        return;
+    enum misfit_kind kind = sampled->is_return ? MISFIT_NO_CALL : MISFIT_INSIDE_INSTRUCTION;
+    if (test->misfit_count < MISFITS_KEPT)
+        test->misfits[test->misfit_count] =
+            (struct misfit){sampled->address, has_code ? kind : MISFIT_NO_CODE};
+    test->misfit_count++;
+}
+
+enum test_verdict sample_test_verdict(const struct sample_test *test)
+{
+    const struct test_score *sampled = &test->sampled;
+    const struct test_score *returns = &test->returns;
+    /* Stray callers can be any number, so they do not outweigh sampled addresses that all fit. */
+    bool heeds_returns = sampled->total > CONFIRMING || sampled->worst_run > 2 * BAD_BOUNDARY;
+    int64_t total = sampled->total + (heeds_returns ? returns->total : MIN(returns->total, 0));
+    if (total >= CONTRADICTING || sampled->latest_run >= CONTRADICTING ||
+        sampled->worst_run >= LONG_RUN || (heeds_returns && returns->worst_run >= LONG_RUN))
+        return TEST_CONTRADICTED;
+    if (total >= DOUBTING || sampled->total > 0 || sampled->latest_run > BAD_BOUNDARY)
+        return TEST_DOUBTFUL;
+    return total <= CONFIRMING ? TEST_CONFIRMED : TEST_UNDECIDED;
+}
+
+static const struct elf_segment *segment_at(const struct elf_image *image, uint64_t address)
+{
+    size_t count;
+    const struct elf_segment *segment = elf_image_segments(image, &count);
+    for (; count; count--, segment++)
+        if (address - segment->address < segment->memory_size)
+            return segment;
+    return NULL;
+}
+
+/* A return address belongs with the call before it, unless it starts a function. */
+static bool find_function(struct binary *binary, uint64_t address, bool is_return,
+                          struct symbol *symbol)
+{
+    bool found = !binary_symbol(binary, address, symbol) ||
+                 (is_return && !binary_symbol(binary, address - 1, symbol));
+    return found && !symbol->is_data && symbol->start <= address;
+}
+
+struct tested_code tested_code_in_binary(struct binary *binary, uint64_t address, bool is_return)
+{
+    const struct elf_image *image = binary_image(binary);
+    const struct elf_facts *facts = elf_image_facts(image);
+    struct tested_code code = {arch_by_elf(facts->machine, facts->word_size), facts->big_endian};
+    if (code.arch && code.arch->mode_in_low_bit)
+        address &= ~UINT64_C(1);
+    const struct elf_segment *segment = segment_at(image, address - is_return);
+    if (!segment || !segment->executable)
+        return code;
+    /* A debug file has no code to test, nor has a program that unpacks itself. */
+    if (!elf_image_bytes(image, address - is_return).size)
+        return (struct tested_code){0};
+    struct symbol symbol;
+    code.is_function =
+        find_function(binary, address, is_return, &symbol) && symbol.start >= segment->address;
+    code.is_thumb = code.is_function && symbol.is_thumb;
+    uint64_t start = code.is_function ? symbol.start : segment->address;
+    code.bytes = elf_image_bytes(image, start);
+    code.offset = (size_t)(address - start);
+    return code;
+}
+
+const char *misfit_phrase(enum misfit_kind kind)
+{
+    static const char *const phrases[] = {
+        [MISFIT_NO_CODE] = "is not in its code",
+        [MISFIT_INSIDE_INSTRUCTION] = "is inside an instruction",
+        [MISFIT_NO_CALL] = "is a return address that follows no call",
+    };
+    return phrases[kind];
+}
