@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO, TYPE_CHECKING, TypeAlias
 
 if TYPE_CHECKING:
     from inputs import Inputs
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 Command = list[str | Path]
 # A row makes its inputs, and returns the function that measures it.
 Measurement = Callable[[], None]
-Row = Callable[["Inputs"], Measurement]
+Row: TypeAlias = Callable[["Inputs"], Measurement]
 
 # Commands take turns until each has had the most runs, or the fewest and time is up.
 FEWEST_RUNS = 3
