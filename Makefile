@@ -2,7 +2,7 @@
 PREFIX ?= /usr/local
 ALL_FEATURES = -Dauto_features=enabled
 
-.PHONY: all demo test test-arm64 lint bench fuzz install uninstall deb packages clean
+.PHONY: all demo test test-arm64 test-debian13 lint bench fuzz install uninstall deb packages clean
 
 all: build/build.ninja
 	meson compile -C build
@@ -34,6 +34,9 @@ test: packages all build/asan/build.ninja build/tsan/build.ninja
 
 test-arm64:
 	scripts/test-arm64 '$(or $(ONLY),.)'
+
+test-debian13:
+	scripts/test-debian13 '$(or $(ONLY),.)'
 
 lint: build/asan/build.ninja
 	@scripts/install-packages lint
