@@ -25,3 +25,30 @@ const struct command *command_named(const char *name)
         command++;
     return *command;
 }
+
+static bool is_perf_command(const char *word)
+{
+    static const char *const names[] = {"archive", "bench",    "buildid-cache", "c2c",    "check",
+                                        "config",  "daemon",   "data",          "ftrace", "inject",
+                                        "iostat",  "kallsyms", "kmem",          "kvm",    "kwork",
+                                        "list",    "lock",     "mem",           "probe",  "sched",
+                                        "stat",    "test",     "timechart",     "top",    "trace"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (same_string(word, names[i]))
+            return true;
+    return false;
+}
+
+bool unknown_command(char **words, struct error *error)
+{
+    if (!is_perf_command(*words))
+        return usage_failure(error, "there is no %s %s; see perfatlas --help",
+                             **words == '-' ? "flag" : "command", *words);
+    AUTO_TEXT struct text line = {0};
+    for (char **word = words; *word; word++) {
+        text_add_char(&line, ' ');
+        text_add_shell_word(&line, *word);
+    }
+    return usage_failure(error, "%s is a command of perf that perfatlas lacks; run: perf%s", *words,
+                         text_string(&line));
+}

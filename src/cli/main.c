@@ -37,19 +37,13 @@ static bool print(struct text *text, struct error *error)
     return file_write(STDOUT_FILENO, "standard output", text->data, text->size, error);
 }
 
-static bool unknown_command(const char *word, struct error *error)
-{
-    return usage_failure(error, "there is no %s %s; see perfatlas --help",
-                         *word == '-' ? "flag" : "command", word);
-}
-
 /* help [--man | --bash | --zsh] [COMMAND] */
 static bool help(char **words, struct error *error)
 {
     const char *form = *words && **words == '-' ? *words++ : NULL;
     const struct command *command = *words ? command_named(*words) : NULL;
     if (*words && !command && !same_string(*words, "record"))
-        return unknown_command(*words, error);
+        return unknown_command(words, error);
     AUTO_TEXT struct text text = {0};
     if (same_string(form, "--man"))
         manual_page(&text, command);
@@ -94,7 +88,7 @@ static bool dispatch(void *context, struct error *error)
     }
     const struct command *command = command_named(word);
     if (!command)
-        return unknown_command(word, error);
+        return unknown_command(words, error);
     int count = 0;
     while (words[count])
         count++;

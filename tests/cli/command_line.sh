@@ -32,8 +32,8 @@ test_usage_errors_name_the_word() {
     assert_has err '--symfs needs a value'
     run 2 perfatlas script perf.data
     assert_has err 'with -i FILE'
-    run 2 perfatlas stat
-    assert_has err 'no command stat'
+    run 2 perfatlas stats
+    assert_has err 'no command stats'
     run 2 perfatlas
     run 1 perfatlas script -i absent.data
     assert_has err 'absent.data'

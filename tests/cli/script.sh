@@ -52,7 +52,7 @@ test_fields_are_chosen_added_and_dropped() {
     run 2 perfatlas script -F bogus
     assert_has err '"bogus" is not supported'
     run 1 perfatlas script -F uregs
-    assert_has err 'no field "uregs"; run perf record with --user-regs'
+    assert_has err "Cannot print 'uregs' field. Run perf record with --user-regs"
 }
 
 times_with() {

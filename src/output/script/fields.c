@@ -10,38 +10,39 @@ static const struct field {
     uint32_t bit;
     uint64_t needs; /* any of these bits of sample_type */
     const char *record_flag;
+    const char *attribute; /* perf's name for `needs` */
 } fields[] = {
     {"comm", FIELD_COMM},
-    {"pid", FIELD_PID, SAMPLE_TID, "its defaults"},
-    {"tid", FIELD_TID, SAMPLE_TID, "its defaults"},
-    {"cpu", FIELD_CPU, SAMPLE_CPU, "--sample-cpu"},
+    {"pid", FIELD_PID, SAMPLE_TID, "its defaults", "TID"},
+    {"tid", FIELD_TID, SAMPLE_TID, "its defaults", "TID"},
+    {"cpu", FIELD_CPU, SAMPLE_CPU, "--sample-cpu", "CPU"},
     {"misc", FIELD_MISC},
-    {"time", FIELD_TIME, SAMPLE_TIME, "-T"},
+    {"time", FIELD_TIME, SAMPLE_TIME, "-T", "TIME"},
     {"period", FIELD_PERIOD},
     {"event", FIELD_EVENT},
     {"flags", FIELD_FLAGS},
     {"trace", FIELD_TRACE},
     {"callindent", FIELD_CALLINDENT},
-    {"addr", FIELD_ADDR, SAMPLE_ADDR, "-d"},
-    {"data_src", FIELD_DATA_SRC, SAMPLE_DATA_SRC, "-d"},
-    {"weight", FIELD_WEIGHT, SAMPLE_WEIGHT | SAMPLE_WEIGHT_STRUCT, "-W"},
-    {"ins_lat", FIELD_INS_LAT, SAMPLE_WEIGHT_STRUCT, "-W"},
-    {"retire_lat", FIELD_RETIRE_LAT, SAMPLE_WEIGHT_STRUCT, "-W"},
-    {"ip", FIELD_IP, SAMPLE_IP, "its defaults"},
+    {"addr", FIELD_ADDR, SAMPLE_ADDR, "-d", "ADDR"},
+    {"data_src", FIELD_DATA_SRC, SAMPLE_DATA_SRC, "-d", "DATA_SRC"},
+    {"weight", FIELD_WEIGHT, SAMPLE_WEIGHT | SAMPLE_WEIGHT_STRUCT, "-W", "WEIGHT"},
+    {"ins_lat", FIELD_INS_LAT, SAMPLE_WEIGHT_STRUCT, "-W", "WEIGHT_STRUCT"},
+    {"retire_lat", FIELD_RETIRE_LAT, SAMPLE_WEIGHT_STRUCT, "-W", "WEIGHT_STRUCT"},
+    {"ip", FIELD_IP, SAMPLE_IP, "its defaults", "IP"},
     {"sym", FIELD_SYM},
     {"symoff", FIELD_SYMOFF},
     {"dso", FIELD_DSO},
     {"dsoff", FIELD_DSOFF},
     {"srcline", FIELD_SRCLINE},
-    {"iregs", FIELD_IREGS, SAMPLE_REGS_INTR, "-I"},
-    {"uregs", FIELD_UREGS, SAMPLE_REGS_USER, "--user-regs"},
-    {"brstack", FIELD_BRSTACK, SAMPLE_BRANCH_STACK, "-b"},
-    {"brstacksym", FIELD_BRSTACKSYM, SAMPLE_BRANCH_STACK, "-b"},
-    {"brstackoff", FIELD_BRSTACKOFF, SAMPLE_BRANCH_STACK, "-b"},
+    {"iregs", FIELD_IREGS, SAMPLE_REGS_INTR, "-I", "IREGS"},
+    {"uregs", FIELD_UREGS, SAMPLE_REGS_USER, "--user-regs", "UREGS"},
+    {"brstack", FIELD_BRSTACK, SAMPLE_BRANCH_STACK, "-b", "BRANCH_STACK"},
+    {"brstacksym", FIELD_BRSTACKSYM, SAMPLE_BRANCH_STACK, "-b", "BRANCH_STACK"},
+    {"brstackoff", FIELD_BRSTACKOFF, SAMPLE_BRANCH_STACK, "-b", "BRANCH_STACK"},
     {"insnlen", FIELD_INSNLEN},
     {"insn", FIELD_INSN},
     {"disasm", FIELD_DISASM},
-    {"phys_addr", FIELD_PHYS_ADDR, SAMPLE_PHYS_ADDR, "--phys-data"},
+    {"phys_addr", FIELD_PHYS_ADDR, SAMPLE_PHYS_ADDR, "--phys-data", "PHYS_ADDR"},
 };
 
 static const char *const class_names[CLASS_COUNT] = {"hw", "sw", "trace", "raw", "synth"};
@@ -123,14 +124,22 @@ bool fields_check(const struct field_choice *choice, const struct recording *rec
 {
     const struct recording_info *info = recording_info(recording);
     uint64_t recorded = 0;
-    for (size_t i = 0; i < recording_event_count(recording); i++)
-        recorded |= recording_event(recording, i)->attr.sample_type;
+    const struct event *first = NULL;
+    for (size_t i = recording_event_count(recording); i--;) {
+        const struct event *event = recording_event(recording, i);
+        recorded |= event->attr.sample_type;
+        first = first && event_is_auxiliary(event) ? first : event;
+    }
     if (info->trace_type || !recorded)
         return true;
+    /* perf2bolt always asks for addr, and carries on only if the refusal is in these words. */
     for (const struct field *field = fields; field < fields + COUNT_OF(fields); field++)
         if ((fields_requested(choice) & field->bit) && field->needs && !(recorded & field->needs))
-            return failure(error, "the samples of %s have no field \"%s\"; run perf record with %s",
-                           info->path, field->name, field->record_flag);
+            return failure(error,
+                           "%s: Samples for '%s' event do not have %s attribute set. Cannot print "
+                           "'%s' field. Run perf record with %s",
+                           info->path, first->name, field->attribute, field->name,
+                           field->record_flag);
     return true;
 }
 
