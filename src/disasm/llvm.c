@@ -3,6 +3,7 @@
 #include "base/lock.h"
 #include "disasm/backend.h"
 #include "disasm/encoding.h"
+#include "disasm/llvm_features.h"
 
 #include <stdio.h>
 
@@ -38,6 +39,20 @@ static void *load_library(void)
         }
     }
     return dlopen("libLLVM.so", RTLD_LAZY);
+}
+
+static unsigned version_of(void *library)
+{
+    unsigned major = OLDEST_VERSION;
+    void (*get_version)(unsigned *major, unsigned *minor, unsigned *patch);
+    /* That function came with version 16. */
+    if (load_function(library, "LLVMGetVersion", &get_version))
+        get_version(&major, NULL, NULL);
+    else if (dlvsym(library, "LLVMDisasmDispose", "LLVM_15"))
+        major = 15;
+    else if (dlvsym(library, "LLVMDisasmDispose", "LLVM_14"))
+        major = 14;
+    return major;
 }
 
 static bool register_target(void *library, const char *target)
@@ -82,9 +97,11 @@ static bool start(struct llvm *llvm, const struct instruction_set *set, struct e
                                                 triple + (set->is_thumb ? strlen("arm") : 0));
         if (set->arch->elf_machine == EM_PPC64)
             ask_for_powerpc_register_names(library);
-        llvm->context = llvm->create(variant, settings->llvm_cpu ? settings->llvm_cpu : "",
-                                     settings->llvm_features ? settings->llvm_features : "", NULL,
-                                     0, NULL, NULL);
+        unsigned version = version_of(library);
+        AUTO_TEXT struct text features = {0};
+        llvm_add_features(&features, set->arch->elf_machine, version);
+        llvm->context = llvm->create(variant, llvm_cpu(set->arch->elf_machine, version),
+                                     text_string(&features), NULL, 0, NULL, NULL);
     }
     return llvm->context || failure(why, "the installed LLVM lacks it");
 }

@@ -5,5 +5,6 @@ core_sources += files(
   'encoding.c',
   'length.c',
   'llvm.c',
+  'llvm_features.c',
   'objdump.c',
 )
