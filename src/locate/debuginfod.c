@@ -20,6 +20,7 @@ struct library {
     find_function *find_debuginfo;
     int (*find_source)(struct client *client, const unsigned char *id, int id_size,
                        const char *name, char **path);
+    const char *(*get_url)(struct client *client);
     void (*set_progressfn)(struct client *client, int (*call)(struct client *, long, long));
 };
 
@@ -96,12 +97,11 @@ static time_t seconds_now(void)
 
 static int on_progress(struct client *client, long done, long total)
 {
-    (void)client;
     struct transfer *transfer = current_transfer;
     const struct downloads *downloads = transfer->downloads;
     time_t now = seconds_now();
     /* Until a server answers, `done` only counts the client's rounds of waiting. */
-    if (total > 0 && done != transfer->done) {
+    if (downloads->library.get_url(client) && done != transfer->done) {
         transfer->advanced = now;
         transfer->done = done;
     }
@@ -123,6 +123,7 @@ static void start_client(struct downloads *downloads)
         load_function(handle, "debuginfod_find_executable", &library->find_executable) &&
         load_function(handle, "debuginfod_find_debuginfo", &library->find_debuginfo) &&
         load_function(handle, "debuginfod_find_source", &library->find_source) &&
+        load_function(handle, "debuginfod_get_url", &library->get_url) &&
         load_function(handle, "debuginfod_set_progressfn", &library->set_progressfn))
         downloads->client = library->begin();
     if (downloads->client) {

@@ -65,3 +65,25 @@ signal.pause()'
     assert_has err "debuginfod: timed out"
     (($(find downloads -mindepth 1 -maxdepth 1 -type d | wc -l) <= 1)) || fail "it asked again"
 }
+
+test_download_of_unknown_size_outlasts_the_silence_limit() {
+    need_command debuginfod
+    build_hot program hot
+    record_in perf.data program hot
+    mv program served
+    coproc python3 -c 'import socket, time
+server = socket.create_server(("127.0.0.1", 0))
+print(server.getsockname()[1], flush=True)
+client = server.accept()[0]
+client.recv(65536)
+client.sendall(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n")
+for chunk in [open("served", "rb").read()] + [bytes(1 << 16)] * 85 + [b""]:
+    client.sendall(b"%x\r\n%s\r\n" % (len(chunk), chunk))
+    time.sleep(0.05)'
+    # shellcheck disable=SC2064
+    trap "kill $COPROC_PID 2>/dev/null || true" EXIT
+    local port
+    read -r port <&"${COPROC[0]}"
+    export DEBUGINFOD_CACHE_PATH=$PWD/downloads DEBUGINFOD_TIMEOUT=2 no_proxy=127.0.0.1
+    assert_equal "$(DEBUGINFOD_URLS=http://127.0.0.1:$port names perf.data)" hot
+}
