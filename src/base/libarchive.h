@@ -12,11 +12,11 @@
     EACH(entry_mtime_nsec) EACH(entry_new) EACH(entry_pathname) EACH(entry_set_mode) \
     EACH(entry_set_mtime) EACH(entry_set_pathname) EACH(entry_set_size) EACH(error_string) \
     EACH(read_data) EACH(read_free) EACH(read_new) EACH(read_next_header) EACH(read_open_memory) \
+    EACH(read_set_format_option) \
     EACH(read_support_filter_bzip2) EACH(read_support_filter_gzip) EACH(read_support_filter_xz) \
     EACH(read_support_filter_zstd) EACH(read_support_format_raw) EACH(read_support_format_tar) \
-    EACH(write_add_filter_zstd) EACH(write_close) EACH(write_data) EACH(write_free) \
-    EACH(write_header) EACH(write_new) EACH(write_open) EACH(write_set_bytes_in_last_block) \
-    EACH(write_set_bytes_per_block) EACH(write_set_filter_option) \
+    EACH(write_close) EACH(write_data) EACH(write_free) EACH(write_header) EACH(write_new) \
+    EACH(write_open) EACH(write_set_bytes_in_last_block) EACH(write_set_bytes_per_block) \
     EACH(write_set_format_pax_restricted)
 /* clang-format on */
 

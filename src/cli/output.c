@@ -27,7 +27,7 @@ static void abandon_and_die(int number)
 
 static void abandon_on_signals(void)
 {
-    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
     struct sigaction action = {.sa_handler = abandon_and_die, .sa_flags = (int)SA_RESETHAND};
     struct sigaction before;
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
@@ -60,6 +60,39 @@ bool output_check(const struct output *output, const string_list *inputs, struct
     return true;
 }
 
+static char *link_to(int descriptor)
+{
+    return memory_format("/proc/self/fd/%d", descriptor);
+}
+
+/* Not even SIGKILL leaves such a file behind. Some file systems, such as NFS, have none. */
+static bool open_unnamed(struct output *output)
+{
+    int folder_length = (int)(base_name(output->target) - output->target);
+    AUTO_FREE char *folder = memory_format("%.*s.", folder_length, output->target);
+    output->descriptor = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (output->descriptor < 0)
+        return false;
+    AUTO_FREE char *link = link_to(output->descriptor);
+    output->is_unnamed = !access(link, F_OK);
+    if (!output->is_unnamed)
+        close(output->descriptor);
+    return output->is_unnamed;
+}
+
+/* A link cannot replace a file, so the draft has a name until the rename that follows. */
+static bool name_draft(struct output *output)
+{
+    AUTO_FREE char *link = link_to(output->descriptor);
+    int reserved = mkostemp(output->draft, O_CLOEXEC);
+    if (reserved < 0)
+        return false;
+    unfinished_draft = output->draft;
+    close(reserved);
+    unlink(output->draft);
+    return !linkat(AT_FDCWD, link, AT_FDCWD, output->draft, AT_SYMLINK_FOLLOW);
+}
+
 static bool open_draft(struct output *output, const struct stat *existing, struct error *error)
 {
     output->target = existing ? realpath(output->path, NULL) : memory_string(output->path);
@@ -68,10 +101,12 @@ static bool open_draft(struct output *output, const struct stat *existing, struc
     int folder_length = (int)(base_name(output->target) - output->target);
     output->draft = memory_format("%.*s.perfatlas-XXXXXX", folder_length, output->target);
     abandon_on_signals();
-    output->descriptor = mkostemp(output->draft, O_CLOEXEC);
-    if (output->descriptor < 0)
-        return cannot_write(output, error);
-    unfinished_draft = output->draft;
+    if (!open_unnamed(output)) {
+        output->descriptor = mkostemp(output->draft, O_CLOEXEC);
+        if (output->descriptor < 0)
+            return cannot_write(output, error);
+        unfinished_draft = output->draft;
+    }
 
     mode_t mask = umask(0077);
     umask(mask);
@@ -109,6 +144,8 @@ bool output_commit(struct output *output, struct error *error)
         return true;
     if (!output->is_open && !open_file(output, error))
         return false;
+    if (output->is_unnamed && !name_draft(output))
+        return cannot_write(output, error);
     output->is_open = false;
     if (close(output->descriptor) || (output->draft && rename(output->draft, output->target)))
         return cannot_write(output, error);

@@ -10,8 +10,9 @@ struct output {
     /* The rest starts zeroed. */
     bool is_open;
     int descriptor;
-    char *target; /* `path` with its links resolved */
-    char *draft;  /* NULL when writing straight to a device or a FIFO */
+    char *target;    /* `path` with its links resolved */
+    char *draft;     /* a hidden name beside it; NULL when writing straight to a device or a FIFO */
+    bool is_unnamed; /* the draft does not have that name yet */
 };
 
 /* Fails early, and clearly, if the file is one of the `inputs` or inside one. */

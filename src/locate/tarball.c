@@ -32,6 +32,8 @@ static struct archive *open_archive(struct span packed)
     libarchive.read_support_filter_gzip(archive);
     libarchive.read_support_filter_xz(archive);
     libarchive.read_support_format_tar(archive);
+    /* This reads on past the tar's end, to where the compressor put its checksum. */
+    libarchive.read_set_format_option(archive, "tar", "read_concatenated_archives", "1");
     libarchive.read_open_memory(archive, packed.data, packed.size);
     return archive;
 }

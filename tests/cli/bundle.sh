@@ -222,3 +222,39 @@ test_only_bundles_need_libarchive() {
     assert_has err 'install libarchive13'
     [[ ! -e other.atlas ]] || fail "a bundle was left behind"
 }
+
+test_damage_is_found_before_any_output() {
+    simple_bundle
+    zstd -lv saved.atlas >facts 2>&1
+    assert_has facts 'Check: XXH64'
+    local size offset
+    size=$(stat -c %s saved.atlas)
+    for offset in $(seq 20 $((size / 12)) $((size - 5))) $((size - 1)); do
+        python3 -c 'import sys
+data = bytearray(open("saved.atlas", "rb").read())
+data[int(sys.argv[1])] ^= 4
+open("bad.atlas", "wb").write(data)' "$offset"
+        # A flip can leave the contents as they were.
+        zstd -qt bad.atlas 2>/dev/null && continue
+        run 1 perfatlas script -i bad.atlas
+        assert_text out </dev/null
+    done
+    assert_has err 'bad.atlas is damaged.*copy it again'
+    head -c -2 saved.atlas >bad.atlas
+    run 1 perfatlas script -i bad.atlas
+    zstd -dc saved.atlas | zstd --no-check >unchecked.atlas
+    assert_equal "$(names unchecked.atlas)" hot
+}
+
+test_killed_command_leaves_no_draft() {
+    mkdir results
+    mkfifo feed
+    mkrec pipe.data form=pipe <<<$'sample ip=0x1000 count=100000\nround\nsample ip=0x1000 count=100000\nround\nround'
+    perfatlas script -i feed -o results/out.txt &
+    exec 3>feed
+    cat pipe.data >&3
+    until readlink "/proc/$!/fd/"* | grep /results/ >/dev/null; do sleep 0.05; done
+    kill -KILL $!
+    wait $! || true
+    assert_equal "$(ls -A results)" ''
+}

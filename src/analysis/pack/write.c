@@ -1,10 +1,10 @@
-/* The bundle as a zstd tar. */
+/* The bundle as a zstd tar. libarchive's own zstd filter writes no checksum. */
 #include "analysis/pack/contents.h"
 #include "base/libarchive.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <unistd.h>
+#include <zstd.h>
 
 enum { PIECE_SIZE = 1 << 20 };
 
@@ -12,18 +12,35 @@ struct packing {
     struct archive *archive;
     const struct bundle_sink *sink;
     struct error *error;
+    ZSTD_CCtx *compressor;
+    void *compressed; /* PIECE_SIZE bytes */
     bool sink_failed;
     uint64_t done;
     uint64_t total;
 };
+
+static bool compress(struct packing *packing, const void *bytes, size_t size,
+                     ZSTD_EndDirective directive)
+{
+    ZSTD_inBuffer in = {bytes, size, 0};
+    for (size_t left = 1; in.pos < in.size || (directive == ZSTD_e_end && left);) {
+        ZSTD_outBuffer out = {packing->compressed, PIECE_SIZE, 0};
+        left = ZSTD_compressStream2(packing->compressor, &out, &in, directive);
+        if (ZSTD_isError(left))
+            return failure(packing->error, "cannot write the bundle: %s", ZSTD_getErrorName(left));
+        if (out.pos &&
+            !packing->sink->write(packing->sink->context, out.dst, out.pos, packing->error))
+            return false;
+    }
+    return true;
+}
 
 static la_ssize_t pass_on(struct archive *archive, void *context, const void *bytes, size_t size)
 {
     (void)archive;
     struct packing *packing = context;
     if (!packing->sink_failed)
-        packing->sink_failed =
-            !packing->sink->write(packing->sink->context, bytes, size, packing->error);
+        packing->sink_failed = !compress(packing, bytes, size, ZSTD_e_continue);
     return packing->sink_failed ? -1 : (la_ssize_t)size;
 }
 
@@ -90,12 +107,9 @@ static bool add_recording_part(struct packing *packing, const struct session *se
 static bool open_archive(struct packing *packing, unsigned jobs)
 {
     struct archive *archive = packing->archive;
-    if (libarchive.write_add_filter_zstd(archive) != ARCHIVE_OK)
-        return check(packing, false);
-    /* Only speed depends on this, and old versions of libarchive lack it. */
-    char threads[16];
-    snprintf(threads, sizeof threads, "%u", jobs);
-    libarchive.write_set_filter_option(archive, "zstd", "threads", threads);
+    ZSTD_CCtx_setParameter(packing->compressor, ZSTD_c_checksumFlag, 1);
+    /* Only speed depends on this, and some builds of libzstd lack it. */
+    ZSTD_CCtx_setParameter(packing->compressor, ZSTD_c_nbWorkers, (int)jobs);
     libarchive.write_set_format_pax_restricted(archive);
     libarchive.write_set_bytes_per_block(archive, PIECE_SIZE);
     libarchive.write_set_bytes_in_last_block(archive, 1);
@@ -111,7 +125,9 @@ bool contents_write(const struct contents *contents, const struct session *sessi
     const struct manifest *manifest = &contents->manifest;
     AUTO_TEXT struct text json = {0};
     manifest_format(manifest, &json);
-    struct packing packing = {memory_check(libarchive.write_new()), sink, error};
+    AUTO_FREE char *compressed = memory_resize(NULL, PIECE_SIZE, 1);
+    struct packing packing = {memory_check(libarchive.write_new()), sink, error,
+                              memory_check(ZSTD_createCCtx()), compressed};
     packing.total = json.size + manifest->recording_size;
     array_each (file, &manifest->files)
         packing.total += file->size;
@@ -127,8 +143,10 @@ bool contents_write(const struct contents *contents, const struct session *sessi
         written = add_bytes(&packing, manifest->files.items[i].member, member->file->bytes,
                             member->modified);
     }
-    written = written && check(&packing, libarchive.write_close(packing.archive) == ARCHIVE_OK);
+    written = written && check(&packing, libarchive.write_close(packing.archive) == ARCHIVE_OK) &&
+              compress(&packing, NULL, 0, ZSTD_e_end);
     packing.sink_failed = true; /* freeing flushes what is left */
     libarchive.write_free(packing.archive);
+    ZSTD_freeCCtx(packing.compressor);
     return written;
 }
