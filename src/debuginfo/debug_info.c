@@ -1,7 +1,7 @@
 #include "debuginfo/debug_info.h"
 
 #include "debuginfo/companions.h"
-#include "debuginfo/functions.h"
+#include "debuginfo/identities.h"
 #include "debuginfo/line_table.h"
 
 #include <inttypes.h>
@@ -25,8 +25,15 @@ struct debug_info {
     bool index_tried;    /* memory may have run out half-way */
     atomic_bool indexed; /* what follows is then constant, but for the slots */
     struct code_ranges units;
-    ARRAY(bool) lacks_ranges;
     _Atomic(struct unit_contents *) *contents; /* by unit */
+
+    bool aranges_tried;
+    atomic_bool aranges_read; /* on the first address that no unit claims */
+    struct code_ranges aranges;
+
+    struct lock definitions_lock;
+    bool definitions_read;
+    struct table definitions; /* by the hash of the name */
 };
 
 struct debug_info *debug_info_open(struct elf_image *image, struct companion_finder finder)
@@ -55,7 +62,8 @@ void debug_info_close(struct debug_info *info)
         free(info->contents[i]);
     }
     free(info->contents);
-    array_free(&info->lacks_ranges);
+    table_free(&info->definitions);
+    code_ranges_free(&info->aranges);
     code_ranges_free(&info->units);
     dwarf_file_free(&info->file);
     companions_free(&info->companions);
@@ -86,11 +94,10 @@ static uint64_t lowest_code(const struct elf_image *image)
 static void index_unit(void *context, struct unit *unit, const struct entry *root)
 {
     struct debug_info *info = context;
-    array_push(&info->lacks_ranges, !describes_code(root->present) || unit->encoding.version == 2);
     code_ranges_add_entry(&info->units, unit, root, info->file.units.count - 1);
 }
 
-/* Strict DWARF 2 has no other place for the ranges of a unit with several sections. */
+/* Only this section lists some code: in strict DWARF 2, and functions that BOLT has moved. */
 static void index_address_ranges(struct debug_info *info)
 {
     struct dwarf_file *file = &info->file;
@@ -101,17 +108,18 @@ static void index_address_ranges(struct debug_info *info)
         struct reader set = read_unit_body(&section, &offset_size);
         read_skip(&set, 2); /* the version */
         const struct unit *unit = dwarf_file_unit_at(file, read_word(&set, offset_size));
-        if (!unit || !info->lacks_ranges.items[unit - file->units.items])
+        if (!unit)
             continue;
         unsigned size = unit->encoding.address_size;
         unsigned header_size = 3U * offset_size;
         read_skip(&set, 2 + -header_size % (2 * size));
         while (set.left) {
             uint64_t start = read_word(&set, size);
-            code_ranges_add(&info->units, file, start, start + read_word(&set, size),
+            code_ranges_add(&info->aranges, file, start, start + read_word(&set, size),
                             (size_t)(unit - file->units.items));
         }
     }
+    code_ranges_finish(&info->aranges, FIRST_WINS);
 }
 
 static void index_units(struct debug_info *info)
@@ -120,8 +128,6 @@ static void index_units(struct debug_info *info)
     dwarf_file_load(file, info->image, "");
     file->lowest_code = lowest_code(info->image);
     dwarf_file_list_units(file, index_unit, info);
-    if (file->units.count && memchr(info->lacks_ranges.items, true, file->units.count))
-        index_address_ranges(info);
     info->contents = memory_new(file->units.count, sizeof *info->contents);
     /* Of several copies of an inline function, the linker keeps the first. */
     code_ranges_finish(&info->units, FIRST_WINS);
@@ -153,14 +159,24 @@ static void ensure_index(struct debug_info *info)
     info->indexed = true;
 }
 
-static struct unit_contents *contents_at(struct debug_info *info, uint64_t address,
-                                         struct unit **unit)
+static bool find_unit(struct debug_info *info, uint64_t address, size_t *index)
 {
     ensure_index(info);
-    size_t index;
-    if (!code_ranges_find(&info->units, address, &index))
-        return NULL;
-    *unit = &info->file.units.items[index];
+    if (code_ranges_find(&info->units, address, index))
+        return true;
+    if (!info->aranges_read) {
+        LOCKED(&info->lock);
+        if (!info->aranges_tried) {
+            info->aranges_tried = true;
+            index_address_ranges(info);
+        }
+        info->aranges_read = true;
+    }
+    return code_ranges_find(&info->aranges, address, index);
+}
+
+static struct unit_contents *contents_of(struct debug_info *info, size_t index)
+{
     if (!info->contents[index]) {
         LOCKED(&info->lock);
         if (!info->contents[index])
@@ -175,56 +191,114 @@ static void report_damage(struct debug_info *info, const struct unit *unit, cons
                       path_of(info), part, unit->offset);
 }
 
-static void open_unit(struct debug_info *info, struct unit *unit, struct unit_contents *contents)
+/* With the lock of the contents. */
+static void join_split_unit(struct debug_info *info, struct unit *unit,
+                            struct unit_contents *contents)
 {
-    contents->tried = true;
-    contents->functions.unit = unit;
-    struct entry root;
-    if (!unit_entry_at(unit, unit->root_offset, &root))
+    if (contents->functions.unit)
         return;
-    if (!line_table_read(&contents->lines, unit, &root))
-        report_damage(info, unit, "line table");
+    contents->functions.unit = unit;
     /* Without its split unit, a skeleton still has the lines, and perhaps the inlined calls. */
-    struct unit *split = entry_value(&root, AT_SPLIT_NAME).form
-                             ? companions_split_unit(&info->companions, unit, &root)
-                             : NULL;
+    struct entry root;
+    struct unit *split =
+        unit_entry_at(unit, unit->root_offset, &root) && entry_value(&root, AT_SPLIT_NAME).form
+            ? companions_split_unit(&info->companions, unit, &root)
+            : NULL;
     if (split)
         contents->functions.unit = split;
 }
 
-size_t debug_info_positions(struct debug_info *info, uint64_t address,
-                            struct source_position *positions, size_t capacity)
+static void open_unit(struct debug_info *info, struct unit *unit, struct unit_contents *contents)
 {
-    struct unit *unit;
-    struct unit_contents *contents = capacity ? contents_at(info, address, &unit) : NULL;
-    if (!contents)
-        return 0;
+    contents->tried = true;
+    join_split_unit(info, unit, contents);
+    struct entry root;
+    if (unit_entry_at(unit, unit->root_offset, &root) &&
+        !line_table_read(&contents->lines, unit, &root))
+        report_damage(info, unit, "line table");
+}
+
+/* The opened unit that holds the address, or NULL; and the function that does, or NULL. */
+static struct unit_contents *contents_at(struct debug_info *info, uint64_t address,
+                                         struct function_body **body)
+{
+    size_t index;
+    *body = NULL;
+    if (!find_unit(info, address, &index))
+        return NULL;
+    struct unit *unit = &info->file.units.items[index];
+    struct unit_contents *contents = contents_of(info, index);
     if (!contents->opened) {
         LOCKED(&contents->lock);
         if (!contents->tried)
             open_unit(info, unit, contents);
         contents->opened = true;
     }
-    struct function_body *body = functions_find(&contents->functions, address);
+    *body = functions_find(&contents->functions, address);
     if (contents->functions.damaged && atomic_exchange(&contents->functions.damaged, false))
         report_damage(info, unit, "entries");
+    return contents;
+}
 
+static struct source_position position_of(struct line_table *lines, uint64_t file, uint32_t line)
+{
+    return (struct source_position){NULL, line_table_path(lines, file), line,
+                                    line_table_md5(lines, file)};
+}
+
+size_t debug_info_positions(struct debug_info *info, uint64_t address,
+                            struct source_position *positions, size_t capacity)
+{
+    struct function_body *body;
+    struct unit_contents *contents = capacity ? contents_at(info, address, &body) : NULL;
+    if (!contents)
+        return 0;
     const struct line_row *row = line_table_find(&contents->lines, address);
     struct source_position here = {0};
     if (row)
-        here =
-            (struct source_position){NULL, line_table_path(&contents->lines, row->file), row->line};
+        here = position_of(&contents->lines, row->file, row->line);
     size_t count = 0;
     for (struct inlined_call *call = body ? innermost_call(body, address) : NULL; call;
          call = call_around(body, call)) {
         here.function = called_name(&contents->functions, call);
         if (here.function && count < capacity - 1)
             positions[count++] = here;
-        here = (struct source_position){NULL, line_table_path(&contents->lines, call->file),
-                                        call->line};
+        here = position_of(&contents->lines, call->file, call->line);
     }
     positions[count] = here;
     return count || here.file ? count + 1 : 0;
+}
+
+const char *debug_info_function(struct debug_info *info, uint64_t address)
+{
+    struct function_body *body;
+    const struct unit_contents *contents = contents_at(info, address, &body);
+    return body ? entry_name(contents->functions.unit, body->offset) : NULL;
+}
+
+const char *debug_info_callee(struct debug_info *info, uint64_t return_address)
+{
+    struct function_body *body;
+    const struct unit_contents *contents = contents_at(info, return_address - 1, &body);
+    return body ? callee_at(contents->functions.unit, body, return_address) : NULL;
+}
+
+static struct unit *unit_with_entries(struct debug_info *info, size_t index)
+{
+    struct unit_contents *contents = contents_of(info, index);
+    LOCKED(&contents->lock);
+    join_split_unit(info, &info->file.units.items[index], contents);
+    return contents->functions.unit;
+}
+
+bool debug_info_defines(struct debug_info *info, const char *name)
+{
+    ensure_index(info);
+    LOCKED(&info->definitions_lock);
+    for (size_t i = 0; !info->definitions_read && i < info->file.units.count; i++)
+        collect_definitions(unit_with_entries(info, i), &info->definitions);
+    info->definitions_read = true;
+    return table_get(&info->definitions, hash_string(name));
 }
 
 enum reason debug_info_problem(struct debug_info *info, const char **detail)

@@ -9,6 +9,7 @@ struct source_position {
     const char *function; /* mangled if the DWARF has that; NULL in the outermost position */
     const char *file;     /* with its folder; NULL if unknown */
     uint32_t line;
+    const uint8_t *md5; /* 16 bytes, of the file as it was compiled; NULL if unknown */
 };
 
 enum debug_companion { COMPANION_DWZ, COMPANION_DWO, COMPANION_DWP };
@@ -33,6 +34,14 @@ void debug_info_close(struct debug_info *info);
  */
 size_t debug_info_positions(struct debug_info *info, uint64_t address,
                             struct source_position *positions, size_t capacity);
+
+/* The names that follow are linkage names where the DWARF has them, and NULL if unknown. */
+/* The real function that debug_info_positions() describes at `address`. */
+const char *debug_info_function(struct debug_info *info, uint64_t address);
+/* The function that a direct call names, by the address that it returns to. */
+const char *debug_info_callee(struct debug_info *info, uint64_t return_address);
+/* Whether code was compiled for this name, even if it was discarded. Reads all units, once. */
+bool debug_info_defines(struct debug_info *info, const char *name);
 
 /* What has kept lookups from an answer, or REASON_NONE. `detail` names the file or the form. */
 enum reason debug_info_problem(struct debug_info *info, const char **detail);

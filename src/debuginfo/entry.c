@@ -19,8 +19,10 @@ static enum attribute attribute_of(uint64_t name)
         return AT_LINKAGE_NAME;
     case DW_AT_abstract_origin:
     case DW_AT_specification:
+    case DW_AT_call_origin:
         return AT_ORIGIN;
     case DW_AT_low_pc:
+    case DW_AT_call_return_pc:
         return AT_LOW_PC;
     case DW_AT_high_pc:
         return AT_HIGH_PC;

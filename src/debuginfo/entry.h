@@ -9,8 +9,8 @@ enum attribute {
     AT_SIBLING,
     AT_NAME,
     AT_LINKAGE_NAME,
-    AT_ORIGIN, /* abstract origin, or specification */
-    AT_LOW_PC,
+    AT_ORIGIN, /* abstract origin, specification, or a call's target */
+    AT_LOW_PC, /* of a call: its return address */
     AT_HIGH_PC,
     AT_RANGES,
     AT_CALL_FILE,

@@ -131,6 +131,7 @@ static struct function_body *find_in(struct functions *functions, struct functio
         /* Two threads seldom read one function at once; the second then throws its work away. */
         struct function_body *body = NEW(struct function_body);
         struct function_body *none = NULL;
+        body->offset = function->offset;
         read_body(functions, function->offset, body);
         if (!atomic_compare_exchange_strong(&function->body, &none, body))
             free_body(body);
@@ -187,7 +188,7 @@ struct inlined_call *call_around(struct function_body *body, const struct inline
     return call->depth ? &body->calls.items[call->caller] : NULL;
 }
 
-static const char *find_name(struct unit *unit, uint64_t offset)
+const char *entry_name(struct unit *unit, uint64_t offset)
 {
     const char *plain = NULL;
     struct entry entry;
@@ -205,6 +206,6 @@ static const char *find_name(struct unit *unit, uint64_t offset)
 const char *called_name(struct functions *functions, struct inlined_call *call)
 {
     if (!call->name)
-        call->name = find_name(functions->unit, call->offset);
+        call->name = entry_name(functions->unit, call->offset);
     return call->name;
 }

@@ -13,6 +13,7 @@ struct inlined_call {
 };
 
 struct function_body {
+    uint64_t offset; /* of its entry */
     ARRAY(struct inlined_call) calls;
     struct code_ranges ranges;
 };
@@ -47,3 +48,5 @@ struct inlined_call *innermost_call(struct function_body *body, uint64_t address
 struct inlined_call *call_around(struct function_body *body, const struct inlined_call *call);
 /* The linkage name, or else the plain one; NULL if neither is at hand. */
 const char *called_name(struct functions *functions, struct inlined_call *call);
+/* Likewise, for the entry at an offset of the unit. */
+const char *entry_name(struct unit *unit, uint64_t offset);

@@ -39,6 +39,14 @@ static void read_old_lists(struct line_table *table, struct reader *header, cons
         array_push(&table->files, file);
 }
 
+/* Assemblers write zeros for a file that they were given no checksum of. */
+static const uint8_t *read_md5(struct reader *header)
+{
+    static const uint8_t none[16];
+    struct span sum = read_span(header, sizeof none);
+    return sum.size && memcmp(sum.data, none, sizeof none) != 0 ? sum.data : NULL;
+}
+
 static void read_list(const struct program *program, struct reader *header, line_file_list *list)
 {
     struct {
@@ -55,6 +63,10 @@ static void read_list(const struct program *program, struct reader *header, line
     for (uint64_t left = read_number(header); left && column_count && !header->failed; left--) {
         struct line_file file = {0};
         for (size_t i = 0; i < column_count; i++) {
+            if (columns[i].content == DW_LNCT_MD5 && columns[i].form == DW_FORM_data16) {
+                file.md5 = read_md5(header);
+                continue;
+            }
             struct value value = read_value(header, columns[i].form, program->encoding);
             if (columns[i].content == DW_LNCT_path)
                 file.name = unit_string(program->unit, value);

@@ -12,6 +12,7 @@ struct line_row {
 struct line_file {
     const char *name;
     uint64_t folder;
+    const uint8_t *md5;         /* or NULL */
     _Atomic(const char *) path; /* made on first use */
 };
 
@@ -36,3 +37,8 @@ void line_table_free(struct line_table *table);
 const struct line_row *line_table_find(const struct line_table *table, uint64_t address);
 /* With its folder; NULL if unknown. */
 const char *line_table_path(struct line_table *table, uint64_t file);
+
+static inline const uint8_t *line_table_md5(const struct line_table *table, uint64_t file)
+{
+    return file < table->files.count ? table->files.items[file].md5 : NULL;
+}

@@ -1,7 +1,5 @@
 #include "debuginfo/unit.h"
 
-#include "base/text.h"
-
 #include <dwarf.h>
 #include <stdio.h>
 
@@ -21,6 +19,37 @@ static struct span suffixed_section(struct elf_image *image, const char *name, c
     return dwarf_section(image, whole);
 }
 
+static bool holds_units(const char *name, const char *suffix)
+{
+    const char *stem = starts_with(name, ".z") ? ".zdebug_info" : ".debug_info";
+    return starts_with(name, stem) && same_string(name + strlen(stem), suffix);
+}
+
+/* No linker has joined the sections of a .dwo or .o file, where each type unit has its own. */
+static struct span all_units(struct dwarf_file *file, struct elf_image *image, const char *suffix)
+{
+    size_t count;
+    const struct elf_section_header *headers = elf_image_headers(image, &count);
+    /* Sections of a sound file do not overlap. */
+    size_t room = elf_image_facts(image)->file->bytes.size;
+    ARRAY(struct span) parts = {0};
+    for (size_t i = 0; i < count; i++) {
+        if (!holds_units(headers[i].name, suffix) || headers[i].bytes.size > room)
+            continue;
+        room -= headers[i].bytes.size;
+        array_push(&parts, elf_image_contents(image, &headers[i]));
+    }
+    struct span whole = parts.count ? parts.items[0] : (struct span){0};
+    if (parts.count > 1) {
+        array_each (part, &parts)
+            if (part->size)
+                text_add_bytes(&file->joined_units, part->data, part->size);
+        whole = (struct span){(const uint8_t *)file->joined_units.data, file->joined_units.size};
+    }
+    array_free(&parts);
+    return whole;
+}
+
 /* Cuts off an unterminated end, so that every offset within the section starts a string. */
 static struct span terminated(struct span strings)
 {
@@ -34,7 +63,7 @@ void dwarf_file_load(struct dwarf_file *file, struct elf_image *image, const cha
     file->big_endian = elf_image_facts(image)->big_endian;
     file->is_split = *suffix;
     file->sections = (struct dwarf_sections){
-        .info = suffixed_section(image, "info", suffix),
+        .info = all_units(file, image, suffix),
         .abbreviations = suffixed_section(image, "abbrev", suffix),
         .strings = terminated(suffixed_section(image, "str", suffix)),
         .string_offsets = suffixed_section(image, "str_offsets", suffix),
@@ -48,6 +77,7 @@ void dwarf_file_load(struct dwarf_file *file, struct elf_image *image, const cha
 
 void dwarf_file_free(struct dwarf_file *file)
 {
+    text_free(&file->joined_units);
     array_free(&file->units);
     table_free(&file->abbreviation_tables);
     arena_free(&file->arena);

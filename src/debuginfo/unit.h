@@ -3,6 +3,7 @@
 
 #include "base/lock.h"
 #include "base/table.h"
+#include "base/text.h"
 #include "debuginfo/entry.h"
 #include "image/elf_image.h"
 #include "image/range_index.h"
@@ -44,6 +45,7 @@ struct unit {
 
 struct dwarf_file {
     struct dwarf_sections sections;
+    struct text joined_units; /* holds `sections.info`, if the file has several such sections */
     bool big_endian;
     bool is_split;
     /* Linkers leave the description of code that they discard, at or near address 0. */

@@ -424,20 +424,23 @@ void elf_image_expand_unless_busy(struct elf_image *image, const char *name)
     lock_drop(&expanded->lock);
 }
 
+struct span elf_image_contents(struct elf_image *image, const struct elf_section_header *header)
+{
+    if (!is_compressed(header))
+        return header->bytes;
+    struct expanded_section *expanded = &image->expanded[header - image->sections.items];
+    LOCKED(&expanded->lock);
+    expand_once(image, header, expanded);
+    return (struct span){expanded->data, expanded->size};
+}
+
 bool elf_image_section(struct elf_image *image, const char *name, struct elf_section *section)
 {
     const struct elf_section_header *header = find_contents(image, name);
     if (!header)
         return false;
-    *section = (struct elf_section){header->address, header->bytes};
-    if (!is_compressed(header))
-        return true;
-
-    struct expanded_section *expanded = &image->expanded[header - image->sections.items];
-    LOCKED(&expanded->lock);
-    expand_once(image, header, expanded);
-    section->bytes = (struct span){expanded->data, expanded->size};
-    return expanded->size;
+    *section = (struct elf_section){header->address, elf_image_contents(image, header)};
+    return section->bytes.size;
 }
 
 bool elf_image_has_section(const struct elf_image *image, const char *name)

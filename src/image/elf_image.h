@@ -60,6 +60,8 @@ bool elf_image_address_of(const struct elf_image *image, uint64_t offset, uint64
 struct span elf_image_bytes(const struct elf_image *image, uint64_t address);
 /* Decompressed (zlib, zstd, .zdebug) on first use. False if absent or without contents. */
 bool elf_image_section(struct elf_image *image, const char *name, struct elf_section *section);
+/* The same for one of elf_image_headers(), whose name may not be unique. */
+struct span elf_image_contents(struct elf_image *image, const struct elf_section_header *header);
 /* Decompresses it ahead of its use, but does not wait for another thread that is doing so. */
 void elf_image_expand_unless_busy(struct elf_image *image, const char *name);
 /* Whether it has contents, without decompressing them. */

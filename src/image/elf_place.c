@@ -265,7 +265,9 @@ static struct file *place_copy(struct elf_image *image, const struct section_pla
     write_section_headers(&placing);
     array_free(&placing.sections);
     array_free(&placing.symbol_values);
-    return file_adopt(object->path, placing.copy.data, placing.copy.size);
+    struct file *placed = file_adopt(object->path, placing.copy.data, placing.copy.size);
+    placed->status.st_mtim = object->status.st_mtim;
+    return placed;
 }
 
 struct file *elf_place(const struct file *object, const struct section_place *places, size_t count,

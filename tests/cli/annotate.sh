@@ -87,6 +87,65 @@ test_source() {
     assert_has out 'return twice'
 }
 
+# record_source COMPILER FLAG...
+record_source() {
+    printf 'int hot(int value)\n{\n    return value * 40503;\n}\n' >hot.c
+    touch -d '1 hour ago' hot.c
+    "$@" -O1 -nostdlib -Wl,--build-id,-e,hot -o hot hot.c
+    touch -d '1 minute ago' hot
+    mkrec perf.data "arch=$(uname -m)" <<EOF
+load path=$PWD/hot file=hot
+sample ip=0x$(nm hot | awk '$3 == "hot" { print $1 }')
+EOF
+    run 0 perfatlas annotate hot
+    assert_has out 'value \* 40503'
+}
+
+# assert_withheld REASON [FLAG...]
+assert_withheld() {
+    run 0 perfatlas annotate hot "${@:2}"
+    assert_lacks out '40503|never ran'
+    assert_has out ': hot.c:3$'
+    assert_has out "Warning: only line numbers are shown: .*/hot.c .*$1"
+}
+
+test_source_that_is_newer_than_the_build() {
+    record_source gcc -gdwarf-4
+    perfatlas pack -q --sources -o before.atlas
+    sed -i '2a /* never ran */' hot.c
+    assert_withheld 'newer than the build'
+    run 0 perfatlas flamegraph -o page.html
+    assert_has page.html 'newer than the build'
+    assert_lacks page.html 'never ran'
+    run 0 perfatlas pack --sources -o after.atlas
+    assert_has out 'source +missing .*hot.c \(file-changed\)'
+    assert_withheld 'newer than the build' -i after.atlas
+    run 0 perfatlas annotate hot -i before.atlas
+    assert_has out 'value \* 40503'
+    run 0 perfatlas annotate hot --source-dir .
+    assert_has out 'never ran'
+
+    # perf's copy in the cache is newer than the edit.
+    local id
+    id=$(readelf -n hot | awk '/Build ID/ { print $3 }')
+    install -D hot ".debug/.build-id/${id:0:2}/${id:2}/elf"
+    assert_withheld 'newer than the build'
+}
+
+test_source_is_checked_by_its_checksum() {
+    local assembler
+    for assembler in -fintegrated-as -fno-integrated-as; do
+        record_source clang -gdwarf-5 "$assembler"
+        sed -i 's/$/\r/' hot.c
+        run 0 perfatlas annotate hot
+        assert_has out 'value \* 40503'
+        sed -i '2a /* never ran */' hot.c
+        touch -d '1 day ago' hot.c
+        assert_withheld 'checksum differs'
+        assert_withheld 'checksum differs' --source-dir .
+    done
+}
+
 test_colour() {
     need_command script
     record_program

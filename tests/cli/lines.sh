@@ -164,6 +164,28 @@ test_split_dwarf_of_gcc() {
     agrees program
 }
 
+test_split_dwarf_with_type_units() {
+    build program g++ -gdwarf-5
+    expect_from program
+    build program g++ -gdwarf-5 -gsplit-dwarf -fdebug-types-section
+    (($(readelf -SW leaf.dwo | grep -c ' .debug_info.dwo') > 1)) || fail "there is one section"
+    agrees program
+}
+
+# As after BOLT, the unit's own range no longer covers the code.
+test_code_that_only_the_table_of_address_ranges_lists() {
+    build program g++ -gdwarf-4
+    expect_from program
+    objcopy --dump-section .debug_ranges=ranges program
+    readelf --debug-dump=info --dwarf-depth=1 program | awk '/DW_AT_ranges/ { print $NF }' >offsets
+    assert_has offsets '^0x'
+    while read -r offset; do
+        dd if=/dev/zero of=ranges bs=1 seek=$((offset)) count=16 conv=notrunc status=none
+    done <offsets
+    objcopy --update-section .debug_ranges=ranges program
+    agrees program
+}
+
 test_split_dwarf_of_clang() {
     need_command llvm-dwp
     check_split clang++ 4 llvm-dwp

@@ -13,6 +13,7 @@ struct annotator {
     struct disassembler *disassembler;
     struct source_files sources;
     struct table code_notes; /* by the address of the binary */
+    struct arena warnings;
 };
 
 /* An annotation in the making. */
@@ -25,6 +26,7 @@ struct builder {
     struct source_position position;
     const char *carried_text;
     size_t next_hit;
+    bool withholds_source;
 };
 
 struct annotator *annotator_create(struct resolver *resolver,
@@ -34,8 +36,8 @@ struct annotator *annotator_create(struct resolver *resolver,
     if (!disassembler)
         return NULL;
     struct annotator *annotator = NEW(struct annotator);
-    *annotator = (struct annotator){resolver, options->no_source, disassembler,
-                                    .sources = {resolver_context(resolver)->locator}};
+    *annotator =
+        (struct annotator){resolver, options->no_source, disassembler, .sources = {resolver}};
     return annotator;
 }
 
@@ -48,6 +50,7 @@ void annotator_destroy(struct annotator *annotator)
         code_notes_free(notes);
     table_free(&annotator->code_notes);
     source_files_free(&annotator->sources);
+    arena_free(&annotator->warnings);
     disassembler_destroy(annotator->disassembler);
     free(annotator);
 }
@@ -102,6 +105,29 @@ static const char *source_text(struct builder *builder, struct span raw)
     return printable_copy(&builder->annotation->arena, plain.data, plain.size);
 }
 
+/* Like an object's own caveat, it outlives the annotation. */
+static void add_warning(struct builder *builder, const char *warning)
+{
+    struct code_origin *origin = &builder->annotation->origin;
+    origin->caveat =
+        arena_format(&builder->annotator->warnings, "%s%s%s", origin->caveat ? origin->caveat : "",
+                     origin->caveat ? "; " : "", warning);
+}
+
+/* The warning names the first file that is withheld. */
+static struct span read_source(struct builder *builder, const struct source_position *at)
+{
+    struct arena *arena = &builder->annotation->arena;
+    struct span text = {0};
+    const char *objection = source_files_line(&builder->annotator->sources,
+                                              builder->subject->function->object, at, &text);
+    if (objection && !builder->withholds_source)
+        add_warning(builder, arena_format(arena, "only line numbers are shown: %s %s",
+                                          printable(arena, at->file), objection));
+    builder->withholds_source |= objection != NULL;
+    return text;
+}
+
 /* Adds a source line wherever it differs from that of the instruction before. */
 static void add_source(struct builder *builder, uint64_t address)
 {
@@ -121,7 +147,7 @@ static void add_source(struct builder *builder, uint64_t address)
     builder->carried_text = carried;
     struct span text = span_trimmed(span_of_string(carried ? carried : ""));
     if (!text.size && at.file)
-        source_files_line(&builder->annotator->sources, at.file, &object->build_id, at.line, &text);
+        text = read_source(builder, &at);
     builder->source = (struct annotated_line){
         .kind = ANNOTATED_SOURCE,
         .text = source_text(builder, text),

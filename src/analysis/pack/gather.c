@@ -1,5 +1,6 @@
 #include "analysis/pack/gather.h"
 
+#include "analysis/annotate/source_files.h"
 #include "resolve/binary.h"
 #include "resolve/kernel/kernel.h"
 
@@ -32,7 +33,7 @@ struct gatherer {
     struct gathered *result;
     sighting_list sightings;
     struct table done_functions;
-    struct table done_sources;
+    struct source_files sources;
     struct table without_code;
     bool has_live_kernel;
     uint8_t *buffer;
@@ -106,16 +107,6 @@ static const char *read_code(struct gatherer *gatherer, struct object *object, u
     return NULL;
 }
 
-static void find_source(struct gatherer *gatherer, const struct object *object, const char *path)
-{
-    uint64_t key = hash_mix(hash_string(path), hash_bytes(object->build_id.bytes, BUILD_ID_LIMIT));
-    if (table_get(&gatherer->done_sources, key))
-        return;
-    table_put(&gatherer->done_sources, key, gatherer);
-    locate(gatherer->session->locator,
-           &(struct wanted_file){.role = ROLE_SOURCE, .path = path, .build_id = object->build_id});
-}
-
 static void find_sources(struct gatherer *gatherer, const struct function *function)
 {
     struct object *object = function->object;
@@ -123,7 +114,7 @@ static void find_sources(struct gatherer *gatherer, const struct function *funct
     for (uint64_t offset = 0; offset < MIN(function->size, FUNCTION_SIZE_LIMIT); offset++) {
         uint64_t address = function->start + offset;
         if (object_positions(object, address, positions, COUNT_OF(positions)) && positions[0].file)
-            find_source(gatherer, object, positions[0].file);
+            source_files_find(&gatherer->sources, object, &positions[0]);
     }
 }
 
@@ -216,7 +207,8 @@ static int compare_missing(const void *a, const void *b)
 bool gather(struct session *session, const struct replay_options *replay_options,
             struct gather_options options, struct gathered *gathered, struct error *error)
 {
-    struct gatherer gatherer = {.session = session, .options = options, .result = gathered};
+    struct gatherer gatherer = {
+        .session = session, .options = options, .result = gathered, .sources = {session->resolver}};
     struct replay_options whole = *replay_options;
     whole.stacks = whole.count_callers = whole.no_inline = true;
     whole.max_stack = UINT16_MAX;
@@ -239,7 +231,7 @@ bool gather(struct session *session, const struct replay_options *replay_options
     array_sort(&gathered->missing_code, compare_missing);
     array_free(&gatherer.sightings);
     table_free(&gatherer.done_functions);
-    table_free(&gatherer.done_sources);
+    source_files_free(&gatherer.sources);
     table_free(&gatherer.without_code);
     return replayed;
 }
