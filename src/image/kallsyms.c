@@ -2,6 +2,7 @@
 
 #include "base/lines.h"
 #include "base/text.h"
+#include "image/kallsyms_aliases.h"
 
 #include <ctype.h>
 
@@ -190,56 +191,10 @@ static uint64_t guessed_end(uint64_t start)
     return start > UINT64_MAX - 2 * PAGE ? UINT64_MAX : (start + 2 * PAGE - 1) / PAGE * PAGE;
 }
 
-static bool is_image_mark(struct span name)
-{
-    return span_is(name, "_etext") || span_is(name, "_einittext") || span_is(name, "_edata") ||
-           span_is(name, "_end");
-}
-
-static bool is_end_mark(struct span name)
-{
-    return is_image_mark(name) || (name.size > 6 && !memcmp(name.data, "__", 2) &&
-                                   !memcmp(name.data + name.size - 4, "_end", 4));
-}
-
 struct span kallsyms_name(const struct kallsyms *kallsyms, const struct kallsyms_line *line)
 {
     struct span rest = {kallsyms->text.data + line->name_offset, line->name_size};
     return take_field(&rest);
-}
-
-static bool has_at(struct span name, size_t offset, const char *part)
-{
-    struct reader reader = reader_at(name, offset, false);
-    return span_is(read_span(&reader, strlen(part)), part);
-}
-
-static bool looks_like_linker_symbol(struct span name)
-{
-    return name.size >= 8 && has_at(name, 0, "__") &&
-           (has_at(name, 2, "start_") || has_at(name, 2, "stop_") || has_at(name, 2, "end_") ||
-            has_at(name, name.size - 6, "_start") || has_at(name, name.size - 4, "_end"));
-}
-
-/*
- * perf shows the last alias of the types that it reads. This is higher for what the kernel lists
- * later: its build sorts the image's names, and a module has its local symbols first.
- */
-static unsigned alias_rank(const struct kallsyms_line *line, struct span name, bool in_module)
-{
-    unsigned rank = strchr("twdb", line->type | 0x20) != NULL;
-    if (in_module)
-        return rank << 1 | (isupper(line->type) || span_is(name, "init_module") ||
-                            span_is(name, "cleanup_module"));
-    if (span_is(name, "_text") || span_is(name, "_stext") || span_is(name, "_sinittext") ||
-        span_is(name, "_entry_trampoline"))
-        return rank * (NAME_LIMIT + 1); /* below any function, and above data that perf ignores */
-    unsigned underscores = 0;
-    while (underscores < name.size && name.data[underscores] == '_')
-        underscores++;
-    rank = rank << 1 | ((line->type | 0x20) == 'w');
-    rank = rank << 1 | looks_like_linker_symbol(name);
-    return rank * (NAME_LIMIT + 1) + underscores;
 }
 
 static bool outranks(const struct kallsyms *kallsyms, const struct kallsyms_group *group,
@@ -247,8 +202,8 @@ static bool outranks(const struct kallsyms *kallsyms, const struct kallsyms_grou
 {
     struct span name_a = kallsyms_name(kallsyms, a);
     struct span name_b = kallsyms_name(kallsyms, b);
-    unsigned rank_a = alias_rank(a, name_a, group->owner);
-    unsigned rank_b = alias_rank(b, name_b, group->owner);
+    uint64_t rank_a = alias_rank(a->type, name_a, group->owner);
+    uint64_t rank_b = alias_rank(b->type, name_b, group->owner);
     if (rank_a != rank_b)
         return rank_a > rank_b;
     int order = memcmp(name_a.data, name_b.data, MIN(name_a.size, name_b.size));

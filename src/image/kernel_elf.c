@@ -39,19 +39,38 @@ static bool is_filled_by_loader(const struct elf_section_header *header)
            same_string(header->name, ".text.ftrace_trampoline");
 }
 
+/* The options of a module's kernel are words of its version string; without one, most can. */
+static bool can_be_unloaded(const struct elf_image *image)
+{
+    static const char key[] = "vermagic=";
+    static const char option[] = " mod_unload";
+    const struct elf_section_header *info = elf_image_header(image, ".modinfo");
+    const uint8_t *version = info && info->bytes.size
+                                 ? memmem(info->bytes.data, info->bytes.size, key, strlen(key))
+                                 : NULL;
+    if (!version)
+        return true;
+    size_t size =
+        strnlen((const char *)version, info->bytes.size - (size_t)(version - info->bytes.data));
+    return memmem(version, size, option, strlen(option));
+}
+
 /* Code that stays is packed from the module's start, in the order of the file. */
 static void place_by_rule(const struct elf_image *image, uint64_t start, placements *sections)
 {
     uint16_t machine = elf_image_facts(image)->machine;
     /* s390 puts its GOT and PLT first; all but old versions of perf record the address after. */
     uint64_t next = machine == EM_S390 && start % PAGE == 0 ? 0 : start;
+    bool keeps_exit_code = can_be_unloaded(image);
     size_t count;
     const struct elf_section_header *headers = elf_image_headers(image, &count);
     for (size_t i = 0; i < count; i++) {
         const struct elf_section_header *header = &headers[i];
-        /* Initialisation code is allocated apart and then freed, except on ppc64. */
+        /* Initialisation code is allocated apart and then freed, except on ppc64. So is exit code
+         * that can never run. */
         if ((~header->flags & (SHF_ALLOC | SHF_EXECINSTR)) ||
-            (starts_with(header->name, ".init") && machine != EM_PPC64))
+            (starts_with(header->name, ".init") && machine != EM_PPC64) ||
+            (starts_with(header->name, ".exit") && !keeps_exit_code))
             continue;
         if (is_filled_by_loader(header)) {
             next = 0;

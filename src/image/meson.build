@@ -7,6 +7,7 @@ core_sources += files(
   'jit_map.c',
   'jitdump.c',
   'kallsyms.c',
+  'kallsyms_aliases.c',
   'kcore.c',
   'kernel_elf.c',
   'module_list.c',

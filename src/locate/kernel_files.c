@@ -182,12 +182,33 @@ static void try_kcore_copies(struct hunt *hunt)
     free((void *)entries);
 }
 
+/*
+ * Without KASLR all kernels of an architecture start at one address, so that address shows nothing.
+ * Where the headers do not tell either, the caller's judge must find evidence in the file.
+ */
+static enum reason check_running_kernel(struct hunt *hunt, const struct held_file *held,
+                                        struct candidate *candidate, struct error *why)
+{
+    (void)held;
+    (void)why;
+    struct host *host = &hunt->locator->host;
+    struct build_id running = host_kernel_build_id();
+    if (hunt->id.size && build_id_matches(&running, &hunt->id))
+        hunt->evidence = "this machine's kernel has the recorded build-id";
+    else if (host_has_recorded_names(host) && host_is_in_recorded_boot(host))
+        candidate->doubt = REASON_NO_BUILD_ID;
+    else
+        candidate->doubt = REASON_FILE_UNVERIFIABLE;
+    return REASON_NONE;
+}
+
 static void try_running_kernel(struct hunt *hunt)
 {
     if (!hunt_allows(hunt, ORIGIN_HOST) || !is_wanted_folder(hunt, "/proc"))
         return;
     struct host *host = &hunt->locator->host;
     const char *path = hunt_format(hunt, "/proc/%s", leaf_of(hunt->role));
+    hunt->check = check_running_kernel;
     if (!host_runs_recorded_kernel(host))
         hunt_refuse(hunt, path, REASON_FILE_MISSING,
                     "this machine does not run the recorded kernel");

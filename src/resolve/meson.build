@@ -15,6 +15,7 @@ core_sources += files(
   'kernel/image.c',
   'kernel/kernel.c',
   'kernel/module.c',
+  'kernel/module_lines.c',
   'kernel/regions.c',
   'kernel/symbols.c',
   'kernel/unmapped.c',

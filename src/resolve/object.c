@@ -57,5 +57,9 @@ int object_compare(const struct object *a, const struct object *b)
         order = memcmp(a->build_id.bytes, b->build_id.bytes, sizeof a->build_id.bytes);
     if (!order)
         order = ORDER(a->kind, b->kind);
+    if (!order)
+        order = ORDER(a->in_guest, b->in_guest);
+    if (!order)
+        order = ORDER(a->guest_pid, b->guest_pid);
     return order ? order : ORDER(a->in_kernel, b->in_kernel);
 }

@@ -66,6 +66,8 @@ struct object {
     const struct object_ops *ops;
     enum object_kind kind;
     bool in_kernel;
+    bool in_guest;
+    int32_t guest_pid;         /* of its VMM; 0 on the host, and where no guest is known */
     const char *path;          /* printable, as `script` shows it: "/usr/bin/ls", "[ext4]" */
     const char *name;          /* printable, as `report` shows it: "ls", "[ext4]" */
     const char *recorded_path; /* printable, as `explain` shows it */

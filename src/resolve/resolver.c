@@ -52,6 +52,7 @@ struct resolver *resolver_create(const struct resolver_context *context, struct 
     resolver->ambiguous = nowhere(REASON_AMBIGUOUS_ADDRESS, false);
     resolver->guest_user = nowhere(REASON_GUEST_CODE, false);
     resolver->guest_kernel = nowhere(REASON_GUEST_CODE, true);
+    resolver->guest_user.object.in_guest = resolver->guest_kernel.object.in_guest = true;
     resolver->hypervisor = nowhere(REASON_HYPERVISOR_CODE, false);
     resolver->frames = frame_store_create(!context->options->no_demangle);
     resolver->files = user_files_create(resolver);

@@ -4,6 +4,7 @@ core_sources += files(
   'era.c',
   'exits.c',
   'history.c',
+  'ksymbols.c',
   'regions.c',
   'space.c',
 )

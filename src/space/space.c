@@ -1,5 +1,6 @@
 /* Applies side-band records to the present, and takes views of it. */
 #include "base/text.h"
+#include "space/ksymbols.h"
 #include "space/state.h"
 
 #include <stdio.h>
@@ -319,14 +320,6 @@ static void apply_mmap(struct space *space, const struct record *record)
     map_in_process(space, task->process, ARENA_CLONE(task_arena(space), &mapping));
 }
 
-/* perf gives the trampolines that it finds at its start a length of one page, as a guess. */
-static bool has_guessed_length(const struct mapping *mapping)
-{
-    const char *name = mapping->backing->path;
-    return !mapping->time &&
-           (starts_with(name, "bpf_trampoline_") || starts_with(name, "bpf_dispatcher_"));
-}
-
 static void apply_ksymbol(struct space *space, const struct record *record)
 {
     struct ksymbol_record ksymbol;
@@ -334,20 +327,8 @@ static void apply_ksymbol(struct space *space, const struct record *record)
         return;
     struct live_kernel *kernel = kernel_of(space, record->guest_pid);
     kernel->tracks_bpf |= ksymbol.type == KSYMBOL_BPF;
-    uint64_t end = range_end(ksymbol.start, ksymbol.length);
-    const struct region *old = regions_from(kernel->symbols, ksymbol.start);
-    const struct mapping *mapping = NULL;
-    if (!ksymbol.unregistered)
-        mapping = mapping_of_ksymbol(&space->backings, &ksymbol, record->time);
-    else if (old && old->mapping->start == ksymbol.start)
-        end = old->end;
-    if (mapping && has_guessed_length(mapping)) {
-        const struct region *next =
-            old && old->start <= ksymbol.start ? regions_from(kernel->symbols, old->end) : old;
-        end = next ? MIN(end, next->start) : end;
-    }
-    kernel->symbols =
-        regions_set(&space->kernel_editor, kernel->symbols, ksymbol.start, end, mapping);
+    kernel->symbols = ksymbols_apply(&space->kernel_editor, &space->backings, kernel->symbols,
+                                     ksymbol, record->time);
     kernel_changed(space, kernel, record->time);
 }
 

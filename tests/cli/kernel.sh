@@ -1,112 +1,8 @@
 # shellcheck shell=bash
 # Kernel names and bytes, on recordings from the writer and on the shipped one.
 
-TEXT=0xffffffff9a000000
-MODULE=0xffffffffc0200000
-BPF=0xffffffffc0400000
-KERNEL_ID=00112233445566778899aabbccddeeff00112233
-MODULE_ID=aaaabbbbccccddddeeeeffff0000111122223333
-MODULE_PATH=/lib/modules/6.1.0-test/kernel/drivers/net/fast-nic.ko
-
-# lines BASE [OWNER] <<<"OFFSET TYPE NAME": prints lines of kallsyms.
-lines() {
-    local offset type name
-    while read -r offset type name; do
-        printf '%016x %s %s%s\n' $(($1 + offset)) "$type" "$name" "${2:+$'\t'[$2]}"
-    done
-}
-
-# These two describe tests/programs/kernel/*.s.
-image_lines() {
-    lines "$1" <<'EOF'
-0 T _stext
-0 T _text
-0 T start_kernel
-0x100 T schedule
-0x200 t vfs_read
-0x1000 T _entry_trampoline
-0x1000 T entry_SYSCALL_64_trampoline
-0x2010 T _etext
-EOF
-}
-
-module_lines() {
-    lines "$1" fast_nic <<'EOF'
-0 t nic_poll
-0x40 t nic_send
-0x60 t nic_exit
-EOF
-}
-
-# record FILE <SCRIPT: a recording of that kernel and that module.
-record() {
-    {
-        echo "kernel start=$TEXT len=${LENGTH:-0x2010} ${IDENTITY-build_id=$KERNEL_ID}"
-        echo "module start=$MODULE len=0x4000 path=$MODULE_PATH ${IDENTITY-build_id=$MODULE_ID}"
-        cat
-    } | mkrec "$1"
-}
-
-# cache <KALLSYMS: files it in the default build-id cache.
-cache() {
-    local folder="[kernel.kallsyms]/$KERNEL_ID"
-    mkdir -p ".debug/$folder" .debug/.build-id/00
-    cat >".debug/$folder/kallsyms"
-    ln -sfn "../../$folder" ".debug/.build-id/00/${KERNEL_ID:2}"
-}
-
-build_kernel_files() {
-    local source=$ROOT/tests/programs/kernel
-    clang --target=x86_64-linux-gnu -g -c "$source/vmlinux.s" "$source/module.s"
-    ld.lld -e start_kernel -Ttext=0xffffffff81000000 --build-id=0x$KERNEL_ID -o vmlinux vmlinux.o
-    ld.lld -r --build-id=0x$MODULE_ID -o fast-nic.ko module.o
-    # What stands in for kcore: other bytes than the files have, as after boot-time patching.
-    printf '%s\n' '.section .image,"ax"' '.fill 0x2010,1,0xfa' \
-        '.section .modules,"ax"' '.fill 0x100,1,0xfb' '.section .bpf,"ax"' '.fill 0x100,1,0xfc' |
-        clang --target=x86_64-linux-gnu -x assembler -c -o kcore.o -
-    echo "PHDRS { a PT_LOAD; b PT_LOAD; c PT_LOAD; }
-          SECTIONS { .image $TEXT : {*(.image)} :a  .modules $MODULE : {*(.modules)} :b
-                     .bpf $BPF : {*(.bpf)} :c }" >kcore.lds
-    ld.lld -e 0 -T kcore.lds -o kcore kcore.o
-}
-
-kernel_files() {
-    once kernel-files build_kernel_files
-}
-
-install_module() {
-    mkdir -p "symfs${MODULE_PATH%/*}"
-    cp "$(kernel_files)/fast-nic.ko" "symfs$MODULE_PATH"
-}
-
-# line_of TEXT FILE: where a source of tests/programs has it, as "FILE:LINE".
-line_of() {
-    echo "${2##*/}:$(grep -n "$1" "$ROOT/tests/programs/$2" | cut -d: -f1)"
-}
-
-# assert_names ARGUMENT... <<<"SYMBOL (OBJECT)": of each sample.
-assert_names() {
-    run 0 perfatlas script -F ip,sym,symoff,dso "$@" </dev/null
-    squeeze <out | cut -d' ' -f2- >names
-    assert_text names
-}
-
-# assert_problems WORDS ARGUMENT...: all the reasons that explain gives for names.
-assert_problems() {
-    local expected=$1
-    shift
-    run 0 perfatlas explain --json "$@"
-    assert_equal "$(jq -r '[(.problems + .doubts)[].reason] | unique | join(" ")' out)" "$expected"
-}
-
-# assert_bytes HEX ARGUMENT...: the instruction of each sample; "-" where there is none.
-assert_bytes() {
-    local expected=$1
-    shift
-    run 0 perfatlas script -F ip,insn "$@"
-    assert_equal "$(squeeze <out | sed -E 's/^[0-9a-f]+( insn:)?//; s/ //g; s/^$/-/' | xargs)" \
-        "$expected"
-}
+# shellcheck source=tests/kernel_lib.sh
+source "$ROOT/tests/kernel_lib.sh"
 
 test_demo_is_named() {
     local demo=(-i "$FIXTURES/demo/perf.data" --buildid-dir "$FIXTURES/demo/buildid-cache")
@@ -321,7 +217,7 @@ bpf_prog_01_old+0x4 ([bpf])
 EOF
     # A cached copy may be months old.
     run 0 perfatlas script -i a.data
-    assert_lacks out bpf_prog
+    assert_lacks out 'bpf_prog|late|ftrace'
     assert_problems kallsyms-unchecked -i a.data --kallsyms kallsyms
 }
 
@@ -416,32 +312,23 @@ test_rebuilt_module() {
     assert_problems kallsyms-unchecked -i c.data
 }
 
-# kcore_recording <SCRIPT: makes a.data as `perf record --kcore` does.
-kcore_recording() {
-    mkdir -p a.data/kcore_dir
-    record a.data/data
-    cp "$(kernel_files)/kcore" a.data/kcore_dir/
-    { image_lines $TEXT && module_lines $MODULE && lines $BPF bpf <<<"0 t bpf_trampoline_2"; } \
-        >a.data/kcore_dir/kallsyms
-    echo "fast_nic 16384 0 - Live $MODULE" >a.data/kcore_dir/modules
-}
-
 test_kcore_comes_before_files() {
     kcore_recording <<EOF
 sample ip=$TEXT+0x100
 sample ip=$MODULE+0x40
-ksymbol start=$BPF len=0x40 name=bpf_trampoline_1
+ksymbol start=$BPF len=0x40 name=bpf_trampoline_2 time=0
 sample ip=$BPF
-ksymbol start=$BPF len=0x40 name=bpf_trampoline_1 unregister
+ksymbol start=$BPF len=0x40 name=bpf_trampoline_2 unregister
 ksymbol start=$BPF len=0x40 name=bpf_trampoline_2
 sample ip=$BPF
 EOF
+    # The copy was made before the workload, so it has the first trampoline of that name.
     install_module
     local files=(-k "$(kernel_files)/vmlinux" --symfs symfs)
-    assert_bytes "fa fb - fc" -i a.data "${files[@]}"
+    assert_bytes "fa fb fc -" -i a.data "${files[@]}"
 
     echo "fast_nic 16384 0 - Live 0xffffffffc0600000" >a.data/kcore_dir/modules
-    assert_bytes "fa 53 - fc" -i a.data "${files[@]}"
+    assert_bytes "fa 53 fc -" -i a.data "${files[@]}"
     image_lines 0xffffffff81000000 >a.data/kcore_dir/kallsyms
     assert_bytes "55 53 - -" -i a.data "${files[@]}"
 }
@@ -492,9 +379,9 @@ test_given_kallsyms_is_checked_against_the_cached_one() {
 # Since Linux 6.4 the recorded length counts data that lies elsewhere.
 test_late_module_within_the_length_of_another() {
     record a.data <<<"sample ip=$MODULE+0x3004"
-    { image_lines $TEXT && module_lines $MODULE && lines $MODULE late <<<"0x3000 t late_poll"; } |
-        cache
-    assert_names -i a.data <<<"late_poll+0x4 ([late])"
+    { image_lines $TEXT && module_lines $MODULE && lines $MODULE late <<<"0x3000 t late_poll"; } \
+        >kallsyms
+    assert_names -i a.data --kallsyms kallsyms <<<"late_poll+0x4 ([late])"
 }
 
 test_interrupted_function_is_not_taken_for_the_one_before() {
@@ -509,10 +396,14 @@ test_agrees_with_perf_on_this_machine() {
     need_perf_record
     perf record -q -e cpu-clock:k -F 4000 -o a.data dd if=/dev/urandom of=/dev/null count=20000 2>err ||
         skip "needs to sample the kernel"
-    perf script -i a.data -F ip,sym,symoff,dso | grep -F kallsyms >expected || skip "needs kallsyms"
+    perf script -i a.data -F ip,sym,symoff,dso | grep -F kallsyms >all || skip "needs kallsyms"
+    # Where perf shows a section's mark, perfatlas shows the function.
+    awk '$2 ~ /^__((start|stop|begin|end)_|.*_(start|stop|begin|end)\+)/ { print $1 }' all >marks
+    grep -vwFf marks all >expected
     # From the cache, and then from /proc/kallsyms.
     for _ in 1 2; do
-        perfatlas script -i a.data -F ip,sym,symoff,dso --no-inline | grep -F kallsyms >out
+        perfatlas script -i a.data -F ip,sym,symoff,dso --no-inline | grep -F kallsyms |
+            grep -vwFf marks >out
         assert_text out <expected
         rm -rf .debug
     done

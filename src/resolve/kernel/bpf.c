@@ -82,22 +82,40 @@ static bool is_listed_as(const struct routine *routine, const char *listed)
             same_string(after_tag(listed), after_tag(routine->name)));
 }
 
-/* kcore was copied at the end, when the routine may have been gone and its memory reused. */
+static bool is_listed(const struct routine *routine, const struct kallsyms_copy *copy,
+                      const struct kallsyms_group *lines)
+{
+    struct symbol symbol;
+    return kallsyms_find(copy->kallsyms, lines, routine->base.start, &symbol) &&
+           symbol.start == routine->base.start && is_listed_as(routine, symbol.name);
+}
+
+/*
+ * perf copies kcore_dir before the workload starts, so it lacks what was made while recording. In
+ * any other kcore the routine may have gone, and its memory been reused.
+ */
 static bool is_in_kcore(const struct routine *routine)
 {
     struct kernel *kernel = routine->base.kernel;
     const struct kcore *kcore = kernel_kcore(kernel);
     if (!kcore->found || kcore->found->origin == ORIGIN_CACHE)
         return false;
+    bool is_earlier = kcore->found->origin == ORIGIN_RECORDING;
+    if (is_earlier && routine->base.since)
+        return false;
     LOCKED(&kernel->kernels->lock);
-    struct kallsyms_copy *copy = kernel_own_copy(kernel);
-    const struct kallsyms_group *lines = copy ? kallsyms_owned_by(copy->kallsyms, "bpf") : NULL;
-    struct symbol symbol;
+    struct kallsyms_copy *copy =
+        is_given(kcore->found->origin) ? &kernel->first_copy : kernel_own_copy(kernel);
     /* Without lines to ask, only what was there before the recording is taken to have stayed. */
-    if (!lines || !is_bpf(routine))
-        return !is_bpf(routine) || !routine->base.since;
-    return kallsyms_find(copy->kallsyms, lines, routine->base.start, &symbol) &&
-           symbol.start == routine->base.start && is_listed_as(routine, symbol.name);
+    if (!copy || !copy->kallsyms || (is_bpf(routine) && !kallsyms_owned_by(copy->kallsyms, "bpf")))
+        return !routine->base.since;
+    if (is_earlier && !is_bpf(routine))
+        return true;
+    const struct kallsyms_group *lines;
+    for (size_t i = 0; (lines = kallsyms_group_at(copy->kallsyms, i)); i++)
+        if (!is_module_group(lines) && is_listed(routine, copy, lines))
+            return true;
+    return false;
 }
 
 static size_t read_routine(struct kernel_object *object, uint64_t address, uint8_t *bytes,
@@ -112,13 +130,13 @@ static size_t read_routine(struct kernel_object *object, uint64_t address, uint8
     size_t got =
         is_in_kcore(routine) ? kernel_read_kcore(object->kernel, address, bytes, size, origin) : 0;
     if (got)
-        origin->caveat = "kcore shows the code as it was after the recording";
+        origin->caveat = kcore_caveat(kernel_kcore(object->kernel));
     else if (starts_with(routine->name, "bpf_prog_"))
         origin->remedy = "the recording lacks this program's code; record as root to a file, not "
                          "a pipe, and keep the program loaded for a second or more";
     else
-        origin->remedy = "the recording lacks this code; record with perf record --kcore while it "
-                         "is in place";
+        origin->remedy = "the recording lacks this code; put it in place first, and then record "
+                         "with perf record --kcore";
     return got;
 }
 

@@ -15,12 +15,17 @@ static bool starts_at_reference(const struct kernel *kernel, const kcore_ranges 
     return false;
 }
 
-/* The locator has seen to it that /proc/kcore is of this boot. */
 static bool check_boot(struct kernel *kernel, const struct candidate *candidate,
                        const kcore_ranges *ranges, struct error *why)
 {
-    if (candidate->origin == ORIGIN_HOST)
-        return true;
+    if (candidate->origin == ORIGIN_HOST) {
+        /* The locator has seen to the boot; where it doubts the kernel, kallsyms must show that. */
+        if (candidate->doubt != REASON_FILE_UNVERIFIABLE)
+            return true;
+        const struct kallsyms_copy *running = kernel_own_copy(kernel);
+        return (running && running->origin == ORIGIN_HOST && running->same_boot) ||
+               failure(why, "nothing shows that it is of the recorded kernel");
+    }
     const struct kallsyms_copy *own =
         candidate->origin == ORIGIN_RECORDING ? kernel_own_copy(kernel) : NULL;
     bool has_own_lines = own && own->origin == ORIGIN_RECORDING;
@@ -45,6 +50,7 @@ static enum reason judge_kcore(void *context, struct candidate *candidate, struc
         array_free(&ranges);
         return REASON_KERNEL_MISMATCH;
     }
+    candidate->doubt = REASON_NONE;
     kernel->kcore.ranges = ranges;
     return REASON_NONE;
 }
@@ -70,6 +76,13 @@ const struct kcore *kernel_kcore(struct kernel *kernel)
     }
     atomic_store_explicit(&kcore->was_sought, true, memory_order_release);
     return kcore;
+}
+
+const char *kcore_caveat(const struct kcore *kcore)
+{
+    return kcore->found->origin == ORIGIN_RECORDING
+               ? "kcore shows the code as it was before the workload started"
+               : "kcore shows the code as it was after the recording";
 }
 
 size_t kernel_read_kcore(struct kernel *kernel, uint64_t address, uint8_t *bytes, size_t size,

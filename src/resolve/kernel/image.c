@@ -35,7 +35,7 @@ static bool starts_function(const void *source, uint64_t address)
 }
 
 /* Where no build-id was recorded, the layout must speak for the file, or else the user. */
-static bool check_layout(const struct kernel *kernel, struct vmlinux *vmlinux, bool is_given,
+static bool check_layout(const struct kernel *kernel, struct vmlinux *vmlinux, bool is_vouched,
                          struct error *why)
 {
     const struct kallsyms_copy *copy = &kernel->first_copy;
@@ -50,11 +50,11 @@ static bool check_layout(const struct kernel *kernel, struct vmlinux *vmlinux, b
         return kallsyms_copy_agrees(copy, starts_function, vmlinux) ||
                failure(why, "its functions are not where %s has them", copy->source);
     }
-    return is_given || length == LENGTH_PROVES ||
+    return is_vouched || length == LENGTH_PROVES ||
            failure(why, "no build-id was recorded; if it is the right one, give it with --vmlinux");
 }
 
-static bool find_slide(const struct kernel *kernel, struct vmlinux *vmlinux, bool is_given,
+static bool find_slide(const struct kernel *kernel, struct vmlinux *vmlinux, bool is_vouched,
                        struct error *why)
 {
     struct elf_image *image = binary_image(vmlinux->binary);
@@ -70,7 +70,7 @@ static bool find_slide(const struct kernel *kernel, struct vmlinux *vmlinux, boo
             return false;
     } else if (copy->kallsyms && kallsyms_address_of(copy->kallsyms, mark, &running)) {
         vmlinux->doubt = vmlinux->doubt ? vmlinux->doubt : copy->doubt;
-    } else if (is_given) {
+    } else if (is_vouched) {
         running = linked;
         vmlinux->doubt = REASON_KALLSYMS_UNCHECKED;
     } else {
@@ -98,15 +98,15 @@ static bool check_vmlinux(const struct kernel *kernel, struct vmlinux *vmlinux,
 {
     const struct elf_facts *facts = elf_image_facts(binary_image(vmlinux->binary));
     const struct arch *arch = kernel->kernels->context->arch;
-    bool is_given = candidate->origin == ORIGIN_FLAG || candidate->origin == ORIGIN_SYMFS;
+    bool is_vouched = is_given(candidate->origin);
     bool is_proven = build_id_matches(&facts->build_id, &kernel->build_id);
     if (!is_proven && kernel->guest_pid)
         return failure(why, "nothing shows that it is the guest's");
     if (!is_proven && arch && facts->machine != arch->elf_machine)
         return failure(why, "it is not for %s", arch->name);
-    vmlinux->doubt = is_proven ? REASON_NONE : is_given ? REASON_VOUCHED : REASON_NO_BUILD_ID;
-    return find_slide(kernel, vmlinux, is_given && !kernel->guest_pid, why) &&
-           (is_proven || check_layout(kernel, vmlinux, is_given, why));
+    vmlinux->doubt = is_proven ? REASON_NONE : is_vouched ? REASON_VOUCHED : REASON_NO_BUILD_ID;
+    return find_slide(kernel, vmlinux, is_vouched && !kernel->guest_pid, why) &&
+           (is_proven || check_layout(kernel, vmlinux, is_vouched, why));
 }
 
 static enum reason judge_vmlinux(void *context, struct candidate *candidate, struct error *why)

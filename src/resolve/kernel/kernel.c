@@ -36,6 +36,8 @@ void kernel_adopt(struct kernel *kernel, struct kernel_object *object, const cha
     const struct resolver_context *context = kernel->kernels->context;
     object->kernel = kernel;
     object->object.in_kernel = true;
+    object->object.in_guest = kernel->guest_pid;
+    object->object.guest_pid = kernel->guest_pid;
     object->object.path = object->object.name = path;
     if (!object->object.recorded_path)
         object->object.recorded_path = path;
@@ -106,15 +108,26 @@ static struct naming name_elsewhere(struct object *object, uint64_t address)
     return (struct naming){.missing = kernel->guest_pid ? REASON_GUEST_CODE : REASON_NO_MAPPING};
 }
 
+/* Free memory reads as zeros, or on x86 as breakpoints. */
+static bool was_free(struct kernel *kernel, uint64_t address)
+{
+    uint8_t bytes[16];
+    size_t size = kernel_read_kcore(kernel, address, bytes, sizeof bytes, &(struct code_origin){0});
+    return !size || ((bytes[0] == 0 || bytes[0] == 0xcc) && !memcmp(bytes, bytes + 1, size - 1));
+}
+
 /* Code that has no name may still have bytes, and a trace can be followed through it. */
 static size_t read_elsewhere(struct kernel_object *object, uint64_t address, uint8_t *bytes,
                              size_t size, struct code_origin *origin)
 {
     const struct kcore *kcore = kernel_kcore(object->kernel);
     /* Nothing says that the address is code, and a running kernel's data is not ours to copy. */
-    if (kcore->found && kcore->found->origin == ORIGIN_RECORDING)
+    if (kcore->found && kcore->found->origin == ORIGIN_RECORDING &&
+        !was_free(object->kernel, address)) {
+        origin->caveat = kcore_caveat(kcore);
         return kernel_read_kcore(object->kernel, address, bytes, size, origin);
-    origin->remedy = "record with perf record --kcore";
+    }
+    origin->remedy = "load the code first, and then record with perf record --kcore";
     return 0;
 }
 
@@ -128,8 +141,8 @@ static void add_elsewhere(struct kernel *kernel)
     };
     if (!kernel->guest_pid)
         kernel->elsewhere.object.remedy =
-            "load modules before recording, and record as root with sysctl "
-            "net.core.bpf_jit_kallsyms=1; or record with perf record --kcore";
+            "give --kallsyms FILE, a copy of /proc/kallsyms made while this module or trampoline "
+            "was loaded; for BPF, record as root with sysctl net.core.bpf_jit_kallsyms=1";
     kernel_adopt(kernel, &kernel->elsewhere, "[unknown]");
 }
 
@@ -243,14 +256,20 @@ static bool place_in_module(struct kernel *kernel, const struct view *view,
                             const struct mapping *mapping, uint64_t address, struct place *place)
 {
     struct kernel_object *module = object_of_mapping(kernel, mapping);
-    if (module->code_end && address >= module->code_end &&
-        object_name(&module->object, address).missing) {
-        LOCKED(&kernel->kernels->lock);
-        struct kernel_object *other = kernel_unmapped_object(kernel, view, address, module);
-        if (other)
-            return set_place(place, other, address, NULL);
-    }
-    return set_place(place, module, address, mapping);
+    if (!module->code_end || address < page_end_of(module->code_end - 1))
+        return set_place(place, module, address, mapping);
+    struct naming naming = object_name(&module->object, address);
+    if (!naming.missing && naming.symbol.is_data)
+        return set_place(place, module, address, mapping);
+
+    LOCKED(&kernel->kernels->lock);
+    struct kernel_object *other = kernel_unmapped_object(kernel, view, address, module);
+    if (other)
+        return set_place(place, other, address, NULL);
+    if (!module->is_split)
+        return set_place(place, module, address, mapping);
+    set_place(place, &kernel->elsewhere, address, NULL);
+    return false;
 }
 
 /* Without symbols there is no telling where the image ends, or even where it starts. */

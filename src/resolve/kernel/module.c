@@ -1,21 +1,5 @@
 /* Modules: names from the .ko or from kallsyms, moved to where the module ran. */
-#include "image/kernel_elf.h"
-#include "resolve/kernel/state.h"
-
-struct module {
-    struct kernel_object base;
-    const char *name; /* raw, without brackets */
-    const char *path; /* raw, as recorded */
-    struct loaded_module loaded;
-    bool has_data_names; /* data need not move with the code, so only an unmoved module has them */
-    enum reason lines_doubt;
-    struct binary *binary; /* NULL without the .ko */
-    const char *binary_source;
-    module_sections sections;
-    enum reason binary_doubt;
-    enum reason missing; /* why there are neither lines nor a file */
-    bool was_replaced;   /* another module took its place at some moment of the recording */
-};
+#include "resolve/kernel/module.h"
 
 char *module_name_of(const char *path)
 {
@@ -54,9 +38,12 @@ static bool name_by_lines(const struct module *module, uint64_t address, struct 
         return false;
     symbol->start += loaded->slide;
     symbol->size = MIN(symbol->size, loaded->end - symbol->start);
+    /* kallsyms has no sizes, and the page after the one with the last function may be anyone's. */
+    if (module->base.is_split && !symbol->is_data)
+        symbol->size = MIN(symbol->size, page_end_of(module->base.code_end - 1) - symbol->start);
     /* A function that the file knows has ended where the file says: a PLT may follow. */
-    return symbol->start >= loaded->start && !is_in_file(module, symbol->start) &&
-           (!symbol->is_data || module->has_data_names);
+    return symbol->start >= loaded->start && address - symbol->start < symbol->size &&
+           !is_in_file(module, symbol->start) && (!symbol->is_data || module->has_data_names);
 }
 
 static struct naming name_in_module(struct object *object, uint64_t address)
@@ -141,95 +128,6 @@ static void destroy_module(struct object *object)
     if (module->binary)
         binary_close(module->binary);
     array_free(&module->sections);
-}
-
-/* Finds how far the module moved since `copy` was made. False if its code cannot be this one's. */
-static bool find_slide(struct kernel *kernel, struct kallsyms_copy *copy, const char *name,
-                       struct loaded_module *loaded)
-{
-    const struct kallsyms_group *lines = loaded->lines;
-    bool fits = lines->first_code >= loaded->start && lines->last_code < loaded->end;
-    if (!copy->slide && fits && lines->first_code - loaded->start < KERNEL_PAGE)
-        return true;
-
-    const struct listed_module *listed =
-        module_list_find(kallsyms_copy_modules(kernel, copy), name);
-    if (listed && loaded->start % KERNEL_PAGE == 0 &&
-        lines->first_code - listed->start < listed->size) {
-        loaded->slide = loaded->start - listed->start;
-    } else {
-        /* Modules move by whole pages, and unless a long PLT comes first, code starts in the first.
-         */
-        uint64_t first = loaded->start + (lines->first_code - loaded->start) % KERNEL_PAGE;
-        loaded->slide = copy->same_boot && fits ? 0 : first - lines->first_code;
-        loaded->slide_is_guessed = true;
-    }
-    return lines->first_code + loaded->slide >= loaded->start &&
-           lines->last_code - lines->first_code < loaded->end - loaded->start &&
-           lines->last_code + loaded->slide < loaded->end;
-}
-
-/* Only a module that was built with the kernel is pinned down by the kernel's identity. */
-static bool is_in_tree(const struct module *module)
-{
-    return strstr(module->path, "/modules/") && strstr(module->path, "/kernel/");
-}
-
-static bool take_lines(struct kernel *kernel, struct module *module, struct kallsyms_copy *copy)
-{
-    if (!copy || !copy->kallsyms)
-        return false;
-    struct loaded_module loaded = module->loaded;
-    loaded.kallsyms = copy->kallsyms;
-    loaded.lines = kallsyms_owned_by(copy->kallsyms, module->name);
-    if (!loaded.lines || !loaded.lines->first_code ||
-        !find_slide(kernel, copy, module->name, &loaded))
-        return false;
-
-    bool is_unmoved = copy->same_boot && !loaded.slide;
-    bool is_current = is_unmoved && copy->origin != ORIGIN_CACHE;
-    bool is_certain = !loaded.slide_is_guessed || (is_current && copy->origin == ORIGIN_RECORDING);
-    module->loaded = loaded;
-    module->has_data_names = is_unmoved;
-    module->lines_doubt =
-        is_certain && (is_current || is_in_tree(module)) ? copy->doubt : REASON_KALLSYMS_UNCHECKED;
-    module->base.object.search = copy->search;
-    module->base.object.names_source = copy->source;
-    return true;
-}
-
-/* A cached copy is never refreshed: the module may have been loaded, or rebuilt, since. */
-static void find_lines(struct kernel *kernel, struct module *module)
-{
-    struct kallsyms_copy *first = &kernel->first_copy;
-    if (first->kallsyms && first->origin == ORIGIN_CACHE && !is_in_tree(module)) {
-        struct kallsyms_copy *own = kernel_own_copy(kernel);
-        if (own && own->same_boot && take_lines(kernel, module, own))
-            return;
-    }
-    if (!take_lines(kernel, module, first))
-        take_lines(kernel, module, kernel_own_copy(kernel));
-}
-
-/* No record tells of modules that come and go, but the kallsyms saved at the end may show it. */
-static bool was_replaced(const struct kernel *kernel, const struct module *module)
-{
-    const struct kallsyms_copy *copy = &kernel->first_copy;
-    if (!copy->kallsyms || copy->origin != ORIGIN_RECORDING || !copy->same_boot ||
-        module->has_data_names)
-        return false;
-    const struct kallsyms_group *other;
-    for (size_t i = 0; (other = kallsyms_group_at(copy->kallsyms, i)); i++) {
-        if (!is_module_group(other) || same_string(other->owner, module->name) ||
-            other->first_code >= module->loaded.end || other->last_code < module->loaded.start)
-            continue;
-        /* The recorded length may reach over a neighbour that was there all along. */
-        const struct mapping *mapping = regions_find(kernel->modules, other->first_code);
-        AUTO_FREE char *name = mapping ? module_name_of(mapping->backing->path) : NULL;
-        if (!same_string(name, other->owner))
-            return true;
-    }
-    return false;
 }
 
 static bool check_file(struct module *module, const struct elf_image *image,
@@ -356,6 +254,9 @@ static uint64_t code_end_of(const struct module *module)
 static struct kernel_object *publish(struct module *module)
 {
     module->base.code_end = code_end_of(module);
+    module->base.is_split =
+        module->path && module_is_split(module->base.kernel, module->loaded.lines,
+                                        module->base.end - module->base.start);
     struct arena *arena = &module->base.kernel->kernels->arena;
     kernel_adopt(module->base.kernel, &module->base,
                  printable(arena, arena_format(arena, "[%s]", module->name)));
@@ -371,8 +272,8 @@ struct kernel_object *module_of_mapping(struct kernel *kernel, const struct mapp
     object->recorded_path = mapping->backing->shown;
     object->build_id = mapping->backing->build_id;
 
-    find_lines(kernel, module);
-    module->was_replaced = was_replaced(kernel, module);
+    module_find_lines(kernel, module);
+    module->was_replaced = module_was_replaced(kernel, module);
     if (module->was_replaced) {
         module->loaded.lines = NULL;
         module->missing = REASON_KERNEL_MISMATCH;

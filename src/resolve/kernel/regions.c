@@ -14,9 +14,12 @@ static void add_edges(edge_list *edges, uint64_t start, uint64_t end)
 static void add_unmapped_edges(edge_list *edges, struct kernel *kernel)
 {
     LOCKED(&kernel->kernels->lock);
-    struct kallsyms_copy *copy = kernel_unmapped_source(kernel);
-    array_each (code, &copy->unmapped)
-        add_edges(edges, code->start, code->end);
+    struct unmapped_sources sources = kernel_unmapped_sources(kernel);
+    const struct kallsyms_copy *copies[] = {sources.own, sources.given};
+    for (size_t i = 0; i < COUNT_OF(copies); i++)
+        if (copies[i])
+            array_each (code, &copies[i]->unmapped)
+                add_edges(edges, code->start, code->end);
 }
 
 static void add_binary_edges(edge_list *edges, struct object *object)
@@ -48,8 +51,13 @@ static edge_list edges_of(struct kernel *kernel, const struct view *view)
     regions_each (region, view->kernel->modules) {
         struct place place;
         add_edges(&edges, region->start, region->end);
-        if (kernels_place(kernel->kernels, view, region->start, &place))
-            add_binary_edges(&edges, place.object);
+        if (!kernels_place(kernel->kernels, view, region->start, &place))
+            continue;
+        add_binary_edges(&edges, place.object);
+        const struct kernel_object *module =
+            CONTAINER_OF(place.object, struct kernel_object, object);
+        if (module->is_split && module->code_end)
+            array_push(&edges, page_end_of(module->code_end - 1));
     }
     regions_each (region, view->kernel->symbols)
         add_edges(&edges, region->start, region->end);
@@ -99,7 +107,7 @@ static void add_region(const struct kernel *kernel, kernel_region_list *regions,
                        const struct kernel_region *region)
 {
     struct kernel_region *last = regions->count ? &regions->items[regions->count - 1] : NULL;
-    bool continues = last && last->end == region->start && last->object == region->object;
+    bool continues = regions->count && last->end == region->start && last->object == region->object;
     if (is_data(kernel, region)) {
         /* A module is shown whole; the image has data of many times the size of its code. */
         if (continues && region->object->kind == OBJECT_MODULE)

@@ -1,4 +1,4 @@
-/* What the kernel_*.c files share. "Locked" functions need the lock of `struct kernels`. */
+/* What the files of this folder share. "Locked" functions need the lock of `struct kernels`. */
 #pragma once
 
 #include "image/bpf_info.h"
@@ -66,6 +66,7 @@ struct kernel_object {
     uint64_t start;
     uint64_t end;
     uint64_t code_end; /* only data follows, but for initialisation code; 0 if unknown */
+    bool is_split;     /* its data lies elsewhere, so the pages after its code are not its own */
     uint64_t since;    /* earlier pokes were meant for whatever lay here before */
     /* As `read`, but without text pokes, and within the object. */
     size_t (*read_stored)(struct kernel_object *object, uint64_t address, uint8_t *bytes,
@@ -130,7 +131,7 @@ bool kernel_may_use(const struct kernel *kernel, const struct candidate *candida
 /* Counts one more file against a limit; false once that is reached. */
 bool kernel_count_file(size_t *count, size_t limit, struct error *why);
 
-/* kernel_symbols.c; locked. */
+/* symbols.c; locked. */
 void kernel_find_kallsyms(struct kernel *kernel);
 /* A copy that was made with the recording, or the running kernel's; NULL if there is none. */
 struct kallsyms_copy *kernel_own_copy(struct kernel *kernel);
@@ -150,25 +151,30 @@ enum length_check kernel_check_length(const struct kernel *kernel, uint64_t text
 /* Whether a source that has the reference symbol at `address` can be of this kernel. */
 bool kernel_check_reference(const struct kernel *kernel, uint64_t address, struct error *why);
 
-/* kernel_image.c; locked. Sets up `image`, from kallsyms and vmlinux. */
+/* image.c; locked. Sets up `image`, from kallsyms and vmlinux. */
 void kernel_load_image(struct kernel *kernel);
 
-/* kernel_module.c; locked. */
+/* module.c; locked. */
 struct kernel_object *module_of_mapping(struct kernel *kernel, const struct mapping *mapping);
 struct kernel_object *module_of_lines(struct kernel *kernel, struct kallsyms_copy *copy,
                                       const struct unmapped_code *code, enum reason doubt);
 /* Whether `object`, which module_of_mapping() made, is the module that kallsyms calls `owner`. */
 bool module_is_named(const struct kernel_object *object, const char *owner);
+/* Whether the module that has these lines, and that much memory, keeps its data apart. */
+bool module_is_split(const struct kernel *kernel, const struct kallsyms_group *lines,
+                     uint64_t size);
 /* The name of a module as the kernel spells it, from a recorded path. The caller frees it. */
 char *module_name_of(const char *path);
 
-/* kernel_bpf.c; locked. */
+/* bpf.c; locked. */
 struct kernel_object *routine_of_mapping(struct kernel *kernel, const struct mapping *mapping);
 struct kernel_object *routine_of_line(struct kernel *kernel, const struct kallsyms_copy *copy,
                                       const struct unmapped_code *code, enum reason doubt);
 
-/* kernel_bytes.c; not locked. */
+/* bytes.c; not locked. */
 const struct kcore *kernel_kcore(struct kernel *kernel);
+/* When a kcore that was found was read, for code that comes and goes. */
+const char *kcore_caveat(const struct kcore *kcore);
 size_t kernel_read_kcore(struct kernel *kernel, uint64_t address, uint8_t *bytes, size_t size,
                          struct code_origin *origin);
 size_t kernel_read_binary(const struct binary *binary, uint64_t address, uint8_t *bytes,
@@ -177,17 +183,33 @@ size_t kernel_read_binary(const struct binary *binary, uint64_t address, uint8_t
 size_t kernel_object_read(struct object *object, uint64_t address, uint64_t time, uint8_t *bytes,
                           size_t size, struct code_origin *origin);
 
-/* kernel_unmapped.c; locked. What only kallsyms knows at the address, other than the module
+/* unmapped.c; locked. What only kallsyms knows at the address, other than the module
  * `besides`; or NULL. */
 struct kernel_object *kernel_unmapped_object(struct kernel *kernel, const struct view *view,
                                              uint64_t address, const struct kernel_object *besides);
-/* The copy that knows of such code, with its `unmapped` filled in; that may be empty. */
-struct kallsyms_copy *kernel_unmapped_source(struct kernel *kernel);
+/* The copies that may know of such code, with `unmapped` filled in; either may be NULL. */
+struct unmapped_sources {
+    struct kallsyms_copy *own;
+    struct kallsyms_copy *given;
+};
+
+struct unmapped_sources kernel_unmapped_sources(struct kernel *kernel);
 /* Not [bpf], nor the kernel's own [__builtin__ftrace] and the like. */
 bool is_module_group(const struct kallsyms_group *group);
 
 /* kernel.c; not locked. */
 struct kernel *kernel_of_view(struct kernels *kernels, const struct view *view);
+
+/* Whether a file is used on the user's word. */
+static inline bool is_given(enum file_origin origin)
+{
+    return origin == ORIGIN_FLAG || origin == ORIGIN_SYMFS;
+}
+
+static inline uint64_t page_end_of(uint64_t address)
+{
+    return address > UINT64_MAX - KERNEL_PAGE ? UINT64_MAX : (address | (KERNEL_PAGE - 1)) + 1;
+}
 
 static inline bool is_within(uint64_t address, uint64_t start, uint64_t end)
 {

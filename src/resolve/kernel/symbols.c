@@ -51,11 +51,6 @@ static bool is_own(enum file_origin origin)
     return origin == ORIGIN_RECORDING || origin == ORIGIN_HOST;
 }
 
-static bool is_given(enum file_origin origin)
-{
-    return origin == ORIGIN_FLAG || origin == ORIGIN_SYMFS;
-}
-
 /* A copy from a build-id cache tells its kernel by its folder: [kernel.kallsyms]/ID/kallsyms. */
 static bool check_folder(const struct kernel *kernel, const char *path, struct error *why)
 {
@@ -124,6 +119,13 @@ static uint64_t slid_mark(const struct kallsyms_copy *copy, const char *name)
     return kallsyms_address_of(copy->kallsyms, name, &address) ? address + copy->slide : 0;
 }
 
+/* While a copy is judged, its doubt is still the locator's. */
+static bool is_found_by_build_id(const struct kernel *kernel, const struct kallsyms_copy *copy)
+{
+    return kernel->build_id.size &&
+           (copy->origin == ORIGIN_CACHE || (copy->origin == ORIGIN_HOST && !copy->doubt));
+}
+
 /* Without a reference symbol nothing can be relocated, so only a copy of that very boot will do. */
 static enum reason judge_without_reference(const struct kernel *kernel, struct kallsyms_copy *copy,
                                            struct error *why)
@@ -157,7 +159,8 @@ static bool check_against_mapping(const struct kernel *kernel, struct kallsyms_c
     if (!kernel_check_reference(kernel, address, why))
         return false;
     copy->slide = kernel->reference - address;
-    if (copy->origin == ORIGIN_HOST && copy->slide && !kernel->build_id.size)
+    bool has_build_id = is_found_by_build_id(kernel, copy);
+    if (copy->origin == ORIGIN_HOST && copy->slide && !has_build_id)
         return failure(why, "its %s is not the recorded one, and no build-id was recorded",
                        kernel->reference_name);
 
@@ -165,8 +168,6 @@ static bool check_against_mapping(const struct kernel *kernel, struct kallsyms_c
     uint64_t text_end = kernel->mapped_end ? slid_mark(copy, "_etext") : 0;
     uint64_t data_end = kernel->mapped_end != text_end ? slid_mark(copy, "_edata") : 0;
     enum length_check length = kernel_check_length(kernel, text_end, data_end);
-    bool has_build_id =
-        kernel->build_id.size && (copy->origin == ORIGIN_CACHE || copy->origin == ORIGIN_HOST);
     /* Once perf has loaded kallsyms or kcore, as for a trace filter, it maps the whole image. */
     uint64_t image_end = kallsyms_image(copy->kallsyms)->end + copy->slide;
     bool is_whole = has_build_id && kernel->mapped_end % KERNEL_PAGE == 0 &&
@@ -185,8 +186,17 @@ static bool check_against_mapping(const struct kernel *kernel, struct kallsyms_c
 
     struct module_tally modules = tally_modules(kernel, copy->kallsyms);
     copy->same_boot = was_recorded || (!copy->slide && !modules.moved);
+    /* Without KASLR a first module has one place too, so alone it shows little. */
+    bool has_modules_in_place = copy->same_boot && modules.in_place > 1;
     bool is_proven = (has_build_id && length != LENGTH_DIFFERS) || was_recorded ||
-                     length == LENGTH_PROVES || (copy->same_boot && modules.in_place);
+                     length == LENGTH_PROVES || has_modules_in_place;
+    if (copy->origin == ORIGIN_HOST && copy->doubt == REASON_FILE_UNVERIFIABLE &&
+        length != LENGTH_PROVES &&
+        !(has_modules_in_place && kernel->kernels->context->info->os_release))
+        return failure(why,
+                       "nothing shows that it is of the recorded kernel: many kernels have their "
+                       "%s at that address",
+                       kernel->reference_name);
     copy->doubt = is_proven ? REASON_NONE : REASON_KALLSYMS_UNCHECKED;
     return true;
 }
@@ -231,7 +241,7 @@ static enum reason judge_kallsyms(void *context, struct candidate *candidate, st
     }
     if (!kernel_count_file(&kernel->kernels->symbol_files_read, SYMBOL_FILE_LIMIT, why))
         return REASON_KERNEL_SYMBOLS_MISSING;
-    struct kallsyms_copy copy = {.origin = candidate->origin};
+    struct kallsyms_copy copy = {.origin = candidate->origin, .doubt = candidate->doubt};
     enum reason refusal = judge_contents(kernel, &copy, candidate->file, why);
     if (refusal) {
         kallsyms_free(copy.kallsyms);
@@ -336,6 +346,7 @@ struct kallsyms_copy *kernel_own_copy(struct kernel *kernel)
 
 static enum reason judge_module_list(void *context, struct candidate *candidate, struct error *why)
 {
+    candidate->doubt = REASON_NONE; /* it is as good as the file that it lies beside */
     return kernel_may_use(context, candidate, why) ? REASON_NONE : REASON_FILE_MISSING;
 }
 

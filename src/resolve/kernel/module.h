@@ -1,0 +1,25 @@
+/* A module, as the files that name and test it share it. All that takes one is locked. */
+#pragma once
+
+#include "image/kernel_elf.h"
+#include "resolve/kernel/state.h"
+
+struct module {
+    struct kernel_object base;
+    const char *name; /* raw, without brackets */
+    const char *path; /* raw, as recorded */
+    struct loaded_module loaded;
+    bool has_data_names; /* data need not move with the code, so only an unmoved module has them */
+    enum reason lines_doubt;
+    struct binary *binary; /* NULL without the .ko */
+    const char *binary_source;
+    module_sections sections;
+    enum reason binary_doubt;
+    enum reason missing; /* why there are neither lines nor a file */
+    bool was_replaced;   /* another module took its place at some moment of the recording */
+};
+
+/* module_lines.c: takes the module's lines from a kallsyms, if one has them. */
+void module_find_lines(struct kernel *kernel, struct module *module);
+/* Whether a kallsyms of the recorded boot has another module where this one's code was. */
+bool module_was_replaced(const struct kernel *kernel, const struct module *module);
