@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 /* Files in /proc show no size, and some never end. /proc/kallsyms has about 20 MB. */
@@ -127,12 +128,25 @@ void file_close(struct file *file)
     free(file);
 }
 
+void file_allow_more(size_t count)
+{
+    struct rlimit limit;
+    if (!count || getrlimit(RLIMIT_NOFILE, &limit))
+        return;
+    limit.rlim_cur += MIN(count, limit.rlim_max - limit.rlim_cur);
+    setrlimit(RLIMIT_NOFILE, &limit);
+}
+
 int file_open_scratch(struct error *error)
 {
     const char *folder = getenv("TMPDIR");
-    AUTO_FREE char *path =
-        memory_format("%s/perfatlas-XXXXXX", folder && *folder ? folder : "/tmp");
-    int descriptor = mkostemp(path, O_CLOEXEC);
+    folder = folder && *folder ? folder : "/tmp";
+    int descriptor = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (descriptor >= 0)
+        return descriptor;
+    /* Some file systems, such as NFS, need a name at first. */
+    AUTO_FREE char *path = memory_format("%s/perfatlas-XXXXXX", folder);
+    descriptor = mkostemp(path, O_CLOEXEC);
     if (descriptor < 0)
         error_set(error, ERROR_FAILURE, "cannot create %s: %s; set TMPDIR to a writable folder",
                   path, strerror(errno));

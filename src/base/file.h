@@ -26,6 +26,8 @@ struct file *file_adopt(const char *path, void *data, size_t size);
 struct file *file_borrow(const char *path, struct span bytes);
 void file_close(struct file *file);
 
+/* Raises the soft limit on open files by `count`, which leaves the process the room that it had. */
+void file_allow_more(size_t count);
 /* An unnamed file in TMPDIR, or -1. */
 int file_open_scratch(struct error *error);
 /* Writes all the bytes; `path` is for the message. */

@@ -4,8 +4,6 @@
 #include "locate/manifest.h"
 #include "locate/tarball.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <unistd.h>
 
 enum { RECORDING_PART_LIMIT = 8192 };
@@ -14,10 +12,8 @@ struct bundle {
     struct manifest manifest;
     struct tarball tarball;
     ARRAY(struct file *) files;
-    /* The reader wants a path, so the recording alone is unpacked by name, in a private folder. */
-    char *folder;
-    char *recording_path;
-    ARRAY(char *) parts;
+    /* Unnamed files with the recording: data, data.0 and so on; -1 for one that has not come. */
+    ARRAY(int) parts;
 };
 
 bool bundle_detect(const char *path)
@@ -38,38 +34,42 @@ bool bundle_detect(const char *path)
     return is_bundle;
 }
 
-static bool is_recording_part(const char *name)
+/* The place of a member among the parts; false if it is none of them. */
+static bool part_index(const char *member, size_t *index)
 {
-    uint64_t number;
-    return strcmp(name, "data") == 0 ||
-           (starts_with(name, "data.") && parse_decimal(span_of_string(name + 5), &number));
+    uint64_t number = 0;
+    bool is_numbered = starts_with(member, RECORDING_MEMBER_PREFIX "data.") &&
+                       parse_decimal(span_of_string(strrchr(member, '.') + 1), &number) &&
+                       number < RECORDING_PART_LIMIT;
+    *index = is_numbered ? (size_t)number + 1 : 0;
+    return is_numbered || same_string(member, RECORDING_MEMBER_PREFIX "data");
 }
 
 static int create_part(void *context, const char *member, struct error *error)
 {
     struct bundle *bundle = context;
-    const char *name = member + strlen(RECORDING_MEMBER_PREFIX);
-    if (!starts_with(member, RECORDING_MEMBER_PREFIX) || !is_recording_part(name) ||
-        bundle->parts.count >= RECORDING_PART_LIMIT)
+    size_t index;
+    if (!part_index(member, &index))
         return -1;
-    char *path = memory_format("%s/%s", bundle->folder, name);
-    array_push(&bundle->parts, path);
-    int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
-    if (descriptor < 0)
-        error_set(error, ERROR_FAILURE, "cannot unpack %s: %s", path, strerror(errno));
-    return descriptor;
+    while (bundle->parts.count <= index)
+        array_push(&bundle->parts, -1);
+    if (bundle->parts.items[index] >= 0)
+        return -1;
+    file_allow_more(index > 0);
+    bundle->parts.items[index] = file_open_scratch(error);
+    return bundle->parts.items[index];
 }
 
-static bool create_folder(struct bundle *bundle, struct error *error)
+static bool check_parts(const struct bundle *bundle, const char *path, struct error *error)
 {
-    const char *parent = getenv("TMPDIR");
-    AUTO_FREE char *folder =
-        memory_format("%s/perfatlas-XXXXXX", parent && *parent ? parent : "/tmp");
-    if (!mkdtemp(folder))
-        return failure(error, "cannot create %s: %s; set TMPDIR to a writable folder", folder,
-                       strerror(errno));
-    bundle->folder = memory_string(folder);
-    return true;
+    size_t whole = 0;
+    while (whole < bundle->parts.count && bundle->parts.items[whole] >= 0)
+        whole++;
+    if (whole && whole == bundle->parts.count)
+        return true;
+    AUTO_FREE char *name = whole ? memory_format("data.%zu", whole - 1) : memory_string("data");
+    return failure(error, "%s lacks its member " RECORDING_MEMBER_PREFIX "%s; pack it again", path,
+                   name);
 }
 
 static bool read_manifest(struct bundle *bundle, const char *path, struct error *error)
@@ -114,8 +114,6 @@ static bool attach_files(struct bundle *bundle, const char *path, struct error *
             missing = packed->member;
     table_free(&by_member);
     array_sort(&bundle->manifest.searches, compare_searches);
-    if (!bundle->parts.count)
-        missing = RECORDING_MEMBER_PREFIX "data";
     return !missing || failure(error, "%s lacks its member %s; pack it again", path, missing);
 }
 
@@ -126,48 +124,37 @@ struct bundle *bundle_open(const char *path, struct error *error)
         return NULL;
     struct bundle *bundle = NEW(struct bundle);
     bundle->tarball = (struct tarball){.divert = create_part, .context = bundle};
-    bool opened = create_folder(bundle, error) && tarball_unpack(&bundle->tarball, packed, error) &&
-                  read_manifest(bundle, path, error) && attach_files(bundle, path, error);
+    bool opened = tarball_unpack(&bundle->tarball, packed, error) &&
+                  read_manifest(bundle, path, error) && check_parts(bundle, path, error) &&
+                  attach_files(bundle, path, error);
     file_close(packed);
     if (!opened) {
         bundle_close(bundle);
         return NULL;
     }
-    bundle->recording_path =
-        memory_format("%s%s", bundle->folder, bundle->manifest.recording_is_folder ? "" : "/data");
     return bundle;
-}
-
-void bundle_unlink_recording(struct bundle *bundle)
-{
-    array_each (part, &bundle->parts) {
-        unlink(*part);
-        free(*part);
-    }
-    array_free(&bundle->parts);
-    if (bundle->folder)
-        rmdir(bundle->folder);
-    free(bundle->folder);
-    bundle->folder = NULL;
 }
 
 void bundle_close(struct bundle *bundle)
 {
     if (!bundle)
         return;
-    bundle_unlink_recording(bundle);
+    array_each (part, &bundle->parts)
+        if (*part >= 0)
+            close(*part);
+    array_free(&bundle->parts);
     array_each (file, &bundle->files)
         file_close(*file);
     array_free(&bundle->files);
     manifest_free(&bundle->manifest);
     tarball_free(&bundle->tarball);
-    free(bundle->recording_path);
     free(bundle);
 }
 
-const char *bundle_recording_path(const struct bundle *bundle)
+const int *bundle_recording(const struct bundle *bundle, size_t *count)
 {
-    return bundle->recording_path;
+    *count = bundle->parts.count;
+    return bundle->parts.items;
 }
 
 const string_list *bundle_hints(const struct bundle *bundle)

@@ -123,8 +123,6 @@ struct locator *locator_create(const struct locate_options *options, struct reco
     locator->downloads = downloads_create(options, notes);
     locator->history = path_history_create(locator->info);
     host_init(&locator->host, recording);
-    if (bundle)
-        bundle_unlink_recording(bundle);
     check_trusted_paths(locator);
     if ((has_pipe && !read_piped_kallsyms(locator, error)) ||
         (options->archive &&

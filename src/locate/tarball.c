@@ -117,7 +117,6 @@ static bool unpack_member(struct unpacking *unpacking, struct archive_entry *ent
     if (diverted >= 0) {
         bool copied = copy_data(unpacking, diverted, &member.size, error);
         futimens(diverted, (struct timespec[]){member.modified, member.modified});
-        close(diverted);
         return copied;
     }
     if (error->kind || !copy_data(unpacking, unpacking->scratch, &member.size, error))

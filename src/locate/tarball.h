@@ -17,7 +17,7 @@ struct tar_member {
 };
 
 struct tarball {
-    /* Optional: a descriptor that takes this member instead and is then closed, or -1. */
+    /* Optional: a descriptor that takes this member instead, or -1. */
     int (*divert)(void *context, const char *name, struct error *error);
     void *context;
 

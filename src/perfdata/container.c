@@ -1,5 +1,6 @@
 #include "perfdata/container.h"
 
+#include "base/file.h"
 #include "base/lines.h"
 #include "perfdata/features.h"
 #include "perfdata/file_header.h"
@@ -7,7 +8,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 /* How far to look for records that describe the recording, which perf writes first. */
@@ -18,10 +18,13 @@ enum { ABSORBED_LIMIT = 256 << 20 };
 static struct source *add_source(struct container *container, const char *path,
                                  const struct recording_options *options, struct error *error)
 {
+    size_t index = container->sources.count;
     struct source *source = ARENA_NEW(&container->arena, struct source);
     array_push(&container->sources, source);
-    return source_open(source, path, options->shown_path, !options->never_map, error) ? source
-                                                                                      : NULL;
+    bool opened = options->descriptor_count ? source_share(source, options->descriptors[index],
+                                                           path, !options->never_map, error)
+                                            : source_open(source, path, !options->never_map, error);
+    return opened ? source : NULL;
 }
 
 static bool is_folder(const char *path)
@@ -92,19 +95,6 @@ static bool add_thread_file(struct container *container, const char *prefix, con
     return source;
 }
 
-/*
- * All the files stay open, and a large machine writes more than the usual soft limit of 1,024.
- * Raising it by their number leaves the rest of the process the room that it had.
- */
-static void allow_open_files(int count)
-{
-    struct rlimit limit;
-    if (count <= 0 || getrlimit(RLIMIT_NOFILE, &limit) || (rlim_t)count < limit.rlim_cur / 2)
-        return;
-    limit.rlim_cur = MIN(limit.rlim_cur + (rlim_t)count, limit.rlim_max);
-    setrlimit(RLIMIT_NOFILE, &limit);
-}
-
 /* perf record --threads writes data.0, data.1 and so on beside the headers. */
 static bool add_thread_files(struct container *container, const char *prefix,
                              const struct recording_options *options, struct error *error)
@@ -116,7 +106,8 @@ static bool add_thread_files(struct container *container, const char *prefix,
     struct dirent **entries = NULL;
     int count = scandir(folder, &entries, is_thread_file, versionsort);
     bool added = count >= 0 || failure(error, "cannot list %s: %s", folder, strerror(errno));
-    allow_open_files(count);
+    /* All stay open, and a large machine writes more than the usual soft limit of 1,024. */
+    file_allow_more((size_t)MAX(count, 0));
     uint64_t next = 0;
     for (int i = 0; i < count; i++) {
         added =
@@ -125,6 +116,19 @@ static bool add_thread_files(struct container *container, const char *prefix,
     }
     free((void *)entries);
     return added;
+}
+
+static bool add_shared_files(struct container *container, const char *name,
+                             const struct recording_options *options, struct error *error)
+{
+    file_allow_more(options->descriptor_count - 1);
+    while (container->sources.count < options->descriptor_count) {
+        struct source *source = add_source(container, name, options, error);
+        if (!source)
+            return false;
+        array_push(&container->sections, (struct section){source, 0, source->size});
+    }
+    return true;
 }
 
 bool container_is_new(struct container *container, const struct record *record, uint64_t *count)
@@ -186,8 +190,9 @@ bool container_open(struct container *container, const char *path,
                     const struct recording_options *options, struct error *error)
 {
     struct recording_info *info = &container->info;
-    info->path = arena_string(&container->arena, options->shown_path ? options->shown_path : path);
-    path = main_path(container, path, error);
+    info->path = arena_string(&container->arena, path);
+    if (!options->descriptor_count)
+        path = main_path(container, path, error);
     struct source *source = path ? add_source(container, path, options, error) : NULL;
     if (!source)
         return false;
@@ -197,7 +202,8 @@ bool container_open(struct container *container, const char *path,
         clock_gettime(CLOCK_REALTIME, &info->written);
     if (!file_header_read(container, error) ||
         !read_leading_records(container, options->rewindable, error) ||
-        !add_thread_files(container, path, options, error))
+        !(options->descriptor_count ? add_shared_files : add_thread_files)(container, path, options,
+                                                                           error))
         return false;
     if (!container->events.list.count)
         return failure(error,

@@ -35,15 +35,9 @@ static int open_descriptor(const char *path, struct stat *status, struct error *
     return -1;
 }
 
-bool source_open(struct source *source, const char *path, const char *name, bool may_map,
-                 struct error *error)
+static void start_source(struct source *source, int descriptor, struct stat status,
+                         const char *name, bool may_map)
 {
-    struct stat status;
-    int descriptor = open_descriptor(path, &status, error);
-    if (descriptor < 0)
-        return false;
-    if (!name)
-        name = same_string(path, "-") ? "standard input" : path;
     bool seekable = S_ISREG(status.st_mode);
     *source = (struct source){
         .name = memory_string(name),
@@ -57,6 +51,27 @@ bool source_open(struct source *source, const char *path, const char *name, bool
     /* Fewer switches between the writer and us; a refusal does no harm. */
     if (S_ISFIFO(status.st_mode))
         fcntl(descriptor, F_SETPIPE_SZ, PIPE_CAPACITY);
+}
+
+bool source_open(struct source *source, const char *path, bool may_map, struct error *error)
+{
+    struct stat status;
+    int descriptor = open_descriptor(path, &status, error);
+    if (descriptor < 0)
+        return false;
+    const char *name = same_string(path, "-") ? "standard input" : path;
+    start_source(source, descriptor, status, name, may_map);
+    return true;
+}
+
+bool source_share(struct source *source, int descriptor, const char *name, bool may_map,
+                  struct error *error)
+{
+    struct stat status;
+    int own = fstat(descriptor, &status) ? -1 : fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+    if (own < 0)
+        return failure(error, "cannot open %s: %s", name, strerror(errno));
+    start_source(source, own, status, name, may_map);
     return true;
 }
 

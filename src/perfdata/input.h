@@ -19,9 +19,11 @@ struct source {
     struct text kept;
 };
 
-/* "-" is standard input. `name` may be NULL. On failure there is nothing to close. */
-bool source_open(struct source *source, const char *path, const char *name, bool may_map,
-                 struct error *error);
+/* "-" is standard input. On failure there is nothing to close. */
+bool source_open(struct source *source, const char *path, bool may_map, struct error *error);
+/* The same for an open file, of which the caller keeps its descriptor. */
+bool source_share(struct source *source, int descriptor, const char *name, bool may_map,
+                  struct error *error);
 void source_close(struct source *source);
 /* Copies a pipe, from its start, to an unnamed file that takes its place. */
 bool source_spool(struct source *source, struct error *error);

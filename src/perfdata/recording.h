@@ -69,7 +69,9 @@ struct recording_options {
     bool rewindable;     /* spool a pipe. One with trace, or written backward, is spooled anyway */
     bool never_map;      /* read into buffers, so that a shrinking file cannot raise SIGBUS */
     bool side_band_only; /* leave out the samples */
-    const char *shown_path; /* for the info and for messages; NULL: the path itself */
+    /* Optional: open files to read in place of the path, as recording_descriptor() orders them. */
+    const int *descriptors;
+    size_t descriptor_count;
     struct notes *notes;
 };
 

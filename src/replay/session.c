@@ -96,12 +96,10 @@ static void gather_hints(struct session *session, const string_list *given)
 static bool open_recording(struct session *session, const char *path, struct error *error)
 {
     struct session_options *options = &session->options;
-    const char *given_path = path;
     if (!same_string(path, "-") && bundle_detect(path)) {
         session->bundle = bundle_open(path, error);
         if (!session->bundle)
             return false;
-        path = bundle_recording_path(session->bundle);
         if (!options->arch)
             options->arch = bundle_arch(session->bundle);
     }
@@ -109,8 +107,9 @@ static bool open_recording(struct session *session, const char *path, struct err
         .rewindable = options->rewindable || options->history,
         .never_map = options->never_map,
         .notes = &session->notes,
-        .shown_path = session->bundle ? given_path : NULL,
     };
+    if (session->bundle)
+        reading.descriptors = bundle_recording(session->bundle, &reading.descriptor_count);
     session->recording = recording_open(path, &reading, error);
     if (session->recording)
         session->info = recording_info(session->recording);

@@ -258,3 +258,13 @@ test_killed_command_leaves_no_draft() {
     wait $! || true
     assert_equal "$(ls -A results)" ''
 }
+
+# Making or removing a name changes a folder's time.
+test_opening_makes_no_name_that_an_interrupt_could_leave() {
+    simple_bundle
+    mkdir scratch
+    python3 -c 'import os; os.open("scratch", os.O_TMPFILE | os.O_WRONLY)' || skip "needs O_TMPFILE"
+    touch -d @1000 scratch
+    assert_equal "$(TMPDIR=scratch names saved.atlas)" hot
+    assert_equal "$(stat -c %Y scratch)" 1000
+}

@@ -75,7 +75,9 @@ void contents_choose(struct contents *contents, struct session *session, bool no
     for (size_t i = 0; recording_descriptor(session->recording, i) >= 0; i++) {
         if (fstat(recording_descriptor(session->recording, i), &status) == 0)
             manifest->recording_size += (uint64_t)status.st_size;
-        manifest->recording_is_folder = i || session->info->folder;
+        manifest->recording_is_folder =
+            i || session->info->folder ||
+            (session->bundle && bundle_manifest(session->bundle)->recording_is_folder);
     }
     manifest->arch = session->options.arch ? session->arch->name : NULL;
     array_each (hint, anonymous_code_hints(resolver_anonymous_code(session->resolver)))
