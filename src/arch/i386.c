@@ -45,6 +45,7 @@ static const struct arch_unwinding unwinding = {
     .pushed_in_plt = x86_pushed_in_plt,
     .pushed_outside_frame = x86_pushed_outside_frame,
     .sets_frame_pointer = x86_sets_frame_pointer,
+    .decode = i386_decode,
 };
 
 const struct arch arch_i386 = {

@@ -10,4 +10,5 @@ core_sources += files(
   'sparc64.c',
   'x86_64.c',
   'x86_code.c',
+  'x86_effects.c',
 )

@@ -35,17 +35,125 @@ static bool follows_call(struct code_point code)
            (half_at(code, -2) & 0xfff0) == 0x0de0;
 }
 
+enum { RETURN_ADDRESS = 14, STACK_POINTER = 15, FIRST_FLOAT = 16, ALWAYS = 15 };
+
+static void branch(struct frame_effect *effect, uint32_t mask, int32_t halves)
+{
+    if (mask)
+        effect->flow = mask == ALWAYS ? JUMPS : BRANCHES;
+    /* A branch into its own second half is a trap. */
+    if (__builtin_mul_overflow(halves, 2, &effect->distance) || halves == 1)
+        effect->flow = mask == ALWAYS ? UNPREDICTABLE : GOES_ON;
+}
+
+static void decode_short(struct frame_effect *effect, uint32_t half)
+{
+    uint32_t mask = bits_of(half, 4, 4);
+    uint32_t target = half & 15;
+    if (half >> 8 == 0x07 && mask && target) /* BCR */
+        effect->flow = target == RETURN_ADDRESS ? RETURNS : UNPREDICTABLE;
+    else if (half >> 8 == 0x0d && target) /* BASR */
+        effect->flow = CALLS;
+    else if (half >> 8 == 0)
+        effect->flow = UNPREDICTABLE;
+}
+
+static void decode_medium(struct frame_effect *effect, uint32_t word)
+{
+    uint32_t first = bits_of(word, 20, 4);
+    uint32_t to = bits_of(word, 4, 4);
+    uint32_t from = word & 15;
+    uint32_t opcode = word >> 16;
+    int32_t immediate = signed_bits_of(word, 0, 16);
+    if ((opcode & 0xff0f) == 0xa704) /* BRC */
+        branch(effect, first, immediate);
+    else if ((opcode & 0xff0e) == 0xa706) /* BRCT, BRCTG */
+        branch(effect, 1, immediate);
+    else if ((opcode & 0xff0f) == 0xa705) /* BRAS */
+        effect->flow = first == RETURN_ADDRESS ? CALLS : UNPREDICTABLE;
+    else if ((opcode & 0xff0f) == 0xa70b) /* AGHI */
+        effect_add(effect, first, first, immediate);
+    else if ((opcode & 0xff0f) == 0x4100 && bits_of(word, 12, 4)) /* LA */
+        effect_add(effect, first, bits_of(word, 12, 4), (int32_t)bits_of(word, 0, 12));
+    else if (opcode >> 8 == 0x41)
+        effect_overwrite(effect, first);
+    else if (opcode >> 8 == 0x47 && first) /* BC */
+        effect->flow = UNPREDICTABLE;
+    else if (opcode == 0xb904) /* LGR */
+        effect_add(effect, to, from, 0);
+    else if (opcode == 0xb3c1) /* LDGR */
+        effect_add(effect, (uint32_t)registers[FIRST_FLOAT + to].dwarf, from, 0);
+    else if (opcode == 0xb3cd) /* LGDR */
+        effect_add(effect, to, (uint32_t)registers[FIRST_FLOAT + from].dwarf, 0);
+    else if (opcode >> 8 == 0xb9 && to == STACK_POINTER)
+        effect_overwrite(effect, to);
+}
+
+/* Instructions with a base and a displacement of 20 bits. */
+static void decode_memory(struct frame_effect *effect, uint32_t half, uint32_t rest)
+{
+    enum { LOAD = 0x04, STORE = 0x24, LOAD_ADDRESS = 0x71 };
+    bool is_multiple = half >> 8 == 0xeb;
+    uint32_t first = bits_of(half, 4, 4);
+    uint32_t last = is_multiple ? half & 15 : first;
+    uint32_t opcode = rest & 0xff;
+    /* With an index, or without a base, the address is none in the frame. */
+    uint32_t base = (!is_multiple && half & 15) || !(rest >> 28) ? NO_REGISTER : rest >> 28;
+    int32_t offset = signed_bits_of(bits_of(rest, 8, 8) << 12 | bits_of(rest, 16, 12), 0, 20);
+    if (opcode == LOAD_ADDRESS && !is_multiple) {
+        effect_add(effect, first, base, offset);
+    } else if (opcode == LOAD || opcode == STORE) {
+        effect_address(effect, base, offset, true, false);
+        for (uint32_t i = 0; i <= (last - first) % 16; i++)
+            effect_transfer(effect, opcode == LOAD, (first + i) % 16);
+    }
+}
+
+static void decode_long(struct frame_effect *effect, uint32_t half, uint32_t rest)
+{
+    uint32_t first = bits_of(half, 4, 4);
+    if ((half & 0xff0f) == 0xc004) /* BRCL */
+        branch(effect, first, (int32_t)rest);
+    else if ((half & 0xff0f) == 0xc005) /* BRASL */
+        effect->flow = CALLS;
+    else if ((half & 0xff0f) == 0xc208) /* AGFI */
+        effect_add(effect, first, first, (int32_t)rest);
+    else if (half >> 8 == 0xe3 || half >> 8 == 0xeb)
+        decode_memory(effect, half, rest);
+    else if (half >> 8 == 0xec && (rest & 0xe4) == 0x64) /* compare and branch */
+        branch(effect, 1, signed_bits_of(rest, 16, 16));
+    else if (half >> 8 == 0xec && (rest & 0xff) == 0xd9) /* AGHIK */
+        effect_add(effect, first, half & 15, signed_bits_of(rest, 16, 16));
+}
+
+static struct frame_effect decode(struct code_point code)
+{
+    struct reader reader = code_reader(code, 0, true);
+    uint32_t half = read_u16(&reader);
+    struct frame_effect effect = {.size = (uint8_t)((half >> 14) + 3) & 6,
+                                  .target = RETURN_ADDRESS};
+    if (effect.size == 2)
+        decode_short(&effect, half);
+    else if (effect.size == 4)
+        decode_medium(&effect, half << 16 | read_u16(&reader));
+    else
+        decode_long(&effect, half, read_u32(&reader));
+    return effect;
+}
+
 static const struct arch_unwinding unwinding = {
     .pc_index = 33,
-    .stack_pointer = 15,
-    .return_column = 14,
+    .stack_pointer = STACK_POINTER,
+    .return_column = RETURN_ADDRESS,
     .has_link_register = true,
     .cfa_above_stack = 160,
+    .has_linear_clang_cfi = true,
     .signal_returns = signal_returns,
     .signal_return_count = COUNT_OF(signal_returns),
     .frame_layouts = frame_layouts,
     .frame_layout_count = COUNT_OF(frame_layouts),
     .follows_call = follows_call,
+    .decode = decode,
 };
 
 /* The kernel has an address space of its own, so no rule tells its addresses apart. */

@@ -49,14 +49,15 @@ struct frame_layout {
     bool is_back_chain;  /* the last two offsets are from the next frame */
 };
 
-enum { NO_REGISTER = 0xff };
+/* In effects, ppc64's link register has a number just above the general ones. */
+enum { LINK_APART = 32, NO_REGISTER = 0xff };
 
 /* What one instruction does to the stack frame: a transfer, then an addition, then the flow. */
 struct frame_effect {
     uint8_t size;
     enum { GOES_ON, CALLS, BRANCHES, JUMPS, RETURNS, UNPREDICTABLE } flow;
     int32_t distance; /* of BRANCHES and JUMPS, from this instruction */
-    uint8_t target;   /* the register through which it RETURNS */
+    uint8_t target;   /* the register through which it RETURNS, if there is a link register */
     struct {
         uint8_t count;
         uint8_t registers[16]; /* in consecutive words */
@@ -67,7 +68,7 @@ struct frame_effect {
     struct {
         bool happens;
         uint8_t destination;
-        uint8_t source;
+        uint8_t source; /* NO_REGISTER: the result is unknown */
         int32_t amount;
     } addition;
 };
@@ -79,6 +80,11 @@ static inline void effect_add(struct frame_effect *effect, uint32_t destination,
     effect->addition.destination = (uint8_t)destination;
     effect->addition.source = (uint8_t)source;
     effect->addition.amount = amount;
+}
+
+static inline void effect_overwrite(struct frame_effect *effect, uint32_t destination)
+{
+    effect_add(effect, destination, NO_REGISTER, 0);
 }
 
 /* Sets the address of a transfer, and any write-back to its base. */
@@ -109,6 +115,8 @@ struct arch_unwinding {
     bool has_link_register; /* else a call pushes the return address */
     uint8_t cfa_above_stack;
     bool signs_return_addresses;
+    bool keeps_back_chain;     /* every frame begins with the address of the one before */
+    bool has_linear_clang_cfi; /* which ignores epilogues, and blocks that run without the frame */
     enum chain_habit chain_habit;
 
     const struct signal_return *signal_returns;
@@ -126,6 +134,7 @@ struct arch_unwinding {
     bool (*sets_frame_pointer)(struct code_point function);
     /* For code without a symbol to say so. */
     bool (*looks_like_thumb)(struct code_point code);
-    /* Lets the unwinder follow code without tables to its return. */
+    /* Lets the unwinder follow code to its return. On x86 it gets bytes that end with the one
+     * instruction. */
     struct frame_effect (*decode)(struct code_point code);
 };

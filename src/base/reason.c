@@ -9,6 +9,9 @@ static const struct {
     [REASON_NO_MAPPING] = {"no-mapping", "the recording has no mapping at the address",
                            "record again with a larger buffer and more time to list mappings: perf "
                            "record -m 1024 --proc-map-timeout 5000"},
+    [REASON_STRAY_CALLER] =
+        {"stray-caller", "the call chain led out of all code, as it does without frame pointers",
+         "record with perf record --call-graph dwarf"},
     [REASON_AMBIGUOUS_ADDRESS] = {"ambiguous-address",
                                   "the address could be in the kernel or in the process",
                                   "record one side only: perf record --all-user, or --all-kernel"},
@@ -25,8 +28,10 @@ static const struct {
                                   "vouch for it with --trust PATH"},
     [REASON_CONTRADICTED] = {"contradicted", "the mapping or its samples do not fit the file",
                              "give the build that ran with --symfs DIR"},
-    [REASON_FILE_DAMAGED] = {"file-damaged", "the file is damaged, or is not of the expected kind",
+    [REASON_FILE_DAMAGED] = {"file-damaged", "the file is damaged",
                              "give a whole copy with --symfs DIR"},
+    [REASON_NOT_ELF] = {"not-elf", "the file has another format than ELF",
+                        "have its runtime write a perf map or a jitdump"},
     [REASON_NO_SYMBOLS] = {"no-symbols", "the file is stripped",
                            "install its debug package, or set DEBUGINFOD_URLS"},
     [REASON_BETWEEN_SYMBOLS] = {"between-symbols", "no symbol covers the address",
@@ -76,6 +81,9 @@ static const struct {
     [REASON_NO_UNWIND_DATA] =
         {"no-unwind-data", "the code has no unwind data",
          "build it with -fasynchronous-unwind-tables, or install its debug package"},
+    [REASON_STACK_SWITCH] =
+        {"stack-switch", "the callers are on another stack, which was not copied",
+         "record with perf record -g, which follows frame pointers from stack to stack"},
     [REASON_NO_REGISTERS] = {"no-registers", "the sample lacks a register that unwinding needs",
                              "record with perf record --call-graph dwarf"},
     [REASON_BAD_FRAME] = {"bad-frame", "the unwind data led to a frame that cannot be right",

@@ -172,6 +172,8 @@ const struct frame *frame_store_frame(struct frame_store *store, const struct pl
 
     struct naming naming = object_name(place->object, instruction_address(&wanted.frame));
     wanted.frame.missing = naming.missing;
+    if (is_return && naming.missing == REASON_NO_MAPPING && !place->object->in_kernel)
+        wanted.frame.missing = REASON_STRAY_CALLER;
     if (!naming.missing) {
         wanted.frame.function = frame_store_function(store, place->object, &naming.symbol);
         wanted.frame.is_interrupt_entry = wanted.frame.function->is_interrupt_entry;

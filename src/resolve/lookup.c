@@ -1,5 +1,7 @@
 #include "resolve/lookup.h"
 
+#include "resolve/planted.h"
+
 /* The cache starts small, since fresh memory costs a short run more than misses do. */
 enum { FIRST_SET_BITS = 9, GROWTH_BITS = 2, MOST_SET_BITS = 15 };
 
@@ -78,6 +80,11 @@ const struct frame *lookup_missed(struct lookup *lookup, const struct view *view
     if (lookup->strays_alike && object_is_of_strays(place.object))
         place.address = place.file_offset = 0;
     key.frame = resolver_frame(lookup->resolver, &place, is_return);
+    if (back && mode == MODE_USER &&
+        is_planted_return(lookup->resolver, view, address, key.frame)) {
+        place = resolver_place(lookup->resolver, view, mode, address);
+        key.frame = resolver_frame(lookup->resolver, &place, false);
+    }
 
     if (place.depends_on_time) {
         if (!lookup->timed)

@@ -65,7 +65,7 @@ static inline bool lookup_answers(const struct cached_frame *slot, const struct 
     return slot->address == key->address && slot->user == key->user && slot->kernel == key->kernel;
 }
 
-/* A return address is named by the byte before it. Never NULL. */
+/* A return address is named by the byte before it, if a call pushed it. Never NULL. */
 static inline const struct frame *lookup_frame(struct lookup *lookup, const struct view *view,
                                                enum cpu_mode mode, uint64_t address, bool is_return)
 {

@@ -22,6 +22,7 @@ core_sources += files(
   'kernel_names.c',
   'lookup.c',
   'object.c',
+  'planted.c',
   'remapped.c',
   'resolver.c',
   'sample_test.c',

@@ -14,3 +14,11 @@ struct epilogue_question {
 
 /* Leaves `draft` alone if no return is found. */
 bool epilogue_rule(const struct epilogue_question *question, struct rule_draft *draft);
+/*
+ * How far back the register was last written, in straight code of at most `reach` bytes before the
+ * point. False if it was not. Not for x86.
+ */
+bool epilogue_last_write(const struct arch *arch, struct code_point code, size_t reach,
+                         uint8_t number, size_t *distance);
+/* Whether the function returns, and never moves the stack pointer. */
+bool epilogue_is_frameless(const struct arch *arch, struct span function, size_t instruction_limit);

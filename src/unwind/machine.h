@@ -7,6 +7,9 @@
 /* A register's slot is its DWARF number; the last two serve higher numbers, which ppc64 has. */
 enum { SLOT_RETURN = 62, SLOT_LINK = 63, SLOT_COUNT = 64, NO_SLOT = 0xff };
 
+/* No frame is this large, so what lies further from the copy is on another stack. */
+enum { STACK_SIZE_GUESS = 8 << 20 };
+
 struct machine {
     uint64_t values[SLOT_COUNT];
     uint64_t known; /* a bit for each slot */
@@ -53,5 +56,6 @@ static inline enum reason machine_load(const struct machine *machine, uint64_t a
     *value = read_word(&reader, machine->word_size);
     if (!reader.failed)
         return REASON_NONE;
-    return address < machine->stack_address ? REASON_BAD_FRAME : REASON_STACK_COPY_SHORT;
+    return address - machine->stack_address > STACK_SIZE_GUESS ? REASON_STACK_SWITCH
+                                                               : REASON_STACK_COPY_SHORT;
 }

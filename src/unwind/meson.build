@@ -4,6 +4,7 @@ core_sources += files(
   'epilogue.c',
   'exidx.c',
   'expression.c',
+  'landmarks.c',
   'rule.c',
   'site.c',
   'site_store.c',

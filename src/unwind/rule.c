@@ -3,6 +3,8 @@
 #include "base/table.h"
 #include "unwind/expression.h"
 
+enum { POPPED_AREA_SIZE = 1024 };
+
 static void find_saved_area(struct rule *rule)
 {
     rule->only_restores =
@@ -79,14 +81,14 @@ const struct recovery *rule_recovery(const struct rule *rule, unsigned slot)
 }
 
 /*
- * What lies below the sampled stack pointer was not copied. Compilers leave a rule that points
+ * What lies just below the sampled stack pointer was not copied. Compilers leave a rule that points
  * there in force after an epilogue has popped the register, which therefore holds the value again.
  */
 static inline enum reason load_saved(const struct recovery *recovery, const struct machine *machine,
                                      uint64_t address, uint64_t *value)
 {
     address &= machine->word_mask;
-    if (address < machine->stack_address)
+    if (machine->stack_address - address - 1 < POPPED_AREA_SIZE)
         return machine_get(machine, recovery->slot, value);
     return machine_load(machine, address, value);
 }
@@ -136,7 +138,11 @@ __attribute__((noinline)) static enum reason apply_any(const struct rule *rule,
         return REASON_STACK_COMPLETE;
     uint64_t cfa = 0;
     enum reason reason = recover_any(&rule->cfa, machine, NULL, &cfa);
-    if (!reason)
+    if (!reason && !arch->has_link_register && rule->return_address.kind == RECOVER_AT_CFA)
+        reason = machine_load(machine,
+                              (cfa + (uint64_t)rule->return_address.amount) & machine->word_mask,
+                              return_address); /* it is never popped, as the others may be */
+    else if (!reason)
         reason = recover(&rule->return_address, machine, cfa, return_address);
     if (reason)
         return reason;

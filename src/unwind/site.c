@@ -4,10 +4,14 @@
 #include "base/text.h"
 #include "unwind/cfi.h"
 #include "unwind/epilogue.h"
+#include "unwind/landmarks.h"
+
+#include <dwarf.h>
 
 enum { ENTRY_CODE_SIZE = 128, JIT_FUNCTION_LIMIT = 1 << 20 };
 /* How many instructions are followed in search of a return. */
-enum { EPILOGUE_LENGTH = 16, FUNCTION_LENGTH = 2000 };
+enum { EPILOGUE_LENGTH = 16, FRAMELESS_LENGTH = 200, FUNCTION_LENGTH = 2000 };
+enum { EDGE_SIZE = 256 }; /* of a prologue or an epilogue, in bytes */
 
 /* What is at hand about the address. Addresses are the ELF file's, if there is one. */
 struct evidence {
@@ -20,6 +24,7 @@ struct evidence {
     /* At the instruction that would run next. Either may have no bytes. */
     struct code_point code;
     struct code_point function;
+    bool starts_function;
 };
 
 static void find_code_in_file(struct evidence *evidence, uint64_t bias)
@@ -67,8 +72,7 @@ static bool is_thumb(const struct evidence *evidence, enum arrival arrival)
 static bool is_in_trampoline(const struct evidence *evidence,
                              const struct signal_return *trampoline)
 {
-    bool starts_function = evidence->frame->function && !evidence->function.offset;
-    int reach = evidence->is_return || starts_function ? 0 : trampoline->code_size;
+    int reach = evidence->is_return || evidence->starts_function ? 0 : trampoline->code_size;
     for (int back = 0; back <= reach; back += evidence->arch->disassembly.instruction_alignment) {
         struct reader reader = code_reader(evidence->code, -back, false);
         struct span code = read_span(&reader, trampoline->code_size);
@@ -148,8 +152,6 @@ static int pushed_in_function(const struct evidence *evidence)
     const struct arch_unwinding *arch = evidence->arch->unwinding;
     if (!evidence->frame->function)
         return PUSHED_UNKNOWN;
-    if (evidence->function.offset == 0)
-        return 0;
     return arch->pushed_outside_frame ? arch->pushed_outside_frame(evidence->function)
                                       : PUSHED_UNKNOWN;
 }
@@ -166,16 +168,51 @@ static bool rule_from_code(const struct evidence *evidence, size_t limit, struct
     return epilogue_rule(&question, draft);
 }
 
-/* clang describes a prologue only at its end, and an epilogue not at all. The code knows better. */
-static void correct_edges(const struct evidence *evidence, struct rule_draft *draft)
+/* Whether code has changed the register on which the CFA rests, and the CFI has not said so. */
+static bool is_stale(const struct evidence *evidence, const struct rule_draft *draft)
 {
+    struct code_bounds bounds;
+    size_t distance;
+    struct rule_draft earlier;
+    return binary_function_bounds(evidence->tables, evidence->address, &bounds) &&
+           epilogue_last_write(evidence->arch, evidence->code,
+                               (size_t)MIN(EDGE_SIZE, evidence->address - bounds.start),
+                               draft->cfa.source, &distance) &&
+           binary_cfi_rule(evidence->tables, evidence->arch->unwinding,
+                           evidence->address - distance, &earlier) &&
+           earlier.cfa.source == draft->cfa.source && earlier.cfa.amount == draft->cfa.amount;
+}
+
+/*
+ * clang describes a prologue only at its end, and an epilogue not at all. The code knows better.
+ * False if it shows that the CFI is wrong, but not what is right.
+ */
+static bool correct_edges(const struct evidence *evidence, struct rule_draft *draft)
+{
+    const struct arch_unwinding *arch = evidence->arch->unwinding;
     uint8_t return_kind = draft->registers[draft->return_slot].kind;
-    if (evidence->is_return || draft->is_signal_frame ||
+    if (evidence->is_return || draft->is_signal_frame || !arch->has_link_register ||
+        draft->cfa.kind != RECOVER_REGISTER ||
         (return_kind != RECOVER_SAME && return_kind != RECOVER_AT_CFA))
-        return;
+        return true;
     bool claims_no_frame =
-        draft->cfa.source == evidence->arch->unwinding->stack_pointer && !draft->cfa.amount;
-    rule_from_code(evidence, claims_no_frame ? FUNCTION_LENGTH : EPILOGUE_LENGTH, draft);
+        draft->cfa.source == arch->stack_pointer && draft->cfa.amount == arch->cfa_above_stack;
+    size_t limit = arch->has_linear_clang_cfi ? FRAMELESS_LENGTH : EPILOGUE_LENGTH;
+    /* Arm's code has data in it, and cannot be read backwards. */
+    return rule_from_code(evidence, claims_no_frame ? FUNCTION_LENGTH : limit, draft) ||
+           evidence->arch->mode_in_low_bit || !is_stale(evidence, draft) ||
+           (!claims_no_frame && rule_from_code(evidence, FUNCTION_LENGTH, draft));
+}
+
+/* A leaf may have saved the frame pointer below its stack pointer, where nothing was copied. */
+static void prefer_back_chain(const struct evidence *evidence, struct rule_draft *draft)
+{
+    static const uint8_t at_stack_pointer[] = {DW_OP_breg1, 0, DW_OP_deref};
+    const struct arch_unwinding *arch = evidence->arch->unwinding;
+    if (arch->keeps_back_chain && evidence->is_return && draft->cfa.kind == RECOVER_REGISTER &&
+        draft->cfa.source != arch->stack_pointer)
+        draft->cfa = (struct recovery){RECOVER_EXPRESSION, .amount = sizeof at_stack_pointer,
+                                       .expression = at_stack_pointer};
 }
 
 static bool rule_from_exidx(const struct evidence *evidence, struct rule_draft *draft)
@@ -183,81 +220,132 @@ static bool rule_from_exidx(const struct evidence *evidence, struct rule_draft *
     return evidence->tables && binary_exidx_rule(evidence->tables, evidence->address, draft);
 }
 
+static bool is_known_to_set_frame_pointer(const struct evidence *evidence)
+{
+    const struct arch_unwinding *arch = evidence->arch->unwinding;
+    return arch->sets_frame_pointer && evidence->function.bytes.size &&
+           (arch->sets_frame_pointer(evidence->function) ||
+            runs_in_frame_of_caller(evidence->frame->function));
+}
+
+/* On x86, JITs have callees pop their arguments, which the code of a caller does not show. */
+static bool may_follow_code(const struct evidence *evidence)
+{
+    return evidence->arch->unwinding->has_link_register ||
+           (evidence->image && !runs_in_frame_of_caller(evidence->frame->function) &&
+            !(evidence->is_return && is_known_to_set_frame_pointer(evidence)));
+}
+
+/* On x86, a call made without a frame looks like one that never returns, but for the rest. */
+static bool rule_from_whole_code(const struct evidence *evidence, struct rule_draft *draft)
+{
+    return rule_from_code(evidence, FUNCTION_LENGTH, draft) ||
+           (!evidence->arch->unwinding->has_link_register &&
+            epilogue_is_frameless(evidence->arch, evidence->function.bytes, FUNCTION_LENGTH) &&
+            entry_rule(evidence->arch, 0, draft));
+}
+
 /* Arm's tables hold at every call, but an interruption may fall in a prologue or an epilogue. */
 static bool infer_rule(const struct evidence *evidence, struct rule_draft *draft)
 {
     if (jit_rule(evidence, draft))
         return true;
+    bool follows = may_follow_code(evidence);
     if (evidence->is_return)
-        return rule_from_exidx(evidence, draft) || rule_from_code(evidence, FUNCTION_LENGTH, draft);
+        return rule_from_exidx(evidence, draft) ||
+               (follows && rule_from_whole_code(evidence, draft));
     return entry_rule(evidence->arch, pushed_in_plt(evidence), draft) ||
+           (evidence->starts_function && entry_rule(evidence->arch, 0, draft)) ||
+           (follows && rule_from_whole_code(evidence, draft)) ||
            entry_rule(evidence->arch, pushed_in_function(evidence), draft) ||
-           rule_from_code(evidence, FUNCTION_LENGTH, draft) || rule_from_exidx(evidence, draft);
+           rule_from_exidx(evidence, draft);
 }
 
-/* For code that begins a process or a thread, and has no CFI to say so. */
-static bool starts_a_stack(const struct evidence *evidence)
+/* A library's entry point may be any function, so this is only for code that never returns. */
+static bool is_unnamed_entry_code(const struct evidence *evidence)
 {
-    static const char *const names[] = {"_start", "_dl_start_user", "clone",       "__clone",
-                                        "clone3", "__clone3",       "thread_start"};
-    const struct function *function = evidence->frame->function;
-    for (size_t i = 0; function && evidence->is_return && i < COUNT_OF(names); i++)
-        if (same_string(function->raw_name, names[i]))
-            return true;
     uint64_t entry = evidence->image ? elf_image_facts(evidence->image)->entry & ~UINT64_C(1) : 0;
-    if (!entry)
-        return false;
-    /* A library's entry point may be any function, so a symbol overrules it. */
-    return function ? same_string(function->raw_name, "_start")
-                    : evidence->is_return && evidence->address - entry < ENTRY_CODE_SIZE;
+    return entry && !evidence->frame->function && evidence->is_return &&
+           evidence->address - entry < ENTRY_CODE_SIZE;
 }
 
-/* V8's bytecode handlers set none up, but run in the frame of the function that they interpret. */
-static bool lacks_frame_pointer(const struct evidence *evidence)
+/* The function, if any, that a return would enter at its first byte. */
+static bool enters_function(const struct evidence *evidence, struct naming *entered)
 {
-    const struct arch_unwinding *arch = evidence->arch->unwinding;
-    return evidence->image && evidence->function.bytes.size && arch->sets_frame_pointer &&
-           !arch->sets_frame_pointer(evidence->function) &&
-           !starts_with(evidence->frame->function->raw_name, "Builtins_");
+    const struct frame *frame = evidence->frame;
+    *entered = object_name(frame->object, frame->address + 1);
+    struct code_bounds bounds;
+    if (!entered->missing && entered->symbol.start == frame->address + 1)
+        return true;
+    entered->symbol.name = NULL;
+    return evidence->tables &&
+           binary_function_bounds(evidence->tables, evidence->address + 1, &bounds) &&
+           bounds.start == evidence->address + 1;
 }
 
-/* Go's runtime moves to another stack in these, and its CFI goes on as if it had not. */
-static bool switches_stacks(const struct function *function)
+/* Nothing called such a function, so its CFI tells of no caller, unless to say that there is none.
+ */
+static enum reason end_of_planted(const struct evidence *evidence, const char *name)
 {
-    static const char *const names[] = {"systemstack", "mcall",     "morestack", "asmcgocall",
-                                        "cgocallback", "nanotime1", "walltime",  "gogo"};
-    if (!function || !starts_with(function->raw_name, "runtime."))
+    struct rule_draft draft;
+    bool is_outermost = evidence->tables &&
+                        binary_cfi_rule(evidence->tables, evidence->arch->unwinding,
+                                        evidence->address + 1, &draft) &&
+                        draft.registers[draft.return_slot].kind == RECOVER_NOTHING;
+    return is_outermost || starts_a_stack(name, true) ? REASON_STACK_COMPLETE : REASON_STACK_SWITCH;
+}
+
+static bool find_rule(const struct evidence *evidence, struct site *site, struct rule_draft *draft)
+{
+    const struct function *function = evidence->frame->function;
+    if (evidence->tables &&
+        binary_cfi_rule(evidence->tables, evidence->arch->unwinding, evidence->address, draft)) {
+        site->lacks_frame_pointer = !correct_edges(evidence, draft);
+        prefer_back_chain(evidence, draft);
+        return !site->lacks_frame_pointer;
+    }
+    if (function && starts_a_stack(function->raw_name, evidence->is_return)) {
+        site->end = REASON_STACK_COMPLETE;
         return false;
-    const char *name = function->raw_name + strlen("runtime.");
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (starts_with(name, names[i]) &&
-            (!name[strlen(names[i])] || same_string(name + strlen(names[i]), ".abi0")))
-            return true;
-    return false;
+    }
+    site->is_inferred = infer_rule(evidence, draft);
+    if (!site->is_inferred && is_unnamed_entry_code(evidence))
+        site->end = REASON_STACK_COMPLETE;
+    if (evidence->image && evidence->function.bytes.size &&
+        evidence->arch->unwinding->sets_frame_pointer)
+        site->lacks_frame_pointer = !is_known_to_set_frame_pointer(evidence);
+    return site->is_inferred;
 }
 
 static void judge(const struct evidence *evidence, struct site *site, struct arena *arena)
 {
-    if (evidence->function.offset && switches_stacks(evidence->frame->function)) {
-        site->lacks_frame_pointer = true;
+    const struct function *function = evidence->frame->function;
+    site->end = (uint8_t)end_in_go_runtime(function, evidence->function.offset);
+    if (site->end)
         return;
-    }
-    const struct arch_unwinding *arch = evidence->arch->unwinding;
     struct rule_draft draft;
-    bool found =
-        signal_rule(evidence, &draft) ||
-        (evidence->tables && binary_cfi_rule(evidence->tables, arch, evidence->address, &draft));
-    if (found) {
-        correct_edges(evidence, &draft);
+    bool is_trampoline = signal_rule(evidence, &draft);
+    bool found = is_trampoline || find_rule(evidence, site, &draft);
+    bool lacks_call = evidence->is_return && evidence->code.bytes.size &&
+                      !evidence->arch->unwinding->follows_call(evidence->code);
+    struct naming entered;
+    if (found && draft.is_signal_frame) {
+        /* Just past a trampoline may lie another function, which only a symbol would show. */
+        site->is_inferred |= is_trampoline && !evidence->is_return && !function;
+        /* Stubs that switch stacks have such CFI too, and are called. */
+        site->is_planted = evidence->is_return && (is_trampoline || lacks_call || !function ||
+                                                   evidence->function.offset >= function->size);
+    } else if (lacks_call && enters_function(evidence, &entered)) {
+        *site = (struct site){.is_planted = true,
+                              .end = (uint8_t)end_of_planted(evidence, entered.symbol.name),
+                              .is_no_return_address = evidence->image};
+        return;
     } else {
-        site->is_outermost = starts_a_stack(evidence);
-        site->is_inferred = found = !site->is_outermost && infer_rule(evidence, &draft);
-        site->lacks_frame_pointer = lacks_frame_pointer(evidence);
+        site->is_no_return_address = lacks_call && evidence->image;
     }
+    site->keeps_frame_pointer =
+        (!found || site->is_inferred) && is_known_to_set_frame_pointer(evidence);
     site->rule = found ? rule_compact(&draft, arena) : NULL;
-    site->is_no_return_address = evidence->is_return && evidence->image &&
-                                 !(found && draft.is_signal_frame) &&
-                                 !arch->follows_call(evidence->code);
 }
 
 static struct site work_out(struct sites *sites, const struct arch *arch, const struct frame *frame,
@@ -280,6 +368,12 @@ static struct site work_out(struct sites *sites, const struct arch *arch, const 
         evidence.tables = unwind_tables_of(sites->tables, binary);
         find_code_in_file(&evidence, bias);
     }
+    struct code_bounds bounds;
+    evidence.starts_function =
+        frame->function ? !evidence.function.offset
+                        : binary && !evidence.is_return &&
+                              binary_function_bounds(evidence.tables, evidence.address, &bounds) &&
+                              bounds.start == evidence.address;
     evidence.code.big_endian = frame->object->big_endian;
     evidence.code.is_thumb = is_thumb(&evidence, arrival);
     struct site site = {0};
@@ -297,6 +391,18 @@ const struct site *sites_add(struct sites *sites, const struct arch *arch,
         site = site_store_add(store, frame, arrival, &found);
     }
     return *array_at(&sites->by_frame[arrival], frame->id) = site;
+}
+
+const struct site *sites_at_entry(struct sites *sites, const struct arch *arch)
+{
+    const struct site **site = &sites->at_entry[arch->word_size == 4];
+    if (!*site) {
+        struct rule_draft draft;
+        entry_rule(arch, 0, &draft);
+        struct site made = {rule_compact(&draft, &sites->arena), .is_inferred = true};
+        *site = ARENA_CLONE(&sites->arena, &made);
+    }
+    return *site;
 }
 
 void sites_free(struct sites *sites)

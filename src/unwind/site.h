@@ -8,10 +8,13 @@ struct sites {
     struct unwind_tables *tables;
     struct arena arena; /* for rules on their way to the store */
     ARRAY(const struct site *) by_frame[ARRIVAL_COUNT];
+    const struct site *at_entry[2]; /* of 64-bit and of 32-bit tasks */
 };
 
 const struct site *sites_add(struct sites *sites, const struct arch *arch,
                              const struct frame *frame, enum arrival arrival, uint64_t time);
+/* Of any function at its first instruction. */
+const struct site *sites_at_entry(struct sites *sites, const struct arch *arch);
 void sites_free(struct sites *sites);
 
 /* `arch` is the task's, and serves where the object has none. Never NULL. */

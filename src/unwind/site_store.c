@@ -18,7 +18,8 @@ const struct site *site_store_find(struct site_store *store, const struct frame 
 static bool is_same_site(const void *value, const void *wanted)
 {
     const struct site *a = value, *b = wanted;
-    return a->is_inferred == b->is_inferred && a->is_outermost == b->is_outermost &&
+    return a->is_inferred == b->is_inferred && a->end == b->end &&
+           a->keeps_frame_pointer == b->keeps_frame_pointer && a->is_planted == b->is_planted &&
            a->lacks_frame_pointer == b->lacks_frame_pointer &&
            a->is_no_return_address == b->is_no_return_address &&
            (a->rule && b->rule ? rule_equals(a->rule, b->rule) : a->rule == b->rule);

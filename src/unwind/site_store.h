@@ -9,10 +9,12 @@
 enum arrival { BY_INTERRUPTION, BY_RETURN, BY_THUMB_RETURN, ARRIVAL_COUNT };
 
 struct site {
-    const struct rule *rule; /* NULL: only frame pointers can lead on */
-    bool is_inferred;        /* the rule is not the compiler's, so its result must be checked */
-    bool is_outermost;
+    const struct rule *rule;   /* NULL: only frame pointers can lead on */
+    bool is_inferred;          /* the rule is not the compiler's, so its result must be checked */
+    uint8_t end;               /* without a rule: the reason, if no caller is to be sought */
+    bool is_planted;           /* a return leads to the start of code, which no call precedes */
     bool lacks_frame_pointer;  /* its function is known to set none up */
+    bool keeps_frame_pointer;  /* or to set one up */
     bool is_no_return_address; /* the code is at hand, and no call ends here */
 };
 

@@ -150,7 +150,11 @@ static enum reason add_branch_calls(struct build *build)
 {
     const struct sample *sample = build->sample;
     stack_list *stack = build->stack;
-    if (build->first_user_entry != SIZE_MAX)
+    /* With a precise event, the chain begins where the interrupt came, some way further on. */
+    if (sample->mode == MODE_USER && sample->event->attr.sample_type & SAMPLE_IP && stack->count) {
+        stack->items[0] = entry_at(build, MODE_USER, sample->ip, false);
+        stack->count = 1;
+    } else if (build->first_user_entry != SIZE_MAX)
         stack->count = build->first_user_entry + 1;
     else if (sample->mode != MODE_USER && stack->count < build->limit)
         array_push(stack, entry_at(build, MODE_USER, sample_branch(sample, 0).to, false));
@@ -218,8 +222,9 @@ static void remove_stale_caller(struct build *build)
     bool is_saved = rule->return_address.kind == RECOVER_AT_CFA;
     const struct function *function = stack->items[leaf].frame->function;
     bool links_to_itself = function && stack->items[leaf + 1].frame->function == function;
-    size_t stale = leaf + (is_saved ? 1 : 2);
-    if (stale < stack->count && (has_frame || (is_saved && links_to_itself)))
+    bool has_left_link = rule->return_address.kind != RECOVER_SAME;
+    size_t stale = leaf + (is_saved || !has_frame ? 1 : 2);
+    if (stale < stack->count && (has_frame || (has_left_link && links_to_itself)))
         memmove(&stack->items[stale], &stack->items[stale + 1],
                 (--stack->count - stale) * sizeof *stack->items);
 }

@@ -1,6 +1,6 @@
 #include "unwind/walk.h"
 
-enum { NARROWEST_ARM64_ADDRESS = 39, STACK_SIZE_GUESS = 8 << 20 };
+enum { NARROWEST_ARM64_ADDRESS = 39, NULL_PAGE_SIZE = 4096 };
 /* A leaf needs no frame, and on ppc64 the C library calls the vdso without one. */
 enum { FLAT_STEP_LIMIT = 2 };
 enum { PREFETCH_SIZE = 512 };
@@ -170,7 +170,7 @@ static inline enum reason step_by_rule(struct walk *walk, const struct position 
                        !callee->was_interrupted
                    ? REASON_BAD_FRAME
                    : reason;
-    if (!address)
+    if (!address && !rule->is_signal_frame)
         return REASON_STACK_COMPLETE;
     caller->stack_floor = machine->values[arch->stack_pointer];
     caller->by_frame_pointer = false;
@@ -182,7 +182,12 @@ static inline enum reason step_by_rule(struct walk *walk, const struct position 
              (arch->has_link_register ? FLAT_STEP_LIMIT : callee->was_interrupted)))
         return REASON_BAD_FRAME;
     arrive(walk, address, rule->is_signal_frame, caller);
-    return is_outside_code(walk, caller) ? REASON_BAD_FRAME : REASON_NONE;
+    if (!is_outside_code(walk, caller))
+        return REASON_NONE;
+    /* The kernel saved that address, so the program did go there. */
+    return rule->is_signal_frame && (callee->site->is_planted || callee->was_interrupted)
+               ? REASON_NONE
+               : REASON_BAD_FRAME;
 }
 
 /* Leaves the registers alone unless it succeeds. */
@@ -201,6 +206,86 @@ static enum reason try_rule(struct walk *walk, const struct position *callee,
     if (reason)
         walk->machine = before;
     return reason;
+}
+
+/* Only a call through a bad pointer leads here, and no instruction has run since. */
+static bool is_at_bad_address(const struct walk *walk, const struct position *position)
+{
+    if (!position->was_interrupted || position->entry.frame->function)
+        return false;
+    const struct mapping *mapping =
+        regions_find(walk->view->user->regions, position->entry.address);
+    return mapping ? !mapping->executable : position->entry.address < NULL_PAGE_SIZE;
+}
+
+static enum reason step_from_bad_address(struct walk *walk, const struct position *callee,
+                                         struct position *caller)
+{
+    struct position called = *callee;
+    called.site = sites_at_entry(&walk->builder->sites, walk->arch);
+    enum reason reason = try_rule(walk, &called, caller);
+    return reason == REASON_STACK_COMPLETE ? REASON_BAD_FRAME : reason;
+}
+
+/* Without naming the many words of a stack that point to no code. */
+static bool could_be_caller(struct walk *walk, uint64_t address, struct position *caller)
+{
+    const struct mapping *mapping = regions_find(
+        walk->view->user->regions, plain_return_address(walk->arch, walk->view, address));
+    if (!mapping || !mapping->executable)
+        return false;
+    arrive(walk, address, false, caller);
+    return is_plausible(walk, caller);
+}
+
+/* The link register of a function with a frame is saved in it, or points into the function. */
+static bool link_shows_caller(struct walk *walk, const struct position *callee, uint64_t saved)
+{
+    uint8_t column = walk->unwinding->return_column;
+    uint64_t link;
+    struct position linked;
+    if (!callee->was_interrupted || machine_get(&walk->machine, slot_of(column, column), &link) ||
+        plain_return_address(walk->arch, walk->view, link) ==
+            plain_return_address(walk->arch, walk->view, saved) ||
+        !could_be_caller(walk, link, &linked))
+        return false;
+    const struct frame *frame = callee->entry.frame;
+    if (frame->function || linked.entry.frame->object != frame->object)
+        return linked.entry.frame->function != frame->function ||
+               linked.entry.frame->object != frame->object;
+    return frame->object->kind != OBJECT_ANONYMOUS;
+}
+
+/* The true owner of the frame pointer would have left a return address below it. */
+static bool stack_shows_caller(struct walk *walk, const struct position *callee, uint64_t pointer)
+{
+    /* JITs keep frame pointers, except in stubs and prologues, and their frames point to code. */
+    enum object_kind kind = callee->entry.frame->object->kind;
+    bool is_jit = kind == OBJECT_ANONYMOUS || kind == OBJECT_JIT;
+    uint64_t end = is_jit ? MIN(pointer, callee->stack_floor + callee->was_interrupted) : pointer;
+    uint64_t size = walk->machine.word_size;
+    uint64_t word;
+    for (uint64_t at = callee->stack_floor; at < end && !machine_load(&walk->machine, at, &word);
+         at += size) {
+        struct position owner;
+        if (!could_be_caller(walk, word, &owner))
+            continue;
+        /* A frame of known size must end just above the pointer, or the address is a stale one. */
+        const struct rule *rule = owner.site->rule;
+        if (!rule || rule->cfa.source != walk->unwinding->stack_pointer ||
+            at + (uint64_t)rule->cfa.amount == pointer + size)
+            return true;
+    }
+    return false;
+}
+
+/* A function without a frame of its own sees the frame pointer of an ancestor. */
+static bool may_skip_caller(struct walk *walk, const struct position *callee, uint64_t pointer,
+                            uint64_t saved_return)
+{
+    if (walk->unwinding->has_link_register)
+        return link_shows_caller(walk, callee, saved_return);
+    return !callee->site->keeps_frame_pointer && stack_shows_caller(walk, callee, pointer);
 }
 
 static enum reason try_layout(struct walk *walk, const struct frame_layout *layout,
@@ -224,7 +309,7 @@ static enum reason try_layout(struct walk *walk, const struct frame_layout *layo
         return reason;
 
     arrive(walk, address, false, caller);
-    if (!is_plausible(walk, caller))
+    if (!is_plausible(walk, caller) || may_skip_caller(walk, callee, pointer, address))
         return REASON_NO_UNWIND_DATA;
     caller->by_frame_pointer = true;
     caller->flat_steps = 0;
@@ -239,8 +324,10 @@ static enum reason step_with_care(struct walk *walk, const struct position *call
                                   struct position *caller)
 {
     const struct site *site = callee->site;
-    if (site->is_outermost)
-        return REASON_STACK_COMPLETE;
+    if (site->end)
+        return site->end;
+    if (is_at_bad_address(walk, callee))
+        return step_from_bad_address(walk, callee, caller);
     enum reason reason = site->rule ? try_rule(walk, callee, caller) : REASON_NO_UNWIND_DATA;
     if (!reason || reason == REASON_STACK_COPY_SHORT || (site->rule && !site->is_inferred))
         return reason;
@@ -268,11 +355,10 @@ static inline enum reason step(struct walk *walk, const struct position *callee,
     return step_with_care(walk, callee, caller);
 }
 
-/* The kernel makes a handler return to a trampoline, which no call precedes. */
+/* Where no call precedes an address, as in a signal's trampoline, it is shown as it is. */
 static inline struct stack_entry shown_entry(struct walk *walk, const struct position *position)
 {
-    const struct rule *rule = position->site->rule;
-    if (position->was_interrupted || !rule || !rule->is_signal_frame)
+    if (!position->site->is_planted)
         return position->entry;
     uint64_t address = position->entry.address + 1;
     return (struct stack_entry){
@@ -288,7 +374,8 @@ struct stack_end walk_user_stack(struct stack_builder *builder, const struct sam
     walk.arch = task_arch(builder->arch, &sample->user_registers);
     uint64_t pc;
     if (!walk.arch ||
-        !sample_register(&sample->user_registers, walk.arch->unwinding->pc_index, &pc) || !pc)
+        !sample_register(&sample->user_registers, walk.arch->unwinding->pc_index, &pc) ||
+        (!pc && !sample->user_stack.size))
         return (struct stack_end){REASON_NONE};
     walk.unwinding = walk.arch->unwinding;
     load_machine(&walk, sample);
@@ -310,7 +397,8 @@ struct stack_end walk_user_stack(struct stack_builder *builder, const struct sam
         const struct object *object = current.entry.frame->object;
         /* Code without tables, just passed, is what lost the registers that this frame needs. */
         if (current.by_frame_pointer && current.site->rule && !current.site->is_inferred &&
-            reason && reason != REASON_STACK_COMPLETE && reason != REASON_STACK_COPY_SHORT)
+            reason && reason != REASON_STACK_COMPLETE && reason != REASON_STACK_COPY_SHORT &&
+            reason != REASON_STACK_SWITCH)
             return (struct stack_end){REASON_NO_UNWIND_DATA, previous};
         if (reason)
             return (struct stack_end){reason, reason == REASON_STACK_COMPLETE ? NULL : object};

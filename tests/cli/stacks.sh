@@ -43,8 +43,8 @@ stack_ends() {
 test_return_addresses_are_named_one_byte_back() {
     callers x86_64-linux-gnu
     recording x86_64 <<EOF
-sample chain=user,${at[leaf]},${at[leaf]},${at[second]}
-sample chain=kernel,0xffffffff81000000,user,${at[second]},${at[second]}
+sample chain=user,${at[leaf]},${at[in_second]},${at[in_first]}
+sample chain=kernel,0xffffffff81000000,user,${at[second]},${at[in_first]}
 sample chain=kernel,0xffffffff81000000,deferred,77
 sample chain= ip=${at[leaf]}
 sample chain=user ip=${at[second]}
@@ -57,6 +57,69 @@ leaf
 second
 EOF
     assert_equal "$(stack_ends)" "as-recorded 5"
+}
+
+test_a_return_address_that_no_call_pushed_is_named_as_it_is() {
+    callers x86_64-linux-gnu
+    recording x86_64 <<EOF
+sample chain=user,${at[second]},${at[leaf]}
+sample chain=user,${at[second]},${at[after_padding]}
+sample chain=user,${at[second]},${at[restorer]},${at[in_first]}
+EOF
+    assert_stacks <<<$'second leaf\nsecond after_padding\nsecond restorer first'
+    ends_with stack-switch "leaf second leaf" "stack=${at[in_second]},${at[leaf]},${at[in_first]}"
+    ends_with complete "leaf after_padding" "stack=${at[after_padding]},${at[in_first]}"
+}
+
+test_a_stack_ends_once_where_it_leads_to_another() {
+    callers x86_64-linux-gnu
+    ends_with stack-switch "leaf switcher" "stack=${at[in_switcher]},0x5000"
+    ends_with stack-switch "leaf switcher" "stack=${at[in_switcher]},$SP+0x10000000"
+    ends_with stack-copy-short "leaf switcher" "stack=${at[in_switcher]},$SP+0x1000"
+    perfatlas script -F ip,sym,symoff >out
+    assert_has out 'switcher\+0x1$'
+}
+
+# interrupted_at PC SP: the stack of a signal handler, and then a caller.
+interrupted_at() {
+    echo "stack=${at[restorer]},zeros:160,u64:$2,$1,${at[in_second]},${at[in_first]}"
+}
+
+test_signals_after_bad_calls_and_on_other_stacks() {
+    callers x86_64-linux-gnu
+    local address
+    for address in 0 0x18 0x110010; do
+        ends_with complete "leaf restorer [unknown] second first" "$(interrupted_at $address $SP+184)"
+    done
+    ends_with bad-frame "leaf restorer [unknown]" "$(interrupted_at 0 $SP+168)"
+    ends_with no-unwind-data "leaf restorer [unknown]" "$(interrupted_at 0x999999 $SP+184)"
+    ends_with stack-switch "leaf restorer second" "$(interrupted_at "${at[second]}" 0x5000)"
+    ends_with complete "[unknown] second first" "regs=7:$SP,8:0" \
+        "stack=${at[in_second]},${at[in_first]}"
+}
+
+test_frame_pointers_skip_no_caller_of_code_that_is_not_at_hand() {
+    callers x86_64-linux-gnu
+    recording x86_64 <<EOF
+mmap start=0x100000 path=/missing
+mmap start=0x200000
+default chain= regs=6:$SP+16,7:$SP,8:0x100010
+sample stack=1,${at[in_keeps_frame]},0,${at[in_first]}
+sample stack=1,${at[in_second]},0,${at[in_first]} # stale: it owns no frame pointer
+default regs=6:$SP+16,7:$SP,8:0x200010
+sample stack=${at[in_keeps_frame]},1,0,${at[in_first]}
+sample stack=1,${at[in_keeps_frame]},0,${at[in_first]} # a JIT's frame points to code
+EOF
+    assert_stacks <<<$'[unknown]\n[unknown] first\n[unknown]\n[unknown] first'
+
+    callers aarch64-linux-gnu
+    recording aarch64 <<EOF
+mmap start=0x100000 path=/missing
+default chain= stack=0,${at[in_first]}
+sample regs=29:$SP,30:${at[in_second]},31:$SP,32:0x100010
+sample regs=29:$SP,30:${at[in_first]},31:$SP,32:0x100010
+EOF
+    assert_stacks <<<$'[unknown]\n[unknown] first'
 }
 
 test_a_chain_that_the_kernel_cut_says_so() {
@@ -77,11 +140,13 @@ default branches=${at[second]}/${at[leaf]},${at[first]}/${at[second]}
 sample chain=user,${at[leaf]},0x1234
 sample chain=kernel,0xffffffff81000000,user,${at[leaf]},0x1234
 sample chain=user,${at[leaf]},${at[in_first]} branches=
+sample ip=${at[leaf]} chain=user,${at[first]} # the interrupt skidded
 EOF
     assert_stacks <<EOF
 leaf second first
 [unknown] leaf second first
 leaf first
+leaf second first
 EOF
     assert_equal "$(names --max-stack 2 | sed -n 1p)" "leaf second"
 }

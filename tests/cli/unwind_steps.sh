@@ -58,7 +58,6 @@ send_signal interrupt middle outer main _start
 EOF
 }
 
-# For compilers whose CFI is only right where a call can be made, or in a leaf.
 assert_leaf_stacks() {
     grep '^leaf' stacks >shown
     assert_text shown
@@ -115,7 +114,7 @@ test_arm_with_debug_frame_and_without_tables() {
         stacks armv7l
         # Without tables, one instruction of this epilogue holds the stack pointer in a scratch
         # register, and its stack ends early.
-        [[ $flags != *omit* ]] || sed -i '/^outer main$/d' stacks
+        [[ $flags != *omit* ]] || sed -i '/^outer$/d' stacks
         assert_plain_chain
     done
 }
@@ -136,23 +135,20 @@ test_riscv64_with_and_without_tables() {
 test_ppc64_in_both_byte_orders() {
     step_clang ppc64le powerpc64le-linux-gnu -fasynchronous-unwind-tables
     stacks ppc64le
-    assert_leaf_stacks <<<"leaf middle outer main _start"
-    step_clang ppc64 powerpc64-linux-gnu -mabi=elfv2 -fasynchronous-unwind-tables
+    assert_plain_chain
+    step_clang ppc64 powerpc64-linux-gnu -mabi=elfv2 -fasynchronous-unwind-tables -O0
     stacks ppc64 endian=big
-    assert_leaf_stacks <<<"leaf middle outer main _start"
+    assert_plain_chain
 }
 
 test_s390x_through_either_signal_frame() {
     need_command s390x-linux-gnu-ld
     local info
     for info in 0 4; do
-        step s390x clang --target=s390x-linux-gnu -O2 -fasynchronous-unwind-tables -DSIGNAL \
-            -DSA_SIGINFO=$info
+        step s390x clang --target=s390x-linux-gnu -O$((info / 2)) -fasynchronous-unwind-tables \
+            -DSIGNAL -DSA_SIGINFO=$info
         stacks s390x endian=big
-        assert_leaf_stacks <<EOF
-leaf handler restorer send_signal interrupt middle outer main _start
-leaf middle outer main _start
-EOF
+        assert_signal_chain
     done
 }
 
@@ -162,13 +158,21 @@ test_frame_pointers_where_there_are_no_tables() {
     assert_plain_chain
 }
 
-test_without_tables_or_frame_pointers_no_frame_is_invented() {
+test_x86_without_tables_frame_pointers_or_symbols() {
     step x86_64 x86_64-linux-gnu-gcc -O2 -fno-asynchronous-unwind-tables
     stacks x86_64
-    assert_has stacks '^leaf middle$'
-    while read -r stack; do
-        [[ "leaf middle outer main _start" == *"$stack"* ]] || fail "invented: $stack"
-    done <stacks
+    assert_plain_chain
+    local variant arch flags
+    for variant in "x86_64 -O2" "x86_64 -O2 -fno-omit-frame-pointer" "i386 -m32 -Os -mpreferred-stack-boundary=2"; do
+        read -r arch flags <<<"$variant"
+        # shellcheck disable=SC2086
+        step "$arch" x86_64-linux-gnu-gcc $flags -fno-ipa-ra -fno-asynchronous-unwind-tables
+        stacks x86_64
+        assert_plain_chain
+        perfatlas script -q -F ip --no-inline | squeeze >before
+        llvm-objcopy --strip-all chain
+        perfatlas script -q -F ip --no-inline | assert_text before
+    done
 }
 
 # Hides `middle` under anonymous memory, as if a JIT had made it.
@@ -198,9 +202,9 @@ test_tables_in_a_debug_file_or_without_section_headers() {
     step x86_64 x86_64-linux-gnu-gcc -O2 -Wl,--eh-frame-hdr
     stacks x86_64
     assert_plain_chain
-    perfatlas script -F ip --no-inline | squeeze >before
+    perfatlas script -q -F ip --no-inline | squeeze >before
     llvm-objcopy --strip-sections chain
-    perfatlas script -F ip --no-inline | assert_text before
+    perfatlas script -q -F ip --no-inline | assert_text before
 }
 
 test_threads_unwind_alike() {

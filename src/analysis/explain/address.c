@@ -170,6 +170,7 @@ static const char *stage_of(enum reason reason)
     case REASON_AMBIGUOUS_ADDRESS:
         return "mode";
     case REASON_NO_MAPPING:
+    case REASON_STRAY_CALLER:
     case REASON_GUEST_CODE:
     case REASON_HYPERVISOR_CODE:
         return "mapping";

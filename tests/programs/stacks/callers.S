@@ -18,7 +18,6 @@ FUNCTION(first)
     .cfi_undefined PC
     call second
 .Lin_first:
-    hlt
 END(first)
 FUNCTION(second)
     call elsewhere@PLT
@@ -31,6 +30,33 @@ FUNCTION(leaf)
 .Lframed:
     ret
 END(leaf)
+#ifdef __x86_64__
+/* Calls on another stack, where it keeps the old stack pointer. OCaml describes its stubs so. */
+FUNCTION(switcher)
+    .cfi_signal_frame
+    .cfi_escape 0x0f, 5, 0x77, 0, 0x06, 0x23, 8
+    call *%rsi
+.Lin_switcher:
+    ret
+END(switcher)
+FUNCTION(keeps_frame)
+    .cfi_def_cfa rbp, 16
+    .cfi_offset rbp, -16
+    call *%rsi
+.Lin_keeps_frame:
+    ret
+END(keeps_frame)
+    .fill 8, 1, 0xcc
+FUNCTION(after_padding)
+    .cfi_undefined rip
+    hlt
+END(after_padding)
+    .type restorer, %function
+restorer:
+    mov $15, %rax
+    syscall
+    .size restorer, . - restorer
+#endif
 
 #elif defined __aarch64__
 FUNCTION(first)

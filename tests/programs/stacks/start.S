@@ -53,6 +53,7 @@ BEGIN(restorer)
     pop %eax; mov $119, %eax; int $0x80
 #endif
 END(restorer)
+    nop
     .lcomm saved, 8
 
 #elif defined __aarch64__
