@@ -101,6 +101,10 @@ static const struct {
     [REASON_TRACE_DATA_MISSING] = {"trace-data-missing",
                                    "the recording announces trace that it does not hold",
                                    "record again with a larger buffer: perf record -m ,16M"},
+    [REASON_TRACE_CODE_REPLACED] =
+        {"trace-code-replaced",
+         "other code had these addresses first, and the trace does not date the change",
+         "record with -e cs_etm/timestamp/, and read with --itrace=T if that is the kernel's time"},
 };
 
 const char *reason_word(enum reason reason)

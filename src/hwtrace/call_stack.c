@@ -2,8 +2,15 @@
 
 #include <string.h>
 
-/* A deeper stack loses its outer half. A return skips no more frames than are searched. */
-enum { FRAME_LIMIT = 4096, SEARCH_LIMIT = 128 };
+/* A deeper stack loses its outer half. */
+enum { FRAME_LIMIT = 4096 };
+/* A system call that is restarted resumes at the call itself. */
+enum { RESTART_DISTANCE = 4 };
+
+static uint64_t filter_bit(uint64_t address)
+{
+    return UINT64_C(1) << (address * 0x9e3779b97f4a7c15U >> 58);
+}
 
 void call_stack_push(struct call_stack *stack, uint64_t return_address, enum cpu_mode mode,
                      bool interrupted)
@@ -14,17 +21,19 @@ void call_stack_push(struct call_stack *stack, uint64_t return_address, enum cpu
         memcpy(stack->frames.items, stack->frames.items + FRAME_LIMIT / 2,
                FRAME_LIMIT / 2 * sizeof *stack->frames.items);
     }
+    uint64_t filter = stack->frames.count ? stack->frames.items[stack->frames.count - 1].filter : 0;
+    for (unsigned back = 0; back <= (interrupted ? RESTART_DISTANCE : 0); back += 2)
+        filter |= filter_bit(return_address - back);
     array_push(&stack->frames,
-               (struct call_frame){return_address, depth, (uint8_t)mode, interrupted});
+               (struct call_frame){return_address, filter, depth, (uint8_t)mode, interrupted});
 }
 
 bool call_stack_return(struct call_stack *stack, uint64_t target)
 {
-    size_t count = stack->frames.count;
-    for (size_t i = count; i-- && count - i <= SEARCH_LIMIT;) {
+    for (size_t i = stack->frames.count;
+         i-- && (stack->frames.items[i].filter & filter_bit(target));) {
         const struct call_frame *frame = &stack->frames.items[i];
-        /* A system call that is restarted resumes at the call itself. */
-        uint64_t slack = frame->interrupted ? 4 : 0;
+        uint64_t slack = frame->interrupted ? RESTART_DISTANCE : 0;
         if (frame->return_address && frame->return_address - target <= slack) {
             stack->frames.count = i;
             return true;

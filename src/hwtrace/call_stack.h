@@ -9,6 +9,7 @@
 
 struct call_frame {
     uint64_t return_address; /* 0: a barrier */
+    uint64_t filter;         /* a Bloom filter of the return addresses from here outwards */
     uint32_t depth;          /* above the last barrier */
     uint8_t mode;
     bool interrupted; /* the address is where it will resume, and follows no call */

@@ -78,13 +78,20 @@ bool flow_set_timestamps(struct flow_writer *writer, uint64_t previous, uint64_t
     return settle(writer);
 }
 
+/* Without dates, nothing tells whether this code ran, or the code whose place it took. */
+static bool is_ambiguous(const struct flow_writer *writer, const struct code_line *line)
+{
+    return line->replaced_at > writer->scope.window.earliest &&
+           writer->piece->timestamps != TIMESTAMPS_DATE;
+}
+
 size_t flow_read(struct flow_writer *writer, uint64_t address, uint8_t *bytes, size_t size)
 {
     size_t done = 0;
     while (done < MIN(size, LONGEST_INSTRUCTION)) {
         const struct code_line *line = code_line_at(writer->code, &writer->scope, address + done);
         writer->read_transient |= line->transient;
-        if (!line->size)
+        if (!line->size || is_ambiguous(writer, line))
             break;
         size_t offset = (size_t)(address + done - line->start);
         size_t part = MIN(size - done, line->size - offset);
@@ -111,25 +118,12 @@ static void add_context(struct flow_writer *writer, uint64_t moment)
     writer->written_moment = moment;
 }
 
-static void note_replacement(struct flow_writer *writer, const struct code_line *line)
-{
-    writer->noted_replacement = true;
-    notes_add(resolver_context(writer->code->resolver)->notes,
-              "%s took the place of other code at a moment that the trace does not mark, so "
-              "branches from before it may be wrong; record with timestamps "
-              "(-e cs_etm/timestamp/), and read with --itrace=T if they are the kernel's time",
-              line->object->path);
-}
-
 void flow_add(struct flow_writer *writer, struct step step)
 {
     if (step.kind == STEP_RANGE) {
         const struct code_line *line = code_line_at(writer->code, &writer->scope, step.value);
         if (!writer->context_written || line->moment != writer->written_moment)
             add_context(writer, line->moment);
-        if (line->replaced_at > writer->scope.window.earliest && !writer->noted_replacement &&
-            writer->piece->timestamps != TIMESTAMPS_DATE)
-            note_replacement(writer, line);
         step.mode = line->mode & 7U;
         writer->open_gap.reason = REASON_NONE;
     } else if (step.kind == STEP_EXCEPTION) {
@@ -146,8 +140,9 @@ void flow_add_gap(struct flow_writer *writer, enum reason reason, uint64_t addre
     struct flow_gap gap = {reason, address};
     if (reason == REASON_NO_CODE_BYTES) {
         const struct code_line *line = code_line_at(writer->code, &writer->scope, address);
-        gap.object = line->object;
-        gap.remedy = line->remedy;
+        gap = is_ambiguous(writer, line)
+                  ? (struct flow_gap){REASON_TRACE_CODE_REPLACED, address}
+                  : (struct flow_gap){reason, address, line->object, line->remedy};
     }
     /* A decoder tries again at each address that the trace gives; it is all one gap. */
     if (gap.reason == writer->open_gap.reason && gap.object == writer->open_gap.object)

@@ -84,7 +84,6 @@ struct flow_writer {
     bool context_written;
     uint64_t written_moment;
     bool read_transient;
-    bool noted_replacement;
     bool overflowed;
     struct flow_gap open_gap; /* REASON_NONE while the trace flows */
 };

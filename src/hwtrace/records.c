@@ -68,6 +68,7 @@ static int code_of(enum reason reason)
 {
     switch (reason) {
     case REASON_NO_CODE_BYTES:
+    case REASON_TRACE_CODE_REPLACED:
         return CODE_NO_INSTRUCTION;
     case REASON_TRACE_OVERFLOW:
         return CODE_OVERFLOW;

@@ -2,6 +2,7 @@
 
 #include "base/workers.h"
 #include "hwtrace/coresight/opencsd.h"
+#include "hwtrace/coresight/packet_layout.h"
 #include "hwtrace/merge.h"
 #include "perfdata/event_names.h"
 #include "perfdata/side_band.h"
@@ -35,6 +36,10 @@ static struct trace_kind kind_of(uint32_t type)
         if (!opencsd_load())
             return (struct trace_kind){"CoreSight", NULL,
                                        "OpenCSD cannot be loaded; install libopencsd1"};
+        if (!packet_layout_matches())
+            return (struct trace_kind){"CoreSight", NULL,
+                                       "the installed OpenCSD lays out its packets otherwise than "
+                                       "the one that perfatlas was built with; build it again"};
         return (struct trace_kind){"CoreSight", &coresight_decoder};
 #else
         return (struct trace_kind){"CoreSight", NULL,

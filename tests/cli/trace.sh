@@ -168,9 +168,9 @@ test_unknown_source_is_reported() {
 
 test_per_thread_recording_without_times_keeps_its_order() {
     program demo a64
-    rival_program rival
+    function_at 0 rival nop nop 'b rival' | assemble rival aarch64-linux-gnu 0x50000
     first_call first threads=none
-    first_call second threads=none
+    printf '%s\n' 'source threads=none' 'start to=0x50000' taken taken | mketm second
     cat first second >trace
     {
         FIELDS=ip,tid header "$(unit etmv4 0 0x10 0)"
@@ -181,7 +181,7 @@ test_per_thread_recording_without_times_keeps_its_order() {
         buffer trace 0 0xffffffff
     } | mkrec perf.data
     calls comm,tid
-    assert_equal "$(xargs <out)" 'demo 100 10004 main demo 100 10104 work rival 100 10008 rival'
+    assert_equal "$(xargs <out)" 'demo 100 10004 main demo 100 10104 work rival 100 50008 rival'
 }
 
 test_snapshots_overlap_and_begin_midway() {
@@ -390,13 +390,14 @@ EOF
     assert_equal "$(awk '{print $3}' out | xargs)" 'main work fleeting fleeting later'
 }
 
-test_replaced_code_without_timestamps_is_reported() {
+test_replaced_code_without_timestamps_is_a_gap() {
     program demo a64
     rival_program rival
     first_call trace
     { header "$(unit etmv4 0 0x10)"; process demo; process rival; fragment trace; } | mkrec perf.data
     branches
-    assert_has err 'rival took the place of other code'
+    assert_text out <<<'trace-code-replaced 0x10000'
+    assert_has err 'trace-code-replaced.*timestamp'
 }
 
 test_el1_is_a_guest_only_if_the_recording_has_one() {

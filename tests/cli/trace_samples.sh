@@ -134,12 +134,21 @@ test_return_stack() {
     assert_has out 'return +10108 => +10008'
 
     # The decoder misses the call of `work`, and takes its return for that of the missing code.
-    printf '%s\n' source 'start to=0x1000c' 'jump to=0x900000' 'jump to=0x10100' skipped taken taken |
-        mketm trace
+    printf '%s\n' source 'start to=0x1000c' 'jump to=0x900000' 'jump to=0x10100' skipped taken \
+        taken taken skipped 'jump to=0x10200' taken skipped taken taken | mketm trace
     CONFIG=0x1040 record_simply trace
     branches
-    assert_has out 'tr end +return +10108 => +0$'
-    assert_lacks out '10108 => +10010'
+    assert_text out <<EOF
+tr strt jmp 0 => 1000c
+tr end call 1000c => 0
+no-code-bytes 0x900000
+tr strt jmp 0 => 10100
+tr end return 10108 => 0
+trace-sync-lost 0
+tr strt jmp 0 => 10200
+call 10204 => 10100
+return 10108 => 10208
+EOF
     assert_has err 'return stack'
 
     # An exception after a return for which the stack holds nothing.
@@ -148,6 +157,51 @@ test_return_stack() {
     CONFIG=0x1040 record_simply trace
     branches
     assert_has out trace-sync-lost
+}
+
+# A library of OpenCSD's name, whose packets have one more member after their type.
+test_opencsd_with_another_packet_layout_is_refused() {
+    [[ ! ${EMULATED:-} ]] || skip "builds a library for this machine"
+    nested_calls
+    sed 's/libopencsd_c_api\.so\.1/libopencsd_c_old.so.1/' "$(gcc -print-file-name=libopencsd_c_api.so)" \
+        >libopencsd_c_old.so.1
+    gcc -shared -fPIC -o libopencsd_c_api.so.1 -Wl,--no-as-needed ./libopencsd_c_old.so.1 -x c - <<'EOF'
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <opencsd/c_api/opencsd_c_api.h>
+#include <string.h>
+static FnDefPktDataIn sink;
+static ocsd_datapath_resp_t widen(const void *context, ocsd_datapath_op_t op, ocsd_trc_index_t at, const void *packet) {
+    _Alignas(8) char wider[sizeof(ocsd_etmv4_i_pkt) + 8] = {0};
+    if (packet)
+        memcpy(wider + 8, packet, sizeof(ocsd_etmv4_i_pkt)), memcpy(wider, packet, 8);
+    return sink(context, op, at, wider);
+}
+ocsd_err_t ocsd_dt_attach_packet_callback(dcd_tree_handle_t tree, unsigned char id, ocsd_c_api_cb_types type, void *function, const void *context) {
+    __typeof__(ocsd_dt_attach_packet_callback) *real = dlsym(dlopen("libopencsd_c_old.so.1", RTLD_LAZY), __func__);
+    sink = function;
+    return real(tree, id, type, widen, context);
+}
+EOF
+    LD_LIBRARY_PATH=$PWD run 0 perfatlas script --itrace=b
+    assert_text out </dev/null
+    assert_has err 'OpenCSD lays out its packets otherwise.*build it again'
+}
+
+test_return_past_many_frames() {
+    {
+        function_at 0 main 'bl deep' 'b main'
+        function_at 0x100 deep 'bne deep_exit' 'bl deep'
+        function_at 0x200 deep_exit 'br x30'
+    } | assemble demo aarch64-linux-gnu 0x10000
+    {
+        printf '%s\n' source 'start to=0x10000' taken
+        for _ in {1..200}; do printf '%s\n' skipped taken; done
+        printf '%s\n' taken 'jump to=0x10004' taken
+    } | mketm trace
+    record_simply trace
+    run 0 perfatlas export --format folded --itrace=i1ig1000
+    assert_has out '^demo;main 2$'
 }
 
 test_damaged_metadata_leaves_other_samples() {

@@ -1,6 +1,6 @@
 /* The decoder for Arm CoreSight: ETMv3, PTM, ETMv4 and ETE. */
 #include "hwtrace/coresight/elements.h"
-#include "hwtrace/coresight/scout.h"
+#include "hwtrace/coresight/lookahead.h"
 
 #if HAVE_OPENCSD
 
@@ -10,7 +10,7 @@ enum { SMALLEST_LOSS = 256 };
 struct trace_cursor {
     struct element_reader elements;
     struct source_reader source;
-    struct scout *scout; /* NULL if timestamps are of no use */
+    struct lookahead *lookahead; /* NULL if timestamps are of no use */
     struct dating upcoming;
 };
 
@@ -75,15 +75,16 @@ static struct trace_cursor *open_piece(const struct trace_hardware *hardware,
     }
     source_reader_start(&cursor->source, piece->fragment, unit->trace_id);
     if (writer->piece->timestamps != TIMESTAMPS_IGNORED && unit->has_timestamps)
-        cursor->scout = scout_create(unit, piece->fragment);
-    cursor->upcoming = cursor->scout ? scout_next(cursor->scout) : (struct dating){UINT64_MAX};
+        cursor->lookahead = lookahead_create(unit, piece->fragment);
+    cursor->upcoming =
+        cursor->lookahead ? lookahead_next(cursor->lookahead) : (struct dating){UINT64_MAX};
     return cursor;
 }
 
 static void close_piece(struct trace_cursor *cursor)
 {
     opencsd_destroy(cursor->elements.tree);
-    scout_destroy(cursor->scout);
+    lookahead_destroy(cursor->lookahead);
     free(cursor);
 }
 
@@ -91,7 +92,7 @@ static void catch_up_in_time(struct trace_cursor *cursor)
 {
     struct element_reader *elements = &cursor->elements;
     for (; cursor->upcoming.position <= elements->position;
-         cursor->upcoming = scout_next(cursor->scout))
+         cursor->upcoming = lookahead_next(cursor->lookahead))
         if (flow_set_timestamps(elements->writer, cursor->upcoming.previous, cursor->upcoming.next))
             opencsd_forget_code(elements->tree, &elements->callbacks);
 }

@@ -82,22 +82,29 @@ static void watch_packet(const void *context, ocsd_datapath_op_t operation, ocsd
     addresses[0] = opencsd_position(index, reader->position) + 1;
 }
 
-/* Ends the flow where the target of a return came from an entry that a gap may have outdated. */
+/*
+ * Before each element that continues the flow. Where the target of a return came from an entry that
+ * a gap may have outdated, the flow ends, and stays off until the trace gives an address.
+ */
 static void check_return_stack(struct element_reader *reader, uint64_t position)
 {
     struct return_stack_watch *watch = &reader->returns;
     uint64_t last = watch->addresses[watch->addresses[0] > position];
     bool has_address = last > watch->branch_position && last <= position;
-    if (watch->awaits_target && !has_address) {
-        if (watch->known) {
-            watch->known--;
-        } else {
-            flow_add_gap(reader->writer, REASON_TRACE_SYNC_LOST, 0);
-            notes_add(resolver_context(reader->writer->code->resolver)->notes,
-                      "the trace was recorded with a return stack, which calls in missing code "
-                      "upset, so branches just after a trace-sync-lost gap may be wrong; supply "
-                      "all the code, or record without retstack");
-        }
+    if (watch->off_path) {
+        watch->off_path = !has_address;
+        watch->was_link = false;
+    } else if (watch->awaits_target && !has_address && watch->known) {
+        watch->known--;
+    } else if (watch->awaits_target && !has_address) {
+        watch->off_path = true;
+        watch->was_link = false;
+        reader->last_range = (struct step){0};
+        flow_add_gap(reader->writer, REASON_TRACE_SYNC_LOST, 0);
+        notes_add(resolver_context(reader->writer->code->resolver)->notes,
+                  "the trace was recorded with a return stack, which calls in missing code upset, "
+                  "so it has gaps after some returns; supply all the code, or record without "
+                  "retstack");
     }
     watch->known += watch->was_link;
     watch->awaits_target = watch->was_link = false;
@@ -163,6 +170,8 @@ static void read_range(struct element_reader *reader, const ocsd_generic_trace_e
     watch->was_link = step.taken && (flow & FLOW_CALL);
     etmv4_guard_branch(&reader->guard, watch->was_link, watch->awaits_target);
     reader->after_exception_return = false;
+    if (watch->off_path)
+        return;
     reader->last_range = step;
     flow_add(reader->writer, step);
 }
@@ -180,10 +189,15 @@ static unsigned flow_of_exception(struct element_reader *reader, uint32_t number
                                                        : EXCEPTION_SYNCHRONOUS;
 }
 
-static void read_exception(struct element_reader *reader, const ocsd_generic_trace_elem *element)
+static void read_exception(struct element_reader *reader, const ocsd_generic_trace_elem *element,
+                           uint64_t position)
 {
     if (element->excep_data_marker)
         return;
+    /* A return just before it has taken an entry, though no range follows. PTM's gives its target.
+     */
+    if (reader->returns.stale && !is_version_3(reader->unit))
+        check_return_stack(reader, position);
     reader->after_exception_return = false;
     flow_add(reader->writer,
              (struct step){.kind = STEP_EXCEPTION,
@@ -228,7 +242,7 @@ static void read_context(struct element_reader *reader, const ocsd_pe_context *c
 /* The decoder empties its return stack whenever it synchronises, as the hardware does. */
 static void interrupt_flow(struct element_reader *reader, enum reason reason)
 {
-    reader->after_exception_return = reader->returns.stale = false;
+    reader->after_exception_return = reader->returns.stale = reader->returns.off_path = false;
     if (reason)
         flow_add_gap(reader->writer, reason, 0);
     else
@@ -248,7 +262,9 @@ static void read_loss_of_sync(struct element_reader *reader, const ocsd_generic_
 
 static void read_missing_code(struct element_reader *reader, uint64_t address, uint64_t position)
 {
-    if (reader->code_read > RANGE_SIZE_LIMIT / 2)
+    if (reader->returns.stale)
+        check_return_stack(reader, position);
+    if (reader->code_read > RANGE_SIZE_LIMIT / 2 || reader->returns.off_path)
         flow_add_gap(reader->writer, REASON_TRACE_SYNC_LOST, 0);
     else
         flow_add_gap(reader->writer, REASON_NO_CODE_BYTES, address);
@@ -286,6 +302,7 @@ static ocsd_datapath_resp_t read_element(const void *context, ocsd_trc_index_t i
         break;
     case OCSD_GEN_TRC_ELEM_I_RANGE_NOPATH:
     case OCSD_GEN_TRC_ELEM_ADDR_UNKNOWN:
+        lose_return_stack(reader, position);
         flow_add(reader->writer, (struct step){.kind = STEP_BREAK});
         break;
     case OCSD_GEN_TRC_ELEM_MEMTRANS:
@@ -295,7 +312,7 @@ static ocsd_datapath_resp_t read_element(const void *context, ocsd_trc_index_t i
         break;
     case OCSD_GEN_TRC_ELEM_EXCEPTION:
         reader->code_read = 0;
-        read_exception(reader, element);
+        read_exception(reader, element, position);
         break;
     case OCSD_GEN_TRC_ELEM_EXCEPTION_RET:
         reader->after_exception_return = true;

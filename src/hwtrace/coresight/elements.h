@@ -10,8 +10,9 @@
  * gap make the decoder's copy of that stack wrong, and it may then follow a path that never ran.
  */
 struct return_stack_watch {
-    bool stale;               /* there has been a gap since the stack was last emptied */
-    unsigned known;           /* entries pushed since the gap */
+    bool stale;     /* there has been a gap since the stack was last emptied */
+    bool off_path;  /* the decoder has used an entry from before it, and seen no address since */
+    unsigned known; /* entries pushed since the gap */
     bool awaits_target;       /* of an indirect branch */
     bool was_link;            /* that branch was a call */
     uint64_t branch_position; /* of its packet */

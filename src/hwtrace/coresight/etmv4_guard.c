@@ -59,7 +59,7 @@ static bool is_safe(struct etmv4_guard *guard, const struct trace_unit *unit,
     if (unit->has_return_stack && !can_follow_returns(guard, type))
         return false;
     if (type == ETM4_PKT_I_TRACE_INFO)
-        return !packet->pkt_valid.bits.spec_depth_valid || packet->curr_spec_depth <= unit->id8;
+        return packet->curr_spec_depth <= unit->id8;
     if (type >= ETM4_PKT_I_ATOM_F6 && type <= ETM4_PKT_I_ATOM_F3)
         guard->atom_run += packet->atom.num;
     else if (type >= ETM4_PKT_I_COMMIT && type <= ETM4_PKT_I_CANCEL_F3)

@@ -1,6 +1,7 @@
 /*
  * OpenCSD's decoder of ETMv4 and ETE trusts the order of packets, and crashes on some that damage
  * produces. This sees each packet first, and turns such a one into a packet known to be bad.
+ * It may read only the members of a packet that packet_layout.c checks.
  */
 #pragma once
 

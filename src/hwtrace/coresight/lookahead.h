@@ -1,6 +1,6 @@
 /*
  * A timestamp follows the instructions that it dates, yet their time decides which code they were.
- * So a scout, which reads only packets, runs ahead of the decoder to the next timestamp.
+ * So a second decoder, which reads only packets, runs ahead of the decoder to the next timestamp.
  */
 #pragma once
 
@@ -14,7 +14,7 @@ struct dating {
 };
 
 /* NULL if the unit cannot be decoded. */
-struct scout *scout_create(const struct trace_unit *unit, const struct fragment *fragment);
-void scout_destroy(struct scout *scout);
+struct lookahead *lookahead_create(const struct trace_unit *unit, const struct fragment *fragment);
+void lookahead_destroy(struct lookahead *lookahead);
 /* In the order of their positions, the last of which is UINT64_MAX. */
-struct dating scout_next(struct scout *scout);
+struct dating lookahead_next(struct lookahead *lookahead);
