@@ -19,24 +19,39 @@ struct settings {
 
 static const struct flag flags[] = {
     {"fields", 'F', FLAG_REPEATED, AT(fields), "[TYPE:]LIST",
-     "what to print, or with + and - what to add and drop: comm, pid, tid, cpu, misc, time, "
-     "period, event, flags, trace, callindent, addr, data_src, weight, ins_lat, retire_lat, ip, "
-     "sym, symoff, dso, dsoff, srcline, iregs, uregs, brstack, brstacksym, brstackoff, insnlen, "
-     "insn, disasm, phys_addr. TYPE is hw, sw, trace, raw or synth"},
+     "what to print, or with + and - what to add and drop: comm, pid, tid, cpu, misc, tod, time, "
+     "period, event, flags, trace, callindent, addr, data_src, weight, ins_lat, retire_lat, "
+     "cgroup, "
+     "ip, sym, symoff, dso, dsoff, srcline, iregs, uregs, brstack, brstacksym, brstackoff, "
+     "insnlen, "
+     "insn, disasm, phys_addr, data_page_size, code_page_size, srccode. TYPE is hw, sw, trace, raw "
+     "or synth"},
     {"hide-call-graph", 'G', FLAG_SET, AT(hide_call_graph), NULL,
      "one line a sample, without its stack"},
     {"ns", 0, FLAG_SET, AT(script.nanoseconds), NULL, "times to the nanosecond"},
+    {"reltime", 0, FLAG_SET, AT(script.time_from_start), NULL, "times from the first line"},
+    {"deltatime", 0, FLAG_SET, AT(script.time_from_previous), NULL, "times from the line before"},
     {"full-source-path", 0, FLAG_SET, AT(script.full_source_path), NULL,
      "source files with their folders"},
     {"header", 0, FLAG_SET, AT(header), NULL, "first print what the recording says of itself"},
     {"header-only", 0, FLAG_SET, AT(header_only), NULL, "print only that"},
-    {"show-mmap-events", 0, FLAG_SET, AT(script.show_mmap_events), NULL, "also print mappings"},
-    {"show-task-events", 0, FLAG_SET, AT(script.show_task_events), NULL,
-     "also print fork, comm and exit"},
-    {"show-lost-events", 0, FLAG_SET, AT(script.show_lost_events), NULL,
+    {"dump-raw-trace", 'D', FLAG_SET, AT(script.dump), NULL,
+     "also print the bytes and the fields of every record"},
+    {"show-mmap-events", 0, FLAG_SET, AT(script.show.mmap), NULL, "also print mappings"},
+    {"show-task-events", 0, FLAG_SET, AT(script.show.task), NULL, "also print fork, comm and exit"},
+    {"show-lost-events", 0, FLAG_SET, AT(script.show.lost), NULL,
      "also print where records were lost"},
-    {"show-switch-events", 0, FLAG_SET, AT(script.show_switch_events), NULL,
+    {"show-switch-events", 0, FLAG_SET, AT(script.show.switches), NULL,
      "also print context switches"},
+    {"show-namespace-events", 0, FLAG_SET, AT(script.show.namespaces), NULL,
+     "also print the namespaces of tasks"},
+    {"show-cgroup-events", 0, FLAG_SET, AT(script.show.cgroups), NULL, "also print new cgroups"},
+    {"show-bpf-events", 0, FLAG_SET, AT(script.show.bpf), NULL,
+     "also print BPF programs and other generated kernel code"},
+    {"show-text-poke-events", 0, FLAG_SET, AT(script.show.text_pokes), NULL,
+     "also print the kernel's patches of itself"},
+    {"show-round-events", 0, FLAG_SET, AT(script.show.rounds), NULL,
+     "also print where perf had drained all buffers"},
     {"call-trace", 0, FLAG_ATTACHED, AT(call_trace), NULL,
      "the calls of a hardware trace, indented"},
     {"call-ret-trace", 0, FLAG_ATTACHED, AT(call_return_trace), NULL, "its calls and returns"},
@@ -82,6 +97,8 @@ static bool expand_trace_flag(struct invocation *invocation, struct settings *se
 static bool read_settings(struct invocation *invocation, struct settings *settings,
                           struct error *error)
 {
+    if (settings->script.time_from_start && settings->script.time_from_previous)
+        return usage_failure(error, "give --reltime or --deltatime, not both");
     if (!expand_trace_flag(invocation, settings, error))
         return false;
     array_each (list, &settings->fields)
@@ -138,7 +155,8 @@ const struct command script_command = {
                 "perf record -g -o - ./program | perfatlas script -i -\n"
                 "# The branches of a CoreSight trace\n"
                 "perfatlas script --itrace=b -F ip,sym,addr\n",
-    .shared_flags = FLAGS_INPUT | FLAGS_SOURCES | FLAGS_FILTERS | FLAGS_STACKS | FLAGS_OUTPUT,
+    .shared_flags = FLAGS_INPUT | FLAGS_SOURCES | FLAGS_FILTERS | FLAGS_STACKS | FLAGS_OUTPUT |
+                    FLAGS_SOURCE_TEXT,
     .flags = flags,
     .settings_size = sizeof(struct settings),
     .run = run,

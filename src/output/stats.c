@@ -48,20 +48,31 @@ static void add_count(struct text *out, const char *name, uint64_t count)
         text_format(out, "%20s events: %10" PRIu64 "\n", name, count);
 }
 
+static void add_stats(struct text *out, const struct recording *recording, const count_list *lost)
+{
+    add_record_counts(out, recording);
+    for (size_t i = 0; i < recording_event_count(recording); i++) {
+        const struct event *event = recording_event(recording, i);
+        uint64_t samples = recording_sample_count(recording, event);
+        uint64_t lost_samples = i < lost->count ? lost->items[i] : 0;
+        if (samples || lost_samples)
+            text_format(out, "%s stats:\n", event->name);
+        add_count(out, "SAMPLE", samples);
+        add_count(out, "LOST_SAMPLES", lost_samples);
+    }
+}
+
+void render_record_counts(struct text *out, const struct recording *recording)
+{
+    add_stats(out, recording, &(count_list){0});
+}
+
 bool render_stats(struct text *out, struct recording *recording, struct error *error)
 {
     count_list lost = {0};
     bool was_read = read_to_end(recording, &lost, error);
     if (was_read)
-        add_record_counts(out, recording);
-    for (size_t i = 0; was_read && i < recording_event_count(recording); i++) {
-        const struct event *event = recording_event(recording, i);
-        uint64_t samples = recording_sample_count(recording, event);
-        if (samples || *array_at(&lost, i))
-            text_format(out, "%s stats:\n", event->name);
-        add_count(out, "SAMPLE", samples);
-        add_count(out, "LOST_SAMPLES", *array_at(&lost, i));
-    }
+        add_stats(out, recording, &lost);
     array_free(&lost);
     return was_read;
 }

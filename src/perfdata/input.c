@@ -213,6 +213,11 @@ bool input_fill(struct input *input, uint64_t size, struct error *error)
         if (!room)
             input->end = input->filled;
     }
+    struct window *window = buffer->window;
+    if (window) {
+        window->from_input = true;
+        window->offset = input_offset(input) - (uint64_t)(buffer->unread.data - window->data);
+    }
     return true;
 }
 

@@ -42,6 +42,7 @@ struct recording {
     struct container container;
     struct notes *notes;
     bool side_band_only;
+    bool dates_rounds;
 };
 
 /* Files of --threads are read side by side, so that the queue spans a short time. */
@@ -126,6 +127,11 @@ bool recording_rewind(struct recording *recording, struct error *error)
     return true;
 }
 
+void recording_date_rounds(struct recording *recording)
+{
+    recording->dates_rounds = true;
+}
+
 /* Each buffer has been drained once more, so nothing older than the last round is still to come. */
 static void finish_round(struct recording *recording)
 {
@@ -195,8 +201,13 @@ static enum read_result fill_queue(struct recording *recording, struct record *u
         events_attribute(&recording->container.events, record);
         if (record->type != RECORD_SAMPLE)
             observe(recording, record);
+        bool is_dated_round = record->type == RECORD_FINISHED_ROUND && recording->dates_rounds;
+        if (is_dated_round)
+            record->time = lane->newest_time;
         if (record->time) {
             enqueue(recording, record);
+            if (is_dated_round && order_has_up_to(&pass->order, pass->release_time))
+                return READ_END;
             continue;
         }
         order_pass_over(&pass->order, record);

@@ -105,6 +105,10 @@ const struct event *recording_event(const struct recording *recording, size_t in
 const struct event *recording_add_event(struct recording *recording, const char *name,
                                         const struct event_attr *attr);
 
+/* From now on, a FINISHED_ROUND record comes after the records of its round, not when it is read.
+ */
+void recording_date_rounds(struct recording *recording);
+
 enum read_result { READ_RECORD, READ_END, READ_FAILED };
 
 /*

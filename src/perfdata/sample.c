@@ -170,6 +170,7 @@ bool sample_parse_over(const struct record *record, struct sample *sample)
     uint64_t type = attr->sample_type;
     struct reader body = record_body(record);
     sample->event = record->event;
+    sample->record = record;
     sample->mode = record_mode(record);
     sample->id = read_if(&body, type & SAMPLE_IDENTIFIER);
     sample->ip = read_if(&body, type & SAMPLE_IP);

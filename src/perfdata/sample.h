@@ -40,6 +40,7 @@ enum {
 struct sample {
     const struct event *event;
     const struct event_attr *layout; /* which fields were parsed; NULL for trace */
+    const struct record *record;     /* what was parsed, while that lives; NULL for trace */
     enum cpu_mode mode;
     int32_t pid;
     int32_t tid;

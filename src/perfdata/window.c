@@ -85,3 +85,12 @@ void window_pool_free(struct window_pool *pool)
     for (struct window *window; (window = take_from_pool(pool));)
         free(window);
 }
+
+uint64_t record_offset(const struct record *record)
+{
+    const struct window *window =
+        record->chunk ? CONTAINER_OF(record->chunk, struct window, chunk) : NULL;
+    if (!window || !window->from_input)
+        return 0;
+    return window->offset + (uint64_t)(record->bytes.data - window->data);
+}

@@ -12,6 +12,8 @@ struct window {
     size_t pins;
     uint8_t *data;
     size_t capacity;
+    bool from_input; /* not unpacked or joined */
+    uint64_t offset; /* of `data` in the input, if so */
     struct window_pool *pool;
     struct window *next_spare;
 };

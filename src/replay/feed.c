@@ -55,7 +55,7 @@ static struct view view_of_subject(struct space *space, const struct record *rec
     struct record about = *record;
     struct task_record fork;
     if (record->type == RECORD_MMAP || record->type == RECORD_MMAP2 ||
-        record->type == RECORD_COMM) {
+        record->type == RECORD_COMM || record->type == RECORD_NAMESPACES) {
         struct reader body = record_body(record);
         about.pid = (int32_t)read_u32(&body);
         about.tid = (int32_t)read_u32(&body);

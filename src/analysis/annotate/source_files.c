@@ -154,6 +154,17 @@ const char *source_files_line(struct source_files *files, struct object *object,
     return file->search->failure == REASON_FILE_CHANGED ? objection(file) : NULL;
 }
 
+const char *source_files_indented_line(struct source_files *files, struct object *object,
+                                       const struct source_position *at, struct span *line)
+{
+    const char *problem = source_files_line(files, object, at, line);
+    const uint8_t *start =
+        line->size ? file_of(files, object, at)->search->found.file->bytes.data : line->data;
+    while (line->data != start && (line->data[-1] == ' ' || line->data[-1] == '\t'))
+        *line = (struct span){line->data - 1, line->size + 1};
+    return problem;
+}
+
 void source_files_free(struct source_files *files)
 {
     struct source_file *file;

@@ -18,4 +18,7 @@ void source_files_find(struct source_files *files, struct object *object,
  */
 const char *source_files_line(struct source_files *files, struct object *object,
                               const struct source_position *at, struct span *line);
+/* The same with the blanks before it. `line` starts empty. */
+const char *source_files_indented_line(struct source_files *files, struct object *object,
+                                       const struct source_position *at, struct span *line);
 void source_files_free(struct source_files *files);

@@ -10,7 +10,7 @@ enum {
     CALL_COLUMN = 32
 };
 
-static const char *branch_type_name(const struct branch *branch)
+const char *branch_type_name(const struct branch *branch)
 {
     static const char *const types[] = {"",         "COND", "UNCOND",  "IND",    "CALL",
                                         "IND_CALL", "RET",  "SYSCALL", "SYSRET", "COND_CALL",
@@ -22,10 +22,15 @@ static const char *branch_type_name(const struct branch *branch)
     return branch->new_type < COUNT_OF(extended) ? extended[branch->new_type] : "";
 }
 
+const char *branch_speculation_name(const struct branch *branch)
+{
+    static const char *const names[] = {"", "SPEC_WRONG_PATH", "NON_SPEC_CORRECT_PATH",
+                                        "SPEC_CORRECT_PATH"};
+    return names[branch->speculation & 3];
+}
+
 static void add_branch_facts(struct text *out, const struct branch *branch)
 {
-    static const char *const speculation[] = {"-", "SPEC_WRONG_PATH", "NON_SPEC_CORRECT_PATH",
-                                              "SPEC_CORRECT_PATH"};
     static const char *const prediction[] = {"/-", "/P", "/M", "/M"};
     text_add(out, prediction[branch->mispredicted << 1 | branch->predicted]);
     text_add(out, branch->not_taken ? "N" : "");
@@ -35,11 +40,11 @@ static void add_branch_facts(struct text *out, const struct branch *branch)
     text_add_char(out, '/');
     text_add(out, branch_type_name(branch));
     text_add_char(out, '/');
-    text_add(out, speculation[branch->speculation & 3]);
+    text_add(out, branch->speculation ? branch_speculation_name(branch) : "-");
     text_add_char(out, ' ');
 }
 
-static void add_branch_end(struct text *out, struct printer *printer, uint32_t fields,
+static void add_branch_end(struct text *out, struct printer *printer, uint64_t fields,
                            const struct view *view, uint64_t address)
 {
     bool is_bare = (fields & FIELD_BRSTACK) && !(fields & FIELD_DSO);
@@ -59,7 +64,7 @@ static void add_branch_end(struct text *out, struct printer *printer, uint32_t f
         add_frame_name(out, fields & (FIELD_DSO | FIELD_DSOFF), frame);
 }
 
-void add_branch_stack(struct text *out, struct printer *printer, uint32_t fields,
+void add_branch_stack(struct text *out, struct printer *printer, uint64_t fields,
                       const struct named_sample *sample)
 {
     for (size_t i = 0; i < sample_branch_count(&sample->fields); i++) {
@@ -119,7 +124,7 @@ void add_flow_flags(struct text *out, uint32_t flow)
     text_repeat(out, ' ', end - out->size + 1);
 }
 
-void add_call_indent(struct text *out, const struct printer *printer, uint32_t fields,
+void add_call_indent(struct text *out, const struct printer *printer, uint64_t fields,
                      const struct named_sample *sample, const struct frame *target)
 {
     uint32_t flow = sample->fields.flow;

@@ -7,7 +7,7 @@ enum { HARDWARE_BRANCHES = 4 };
 
 static const struct field {
     const char *name;
-    uint32_t bit;
+    uint64_t bit;
     uint64_t needs; /* any of these bits of sample_type */
     const char *record_flag;
     const char *attribute; /* perf's name for `needs` */
@@ -17,6 +17,7 @@ static const struct field {
     {"tid", FIELD_TID, SAMPLE_TID, "its defaults", "TID"},
     {"cpu", FIELD_CPU, SAMPLE_CPU, "--sample-cpu", "CPU"},
     {"misc", FIELD_MISC},
+    {"tod", FIELD_TOD, SAMPLE_TIME, "-T", "TIME"},
     {"time", FIELD_TIME, SAMPLE_TIME, "-T", "TIME"},
     {"period", FIELD_PERIOD},
     {"event", FIELD_EVENT},
@@ -28,6 +29,7 @@ static const struct field {
     {"weight", FIELD_WEIGHT, SAMPLE_WEIGHT | SAMPLE_WEIGHT_STRUCT, "-W", "WEIGHT"},
     {"ins_lat", FIELD_INS_LAT, SAMPLE_WEIGHT_STRUCT, "-W", "WEIGHT_STRUCT"},
     {"retire_lat", FIELD_RETIRE_LAT, SAMPLE_WEIGHT_STRUCT, "-W", "WEIGHT_STRUCT"},
+    {"cgroup", FIELD_CGROUP, SAMPLE_CGROUP, "--all-cgroups", "CGROUP"},
     {"ip", FIELD_IP, SAMPLE_IP, "its defaults", "IP"},
     {"sym", FIELD_SYM},
     {"symoff", FIELD_SYMOFF},
@@ -43,6 +45,11 @@ static const struct field {
     {"insn", FIELD_INSN},
     {"disasm", FIELD_DISASM},
     {"phys_addr", FIELD_PHYS_ADDR, SAMPLE_PHYS_ADDR, "--phys-data", "PHYS_ADDR"},
+    {"data_page_size", FIELD_DATA_PAGE_SIZE, SAMPLE_DATA_PAGE_SIZE, "--data-page-size",
+     "DATA_PAGE_SIZE"},
+    {"code_page_size", FIELD_CODE_PAGE_SIZE, SAMPLE_CODE_PAGE_SIZE, "--code-page-size",
+     "CODE_PAGE_SIZE"},
+    {"srccode", FIELD_SRCCODE},
 };
 
 static const char *const class_names[CLASS_COUNT] = {"hw", "sw", "trace", "raw", "synth"};
@@ -57,15 +64,15 @@ static bool unknown_field(const char *name, struct error *error)
 }
 
 struct field_list {
-    uint32_t plain;
-    uint32_t added;
-    uint32_t removed;
+    uint64_t plain;
+    uint64_t added;
+    uint64_t removed;
 };
 
 static bool parse_list(char *text, struct field_list *list, struct error *error)
 {
     for (const char *name; (name = strsep(&text, ", "));) {
-        uint32_t *set = &list->plain;
+        uint64_t *set = &list->plain;
         if (*name == '+' || *name == '-')
             set = *name++ == '+' ? &list->added : &list->removed;
         else if (!*name)
@@ -100,7 +107,7 @@ bool fields_choose(struct field_choice *choice, const char *value, struct error 
             continue;
         matched = true;
         choice->classes[i].replaces_defaults |= !is_relative;
-        uint32_t kept = is_relative ? choice->classes[i].added & ~list.removed : list.plain;
+        uint64_t kept = is_relative ? choice->classes[i].added & ~list.removed : list.plain;
         choice->classes[i].added = kept | list.added;
         choice->classes[i].removed =
             (choice->classes[i].removed | list.removed) & ~choice->classes[i].added;
@@ -111,9 +118,9 @@ bool fields_choose(struct field_choice *choice, const char *value, struct error 
                          only);
 }
 
-uint32_t fields_requested(const struct field_choice *choice)
+uint64_t fields_requested(const struct field_choice *choice)
 {
-    uint32_t requested = 0;
+    uint64_t requested = 0;
     for (size_t i = 0; i < CLASS_COUNT; i++)
         requested |= choice->classes[i].added;
     return requested;
@@ -123,6 +130,11 @@ bool fields_check(const struct field_choice *choice, const struct recording *rec
                   struct error *error)
 {
     const struct recording_info *info = recording_info(recording);
+    if ((fields_requested(choice) & FIELD_TOD) && !info->wall_time)
+        return failure(
+            error,
+            "%s has no clock data, which the field \"tod\" needs; run perf record with -k mono",
+            info->path);
     uint64_t recorded = 0;
     const struct event *first = NULL;
     for (size_t i = recording_event_count(recording); i--;) {
@@ -167,37 +179,38 @@ static enum event_class class_of(const struct event *event)
     }
 }
 
-static uint32_t default_fields(enum event_class class, bool with_stacks)
+static uint64_t default_fields(enum event_class class, bool with_stacks)
 {
-    uint32_t start = FIELD_COMM | FIELD_TID | FIELD_CPU | FIELD_TIME | FIELD_EVENT;
-    uint32_t place = FIELD_IP | FIELD_SYM | FIELD_SYMOFF | FIELD_DSO;
-    uint32_t memory = FIELD_ADDR | FIELD_DATA_SRC | FIELD_WEIGHT | FIELD_INS_LAT |
-                      FIELD_RETIRE_LAT | FIELD_PHYS_ADDR;
+    uint64_t start = FIELD_COMM | FIELD_TID | FIELD_CPU | FIELD_TIME | FIELD_EVENT;
+    uint64_t place = FIELD_IP | FIELD_SYM | FIELD_SYMOFF | FIELD_DSO;
+    uint64_t memory = FIELD_ADDR | FIELD_DATA_SRC | FIELD_WEIGHT | FIELD_INS_LAT |
+                      FIELD_RETIRE_LAT | FIELD_PHYS_ADDR | FIELD_DATA_PAGE_SIZE |
+                      FIELD_CODE_PAGE_SIZE;
     if (class == CLASS_TRACEPOINT)
         return start | FIELD_TRACE | (with_stacks ? place : 0);
     return start | FIELD_PERIOD | place | (class == CLASS_RAW ? memory : 0);
 }
 
-uint32_t fields_of_event(const struct field_choice *choice, const struct event *event,
+uint64_t fields_of_event(const struct field_choice *choice, const struct event *event,
                          bool with_stacks)
 {
     enum event_class class = class_of(event);
-    uint32_t added = choice->classes[class].added;
-    uint32_t removed = choice->classes[class].removed;
-    uint32_t chosen = added;
+    uint64_t added = choice->classes[class].added;
+    uint64_t removed = choice->classes[class].removed;
+    uint64_t chosen = added;
     if (!choice->classes[class].replaces_defaults) {
         chosen |= default_fields(class, with_stacks) & ~removed;
         /* As in perf, any choice but +flags hides where a branch leads. */
-        if (event_is_branches(event) && !removed && !(added & ~(uint32_t)FIELD_FLAGS))
+        if (event_is_branches(event) && !removed && !(added & ~(uint64_t)FIELD_FLAGS))
             chosen |= FIELD_ADDR;
     }
     if (class != CLASS_TRACEPOINT)
-        chosen &= ~(uint32_t)FIELD_TRACE;
+        chosen &= ~(uint64_t)FIELD_TRACE;
     if (chosen & FIELD_DSOFF)
         chosen |= FIELD_DSO;
 
     /* A decoder knows more than its events declare, so there a field asked for by name stays. */
-    uint32_t kept = event->from_trace ? added : 0;
+    uint64_t kept = event->from_trace ? added : 0;
     for (const struct field *field = fields; field < fields + COUNT_OF(fields); field++)
         if (field->needs && !(event->attr.sample_type & field->needs))
             chosen &= ~field->bit | kept;

@@ -39,6 +39,13 @@ enum {
     FIELDS_OF_CODE = FIELD_INSNLEN | FIELD_INSN | FIELD_DISASM,
 };
 
+/* These are past the range of an enum. */
+#define FIELD_TOD (UINT64_C(1) << 31)
+#define FIELD_CGROUP (UINT64_C(1) << 32)
+#define FIELD_DATA_PAGE_SIZE (UINT64_C(1) << 33)
+#define FIELD_CODE_PAGE_SIZE (UINT64_C(1) << 34)
+#define FIELD_SRCCODE (UINT64_C(1) << 35)
+
 enum event_class {
     CLASS_HARDWARE,
     CLASS_SOFTWARE,
@@ -51,8 +58,8 @@ enum event_class {
 /* Zeroed memory is the defaults. */
 struct field_choice {
     struct {
-        uint32_t added;
-        uint32_t removed;
+        uint64_t added;
+        uint64_t removed;
         bool replaces_defaults;
     } classes[CLASS_COUNT];
 };
@@ -60,13 +67,13 @@ struct field_choice {
 /* Applies one value of -F: [TYPE:]LIST, where either all fields have + or -, or none. */
 bool fields_choose(struct field_choice *choice, const char *value, struct error *error);
 /* All the fields that were asked for by name. */
-uint32_t fields_requested(const struct field_choice *choice);
+uint64_t fields_requested(const struct field_choice *choice);
 /* Whether branches are printed without where they lead. */
 bool fields_hide_targets(const struct field_choice *choice);
 /* Fails if a field that was asked for is recorded by no event. */
 bool fields_check(const struct field_choice *choice, const struct recording *recording,
                   struct error *error);
-uint32_t fields_of_event(const struct field_choice *choice, const struct event *event,
+uint64_t fields_of_event(const struct field_choice *choice, const struct event *event,
                          bool with_stacks);
 
 /* Each sample is one branch, from `ip` to `addr`. */

@@ -22,7 +22,7 @@ struct frame_text {
     char rest[]; /* at least SHORT_REST bytes */
 };
 
-static struct span name_of(uint32_t fields, const struct frame *frame)
+static struct span name_of(uint64_t fields, const struct frame *frame)
 {
     if (!(fields & FIELD_SYM))
         return span_of_string("");
@@ -31,7 +31,7 @@ static struct span name_of(uint32_t fields, const struct frame *frame)
     return (struct span){(const uint8_t *)frame->function->name, frame->function->name_size};
 }
 
-static void add_name(struct text *out, uint32_t fields, struct span name)
+static void add_name(struct text *out, uint64_t fields, struct span name)
 {
     if (!(fields & FIELD_SYM))
         return;
@@ -39,7 +39,7 @@ static void add_name(struct text *out, uint32_t fields, struct span name)
     text_add_bytes(out, name.data, name.size);
 }
 
-static void add_offset_and_object(struct text *out, uint32_t fields, const struct frame *frame)
+static void add_offset_and_object(struct text *out, uint64_t fields, const struct frame *frame)
 {
     if ((fields & FIELD_SYM) && (fields & FIELD_SYMOFF) && frame->function) {
         text_add(out, "+0x");
@@ -56,7 +56,7 @@ static void add_offset_and_object(struct text *out, uint32_t fields, const struc
     text_add_char(out, ')');
 }
 
-void add_frame_name(struct text *out, uint32_t fields, const struct frame *frame)
+void add_frame_name(struct text *out, uint64_t fields, const struct frame *frame)
 {
     add_name(out, fields, name_of(fields, frame));
     add_offset_and_object(out, fields, frame);
@@ -80,9 +80,9 @@ void add_source_line(struct text *out, const struct printer *printer, const stru
     }
 }
 
-struct frame_texts *frame_texts_for(struct printer *printer, uint32_t fields, bool in_stack)
+struct frame_texts *frame_texts_for(struct printer *printer, uint64_t fields, bool in_stack)
 {
-    uint64_t key = (uint64_t)(fields & FIELDS_OF_FRAMES) << 1 | in_stack;
+    uint64_t key = (fields & FIELDS_OF_FRAMES) << 1 | in_stack;
     struct frame_texts *texts = table_get(&printer->texts, key);
     if (!texts) {
         texts = ARENA_NEW(&printer->arena, struct frame_texts);
@@ -108,7 +108,7 @@ void frame_texts_free(struct printer *printer)
     table_free(&printer->texts);
 }
 
-static struct frame_text *make_text(struct printer *printer, uint32_t fields,
+static struct frame_text *make_text(struct printer *printer, uint64_t fields,
                                     const struct frame *frame, bool in_stack)
 {
     struct text *rest = &printer->scratch;

@@ -1,10 +1,26 @@
-/* A sample's registers, and the instruction at its address. */
+/* A sample's registers and page sizes, and the instruction at its address. */
 #include "output/script/printer.h"
 
 #include <inttypes.h>
 
 /* More than one instruction, since objdump decodes all that it is given in one run. */
 enum { CODE_WINDOW = 256 };
+
+const char *register_name(const struct arch *arch, unsigned index)
+{
+    return arch && index < arch->register_count ? arch->registers[index].name : "unknown";
+}
+
+void add_page_size(struct text *out, uint64_t size)
+{
+    const char *unit = "BKMG";
+    for (; size >= 2048 && unit[1]; size /= 1024)
+        unit++;
+    if (size)
+        text_format(out, " %" PRIu64 "%c", size, *unit);
+    else
+        text_add(out, " N/A");
+}
 
 void add_registers(struct text *out, const struct arch *arch,
                    const struct sample_registers *registers)
@@ -16,8 +32,7 @@ void add_registers(struct text *out, const struct arch *arch,
         uint64_t value;
         if (!sample_register(registers, index, &value))
             continue;
-        bool is_known = arch && index < arch->register_count;
-        text_add_padded(out, is_known ? arch->registers[index].name : "unknown", 5);
+        text_add_padded(out, register_name(arch, index), 5);
         text_add(out, ":0x");
         text_add_hex(out, value, 0);
         text_add_char(out, ' ');
@@ -48,7 +63,7 @@ static bool decode(struct printer *printer, const struct named_sample *sample, s
     return false;
 }
 
-void add_instruction(struct text *out, struct printer *printer, uint32_t fields,
+void add_instruction(struct text *out, struct printer *printer, uint64_t fields,
                      const struct named_sample *sample)
 {
     struct session *session = printer->script->session;

@@ -1,6 +1,7 @@
 /* One worker's state, and the parts of a line, shared by the files of this folder. */
 #pragma once
 
+#include "analysis/annotate/source_files.h"
 #include "output/script/script.h"
 
 /* What all workers share. */
@@ -14,7 +15,7 @@ struct script {
 };
 
 struct frame_texts {
-    uint32_t fields;
+    uint64_t fields;
     bool in_stack;
     ARRAY(struct frame_text *) by_id;
     struct table by_object; /* of frames that show nothing else */
@@ -22,7 +23,7 @@ struct frame_texts {
 
 /* How the samples of one event are printed. */
 struct layout {
-    uint32_t fields;
+    uint64_t fields;
     bool with_stacks;
     bool is_branches;
     struct span event_name;
@@ -40,6 +41,12 @@ struct printer {
     struct arena texts_arena;
     struct tracepoint_printer *tracepoints;
     struct disassembler *disassembler;
+
+    /* These depend on the lines before, so with them there is only one worker. */
+    uint64_t time_origin;
+    struct source_files sources;
+    struct table last_source_lines; /* by tid */
+    struct record last_dumped;
 };
 
 /* The start of a line. */
@@ -61,11 +68,17 @@ static inline const struct layout *layout_of(struct printer *printer, const stru
     return add_layout(printer, event);
 }
 
-void add_line_start(struct text *out, const struct printer *printer, const struct layout *layout,
+void add_line_start(struct text *out, struct printer *printer, const struct layout *layout,
                     const struct line_start *start);
 
+/* times.c: the fields `tod` and `time`, as far as `fields` asks. */
+void add_times(struct text *out, struct printer *printer, uint64_t fields, uint64_t time);
+
+/* source_code.c: the sample's line of source, unless it is its thread's previous one. */
+void add_source_code(struct text *out, struct printer *printer, const struct named_sample *sample);
+
 /* frames.c: " symbol+offset (object)", as far as `fields` asks. */
-void add_frame_name(struct text *out, uint32_t fields, const struct frame *frame);
+void add_frame_name(struct text *out, uint64_t fields, const struct frame *frame);
 void add_frame(struct text *out, struct printer *printer, const struct layout *layout,
                const struct frame *frame);
 void add_source_line(struct text *out, const struct printer *printer, const struct frame *frame,
@@ -74,22 +87,36 @@ void add_stack(struct text *out, struct printer *printer, const struct layout *l
                const struct named_sample *sample);
 /* For samples that will be printed soon. */
 void prefetch_frame_texts(struct printer *printer, const struct sample_group *group);
-struct frame_texts *frame_texts_for(struct printer *printer, uint32_t fields, bool in_stack);
+struct frame_texts *frame_texts_for(struct printer *printer, uint64_t fields, bool in_stack);
 void frame_texts_free(struct printer *printer);
 
 /* branches.c */
-void add_branch_stack(struct text *out, struct printer *printer, uint32_t fields,
+void add_branch_stack(struct text *out, struct printer *printer, uint64_t fields,
                       const struct named_sample *sample);
+const char *branch_type_name(const struct branch *branch);
+const char *branch_speculation_name(const struct branch *branch);
 void add_flow_flags(struct text *out, uint32_t flow);
-void add_call_indent(struct text *out, const struct printer *printer, uint32_t fields,
+void add_call_indent(struct text *out, const struct printer *printer, uint64_t fields,
                      const struct named_sample *sample, const struct frame *target);
 
 /* machine_state.c */
 void add_registers(struct text *out, const struct arch *arch,
                    const struct sample_registers *registers);
-void add_instruction(struct text *out, struct printer *printer, uint32_t fields,
+const char *register_name(const struct arch *arch, unsigned index);
+/* As perf rounds it: " 4K", " 1024M", or " N/A" for 0. */
+void add_page_size(struct text *out, uint64_t size);
+void add_instruction(struct text *out, struct printer *printer, uint64_t fields,
                      const struct named_sample *sample);
 
 /* side_band.c */
 void print_side_band(void *worker, const struct record *record, const struct view *view,
                      struct text *out);
+
+/* record_text.c: "PERF_RECORD_NAME", what the record says, and the end of the line. */
+void add_record_text(struct text *out, struct printer *printer, const struct record *record,
+                     const struct view *view);
+
+/* dump.c */
+void dump_side_band(struct text *out, struct printer *printer, const struct record *record,
+                    const struct view *view);
+void dump_sample(struct text *out, struct printer *printer, const struct named_sample *sample);

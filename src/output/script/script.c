@@ -1,5 +1,6 @@
 /* Lays out the line of a sample. */
 #include "base/lines.h"
+#include "output/header.h"
 #include "output/script/address.h"
 #include "output/script/data_source.h"
 #include "output/script/printer.h"
@@ -32,20 +33,11 @@ const struct layout *add_layout(struct printer *printer, const struct event *eve
     return *array_at(&printer->layouts, event->index) = layout;
 }
 
-static void add_time(struct text *out, uint64_t time, bool nanoseconds)
-{
-    uint64_t fraction = time % NANOSECONDS_PER_SECOND;
-    text_add_unsigned(out, time / NANOSECONDS_PER_SECOND, 5);
-    text_add_char(out, '.');
-    text_add_zero_padded(out, nanoseconds ? fraction : fraction / 1000, nanoseconds ? 9 : 6);
-    text_add(out, ": ");
-}
-
-void add_line_start(struct text *out, const struct printer *printer, const struct layout *layout,
+void add_line_start(struct text *out, struct printer *printer, const struct layout *layout,
                     const struct line_start *start)
 {
     static const char *const mode_letters[] = {"", "K", "U", "H", "G", "g"};
-    uint32_t fields = layout->fields;
+    uint64_t fields = layout->fields;
     if (fields & FIELD_COMM) {
         text_add_padded(out, start->comm, layout->with_stacks ? 0 : COMM_WIDTH);
         text_add_char(out, ' ');
@@ -65,8 +57,7 @@ void add_line_start(struct text *out, const struct printer *printer, const struc
     }
     if (fields & FIELD_MISC)
         text_add_padded(out, mode_letters[start->mode], -6);
-    if (fields & FIELD_TIME)
-        add_time(out, start->time, printer->script->options->nanoseconds);
+    add_times(out, printer, fields, start->time);
 }
 
 static void add_place(struct text *out, struct printer *printer, const struct layout *layout,
@@ -150,11 +141,16 @@ static void add_tracepoint(struct text *out, struct printer *printer,
 static void add_measurement(struct text *out, struct printer *printer, const struct layout *layout,
                             const struct named_sample *sample)
 {
-    uint32_t fields = layout->fields;
+    uint64_t fields = layout->fields;
     struct session *session = printer->script->session;
     if (fields & FIELD_TRACE)
         add_tracepoint(out, printer, sample);
     add_memory_access(out, printer, layout, sample);
+    if (fields & FIELD_CGROUP) {
+        const char *path = cgroup_path(sample->view.kernel->cgroups, sample->fields.cgroup);
+        text_add_char(out, ' ');
+        text_add(out, path ? path : "unknown");
+    }
     if (fields & FIELD_IP)
         add_place(out, printer, layout, sample);
     add_own_source_line(out, printer, layout, sample);
@@ -171,6 +167,8 @@ static void print_sample(struct printer *printer, const struct named_sample *sam
 {
     const struct sample *fields = &sample->fields;
     const struct layout *layout = layout_of(printer, fields->event);
+    if (printer->script->options->dump)
+        dump_sample(out, printer, sample);
     if (!layout->fields)
         return;
     struct line_start start = {
@@ -192,7 +190,13 @@ static void print_sample(struct printer *printer, const struct named_sample *sam
         add_instruction(out, printer, layout->fields, sample);
     if (layout->fields & FIELD_PHYS_ADDR)
         add_address(out, fields->physical_address);
+    if (layout->fields & FIELD_DATA_PAGE_SIZE)
+        add_page_size(out, fields->data_page_size);
+    if (layout->fields & FIELD_CODE_PAGE_SIZE)
+        add_page_size(out, fields->code_page_size);
     text_add_char(out, '\n');
+    if (layout->fields & FIELD_SRCCODE)
+        add_source_code(out, printer, sample);
 }
 
 static void print_samples(void *worker, const struct sample_group *group, struct text *out)
@@ -207,6 +211,7 @@ static void *start_printer(void *context, struct lookup *lookup)
     struct printer *printer = NEW_APART(struct printer);
     printer->script = context;
     printer->lookup = lookup;
+    printer->sources.resolver = printer->script->session->resolver;
     return printer;
 }
 
@@ -217,6 +222,8 @@ static void finish_printer(void *context, void *worker)
     if (printer->disassembler)
         disassembler_destroy(printer->disassembler);
     tracepoint_printer_destroy(printer->tracepoints);
+    source_files_free(&printer->sources);
+    table_free(&printer->last_source_lines);
     frame_texts_free(printer);
     text_free(&printer->scratch);
     array_free(&printer->layouts);
@@ -240,7 +247,7 @@ bool render_script(struct session *session, const struct script_options *options
         return false;
     struct replay_options replaying = *replay_options;
     struct script script = {session, options, &replaying, 0, write, write_context};
-    uint32_t fields = 0;
+    uint64_t fields = 0;
     for (size_t i = 0; i < recording_event_count(session->recording); i++) {
         const struct event *event = recording_event(session->recording, i);
         fields |= fields_of_event(&options->fields, event, true);
@@ -252,9 +259,13 @@ bool render_script(struct session *session, const struct script_options *options
     replaying.brief_views = true;
     replaying.strays_alike = !(fields_requested(&options->fields) & FIELD_BRSTACKOFF);
 
-    bool shows_side_band = options->show_mmap_events || options->show_task_events ||
-                           options->show_lost_events || options->show_switch_events ||
-                           session->trace;
+    replaying.one_thread |= options->time_from_start || options->time_from_previous ||
+                            options->dump || (fields & FIELD_SRCCODE);
+    if (options->show.rounds && !options->dump)
+        recording_date_rounds(session->recording);
+
+    bool shows_side_band =
+        memchr(&options->show, true, sizeof options->show) || options->dump || session->trace;
     struct consumer consumer = {
         .context = &script,
         .start_worker = start_printer,
@@ -264,4 +275,18 @@ bool render_script(struct session *session, const struct script_options *options
         .finish_worker = finish_printer,
     };
     return replay(session, &replaying, &consumer, tally, error);
+}
+
+bool render_dump(struct session *session, const struct replay_options *replay_options,
+                 bool (*write)(void *context, const char *bytes, size_t size, struct error *error),
+                 void *write_context, struct error *error)
+{
+    struct script_options options = {.dump = true};
+    for (size_t i = 0; i < CLASS_COUNT; i++)
+        options.fields.classes[i].replaces_defaults = true;
+    if (!render_script(session, &options, replay_options, write, write_context, NULL, error))
+        return false;
+    AUTO_TEXT struct text stats = {0};
+    render_record_counts(&stats, session->recording);
+    return write(write_context, stats.data, stats.size, error);
 }

@@ -5,14 +5,19 @@
 #include "output/script/fields.h"
 #include "replay/replay.h"
 
+/* Which records besides samples are printed. */
+struct shown_records {
+    bool mmap, task, lost, switches, namespaces, cgroups, bpf, text_pokes, rounds;
+};
+
 struct script_options {
     struct field_choice fields;
     bool nanoseconds;
+    bool time_from_start;
+    bool time_from_previous;
     bool full_source_path;
-    bool show_mmap_events;
-    bool show_task_events;
-    bool show_lost_events;
-    bool show_switch_events;
+    struct shown_records show;
+    bool dump;     /* before each record, its bytes and its fields */
     int dso_width; /* of the object before a call, with callindent */
     struct disassembler_options disassembler;
 };
@@ -23,3 +28,8 @@ bool render_script(struct session *session, const struct script_options *options
                    bool (*write)(void *context, const char *bytes, size_t size,
                                  struct error *error),
                    void *write_context, struct tally *tally, struct error *error);
+
+/* `report -D`: the bytes and the fields of every record, then how many there were of each type. */
+bool render_dump(struct session *session, const struct replay_options *replay_options,
+                 bool (*write)(void *context, const char *bytes, size_t size, struct error *error),
+                 void *write_context, struct error *error);
