@@ -4,10 +4,11 @@
 #include "perfdata/side_band.h"
 
 /* A thread may sleep in the kernel for ever. Past this much, a sample goes on as it is. */
-enum { HELD_LIMIT = 128 << 20, COMPLETED_LIMIT = 2 * HELD_LIMIT };
+enum { HELD_LIMIT = 128 << 20, COMPLETED_LIMIT = 2 * HELD_LIMIT, EXEC_SAMPLE_LIMIT = 4096 };
 
 struct held_record {
     struct record record;
+    struct held_record *previous;
     struct held_record *next;
     bool waits;
     /* Samples of the same thread that wait. */
@@ -49,6 +50,8 @@ static void complete(struct record *sample, struct words chain, struct words use
 static void release_thread(struct deferred *deferred, int32_t tid, uint64_t cookie,
                            struct words user)
 {
+    if (table_get(&deferred->in_exec, (uint32_t)tid))
+        table_remove(&deferred->in_exec, (uint32_t)tid);
     struct held_record *held = table_get(&deferred->waiting, (uint32_t)tid);
     if (held)
         table_remove(&deferred->waiting, (uint32_t)tid);
@@ -64,12 +67,36 @@ static void release_thread(struct deferred *deferred, int32_t tid, uint64_t cook
     }
 }
 
+/*
+ * The chain of a sample inside execve is taken once the new program is mapped, so those mappings go
+ * before the sample. The process has no other thread then. NULL: the record goes last.
+ */
+static struct held_record *first_to_follow(const struct deferred *deferred,
+                                           const struct record *record)
+{
+    if ((record->type != RECORD_MMAP && record->type != RECORD_MMAP2) ||
+        !table_get(&deferred->in_exec, (uint32_t)record->tid))
+        return NULL;
+    struct held_record *sample = table_get(&deferred->waiting, (uint32_t)record->tid);
+    for (size_t i = 0; sample && sample->older && i < EXEC_SAMPLE_LIMIT; i++)
+        sample = sample->older;
+    return sample;
+}
+
+static void insert_before(struct deferred *deferred, struct held_record *held,
+                          struct held_record *next)
+{
+    held->next = next;
+    held->previous = next ? next->previous : deferred->last;
+    *(held->previous ? &held->previous->next : &deferred->first) = held;
+    *(next ? &next->previous : &deferred->last) = held;
+}
+
 void deferred_push(struct deferred *deferred, const struct record *record)
 {
     struct held_record *held = NEW(struct held_record);
     held->record = *record;
-    *(deferred->first ? &deferred->last->next : &deferred->first) = held;
-    deferred->last = held;
+    insert_before(deferred, held, first_to_follow(deferred, record));
     deferred->weight += weight_of(held);
 
     struct task_record task;
@@ -86,6 +113,10 @@ void deferred_push(struct deferred *deferred, const struct record *record)
         release_thread(deferred, record->tid, cookie, user);
     } else if (record->type == RECORD_EXIT && task_parse(record, &task)) {
         release_thread(deferred, task.tid, 0, (struct words){0});
+    } else if (record->type == RECORD_COMM && record->misc & MISC_COMM_EXEC) {
+        /* The old program's frames are gone, and the new one's did not make that call. */
+        release_thread(deferred, record->tid, 0, (struct words){0});
+        table_put(&deferred->in_exec, (uint32_t)record->tid, deferred);
     }
 }
 
@@ -99,6 +130,7 @@ bool deferred_pop(struct deferred *deferred, bool at_end, struct record *record)
     else if (held->waits)
         table_remove(&deferred->waiting, (uint32_t)held->record.tid);
     deferred->first = held->next;
+    *(held->next ? &held->next->previous : &deferred->last) = NULL;
     deferred->weight -= weight_of(held);
     *record = held->record;
     free(held);
@@ -110,5 +142,6 @@ void deferred_free(struct deferred *deferred)
     for (struct record record; deferred_pop(deferred, true, &record);)
         record_unpin(&record);
     table_free(&deferred->waiting);
+    table_free(&deferred->in_exec);
     *deferred = (struct deferred){0};
 }

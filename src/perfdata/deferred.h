@@ -12,6 +12,7 @@ struct deferred {
     struct held_record *first;
     struct held_record *last;
     struct table waiting; /* by thread: the newest sample that waits */
+    struct table in_exec; /* threads whose first chain of a new program is still to come */
     size_t weight;
 };
 

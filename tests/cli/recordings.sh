@@ -188,6 +188,27 @@ EOF
     done
 }
 
+test_deferred_call_chains_inside_execve_are_of_the_new_program() {
+    mkrec a.data <<'EOF'
+event flags=sample_id_all,0x4000000000
+comm name=old exec
+mmap start=0x1000 path=/old
+sample chain=kernel,0xa1,deferred,9 mode=kernel
+comm name=new exec
+sample chain=kernel,0xa2,deferred,9 mode=kernel
+mmap start=0x1000 path=/new
+sample chain=user,0x10 pid=200
+sample chain=kernel,0xa3,deferred,9 mode=kernel
+mmap start=0x2000 path=/loader
+raw type=22 body=9,2,0x2010,0x1010
+sample chain=kernel,0xa4,deferred,10 mode=kernel
+mmap start=0x1000 path=/later
+raw type=22 body=10,1,0x1010
+EOF
+    perfatlas script -q -F comm,ip,dso -i a.data | grep -Eo '^[^[:space:]]+|/[a-z]+' | xargs >out
+    assert_text out <<<'old new /loader /new :200 new /loader /new new /new'
+}
+
 test_simpleperf_records() {
     mkrec a.data <<'EOF'
 event name= fields=identifier,ip
