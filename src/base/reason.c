@@ -31,7 +31,7 @@ static const struct {
     [REASON_FILE_DAMAGED] = {"file-damaged", "the file is damaged",
                              "give a whole copy with --symfs DIR"},
     [REASON_NOT_ELF] = {"not-elf", "the file has another format than ELF",
-                        "have its runtime write a perf map or a jitdump"},
+                        "have its runtime write a jitdump, and record with perf record -k 1"},
     [REASON_NO_SYMBOLS] = {"no-symbols", "the file is stripped",
                            "install its debug package, or set DEBUGINFOD_URLS"},
     [REASON_BETWEEN_SYMBOLS] = {"between-symbols", "no symbol covers the address",

@@ -48,10 +48,10 @@ static const char *unnamed_line(struct arena *arena, const struct tally *tally)
     double share = 100.0 * (double)(tally->samples - tally->named) / (double)tally->samples;
     bool has_object = worst->object->kind != OBJECT_NONE;
     return arena_format(arena,
-                        "%.*f%% of samples have no name; the main cause is %s%s%s: %s. Remedy: %s. "
+                        "%.1f%% of samples have no name; the main cause is %s%s%s: %s. Remedy: %s. "
                         "See perfatlas explain",
-                        share < 0.1 ? 4 : 1, share, reason_word(worst->reason),
-                        has_object ? " in " : "", has_object ? worst->object->recorded_path : "",
+                        share, reason_word(worst->reason), has_object ? " in " : "",
+                        has_object ? worst->object->recorded_path : "",
                         reason_meaning(worst->reason), object_remedy(worst->object, worst->reason));
 }
 
@@ -60,7 +60,7 @@ void invocation_account(struct invocation *invocation, const struct session *ses
 {
     struct invocation_state *state = invocation->state;
     progress_clear();
-    if (tally->unnamed.count) {
+    if (is_worth_a_warning(tally->samples - tally->named, tally->samples)) {
         const char *line = unnamed_line(&state->arena, tally);
         if (invocation->inputs.count > 1 || invocation->arguments.count > 1)
             line = arena_format(&state->arena, "%s: %s", session->info->path, line);

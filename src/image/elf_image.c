@@ -4,6 +4,7 @@
 #include "base/lines.h"
 #include "base/lock.h"
 #include "base/text.h"
+#include "image/other_format.h"
 
 #include <libdeflate.h>
 #include <zstd.h>
@@ -253,7 +254,9 @@ static const char *read_tables(struct elf_image *image)
 struct elf_image *elf_image_open(const struct file *file, struct error *error)
 {
     if (file->bytes.size < SELFMAG || memcmp(file->bytes.data, ELFMAG, SELFMAG) != 0) {
-        error_set(error, ERROR_FAILURE, "%s is not an ELF file", file->path);
+        const char *format = other_format(file->bytes);
+        error_set(error, ERROR_FAILURE, "%s is %s%snot an ELF file", file->path,
+                  format ? format : "", format ? ", " : "");
         return NULL;
     }
     struct elf_image *image = NEW(struct elf_image);

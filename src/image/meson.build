@@ -11,6 +11,7 @@ core_sources += files(
   'kcore.c',
   'kernel_elf.c',
   'module_list.c',
+  'other_format.c',
   'plt.c',
   'range_index.c',
   'relocation.c',

@@ -2,6 +2,7 @@
 
 #include "image/decompress.h"
 #include "image/elf_image.h"
+#include "image/other_format.h"
 #include "locate/archive.h"
 #include "locate/confine.h"
 
@@ -283,13 +284,23 @@ struct build_id build_id_of_file(const struct file *file)
     return id;
 }
 
+static enum reason why_not_elf(const struct hunt *hunt, struct span bytes)
+{
+    if (may_be_elf(bytes))
+        return REASON_FILE_DAMAGED;
+    if (!hunt->id.size)
+        return hunt->role == ROLE_PROGRAM ? REASON_NOT_ELF : REASON_FILE_MISSING;
+    /* What has a build-id was an ELF file. */
+    return other_format(bytes) ? REASON_BUILD_ID_MISMATCH : REASON_FILE_DAMAGED;
+}
+
 enum reason check_build_id(struct hunt *hunt, const struct held_file *held,
                            struct candidate *candidate, struct error *why)
 {
     (void)candidate;
     struct elf_image *image = elf_image_open(held->file, why);
     if (!image)
-        return REASON_FILE_DAMAGED;
+        return why_not_elf(hunt, held->file->bytes);
     struct build_id id = elf_image_facts(image)->build_id;
     elf_image_close(image);
     if (!hunt->id.size)

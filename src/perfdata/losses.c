@@ -34,14 +34,15 @@ static const char *plural(uint64_t count)
 void note_lost_samples(struct notes *notes, const struct container *container,
                        const struct totals *totals)
 {
-    uint64_t lost = totals_lost(totals);
+    uint64_t all = saturated_sum(totals_lost(totals), totals->records[RECORD_SAMPLE]);
+    uint64_t lost = is_worth_a_warning(totals_lost(totals), all) ? totals_lost(totals) : 0;
     uint64_t throttled = totals->records[RECORD_THROTTLE];
+    if (!is_worth_a_warning(throttled, all))
+        throttled = 0;
     AUTO_TEXT struct text what = {0};
-    if (lost) {
-        double all = (double)lost + (double)totals->records[RECORD_SAMPLE];
+    if (lost)
         text_format(&what, "lost %" PRIu64 " sample%s (%.2f%%)", lost, plural(lost),
-                    100 * (double)lost / all);
-    }
+                    100 * (double)lost / (double)all);
     if (throttled)
         text_format(&what, "%sthrottled sampling %" PRIu64 " time%s", lost ? " and " : "",
                     throttled, plural(throttled));

@@ -24,6 +24,7 @@ core_sources += files(
   'object.c',
   'planted.c',
   'remapped.c',
+  'remedy.c',
   'resolver.c',
   'sample_test.c',
   'user_files.c',

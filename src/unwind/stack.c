@@ -173,13 +173,24 @@ static const struct rule *leaf_rule(const struct build *build, const struct arch
     return sites_get(&build->builder->sites, arch, frame, BY_INTERRUPTION, build->view->time)->rule;
 }
 
-static bool sampled_link_register(const struct sample *sample, const struct arch *arch,
-                                  uint64_t *value)
+static bool sampled_register(const struct sample *sample, const struct arch *arch, int dwarf,
+                             uint64_t *value)
 {
     for (unsigned index = 0; index < arch->register_count; index++)
-        if (arch->registers[index].dwarf == arch->unwinding->return_column)
+        if (arch->registers[index].dwarf == dwarf)
             return sample_register(&sample->user_registers, index, value);
     return false;
+}
+
+bool stack_copy_met_absent_page(const struct arch *kernel, const struct sample *sample)
+{
+    enum { SMALLEST_PAGE = 4096 };
+    const struct arch *arch = task_arch(kernel, &sample->user_registers);
+    size_t size = sample->user_stack.size;
+    uint64_t start;
+    return arch && size && size < sample->event->attr.user_stack_size &&
+           sampled_register(sample, arch, arch->unwinding->stack_pointer, &start) &&
+           (start + size) % SMALLEST_PAGE == 0;
 }
 
 /* A function that has made no frame leaves its caller out of the chain of frame pointers. */
@@ -187,7 +198,8 @@ static void insert_leaf_caller(struct build *build)
 {
     const struct arch *arch = task_arch(build->builder->arch, &build->sample->user_registers);
     uint64_t link;
-    if (arch != build->builder->arch || !sampled_link_register(build->sample, arch, &link))
+    if (!arch || arch != build->builder->arch ||
+        !sampled_register(build->sample, arch, arch->unwinding->return_column, &link))
         return;
     const struct rule *rule = leaf_rule(build, arch);
     if (!rule || rule->return_address.kind != RECOVER_SAME)

@@ -1,6 +1,8 @@
 /* The whole recording: how much is named, and each problem by weight. */
 #include "analysis/explain/facts.h"
 #include "resolve/binary.h"
+#include "resolve/remedy.h"
+#include "unwind/stack.h"
 
 /* The largest copy of the stack that fits in a record. */
 enum { STACK_COPY_LIMIT = 65528 };
@@ -17,6 +19,7 @@ struct hit_counts {
     struct resolver *resolver;
     struct table by_object;
     struct table by_mapping;
+    uint64_t copies_cut_at_page; /* short copies of the stack that no larger size would help */
     struct arena arena;
 };
 
@@ -71,6 +74,9 @@ static void count_sample(void *worker, const struct named_sample *sample, struct
     frame_source(counts->resolver, sample->frame);
     add_hits(counts, (struct hits){.object = sample->frame->object, .samples = 1});
     count_anonymous(counts, &sample->view, &(struct stack_entry){sample->fields.ip, sample->frame});
+    counts->copies_cut_at_page +=
+        sample->end.reason == REASON_STACK_COPY_SHORT &&
+        stack_copy_met_absent_page(resolver_context(counts->resolver)->arch, &sample->fields);
     for (size_t i = 1; i < sample->depth; i++)
         count_anonymous(counts, &sample->view, &sample->stack[i]);
 }
@@ -84,6 +90,7 @@ static void finish_worker(void *context, void *worker)
         add_hits(&survey->counts, *hits);
     for (size_t at = 0; (hits = table_next(&counts->by_mapping, &at));)
         add_hits(&survey->counts, *hits);
+    survey->counts.copies_cut_at_page += counts->copies_cut_at_page;
     free_counts(counts);
     free(counts);
 }
@@ -110,7 +117,7 @@ static void find_hottest_mappings(struct survey *survey)
 
 static const char *remedy_for(enum reason reason, const struct object *object)
 {
-    if (reason < REASON_DEBUG_FILE_MISSING)
+    if (reason < REASON_DEBUG_FILE_MISSING || remedy_for_runtime(object, reason))
         return object_remedy(object, reason);
     /* What an object knows is how to get its file, which also has its unwind data and bytes. */
     const struct search *search = object && !object->in_kernel ? object->search : NULL;
@@ -153,15 +160,22 @@ static json_t *problem_entries(const struct survey *survey, const problem_list *
     return list;
 }
 
-static void set_stack_copy_remedy(json_t *entry, const struct recording *recording)
+static void set_stack_copy_remedy(json_t *entry, const struct survey *survey, uint64_t samples)
 {
+    if (survey->counts.copies_cut_at_page > samples / 2) {
+        set_string(entry, "remedy",
+                   "the copy stops at a page of the stack that was not in memory, so record with "
+                   "perf record -g, which needs frame pointers");
+        return;
+    }
+    const struct recording *recording = survey->session->recording;
     uint32_t size = 0;
     for (size_t i = 0; i < recording_event_count(recording); i++)
         size = MAX(size, recording_event(recording, i)->attr.user_stack_size);
-    const char *advice = size < STACK_COPY_LIMIT
-                             ? "record with perf record --call-graph dwarf,65528"
-                             : "that is the most, so build with -fno-omit-frame-pointer and record "
-                               "with perf record --call-graph fp";
+    const char *advice =
+        size < STACK_COPY_LIMIT
+            ? "record with perf record --call-graph dwarf,65528"
+            : "that is the most, so record with perf record -g, which needs frame pointers";
     set_member(entry, "remedy", json_sprintf("%" PRIu32 " bytes were copied; %s", size, advice));
 }
 
@@ -205,7 +219,7 @@ static json_t *stack_end_entries(const struct survey *survey, const problem_list
                             ? entry_of(end->reason, NULL, "samples", end->samples)
                             : problem_entry(survey, end);
         if (end->reason == REASON_STACK_COPY_SHORT)
-            set_stack_copy_remedy(entry, survey->session->recording);
+            set_stack_copy_remedy(entry, survey, end->samples);
         json_append(list, entry);
     }
     array_free(&merged);
