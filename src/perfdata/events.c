@@ -113,6 +113,13 @@ static void absorb_id_index(struct events *events, struct reader body)
     }
 }
 
+/* For perf that wrote no id index. Whole CPUs are recorded as the one thread -1. */
+static void absorb_thread_map(struct events *events, struct reader body)
+{
+    uint64_t count = read_u64(&body);
+    events->is_cpu_wide = count == 1 && (int32_t)read_u64(&body) == -1;
+}
+
 static void absorb_simpleperf_ids(struct events *events, struct reader body)
 {
     for (uint64_t count = read_u64(&body); count && !body.failed; count--) {
@@ -129,6 +136,8 @@ void events_absorb(struct events *events, const struct record *record)
         absorb_attr(events, record_body(record));
     else if (record->type == RECORD_ID_INDEX)
         absorb_id_index(events, record_body(record));
+    else if (record->type == RECORD_THREAD_MAP)
+        absorb_thread_map(events, record_body(record));
     else if (record->type == RECORD_SIMPLEPERF_EVENT_ID)
         absorb_simpleperf_ids(events, record_body(record));
 }
@@ -163,7 +172,8 @@ bool events_count_per_thread(const struct events *events, const struct event *ev
 {
     /* perf 6.1 sets `inherit` on the events of whole CPUs too, where it does nothing. */
     const struct event_id *found = table_get(&events->ids, id);
-    return event->attr.flags & ATTR_INHERIT && !(found && found->is_cpu_wide);
+    return event->attr.flags & ATTR_INHERIT && !events->is_cpu_wide &&
+           !(found && found->is_cpu_wide);
 }
 
 struct event *events_find(const struct events *events, uint64_t id)

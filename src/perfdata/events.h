@@ -32,6 +32,7 @@ struct events {
     ARRAY(struct known_event *) list;
     struct table ids;
     bool needs_ids; /* to attribute a record */
+    bool is_cpu_wide;
     uint64_t flags; /* of all attrs together */
     struct arena arena;
 };
@@ -42,7 +43,7 @@ enum { EVENT_LIMIT = 1 << 16, EVENT_ID_LIMIT = 1 << 23 };
 struct event *events_add_recorded(struct events *events, struct span attr, struct words ids);
 struct event *events_add_decoded(struct events *events, const char *name,
                                  const struct event_attr *attr);
-/* Takes what an ATTR, ID_INDEX or simpleperf EVENT_ID record says; ignores others. */
+/* Takes what an ATTR, ID_INDEX, THREAD_MAP or simpleperf EVENT_ID record says; ignores others. */
 void events_absorb(struct events *events, const struct record *record);
 /* For what depends on names and groups, once those are known. */
 void events_settle_layouts(struct events *events);

@@ -2,6 +2,7 @@
  * Samples trail a task's exit, and threads outlive their leader. So a task is forgotten only when
  * it has been silent for long, and a process with its last task.
  */
+#include "perfdata/sample.h"
 #include "space/state.h"
 
 enum { FEWEST_EXITS = 1024 };
@@ -30,8 +31,7 @@ static void forget_the_gone(struct world *world, uint64_t now)
     world->processes = processes;
 }
 
-/* perf record --off-cpu writes the samples of its BPF event last, for tasks of any age. */
-static bool may_have_late_samples(const struct recording *recording)
+bool may_have_late_samples(const struct recording *recording)
 {
     for (size_t i = 0; recording && i < recording_event_count(recording); i++) {
         const struct event *event = recording_event(recording, i);
@@ -39,6 +39,15 @@ static bool may_have_late_samples(const struct recording *recording)
             return true;
     }
     return false;
+}
+
+bool slept_before_exec(const struct live_process *process, const struct record *record)
+{
+    struct sample sample;
+    return process->before_exec && record->type == RECORD_SAMPLE && record->event &&
+           record->event->is_off_cpu && sample_parse(record, &sample) &&
+           !regions_find(process->regions, sample.ip) &&
+           regions_find(process->before_exec->regions, sample.ip);
 }
 
 void space_apply_exit(struct space *space, const struct record *record)

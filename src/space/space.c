@@ -42,7 +42,8 @@ static const struct user_space *user_snapshot(struct space *space, struct live_p
     if (!process->snapshot) {
         struct user_space *user = ARENA_NEW(task_arena(space), struct user_space);
         *user = (struct user_space){++space->snapshot_count, process->identity, process->regions,
-                                    process->before_exec, process->jitdumps};
+                                    process->is_past_exec ? NULL : process->before_exec,
+                                    process->jitdumps};
         process->snapshot = user;
         regions_freeze(&space->task_editor);
     }
@@ -261,6 +262,16 @@ static void add_jitdump(struct space *space, struct live_process *process,
     process->jitdumps = ARENA_CLONE(&space->arena, &dump);
 }
 
+/* The first region from `start` on that lies under the mapping, and was mapped after it. */
+static const struct region *next_newer(const struct region *regions, uint64_t start,
+                                       const struct mapping *mapping)
+{
+    const struct region *region = regions_from(regions, start);
+    while (region && region->start < mapping->end && region->mapping->time <= mapping->time)
+        region = regions_from(regions, region->end);
+    return region && region->start < mapping->end ? region : NULL;
+}
+
 static void map_in_process(struct space *space, struct live_process *process,
                            struct mapping *mapping)
 {
@@ -275,8 +286,22 @@ static void map_in_process(struct space *space, struct live_process *process,
             process->program = backing;
         mapping->is_program = backing == process->program;
     }
-    process->regions =
-        regions_set(&space->task_editor, process->regions, mapping->start, mapping->end, mapping);
+    uint64_t start = mapping->start;
+    /* A record that comes late leaves alone what was mapped after it. */
+    bool is_late = mapping->time && mapping->time < process->last_mapped;
+    for (const struct region *region;
+         is_late && (region = next_newer(process->regions, start, mapping));) {
+        uint64_t gap_end = region->start;
+        uint64_t next = region->end;
+        if (start < gap_end)
+            process->regions =
+                regions_set(&space->task_editor, process->regions, start, gap_end, mapping);
+        start = next;
+    }
+    if (!is_late || start < mapping->end)
+        process->regions =
+            regions_set(&space->task_editor, process->regions, start, mapping->end, mapping);
+    process->last_mapped = MAX(process->last_mapped, mapping->time);
     process_changed(space, process, mapping->time);
 }
 
@@ -317,7 +342,10 @@ static void apply_mmap(struct space *space, const struct record *record)
     }
     const struct live_task *task =
         living_task(space, guest_pid, (struct task){mmap.pid, mmap.tid}, record->time);
-    map_in_process(space, task->process, ARENA_CLONE(task_arena(space), &mapping));
+    const struct process *life = task->process->identity;
+    bool is_before_exec = record->time && record->time < life->start_time && !life->forked_from;
+    if (!is_before_exec)
+        map_in_process(space, task->process, ARENA_CLONE(task_arena(space), &mapping));
 }
 
 static void apply_ksymbol(struct space *space, const struct record *record)
@@ -404,10 +432,16 @@ __attribute__((noinline)) static struct view make_view(struct space *space,
         task_of(space, record->guest_pid, (struct task){record->pid, record->tid}, record->time);
     task->last_seen = record->time;
     struct live_process *process = task->process;
-    if (process->before_exec && record->type == RECORD_SAMPLE && record_mode(record) == MODE_USER) {
-        process->before_exec = NULL;
+    if (process->before_exec && !process->is_past_exec && record->type == RECORD_SAMPLE &&
+        record_mode(record) == MODE_USER) {
+        process->is_past_exec = true;
+        if (!may_have_late_samples(space->backings.recording))
+            process->before_exec = NULL;
         process_changed(space, process, record->time);
     }
+    if (slept_before_exec(process, record))
+        return (struct view){task->identity, process->before_exec,
+                             kernel_snapshot(space, &space->present.host), record->time};
     /* A guest's sample names the VMM's thread, whose mappings are not the guest's. */
     int32_t guest_pid = guest_of(record, record->pid);
     return (struct view){

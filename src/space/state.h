@@ -16,6 +16,8 @@ struct live_process {
     const struct process *identity;
     struct region *regions;
     const struct user_space *before_exec;
+    bool is_past_exec; /* `before_exec` is then only kept for the totals of --off-cpu */
+    uint64_t last_mapped;
     const struct mapped_dump *jitdumps;
     const struct backing *program;
     const struct user_space *snapshot; /* NULL after a change */
@@ -90,5 +92,9 @@ static inline struct arena *task_arena(const struct space *space)
 
 /* Notes the exit of a task that is known, and now and then forgets those that are long gone. */
 void space_apply_exit(struct space *space, const struct record *record);
+/* perf record --off-cpu writes the samples of its BPF event last, for tasks of any age. */
+bool may_have_late_samples(const struct recording *recording);
+/* Whether the record is such a sample, with an address that only the program before has mapped. */
+bool slept_before_exec(const struct live_process *process, const struct record *record);
 void history_add(history *versions, uint64_t time, const void *value);
 void world_free(struct world *world);

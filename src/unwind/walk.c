@@ -97,8 +97,8 @@ static inline void stand_at(struct walk *walk, uint64_t address, enum arrival ar
 }
 
 /* As perf does, a caller is shown by the last byte of its call. */
-static inline void arrive(struct walk *walk, uint64_t address, bool was_interrupted,
-                          struct position *position)
+static inline __attribute__((always_inline)) void
+arrive(struct walk *walk, uint64_t address, bool was_interrupted, struct position *position)
 {
     bool is_thumb = walk->arch->mode_in_low_bit && address & 1;
     address = plain_return_address(walk->arch, walk->view, address - is_thumb);

@@ -90,6 +90,25 @@ EOF
     assert_equal "$(listed a.data | cut -d ' ' -f 3 | xargs)" "1 3 4 5 2"
 }
 
+test_a_mapping_that_comes_late_replaces_no_newer_one() {
+    mkrec a.data <<'EOF'
+mmap start=0x2000 path=/newer time=3
+comm name=tool exec pid=200 time=3
+round
+round
+round
+mmap start=0x1000 len=0x3000 path=/older time=2
+mmap start=0x1000 path=/before-exec pid=200 time=2
+default time=4
+sample ip=0x1010
+sample ip=0x2010
+sample ip=0x3010
+sample ip=0x1010 pid=200
+EOF
+    assert_equal "$(perfatlas script -q -F ip,dso -i a.data | xargs)" \
+        "1010 (/older) 2010 (/newer) 3010 (/older) 1010 ([unknown])"
+}
+
 test_threads_files_of_a_folder_are_merged() {
     mkdir a.data
     mkrec a.data/data <<<$'feature id=24 body=1\ncomm name=demo time=0\nsample ip=3 time=3'

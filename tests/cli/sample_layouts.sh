@@ -38,11 +38,28 @@ EOF
     done
 }
 
-# periods_with_id_index TID: two threads take turns on a counter that was opened for TID.
-periods_with_id_index() {
+test_off_cpu_totals_may_be_from_before_an_exec() {
+    mkrec perf.data <<EOF
+event name=offcpu-time config=10 fields=identifier,ip,tid,time,period,raw
+event fields=identifier,ip,tid,time,period
+comm name=shell exec
+mmap start=0x1000 path=/shell
+comm name=tool exec
+mmap start=0x2000 path=/tool
+sample event=1 ip=0x2010
+sample event=1 ip=0x1010
+sample time=18446744069.414584320 $(off_cpu 100 1 0x1020)
+sample time=18446744069.414584321 $(off_cpu 100 1 0x2020)
+EOF
+    assert_equal "$(perfatlas script -q -G -F ip,dso | xargs)" \
+        "2010 (/tool) 1010 ([unknown]) 1020 (/shell) 2020 (/tool)"
+}
+
+# periods_after RECORD: two threads take turns on one counter.
+periods_after() {
     mkrec perf.data <<EOF
 event flags=sample_id_all,2
-raw type=69 body=1,$ID,0,0,$1
+$1
 sample ip=1 read=100 pid=1
 sample ip=1 read=150 pid=2
 sample ip=1 read=170 pid=1
@@ -53,8 +70,11 @@ EOF
 test_counters_of_a_whole_cpu_are_shared_by_its_threads() {
     mkrec perf.data <<<'event fields=ip,id'
     ID=$(perfatlas report --header-only | sed -n 's/.* id = { \([0-9]*\).*/\1/p')
-    assert_equal "$(periods_with_id_index 0xffffffffffffffff)" "100 50 20"
-    assert_equal "$(periods_with_id_index 1)" "100 150 70"
+    local none=0xffffffffffffffff
+    assert_equal "$(periods_after "raw type=69 body=1,$ID,0,0,$none")" "100 50 20"
+    assert_equal "$(periods_after "raw type=69 body=1,$ID,0,0,1")" "100 150 70"
+    assert_equal "$(periods_after "raw type=73 body=1,$none,0,0")" "100 50 20"
+    assert_equal "$(periods_after "raw type=73 body=1,1,0,0")" "100 150 70"
 }
 
 test_counters_of_a_whole_cpu_agree_with_perf() {
