@@ -2,6 +2,7 @@ core_sources += files(
   'annotate/annotate.c',
   'annotate/code_notes.c',
   'annotate/hot_functions.c',
+  'annotate/inlined_search.c',
   'annotate/listing.c',
   'annotate/source_files.c',
   'annotate/symbol_search.c',

@@ -1,3 +1,4 @@
+#include "analysis/annotate/inlined_search.h"
 #include "analysis/annotate/symbol_search.h"
 #include "cli/annotate_flags.h"
 #include "cli/load_profile.h"
@@ -95,7 +96,40 @@ static bool show_sampled(struct job *job, const struct profile *profile, struct 
     return true;
 }
 
-/* Functions of that name with samples; failing those, the ones without. */
+static bool has_answer(const struct job *job)
+{
+    return job->shown || job->below_limit || job->first_omission;
+}
+
+/* Unless there is an answer already. */
+static bool show_unsampled(struct job *job, const struct profile *profile,
+                           const hot_function_list *found, struct error *error)
+{
+    const char *event = profile->events.count ? profile->events.items[0]->name : "no event";
+    bool is_needed = !has_answer(job);
+    for (size_t i = 0; is_needed && i < found->count; i++)
+        if (!show_function(job, &found->items[i], event, error))
+            return false;
+    return true;
+}
+
+/* The functions in which the symbol is inlined. */
+static bool show_hosts(struct job *job, const struct profile *profile, struct error *error)
+{
+    hot_function_list hosts = {0};
+    bool ok = search_inlined(job->session, &job->invocation->replay, job->settings->symbol, &hosts,
+                             error);
+    array_each (hot, &hosts)
+        table_put(&job->wanted, (uintptr_t)hot->function, job);
+    if (hosts.count)
+        notes_add(&job->session->notes, "%s is inlined, so the functions that hold it are shown",
+                  job->settings->symbol);
+    ok = ok && show_sampled(job, profile, error) && show_unsampled(job, profile, &hosts, error);
+    hot_functions_free(&hosts);
+    return ok;
+}
+
+/* Functions of that name with samples; failing those, its inlined calls; or the ones without. */
 static bool show_symbol(struct job *job, const struct profile *profile, struct error *error)
 {
     struct symbol_query query = {job->settings->symbol, &job->invocation->replay.filter.dsos};
@@ -109,11 +143,10 @@ static bool show_symbol(struct job *job, const struct profile *profile, struct e
     array_each (hot, &found)
         table_put(&job->wanted, (uintptr_t)hot->function, job);
     ok = ok && show_sampled(job, profile, error);
-    if (!job->shown && !job->below_limit && !job->first_omission) {
-        const char *event = profile->events.count ? profile->events.items[0]->name : "no event";
-        for (size_t i = 0; ok && i < found.count; i++)
-            ok = show_function(job, &found.items[i], event, error);
-    }
+    /* The error of an unknown name stands, unless it is that of an inlined function. */
+    if ((ok || !found.count) && !has_answer(job))
+        ok = show_hosts(job, profile, error) && (ok || has_answer(job));
+    ok = ok && show_unsampled(job, profile, &found, error);
     hot_functions_free(&found);
     return ok;
 }

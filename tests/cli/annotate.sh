@@ -60,6 +60,23 @@ test_choice_of_functions() {
     assert_has err 'objects of --dsos'
 }
 
+test_inlined_function_leads_to_its_hosts() {
+    record_program
+    assert_equal "$(functions_shown twice)" hot
+    assert_has out '\(2 samples'
+    assert_has err 'twice is inlined'
+    assert_equal "$(functions_shown 'tw*')" hot
+    # It is only among the callers.
+    mkrec perf.data <<EOF
+load path=$PWD/work file=work
+sample chain=user,$WARM,$HOT+1
+EOF
+    run 0 perfatlas report --stdio --children
+    assert_has out twice
+    assert_equal "$(functions_shown twice)" hot
+    assert_has out '\(0 samples'
+}
+
 test_symbols_of_objects_without_samples() {
     record_program
     mkrec perf.data <<<"load path=$PWD/work file=work"$'\nsample pid=7 ip=0x10'

@@ -1,0 +1,56 @@
+#include "analysis/annotate/inlined_search.h"
+
+#include "analysis/annotate/symbol_search.h"
+
+#include <fnmatch.h>
+
+struct inlined_search {
+    struct session *session;
+    const char *name;
+    hot_function_list *found;
+    struct table seen; /* of frames and of hosts */
+};
+
+static bool first_sight(struct inlined_search *search, const void *thing)
+{
+    bool is_new = !table_get(&search->seen, (uintptr_t)thing);
+    if (is_new)
+        table_add(&search->seen, (uintptr_t)thing, search);
+    return is_new;
+}
+
+static void search_frame(struct inlined_search *search, const struct frame *frame,
+                         const struct view *view)
+{
+    if (!frame->function || !first_sight(search, frame))
+        return;
+    const struct frame_source *source = frame_source(search->session->resolver, frame);
+    for (size_t i = 0; i + 1 < source->count; i++) {
+        const struct function *inlined = source->lines[i].frame->function;
+        bool matches = function_is_named(inlined, search->name) ||
+                       !fnmatch(search->name, inlined->name, FNM_EXTMATCH);
+        if (matches && first_sight(search, frame->function))
+            array_push(search->found,
+                       (struct hot_function){frame->function, NULL, search->session, *view});
+    }
+}
+
+static void search_sample(void *context, const struct named_sample *sample, struct text *out)
+{
+    (void)out;
+    search_frame(context, sample->frame, &sample->view);
+    for (size_t i = 0; i < sample->depth; i++)
+        search_frame(context, sample->stack[i].frame, &sample->view);
+}
+
+bool search_inlined(struct session *session, const struct replay_options *options, const char *name,
+                    hot_function_list *found, struct error *error)
+{
+    struct inlined_search search = {session, name, found};
+    struct replay_options in_order = *options;
+    in_order.stacks = in_order.no_inline = in_order.one_thread = true;
+    struct consumer consumer = {.context = &search, .sample = search_sample};
+    bool replayed = replay(session, &in_order, &consumer, NULL, error);
+    table_free(&search.seen);
+    return replayed;
+}
