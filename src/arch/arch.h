@@ -15,8 +15,6 @@ struct arch_register {
 struct arch_disassembly {
     const char *llvm_target;     /* as in LLVMInitialize<target>Disassembler */
     const char *llvm_triples[2]; /* little-endian, big-endian */
-    const char *llvm_cpu;
-    const char *llvm_features;
     const char *objdump_machine;
     const char *gnu_triplet; /* prefix of a cross objdump */
     uint8_t instruction_alignment;

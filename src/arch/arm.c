@@ -72,8 +72,6 @@ const struct arch arch_arm = {
         {
             .llvm_target = "ARM",
             .llvm_triples = {"armv8a-linux-gnueabihf", "armebv8a-linux-gnueabihf"},
-            .llvm_cpu = "",
-            .llvm_features = "",
             .objdump_machine = "arm",
             .gnu_triplet = "arm-linux-gnueabihf",
             .instruction_alignment = 2,

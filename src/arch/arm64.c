@@ -149,8 +149,6 @@ const struct arch arch_arm64 = {
         {
             .llvm_target = "AArch64",
             .llvm_triples = {"aarch64-linux-gnu", "aarch64-linux-gnu"},
-            .llvm_cpu = "",
-            .llvm_features = "+v8.8a,+sve2,+mte,+fullfp16",
             .objdump_machine = "aarch64",
             .gnu_triplet = "aarch64-linux-gnu",
             .instruction_alignment = 4,

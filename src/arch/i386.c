@@ -63,8 +63,6 @@ const struct arch arch_i386 = {
         {
             .llvm_target = "X86",
             .llvm_triples = {"i686-linux-gnu", "i686-linux-gnu"},
-            .llvm_cpu = "",
-            .llvm_features = "",
             .objdump_machine = "i386",
             .gnu_triplet = "i686-linux-gnu",
             .instruction_alignment = 1,

@@ -128,8 +128,6 @@ const struct arch arch_ppc64 = {
         {
             .llvm_target = "PowerPC",
             .llvm_triples = {"powerpc64le-linux-gnu", "powerpc64-linux-gnu"},
-            .llvm_cpu = "pwr10",
-            .llvm_features = "",
             .objdump_machine = "powerpc:common64",
             .gnu_triplet = "powerpc64le-linux-gnu",
             .instruction_alignment = 4,

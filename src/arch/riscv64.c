@@ -177,8 +177,6 @@ const struct arch arch_riscv64 = {
         {
             .llvm_target = "RISCV",
             .llvm_triples = {"riscv64-linux-gnu", "riscv64-linux-gnu"},
-            .llvm_cpu = "",
-            .llvm_features = "+m,+a,+f,+d,+c",
             .objdump_machine = "riscv:rv64",
             .gnu_triplet = "riscv64-linux-gnu",
             .instruction_alignment = 2,

@@ -170,8 +170,6 @@ const struct arch arch_s390x = {
         {
             .llvm_target = "SystemZ",
             .llvm_triples = {"s390x-linux-gnu", "s390x-linux-gnu"},
-            .llvm_cpu = "z15",
-            .llvm_features = "",
             .objdump_machine = "s390:64-bit",
             .gnu_triplet = "s390x-linux-gnu",
             .instruction_alignment = 2,

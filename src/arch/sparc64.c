@@ -21,8 +21,6 @@ const struct arch arch_sparc64 = {
         {
             .llvm_target = "Sparc",
             .llvm_triples = {"sparcv9-linux-gnu", "sparcv9-linux-gnu"},
-            .llvm_cpu = "",
-            .llvm_features = "",
             .objdump_machine = "sparc:v9",
             .gnu_triplet = "sparc64-linux-gnu",
             .instruction_alignment = 4,

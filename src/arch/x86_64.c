@@ -64,8 +64,6 @@ const struct arch arch_x86_64 = {
         {
             .llvm_target = "X86",
             .llvm_triples = {"x86_64-linux-gnu", "x86_64-linux-gnu"},
-            .llvm_cpu = "",
-            .llvm_features = "",
             .objdump_machine = "i386:x86-64",
             .gnu_triplet = "x86_64-linux-gnu",
             .instruction_alignment = 1,
