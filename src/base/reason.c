@@ -68,6 +68,8 @@ static const struct {
     [REASON_JIT_ADDRESS_REUSED] =
         {"jit-address-reused", "the JIT map gives the address several names",
          "have the JIT write a jitdump, and record with perf record -k 1"},
+    [REASON_FOLDED] = {"linker-folded", "the linker folded several functions into this code",
+                       "link with -Wl,--icf=none; or build with -g and record with perf record -g"},
     [REASON_DEBUG_FILE_MISSING] = {"debug-file-missing",
                                    "a file that the debug information refers to was not found",
                                    "give the .dwo, .dwp or dwz file with --symfs DIR"},

@@ -30,6 +30,7 @@ enum reason {
     REASON_HINTED,
     REASON_INFERRED,
     REASON_JIT_ADDRESS_REUSED,
+    REASON_FOLDED,
     /* Why there are no lines or inline frames. */
     REASON_DEBUG_FILE_MISSING,
     REASON_DEBUG_FORM_UNSUPPORTED,

@@ -105,6 +105,7 @@ static bool settle_aliases(const struct symbol_table *table, struct symbol *alia
     struct symbol preferred = aliases[best];
     aliases[best] = aliases[0];
     aliases[0] = preferred;
+    aliases[0].has_aliases = count > 1;
     for (size_t i = 0; i < count; i++)
         if (!aliases[i].size)
             aliases[i].size = preferred.size ? preferred.size : room;
@@ -153,6 +154,15 @@ const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_
 {
     size_t below = count_up_to(table->ranges.items, table->ranges.count, start, address);
     return below ? table->ranges.items[below - 1].symbol : NULL;
+}
+
+const struct symbol *symbol_table_aliases(const struct symbol_table *table, uint64_t address,
+                                          size_t *count)
+{
+    const struct symbol *items = table->symbols.items;
+    size_t first = address ? count_up_to(items, table->symbols.count, start, address - 1) : 0;
+    *count = count_up_to(items, table->symbols.count, start, address) - first;
+    return *count ? items + first : NULL;
 }
 
 void symbol_table_each(const struct symbol_table *table,

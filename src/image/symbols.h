@@ -12,7 +12,8 @@ struct symbol {
     enum symbol_binding binding;
     bool is_thumb;
     bool is_data;
-    bool is_untyped; /* an assembler's label, which loses to an alias that is a function */
+    bool is_untyped;  /* an assembler's label, which loses to an alias that is a function */
+    bool has_aliases; /* set by symbol_table_finish(), in the preferred one */
 };
 
 struct symbol_range {
@@ -42,6 +43,9 @@ void symbol_table_free(struct symbol_table *table);
 
 /* The innermost symbol that covers `address`, or NULL. Aliases are chosen as perf does. */
 const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t address);
+/* All the symbols that start at `address`. */
+const struct symbol *symbol_table_aliases(const struct symbol_table *table, uint64_t address,
+                                          size_t *count);
 /* Visits every symbol, aliases included, by address. */
 void symbol_table_each(const struct symbol_table *table,
                        void (*visit)(void *context, const struct symbol *symbol), void *context);

@@ -290,6 +290,11 @@ enum reason binary_symbol(struct binary *binary, uint64_t address, struct symbol
     return REASON_NONE;
 }
 
+const struct symbol *binary_aliases(struct binary *binary, uint64_t address, size_t *count)
+{
+    return symbol_table_aliases(symbols_of(binary), address, count);
+}
+
 void binary_each_symbol(struct binary *binary,
                         void (*visit)(void *context, const struct symbol *symbol), void *context)
 {

@@ -24,5 +24,7 @@ const struct search *binary_debug_search(struct binary *binary);
 
 /* REASON_NONE, or why `address` has no symbol. */
 enum reason binary_symbol(struct binary *binary, uint64_t address, struct symbol *symbol);
+/* As symbol_table_aliases(). */
+const struct symbol *binary_aliases(struct binary *binary, uint64_t address, size_t *count);
 void binary_each_symbol(struct binary *binary,
                         void (*visit)(void *context, const struct symbol *symbol), void *context);

@@ -3,6 +3,13 @@
 
 #include "resolve/object.h"
 
+/* Functions that the linker folded into one. */
+struct folded_code {
+    const struct function *described; /* the one whose lines the DWARF gives, or NULL */
+    size_t count;
+    const struct function *functions[];
+};
+
 /* Equal functions of one resolver have equal pointers. */
 struct function {
     const char *name; /* printable, and demangled unless that is turned off */
@@ -14,6 +21,7 @@ struct function {
     bool is_thumb;
     bool is_interrupt_entry;           /* the address after it in a call chain is exact */
     const struct function *inlined_in; /* the real function; NULL if this is one */
+    const struct folded_code *fold;    /* the one that it is in, or NULL */
     uint32_t id;
 };
 
@@ -25,6 +33,7 @@ struct frame {
     bool is_return;      /* it was looked up one byte back */
     bool in_kernel;
     bool is_interrupt_entry; /* as its function */
+    bool is_folded;          /* it may be in any function of its function's fold */
     struct object *object;   /* never NULL */
     const struct function *function;
     uint64_t address;     /* an object address */
@@ -47,6 +56,13 @@ struct frame_source {
 static inline bool frame_is_inlined(const struct frame *frame)
 {
     return frame->function && frame->function->inlined_in;
+}
+
+/* The lines at a folded address are those of only one of its functions. */
+static inline bool function_has_lines(const struct function *function)
+{
+    return !function || !function->fold || !function->fold->described ||
+           function->fold->described == function;
 }
 
 /* One level of a call stack. */

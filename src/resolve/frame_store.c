@@ -5,6 +5,7 @@
 #include "resolve/frame_store.h"
 
 #include "resolve/demangle.h"
+#include "resolve/folded.h"
 #include "resolve/frame_table.h"
 #include "resolve/kernel/entries.h"
 
@@ -15,15 +16,22 @@ struct shard {
     struct arena arena;
     struct table functions;
     struct table names;
+    struct table calls;    /* what a folded frame is, by its id and its caller's */
+    struct table unfolded; /* the same frames, by its id and their function's */
 };
 
 struct frame_store {
     bool demangling;
+    atomic_bool has_folds; /* set before any folded frame is made */
     /* By object and start. Most new frames are in a known function, which then costs no lock. */
     _Atomic(const struct function *) recent_functions[RECENT_COUNT];
     struct frame_table frames;
     _Atomic uint32_t function_count;
     struct shard shards[1 << SHARD_BITS];
+
+    struct lock folds_lock;
+    struct arena folds_arena;
+    struct table folds; /* by object and start, for symbols with aliases; most have no function */
 };
 
 /* A raw name, with its forms for display. One inlined function recurs in many hosts. */
@@ -49,8 +57,12 @@ void frame_store_destroy(struct frame_store *store)
          shard++) {
         table_free(&shard->functions);
         table_free(&shard->names);
+        table_free(&shard->calls);
+        table_free(&shard->unfolded);
         arena_free(&shard->arena);
     }
+    table_free(&store->folds);
+    arena_free(&store->folds_arena);
     frame_table_free(&store->frames);
     free(store);
 }
@@ -126,6 +138,35 @@ static const struct function *intern_function(struct frame_store *store, struct 
     return function;
 }
 
+/* The fold at the start of `model`, which is empty if its symbols are mere aliases. */
+static const struct folded_code *fold_at(struct frame_store *store, struct function model)
+{
+    uint64_t key = hash_mix((uintptr_t)model.object, model.start);
+    LOCKED(&store->folds_lock);
+    struct folded_code *fold = table_get(&store->folds, key);
+    if (fold)
+        return fold;
+    uint64_t bias;
+    struct binary *binary = object_binary(model.object, &bias);
+    folded_list symbols = binary ? folded_symbols(binary, model.start - bias) : (folded_list){0};
+    struct debug_info *info = symbols.count ? binary_debug_info(binary) : NULL;
+    const char *described = info ? debug_info_function(info, model.start - bias) : NULL;
+    fold = arena_new(&store->folds_arena, 1,
+                     sizeof *fold + symbols.count * sizeof(const struct function *));
+    if (symbols.count)
+        store->has_folds = true;
+    model.fold = fold;
+    array_each (symbol, &symbols) {
+        const struct function *function = intern_function(store, model, (*symbol)->name);
+        fold->functions[fold->count++] = function;
+        if (symbol_is_of((*symbol)->name, described))
+            fold->described = function;
+    }
+    array_free(&symbols);
+    table_add(&store->folds, key, fold);
+    return fold;
+}
+
 const struct function *frame_store_function(struct frame_store *store, struct object *object,
                                             const struct symbol *symbol)
 {
@@ -141,6 +182,10 @@ const struct function *frame_store_function(struct frame_store *store, struct ob
                               .is_thumb = symbol->is_thumb,
                               .is_interrupt_entry = object->kind == OBJECT_KERNEL &&
                                                     kernel_is_interrupt_entry(symbol->name)};
+    const struct folded_code *fold =
+        symbol->has_aliases && !object->in_kernel ? fold_at(store, wanted) : NULL;
+    if (fold && fold->count)
+        return fold->described ? fold->described : fold->functions[0];
     function = intern_function(store, wanted, symbol->name);
     store->recent_functions[slot] = function;
     return function;
@@ -178,8 +223,74 @@ const struct frame *frame_store_frame(struct frame_store *store, const struct pl
         wanted.frame.function = frame_store_function(store, place->object, &naming.symbol);
         wanted.frame.is_interrupt_entry = wanted.frame.function->is_interrupt_entry;
         wanted.frame.doubt = place->doubt ? place->doubt : naming.doubt;
+        wanted.frame.is_folded = wanted.frame.function->fold;
+        if (wanted.frame.is_folded &&
+            (!wanted.frame.doubt || wanted.frame.doubt == REASON_NO_BUILD_ID))
+            wanted.frame.doubt = REASON_FOLDED;
     }
     return frame_table_intern(&store->frames, &wanted);
+}
+
+/* The function of the fold that the call before `caller` names, or NULL. */
+static const struct function *called_function(const struct folded_code *fold,
+                                              const struct frame *caller)
+{
+    /* Callers that were folded made different calls, and the DWARF has those of one. */
+    if (!caller->is_return || !caller->function || caller->is_folded ||
+        (caller->function->fold && caller->function->fold->described != caller->function))
+        return NULL;
+    uint64_t bias;
+    struct binary *binary = object_binary(caller->object, &bias);
+    struct debug_info *info = binary ? binary_debug_info(binary) : NULL;
+    const char *name =
+        info ? debug_info_callee(info, instruction_address(caller) + 1 - bias) : NULL;
+    for (size_t i = 0; name && i < fold->count; i++)
+        if (symbol_is_of(fold->functions[i]->raw_name, name))
+            return fold->functions[i];
+    return NULL;
+}
+
+static const struct frame *unfold(struct frame_store *store, const struct frame *frame,
+                                  const struct frame *caller)
+{
+    struct shard *shard = shard_of(store, hash_mix(0, frame->id));
+    uint64_t own_key = (uint64_t)frame->id << 32;
+    const struct frame *known = find_locked(shard, &shard->calls, own_key | caller->id, NULL, NULL);
+    if (known)
+        return known;
+    const struct function *function = called_function(frame->function->fold, caller);
+    enum reason doubt = frame->doubt == REASON_FOLDED
+                            ? object_name(frame->object, instruction_address(frame)).doubt
+                            : frame->doubt;
+
+    LOCKED(&shard->lock);
+    known = function ? table_get(&shard->unfolded, own_key | function->id) : frame;
+    if (!known) {
+        struct frame *unfolded = frame_table_copy(&store->frames, frame);
+        unfolded->function = function;
+        unfolded->doubt = doubt;
+        unfolded->is_folded = false;
+        unfolded->source = NULL;
+        table_put(&shard->unfolded, own_key | function->id, unfolded);
+        known = unfolded;
+    }
+    table_put(&shard->calls, own_key | caller->id, (void *)known);
+    return known;
+}
+
+bool frame_store_has_folds(const struct frame_store *store)
+{
+    return store->has_folds;
+}
+
+void frame_store_unfold(struct frame_store *store, struct stack_entry *stack, size_t depth)
+{
+    if (!store->has_folds)
+        return;
+    /* Callers come first, since they may be folded too. */
+    for (size_t i = depth; i > 1; i--)
+        if (stack[i - 2].frame->is_folded)
+            stack[i - 2].frame = unfold(store, stack[i - 2].frame, stack[i - 1].frame);
 }
 
 /* What the DWARF says of one level, with its strings interned. */
@@ -193,8 +304,10 @@ static size_t read_levels(struct frame_store *store, const struct frame *frame,
                           struct level *levels)
 {
     struct source_position positions[INLINE_DEPTH_LIMIT];
-    size_t found =
-        object_positions(frame->object, instruction_address(frame), positions, COUNT_OF(positions));
+    size_t found = function_has_lines(frame->function)
+                       ? object_positions(frame->object, instruction_address(frame), positions,
+                                          COUNT_OF(positions))
+                       : 0;
     size_t count = 0;
     for (size_t i = 0; i < found; i++) {
         struct level level = {.line = positions[i].line};

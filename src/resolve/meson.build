@@ -2,6 +2,7 @@ core_sources += files(
   'anonymous.c',
   'binary.c',
   'demangle.c',
+  'folded.c',
   'frame_store.c',
   'frame_table.c',
   'hint.c',

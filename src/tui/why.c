@@ -22,6 +22,10 @@ void add_why(struct text *text, const struct frame *frame)
         text_format(text, "Address\t%#" PRIx64 "\n", frame->file_offset);
     if (frame_is_inlined(frame))
         add_fact(text, "Inlined in", frame->function->inlined_in->name);
+    const struct folded_code *fold =
+        frame->function && frame->is_folded ? frame->function->fold : NULL;
+    for (size_t i = 0; fold && i < fold->count; i++)
+        add_fact(text, i ? "" : "One of", fold->functions[i]->name);
     add_fact(text, "Object", object->recorded_path);
     add_fact(text, "Build-id", build_id_format(&object->build_id).hex);
     add_fact(text, "Names from", object->names_source);

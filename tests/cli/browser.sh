@@ -123,6 +123,22 @@ test_zoom_and_why() {
     assert_restored 0
 }
 
+test_why_lists_folded_functions() {
+    printf 'int %s(int n) { return n * 3; }\n' one other >folded.c
+    gcc -O1 -g -ffunction-sections -nostdlib -static -fuse-ld=lld -Wl,-e,one,--build-id,--icf=all \
+        -o folded folded.c
+    mkrec perf.data "arch=$(uname -m)" <<END
+load path=$PWD/folded file=folded
+sample ip=0x$(nm folded | awk '$3 == "one" { print $1 }')
+END
+    browse
+    see '\] one'
+    press w
+    see 'One of +(one|other)'
+    see ' other'
+    press Enter q
+}
+
 test_events_from_standard_input() {
     events_shop
     INPUT=perf.data browse -i -

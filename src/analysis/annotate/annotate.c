@@ -114,6 +114,20 @@ static void add_warning(struct builder *builder, const char *warning)
                      origin->caveat ? "; " : "", warning);
 }
 
+static void warn_of_fold(struct builder *builder)
+{
+    const struct function *function = builder->subject->function;
+    if (!function->fold)
+        return;
+    AUTO_TEXT struct text warning = {0};
+    const struct function *const *all = function->fold->functions;
+    text_format(&warning, "the linker folded it with %.200s%s", all[all[0] == function]->name,
+                function->fold->count > 2 ? " and others" : "");
+    if (!function_has_lines(function))
+        text_add(&warning, ", and its own source lines are not known");
+    add_warning(builder, text_string(&warning));
+}
+
 /* The warning names the first file that is withheld. */
 static struct span read_source(struct builder *builder, const struct source_position *at)
 {
@@ -184,7 +198,7 @@ static void add_line(struct builder *builder, struct annotated_line line, uint64
 static void add_instruction(struct builder *builder, const struct listed *listed,
                             const struct target *target)
 {
-    if (!builder->annotator->no_source)
+    if (!builder->annotator->no_source && function_has_lines(builder->subject->function))
         add_source(builder, listed->code.address);
     builder->text.size = 0;
     add_instruction_text(&builder->text, &listed->instruction, target);
@@ -278,6 +292,7 @@ struct annotation *annotate(struct annotator *annotator, const struct annotation
     }
     if (listed) {
         struct builder builder = {annotator, &subject, annotation};
+        warn_of_fold(&builder);
         add_lines(&builder, &list);
         annotation->backends = backends_used(&list, &annotation->arena);
         text_free(&builder.text);
