@@ -6,15 +6,11 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <linux/perf_event.h>
 #include <stdio.h>
-#include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
-/* How far perf's clock may be behind this machine's, with and without a check of the two. */
-enum { CHECKED_CLOCK_SLACK = 20 * 1000 * 1000, UNCHECKED_CLOCK_SLACK = 1000 * 1000 * 1000 };
-enum { DRIFT_DIVISOR = 10000 }; /* the wall clock is steered, by up to about 100 ppm */
+/* How far perf's clock may be from this machine's. */
+enum { CLOCK_SLACK = 1000 * 1000 * 1000 };
 enum { START_TIME_FIELD = 19 }; /* in /proc/PID/stat, counted from the one after the name */
 
 static int64_t clock_now(clockid_t clock)
@@ -47,8 +43,6 @@ void host_init(struct host *host, const struct recording *recording)
     host->info = recording_info(recording);
     uname(&host->names);
     host->booted = zero_of(CLOCK_BOOTTIME);
-    host->raw_clock_zero = zero_of(CLOCK_MONOTONIC_RAW);
-    host->monotonic_clock_zero = zero_of(CLOCK_MONOTONIC);
     host->recording_created = birth_time(host->info->path);
 }
 
@@ -143,7 +137,7 @@ bool host_made_recording(struct host *host)
 
 bool host_is_in_recorded_boot(struct host *host)
 {
-    int64_t uptime = clock_now(CLOCK_BOOTTIME) + UNCHECKED_CLOCK_SLACK * INT64_C(60);
+    int64_t uptime = clock_now(CLOCK_BOOTTIME) + CLOCK_SLACK * INT64_C(60);
     return host_runs_recorded_kernel(host) && has_recorded_reference(host) &&
            !contradicts(host->info->hostname, host->names.nodename) &&
            host_recording_end(host) >= host->booted &&
@@ -163,108 +157,30 @@ int64_t host_recording_end(const struct host *host)
     return bounded(info->wall_time) - bounded(info->clock_time) + bounded(info->last_sample_time);
 }
 
-/* No system call reads perf's clock, but the kernel stamps the record of a mapping with it. */
-static int64_t measure_perf_clock_zero(void)
-{
-    struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
-                                   .size = sizeof attr,
-                                   .config = PERF_COUNT_SW_DUMMY,
-                                   .sample_type = PERF_SAMPLE_TIME,
-                                   .exclude_kernel = 1,
-                                   .exclude_hv = 1,
-                                   .mmap_data = 1,
-                                   .sample_id_all = 1};
-    int event = (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
-    if (event < 0)
-        return 0;
-    size_t page = (size_t)sysconf(_SC_PAGESIZE);
-    uint8_t *ring = mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_SHARED, event, 0);
-    int64_t now = clock_now(CLOCK_REALTIME);
-    close(event);
-    if (ring == MAP_FAILED)
-        return 0;
-    struct span records = {ring + page, page};
-    struct reader reader =
-        reader_at(records, offsetof(struct perf_event_header, size), BYTE_ORDER == BIG_ENDIAN);
-    reader = reader_at(records, read_u16(&reader) - sizeof(uint64_t), BYTE_ORDER == BIG_ENDIAN);
-    int64_t time = bounded(read_u64(&reader));
-    munmap(ring, 2 * page);
-    return time ? now - time : 0;
-}
-
-static int64_t perf_clock_zero(struct host *host)
-{
-    LOCKED(&host->lock);
-    if (!host->knows_perf_clock) {
-        int64_t zero = measure_perf_clock_zero();
-        int64_t age = clock_now(CLOCK_REALTIME) - nanoseconds_of(host->info->written);
-        host->perf_clock_zero = zero ? zero + MAX(age, 0) / DRIFT_DIVISOR : 0;
-    }
-    host->knows_perf_clock = true;
-    return host->perf_clock_zero;
-}
-
-/*
- * A file made while recording is run at once, and gets the benefit of the later clock, unless the
- * recording rules that out; not one that was there before and has been overwritten.
- */
-static int64_t guess_perf_clock_zero(const struct host *host, const struct file *file,
-                                     int64_t latest)
-{
-    int64_t born = birth_time(file->path);
-    int64_t lead = host->raw_clock_zero - host->monotonic_clock_zero;
-    bool was_there = born && born < host->recording_created;
-    bool is_strict = (was_there || host->raw_clock_zero - LONGEST_TICK > latest) && lead > 0 &&
-                     lead < UNCHECKED_CLOCK_SLACK;
-    int64_t zero = is_strict ? host->monotonic_clock_zero : host->raw_clock_zero;
-    /* The slack alone must not make a guess too late for the recording. */
-    return MAX(zero, MIN(zero + CHECKED_CLOCK_SLACK - LONGEST_TICK, latest) + LONGEST_TICK);
-}
-
-/*
- * The latest wall time at which the recording's clock can have read zero; INT64_MAX if unknown.
- * Within one boot, this machine tells. After a reboot its answer is too late, which leaves only the
- * test against the end of the recording.
- */
-static int64_t latest_clock_zero(struct host *host, const struct file *file, uint64_t mapped)
+int64_t host_recording_start(const struct host *host)
 {
     const struct recording_info *info = host->info;
-    if (info->wall_time)
-        return bounded(info->wall_time) - bounded(info->clock_time);
-    int64_t first = bounded(info->first_sample_time ? info->first_sample_time : mapped);
-    int64_t latest = info->last_sample_time
-                         ? nanoseconds_of(info->written) - bounded(info->last_sample_time)
-                         : INT64_MAX;
-    if (!first)
-        return latest;
-    if (!host->recording_created)
-        return MIN(latest, host->raw_clock_zero + UNCHECKED_CLOCK_SLACK);
-    int64_t estimate = perf_clock_zero(host);
-    if (!estimate)
-        estimate = guess_perf_clock_zero(host, file, latest);
-    int64_t created = MIN(host->recording_created, nanoseconds_of(info->written));
-    bool is_copy = created != host->recording_created;
-    /* A copy's birth says nothing, but its last sample must still come shortly before its end. */
-    bool fits = is_copy ? latest < estimate + UNCHECKED_CLOCK_SLACK : estimate + first >= created;
-    /* A file's time can be a tick early, so `latest` does not overrule an estimate that is close.
-     */
-    return fits && estimate - LONGEST_TICK <= latest ? estimate : latest;
+    /* A copy is made and finished almost at once, or is given an earlier time. */
+    int64_t span = bounded(info->last_sample_time) - bounded(info->first_sample_time);
+    int64_t writing = nanoseconds_of(info->written) - host->recording_created;
+    return writing > 0 && writing + LONGEST_TICK >= span ? host->recording_created : 0;
 }
 
-uint64_t host_modification_time(struct host *host, const struct file *file, int64_t modified,
-                                uint64_t mapped)
+uint64_t host_time_before(const struct host *host, int64_t moment)
 {
-    int64_t created = host->recording_created;
-    bool is_copy = created > nanoseconds_of(host->info->written);
-    if (!host->info->wall_time && !is_copy && modified < created)
+    const struct recording_info *info = host->info;
+    if (!info->wall_time && !info->last_sample_time)
         return 0;
-    int64_t zero = latest_clock_zero(host, file, mapped);
-    return modified <= zero ? 0 : (uint64_t)(modified - zero);
+    /* The file was last written after its last sample. */
+    int64_t zero = info->wall_time ? bounded(info->wall_time) - bounded(info->clock_time)
+                                   : nanoseconds_of(info->written) + LONGEST_TICK -
+                                         bounded(info->last_sample_time);
+    return moment <= zero ? 0 : (uint64_t)(moment - zero);
 }
 
 uint64_t host_time_after(const struct host *host, int64_t moment)
 {
-    const int64_t slack = UNCHECKED_CLOCK_SLACK * INT64_C(10);
+    const int64_t slack = CLOCK_SLACK * INT64_C(10);
     const struct recording_info *info = host->info;
     /* Copying the recording makes the one estimate too late, and a reboot the other. */
     int64_t zero =

@@ -18,8 +18,6 @@ struct host {
     struct utsname names;
     /* Wall times, in nanoseconds. */
     int64_t booted;
-    int64_t raw_clock_zero;
-    int64_t monotonic_clock_zero;
     int64_t recording_created; /* 0: unknown */
 
     struct lock lock;
@@ -27,8 +25,6 @@ struct host {
     struct build_id kernel_id;
     bool knows_reference;
     uint64_t reference; /* the address here of the recording's reference symbol; 0: unknown */
-    bool knows_perf_clock;
-    int64_t perf_clock_zero; /* 0: the kernel does not tell */
 };
 
 void host_init(struct host *host, const struct recording *recording);
@@ -53,13 +49,11 @@ static inline int64_t nanoseconds_of(struct timespec time)
 int64_t birth_time(const char *path);
 /* The wall time by which the recording was over. */
 int64_t host_recording_end(const struct host *host);
-/*
- * The sample time of the wall time at which `file` was `modified`, or a little earlier; 0 if that
- * was before the recording. `mapped` is the time of one of its mappings, or 0.
- */
-uint64_t host_modification_time(struct host *host, const struct file *file, int64_t modified,
-                                uint64_t mapped);
+/* One at which it had not begun; 0 if unknown, as for a copy. */
+int64_t host_recording_start(const struct host *host);
 
+/* A sample time that is surely earlier than the wall time `moment`, or 0. */
+uint64_t host_time_before(const struct host *host, int64_t moment);
 /* A sample time, never 0, that is surely later than the wall time `moment` on this machine. */
 uint64_t host_time_after(const struct host *host, int64_t moment);
 

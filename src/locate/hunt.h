@@ -48,6 +48,7 @@ struct hunt {
     enum reason (*check)(struct hunt *hunt, const struct held_file *held,
                          struct candidate *candidate, struct error *why);
     const char *evidence;
+    bool has_judged_inode; /* the file at the path is the mapped one, and has set the identity */
     enum reason packed_failure; /* how the same search ended when the bundle was packed */
 };
 

@@ -101,6 +101,38 @@ static char *choose_cache(const struct locator *locator)
     return folder && *folder ? memory_format("%s/.debug", folder) : NULL;
 }
 
+bool locator_can_reopen_recording(const struct locator *locator)
+{
+    struct stat status;
+    return !fstat(recording_descriptor(locator->recording, 0), &status) && S_ISREG(status.st_mode);
+}
+
+struct recording *locator_reopen_recording(const struct locator *locator, bool side_band_only)
+{
+    if (!locator_can_reopen_recording(locator))
+        return NULL;
+    ARRAY(int) descriptors = {0};
+    for (int next; (next = recording_descriptor(locator->recording, descriptors.count)) >= 0;)
+        array_push(&descriptors, next);
+    struct recording_options options = {.never_map = locator->options->never_map,
+                                        .side_band_only = side_band_only,
+                                        .descriptors = descriptors.items,
+                                        .descriptor_count = descriptors.count};
+    struct error error;
+    struct recording *recording = recording_open(locator->info->path, &options, &error);
+    array_free(&descriptors);
+    return recording;
+}
+
+enum identity locator_identity_of_unloadable(struct locator *locator)
+{
+    if (!locator_can_reopen_recording(locator))
+        return IDENTITY_WEAK;
+    if (path_history_has_losses(locator->history))
+        return IDENTITY_SUSPECT;
+    return path_history_is_partial(locator->history) ? IDENTITY_WEAK : IDENTITY_PROVEN;
+}
+
 struct locator *locator_create(const struct locate_options *options, struct recording *recording,
                                struct bundle *bundle, struct notes *notes, struct error *error)
 {
@@ -121,7 +153,7 @@ struct locator *locator_create(const struct locate_options *options, struct reco
     locator->cache = choose_cache(locator);
     locator->symfs = options->symfs ? without_final_slashes(options->symfs) : NULL;
     locator->downloads = downloads_create(options, notes);
-    locator->history = path_history_create(locator->info);
+    locator->history = path_history_create(locator, locator->info);
     host_init(&locator->host, recording);
     check_trusted_paths(locator);
     if ((has_pipe && !read_piped_kallsyms(locator, error)) ||
@@ -203,8 +235,11 @@ static const char *key_of(struct hunt *hunt)
         text_add(&key, " 32-bit");
     if (wanted->link_name && !id->size)
         text_format(&key, " crc=%08" PRIx32, wanted->link_crc);
-    if (wanted->overwritten)
-        text_add(&key, " overwritten");
+    if (wanted->attempt)
+        text_add(&key, wanted->attempt == ATTEMPT_OVERWRITTEN ? " overwritten" : " unproven");
+    if (wanted->to_fit)
+        text_format(&key, " segment=%" PRIx64 "+%" PRIx64, wanted->to_fit->offset,
+                    wanted->to_fit->end - wanted->to_fit->start);
     if (path)
         text_format(&key, " path=%s", path);
     return printable_copy(&hunt->arena, key.data, key.size);
@@ -226,6 +261,10 @@ static bool replay_success(struct hunt *hunt, const struct search *packed)
     if (wanted->judge && wanted->judge(wanted->context, &candidate, &why))
         return false;
     hunt->result = *packed;
+    /* The first bundles do not say how far a file was proven. */
+    if (!bundle_manifest(hunt->locator->bundle)->has_identities && wanted->backing &&
+        hunt->role == ROLE_PROGRAM && wanted->backing->build_id_from_table)
+        hunt->result.identity = IDENTITY_WEAK;
     return true;
 }
 
@@ -277,6 +316,8 @@ const struct search *locate(struct locator *locator, const struct wanted_file *w
     }
     if (!hunt_is_over(hunt) && !hunt->result.failure)
         hunt->result.failure = REASON_FILE_MISSING;
+    if (hunt->result.found.doubt && !hunt->result.identity)
+        hunt->result.identity = IDENTITY_WEAK;
     hunt->wanted = NULL;
     LOCKED(&locator->lock);
     array_push(&locator->hunts, hunt);

@@ -19,6 +19,7 @@ struct locate_options {
     string_list source_dirs;
     const char *source_prefix;
     bool for_packing; /* remember what is read from /proc/kcore */
+    bool never_map;   /* as in struct recording_options */
     bool hints_given; /* the user gave map hints, so their files may lie outside a bundle */
     /* Optional; called from any thread while a download runs. `total` may be 0. */
     void (*on_download)(void *context, const char *what, uint64_t done, uint64_t total);
@@ -53,6 +54,22 @@ enum file_origin {
     ORIGIN_DEBUGINFOD,
 };
 
+/* What is known of whether a file is the one that ran; the less, the harder samples test it. */
+enum identity {
+    IDENTITY_PROVEN,
+    IDENTITY_SAME_INODE, /* but it may have been written over, which its first samples would show */
+    IDENTITY_WEAK,       /* nothing speaks against it */
+    IDENTITY_SUSPECT,    /* something does */
+    IDENTITY_UNKNOWN,    /* only the samples can speak for it */
+};
+
+/* Why a program is sought once more. */
+enum attempt {
+    ATTEMPT_FIRST,
+    ATTEMPT_OVERWRITTEN, /* for what the file held before `valid_from` */
+    ATTEMPT_UNPROVEN,    /* for any file that the samples might confirm, whatever the table says */
+};
+
 struct candidate {
     const struct file *file; /* once accepted, open for as long as the locator */
     /* /proc/kcore cannot be mapped: `file` has its headers, and this reads it. Otherwise -1. */
@@ -71,7 +88,9 @@ struct wanted_file {
     struct build_id build_id;
     const struct backing *backing;
     int32_t pid;
-    bool overwritten;      /* ROLE_PROGRAM: what the file held before `valid_from` */
+    enum attempt attempt; /* ROLE_PROGRAM */
+    const struct mapping
+        *to_fit;           /* likewise: the judge looks for this mapping's segment; or NULL */
     const char *program;   /* for debug files of all kinds: the recorded path of their owner */
     const char *container; /* likewise: the /proc/PID/root that the owner was found in */
     const char *link_name; /* ROLE_DEBUG: from .gnu_debuglink, or NULL */
@@ -95,6 +114,8 @@ struct search {
      * another; of a loader's log, a process that started later is not the writer.
      */
     uint64_t valid_from;
+    uint64_t surely_from;   /* of a program: mappings from then on held this file; or 0 */
+    enum identity identity; /* of a program or vdso */
 };
 
 struct bundle;
@@ -109,6 +130,16 @@ const struct search *locate(struct locator *locator, const struct wanted_file *w
 
 /* Tells the locator the recorded kernel, by which it knows a recording of this very machine. */
 void locator_set_kernel(struct locator *locator, const struct mapping *core);
+
+/* False for a live pipe. */
+bool locator_can_reopen_recording(const struct locator *locator);
+/* For a pass beside the main one. The caller closes it. NULL on failure. */
+struct recording *locator_reopen_recording(const struct locator *locator, bool side_band_only);
+/*
+ * PROVEN if the recording has a record of every mapping that its processes made; SUSPECT if it
+ * lost records. The first call may read through the recording.
+ */
+enum identity locator_identity_of_unloadable(struct locator *locator);
 
 struct search_account {
     const char *key; /* what was wanted; printable */

@@ -22,6 +22,11 @@ static const char *const origin_words[] = {
     [ORIGIN_SYMFS] = "symfs", [ORIGIN_HOST] = "host",           [ORIGIN_DEBUGINFOD] = "debuginfod",
 };
 
+static const char *const identity_words[] = {
+    [IDENTITY_PROVEN] = "proven",   [IDENTITY_SAME_INODE] = "same-inode", [IDENTITY_WEAK] = "weak",
+    [IDENTITY_SUSPECT] = "suspect", [IDENTITY_UNKNOWN] = "unknown",
+};
+
 const char *role_word(enum file_role role)
 {
     return role_words[role];
@@ -93,7 +98,14 @@ static bool parse_search(struct manifest *manifest, json_t *object)
     search->evidence = kept(manifest, search->evidence);
     search->remedy = kept(manifest, search->remedy);
     search->valid_from = (uint64_t)valid_from;
+    search->surely_from = (uint64_t)json_integer_value(json_object_get(object, "surely_from"));
     search->found.origin = origin_index;
+    const char *identity = json_string_value(json_object_get(object, "identity"));
+    unsigned index = IDENTITY_PROVEN;
+    bool is_known =
+        !identity || find_word(identity_words, COUNT_OF(identity_words), identity, &index);
+    search->identity = is_known ? index : IDENTITY_WEAK;
+    manifest->has_identities |= identity != NULL;
     if (packed.member)
         search->found.doubt = reason_of(reason, REASON_VOUCHED);
     else
@@ -186,13 +198,14 @@ static json_t *format_search(const struct packed_search *packed)
 {
     const struct search *search = &packed->search;
     enum reason reason = packed->member ? search->found.doubt : search->failure;
-    return json_pack("{s:s, s:s*, s:s*, s:s*, s:s*, s:s*, s:o*, s:o}", "key", packed->key, "member",
-                     packed->member, "origin",
-                     packed->member ? origin_words[search->found.origin] : NULL, "reason",
-                     reason ? reason_word(reason) : NULL, "evidence", search->evidence, "remedy",
-                     search->remedy, "valid_from",
-                     search->valid_from ? json_integer((json_int_t)search->valid_from) : NULL,
-                     "steps", format_strings(search->steps, search->step_count));
+    return json_pack(
+        "{s:s, s:s*, s:s*, s:s*, s:s*, s:s*, s:s*, s:o*, s:o*, s:o}", "key", packed->key, "member",
+        packed->member, "origin", packed->member ? origin_words[search->found.origin] : NULL,
+        "reason", reason ? reason_word(reason) : NULL, "evidence", search->evidence, "remedy",
+        search->remedy, "identity", packed->member ? identity_words[search->identity] : NULL,
+        "valid_from", search->valid_from ? json_integer((json_int_t)search->valid_from) : NULL,
+        "surely_from", search->surely_from ? json_integer((json_int_t)search->surely_from) : NULL,
+        "steps", format_strings(search->steps, search->step_count));
 }
 
 void manifest_format(const struct manifest *manifest, struct text *json)

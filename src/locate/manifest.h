@@ -28,7 +28,8 @@ struct manifest {
     const char *recording_path;
     uint64_t recording_size;
     bool recording_is_folder;
-    const char *arch; /* or NULL */
+    bool has_identities; /* the searches say how far each program is proven */
+    const char *arch;    /* or NULL */
     string_list hints;
     ARRAY(struct packed_file) files;
     ARRAY(struct packed_search) searches;

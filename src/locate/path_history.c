@@ -1,9 +1,8 @@
 #include "locate/path_history.h"
 
 #include "base/lines.h"
+#include "locate/locate.h"
 #include "perfdata/side_band.h"
-
-#include <sys/stat.h>
 
 /* A path on one device. */
 struct slot {
@@ -11,13 +10,14 @@ struct slot {
 };
 
 /* One file that was mapped from a slot. */
-struct tenant {
+struct mapped_file {
     uint64_t generation;
     uint64_t last_mapped;
 };
 
 /* Tables are keyed by 64-bit hashes alone. */
 struct path_history {
+    struct locator *locator;
     const struct recording_info *info;
 
     struct lock table_lock;
@@ -28,14 +28,16 @@ struct path_history {
     bool has_scanned;
     struct arena arena;
     struct table slots;
-    struct table tenants;
-    struct table exits; /* the time, by pid */
-    uint64_t last_exit;
+    struct table files;
+    uint64_t first_time;
+    bool has_losses;
+    bool is_partial;
 };
 
-struct path_history *path_history_create(const struct recording_info *info)
+struct path_history *path_history_create(struct locator *locator, const struct recording_info *info)
 {
     struct path_history *history = NEW(struct path_history);
+    history->locator = locator;
     history->info = info;
     return history;
 }
@@ -46,8 +48,7 @@ void path_history_destroy(struct path_history *history)
         return;
     table_free(&history->ambiguous);
     table_free(&history->slots);
-    table_free(&history->tenants);
-    table_free(&history->exits);
+    table_free(&history->files);
     arena_free(&history->arena);
     free(history);
 }
@@ -83,7 +84,7 @@ static uint64_t slot_key(struct span path, uint32_t major, uint32_t minor)
     return hash_mix(hash_bytes(path.data, path.size), (uint64_t)major << 32 | minor);
 }
 
-static uint64_t tenant_key(uint64_t slot, uint64_t inode, uint64_t generation)
+static uint64_t file_key(uint64_t slot, uint64_t inode, uint64_t generation)
 {
     return hash_mix(hash_mix(slot, inode), generation);
 }
@@ -92,33 +93,48 @@ static void note_mapping(struct path_history *history, const struct mmap_record 
                          uint64_t time)
 {
     uint64_t slot_id = slot_key(mmap->path, mmap->major, mmap->minor);
-    uint64_t key = tenant_key(slot_id, mmap->inode, mmap->generation);
-    struct tenant *tenant = table_get(&history->tenants, key);
-    if (!tenant) {
+    uint64_t key = file_key(slot_id, mmap->inode, mmap->generation);
+    struct mapped_file *file = table_get(&history->files, key);
+    if (!file) {
         /* Mappings from before the recording are listed without their generation. */
-        tenant = table_get(&history->tenants, tenant_key(slot_id, mmap->inode, 0));
-        if (!tenant || tenant->generation) {
-            tenant = ARENA_NEW(&history->arena, struct tenant);
+        file = table_get(&history->files, file_key(slot_id, mmap->inode, 0));
+        if (!file || file->generation) {
+            file = ARENA_NEW(&history->arena, struct mapped_file);
             struct slot *slot = table_get(&history->slots, slot_id);
             slot = slot ? slot : ARENA_NEW(&history->arena, struct slot);
             slot->newest_arrival = MAX(slot->newest_arrival, time);
             table_put(&history->slots, slot_id, slot);
         }
-        tenant->generation = mmap->generation;
-        table_put(&history->tenants, key, tenant);
+        file->generation = mmap->generation;
+        table_put(&history->files, key, file);
     }
-    tenant->last_mapped = MAX(tenant->last_mapped, time);
+    file->last_mapped = MAX(file->last_mapped, time);
 }
 
-static void note_exit(struct path_history *history, const struct record *record)
+/* Only the command line tells of -C. What follows "--" is the workload's. */
+static bool chooses_cpus(const struct recording *recording)
 {
-    struct task_record task;
-    if (!task_parse(record, &task) || task.pid != task.tid)
-        return;
-    uint64_t *time = ARENA_NEW(&history->arena, uint64_t);
-    *time = record->time;
-    table_put(&history->exits, (uint32_t)task.pid, time);
-    history->last_exit = MAX(history->last_exit, *time);
+    struct reader reader = reader_of(recording_feature(recording, FEATURE_CMDLINE),
+                                     recording_info(recording)->big_endian);
+    for (uint32_t count = read_u32(&reader); count && !reader.failed; count--) {
+        struct span word = read_feature_string(&reader);
+        if (span_is(word, "--"))
+            break;
+        bool has_letters = word.size > 1 && word.data[0] == '-' && word.data[1] != '-';
+        if (has_letters ? memchr(word.data, 'C', word.size) != NULL
+                        : word.size >= 5 && !memcmp(word.data, "--cpu", 5))
+            return true;
+    }
+    return false;
+}
+
+/* With -t and --per-thread, no event is inherited by new threads. */
+static bool follows_new_threads(const struct recording *recording)
+{
+    for (size_t i = 0; i < recording_event_count(recording); i++)
+        if (recording_event(recording, i)->attr.flags & ATTR_INHERIT)
+            return true;
+    return false;
 }
 
 static void scan_once(struct path_history *history)
@@ -126,23 +142,24 @@ static void scan_once(struct path_history *history)
     if (history->has_scanned)
         return;
     history->has_scanned = true;
-    struct stat status;
-    const struct recording_info *info = history->info;
-    if (info->is_pipe || stat(info->path, &status) ||
-        !(S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)))
-        return;
-    struct error error;
-    struct recording *recording =
-        recording_open(info->path, &(struct recording_options){.side_band_only = true}, &error);
+    struct recording *recording = locator_reopen_recording(history->locator, true);
     if (!recording)
         return;
     struct record record;
     struct mmap_record mmap;
-    while (recording_next(recording, &record, &error) == READ_RECORD)
+    struct error error;
+    while (recording_next(recording, &record, &error) == READ_RECORD) {
         if (record.type == RECORD_MMAP2 && mmap_parse(&record, &mmap) && mmap.has_inode)
             note_mapping(history, &mmap, record.time);
-        else if (record.type == RECORD_EXIT)
-            note_exit(history, &record);
+        if (!history->first_time)
+            history->first_time = record.time;
+        history->has_losses |= record.type == RECORD_LOST;
+    }
+    history->is_partial = chooses_cpus(recording) || !follows_new_threads(recording) ||
+                          recording_progress(recording).lost_samples;
+    for (size_t i = 0; i < recording_event_count(recording); i++)
+        history->is_partial |=
+            (recording_event(recording, i)->attr.flags & ATTR_WRITE_BACKWARD) != 0;
     recording_close(recording);
 }
 
@@ -152,18 +169,29 @@ bool path_history_was_replaced(struct path_history *history, const struct backin
     scan_once(history);
     uint64_t slot_id = slot_key(span_of_string(backing->path), backing->major, backing->minor);
     const struct slot *slot = table_get(&history->slots, slot_id);
-    const struct tenant *tenant =
-        table_get(&history->tenants, tenant_key(slot_id, backing->inode, backing->generation));
+    const struct mapped_file *file =
+        table_get(&history->files, file_key(slot_id, backing->inode, backing->generation));
     /* Files that are mapped in turn live side by side, under different roots. */
-    return slot && tenant && slot->newest_arrival > tenant->last_mapped;
+    return slot && file && slot->newest_arrival > file->last_mapped;
 }
 
-bool path_history_was_idle(struct path_history *history, const struct backing *backing,
-                           uint64_t earliest, uint64_t latest)
+uint64_t path_history_first_time(struct path_history *history)
 {
     LOCKED(&history->scan_lock);
     scan_once(history);
-    const uint64_t *ended = table_get(&history->exits, (uint32_t)backing->first_pid);
-    return ended && *ended <= latest && *ended < history->last_exit &&
-           earliest <= history->last_exit;
+    return history->first_time;
+}
+
+bool path_history_has_losses(struct path_history *history)
+{
+    LOCKED(&history->scan_lock);
+    scan_once(history);
+    return history->has_losses;
+}
+
+bool path_history_is_partial(struct path_history *history)
+{
+    LOCKED(&history->scan_lock);
+    scan_once(history);
+    return history->is_partial;
 }

@@ -9,9 +9,6 @@
 
 #define DELETED_SUFFIX " (deleted)"
 
-/* perf links files into its cache just before it closes the recording; clocks tick coarsely. */
-enum { WRAP_UP_TIME = 2000 * 1000 * 1000, TICK_SLACK = 2 * LONGEST_TICK };
-
 enum inode_verdict { INODE_SAME, INODE_OTHER, INODE_UNKNOWN };
 
 static bool is_on_recorded_device(const struct held_file *held, const struct backing *backing)
@@ -20,12 +17,19 @@ static bool is_on_recorded_device(const struct held_file *held, const struct bac
     return backing->has_inode && major(device) == backing->major && minor(device) == backing->minor;
 }
 
+/* perf inject --jit writes these files itself, after the recording, and makes up a generation. */
+static bool is_injected(const struct backing *backing)
+{
+    return starts_with(base_name(backing->path), "jitted-") && ends_with(backing->path, ".so") &&
+           backing->generation == 1;
+}
+
 static enum inode_verdict compare_inode(const struct held_file *held, const struct backing *backing)
 {
     if (!backing->has_inode || !backing->inode)
         return INODE_UNKNOWN;
     bool same_number = held->file->status.st_ino == backing->inode;
-    bool has_generations = held->generation && backing->generation;
+    bool has_generations = held->generation && backing->generation && !is_injected(backing);
     if (same_number && has_generations && held->generation != backing->generation)
         return INODE_OTHER;
     if (is_on_recorded_device(held, backing))
@@ -35,55 +39,76 @@ static enum inode_verdict compare_inode(const struct held_file *held, const stru
     return same_number && has_generations ? INODE_SAME : INODE_UNKNOWN;
 }
 
-/* A file that was moved into place keeps its modification time, but not its change time. */
-static int64_t last_change(const struct held_file *held, const struct backing *backing)
+static int64_t modification_time(const struct held_file *held)
 {
-    const struct stat *status = &held->file->status;
-    bool may_be_another = backing->has_inode && status->st_ino != backing->inode;
-    return nanoseconds_of(may_be_another && status->st_nlink == 1 ? status->st_ctim
-                                                                  : status->st_mtim);
+    return nanoseconds_of(held->file->status.st_mtim);
 }
 
-/* Links, such as those of perf's cache, move the change time too; and packages never overwrite. */
-static bool change_time_counts(const struct held_file *held, const struct backing *backing)
+static bool is_during_recording(const struct host *host, int64_t moment)
 {
-    const struct stat *status = &held->file->status;
-    return status->st_nlink == 1 &&
-           nanoseconds_of(status->st_ctim) > nanoseconds_of(status->st_mtim) &&
-           (starts_with(backing->path, "/usr/local/") ||
-            !(starts_with(backing->path, "/usr/") || starts_with(backing->path, "/lib")));
+    const struct recording_info *info = host->info;
+    int64_t end = nanoseconds_of(info->written);
+    int64_t start = host_recording_start(host);
+    if (!start)
+        start = end - (int64_t)MIN(info->last_sample_time - info->first_sample_time, INT64_MAX / 4);
+    return moment > start && moment <= end;
 }
 
-/*
- * The sample time from which the file has had its contents. cp -p leaves only a change time, as
- * chmod does; but nothing rewrites a program while it runs.
+/* Packages replace their files, never write over them, and give them times in whole seconds. */
+static bool is_from_package(const struct held_file *held, const struct backing *backing)
+{
+    return !held->file->status.st_mtim.tv_nsec &&
+           (starts_with(backing->path, "/usr/") || starts_with(backing->path, "/lib"));
+}
+
+/* Without perf record -k, all that ties samples to the wall clock is that perf's file was open. */
+static uint64_t sample_time_after(struct hunt *hunt, int64_t moment)
+{
+    const struct host *host = &hunt->locator->host;
+    if (host->info->wall_time)
+        return host_time_before(host, moment) + LONGEST_TICK;
+    int64_t start = host_recording_start(host);
+    uint64_t first = host->info->first_sample_time;
+    if (!first)
+        first = path_history_first_time(hunt->locator->history);
+    return start && first < INT64_MAX / 2 ? first + (uint64_t)(moment - start) + LONGEST_TICK
+                                          : INT64_MAX;
+}
+
+/* The inode is the mapped one. But cp -p writes over it, and leaves no sign that a link would not.
  */
-static uint64_t contents_time(struct hunt *hunt, const struct held_file *held)
+static void judge_same_inode(struct hunt *hunt, const struct held_file *held)
 {
     const struct backing *backing = hunt->wanted->backing;
-    struct host *host = &hunt->locator->host;
-    int64_t changed = nanoseconds_of(held->file->status.st_ctim);
-    if (change_time_counts(held, backing) && changed <= nanoseconds_of(host->info->written)) {
-        uint64_t time = host_modification_time(host, held->file, changed, backing->first_time);
-        if (time > backing->first_time &&
-            path_history_was_idle(hunt->locator->history, backing, time, time + TICK_SLACK))
-            return time;
-    }
-    return host_modification_time(host, held->file, last_change(held, backing),
-                                  backing->first_time);
+    const struct host *host = &hunt->locator->host;
+    struct search *result = &hunt->result;
+    int64_t modified = modification_time(held);
+    bool is_untouched = is_from_package(held, backing) ||
+                        nanoseconds_of(held->file->status.st_ctim) < host_recording_start(host);
+    result->identity = is_untouched ? IDENTITY_PROVEN : IDENTITY_SAME_INODE;
+    if (is_injected(backing) || modified > nanoseconds_of(host->info->written))
+        return;
+    result->valid_from = host_time_before(host, modified);
+    /* A file that was made while recording is no sign of an earlier one. */
+    if (is_during_recording(host, modified) &&
+        !is_during_recording(host, birth_time(held->file->path)))
+        result->surely_from = sample_time_after(hunt, modified);
 }
 
-/* Contents that are older than their inode were copied into it, at its change time or before. */
-static bool may_be_copied_over(const struct host *host, const struct held_file *held,
-                               const struct backing *backing)
+/* It was moved into place, or has contents older than itself: its time is not that of its arrival.
+ */
+static bool may_have_come_later(const struct host *host, const struct held_file *held,
+                                const struct backing *backing)
 {
+    int64_t end = host_recording_end(host);
     const struct stat *status = &held->file->status;
-    if (!change_time_counts(held, backing) ||
-        nanoseconds_of(status->st_ctim) <= nanoseconds_of(host->info->written))
+    if (!backing->has_inode || status->st_nlink != 1 || nanoseconds_of(status->st_ctim) <= end)
         return false;
     int64_t born = birth_time(held->file->path);
-    return born && nanoseconds_of(status->st_mtim) < born && born <= host_recording_end(host) &&
-           (!host->info->wall_time || (uint64_t)born <= host->info->wall_time);
+    bool was_there =
+        born <= end && (!host->info->wall_time || (uint64_t)born <= host->info->wall_time);
+    return status->st_ino != backing->inode ||
+           (modification_time(held) < born && was_there && !is_from_package(held, backing));
 }
 
 static enum reason check_unchanged(struct hunt *hunt, const struct held_file *held,
@@ -107,19 +132,31 @@ static enum reason check_unchanged(struct hunt *hunt, const struct held_file *he
         return refusal(why, REASON_FILE_UNVERIFIABLE,
                        "no build-id or inode identifies it, and the recording does not have this "
                        "machine's hostname and kernel release");
-    if (last_change(held, backing) > host_recording_end(host))
+    int64_t end =
+        is_injected(backing) ? nanoseconds_of(host->info->written) : host_recording_end(host);
+    if (modification_time(held) > end)
         return refusal(why, REASON_FILE_CHANGED, "it was modified after the recording");
-    if (may_be_copied_over(host, held, backing))
-        return refusal(why, REASON_FILE_CHANGED,
-                       "it was changed after the recording, and has an older file's time, as after "
-                       "cp -p");
-    if (hunt->wanted->overwritten)
+    if (!is_injected(backing) && may_have_come_later(host, held, backing))
+        return refusal(
+            why, REASON_FILE_CHANGED,
+            "it was changed after the recording and has an older time, as after mv or cp -p");
+    if (hunt->wanted->attempt == ATTEMPT_OVERWRITTEN)
         return refusal(why, REASON_FILE_CHANGED, "it was modified after it was mapped");
     hunt->evidence = inode == INODE_SAME
                          ? "it is the inode that was mapped, and has not been modified since"
                          : "the hostname and kernel release match, and it has not been modified";
-    hunt->result.valid_from = contents_time(hunt, held);
+    judge_same_inode(hunt, held);
+    hunt->result.identity =
+        MAX(hunt->result.identity, inode == INODE_SAME ? IDENTITY_SAME_INODE : IDENTITY_WEAK);
     return REASON_NONE;
+}
+
+static bool is_build_in_table(struct hunt *hunt, const struct held_file *held)
+{
+    const struct backing *backing = hunt->wanted->backing;
+    struct build_id id = build_id_of_file(held->file);
+    return build_id_matches(&id, &backing->build_id) &&
+           !path_history_is_ambiguous(hunt->locator->history, backing->path);
 }
 
 static enum reason check_without_id(struct hunt *hunt, const struct held_file *held,
@@ -128,15 +165,22 @@ static enum reason check_without_id(struct hunt *hunt, const struct held_file *h
     enum reason verdict = check_build_id(hunt, held, candidate, why);
     if (verdict)
         return verdict;
+    if ((candidate->origin == ORIGIN_SYMFS || hunt->wanted->attempt == ATTEMPT_UNPROVEN) &&
+        is_build_in_table(hunt, held))
+        return refusal(why, REASON_FILE_CHANGED, "it is the build that replaced the mapped file");
     if (candidate->origin != ORIGIN_SYMFS) {
         candidate->doubt = REASON_NO_BUILD_ID;
-        return check_unchanged(hunt, held, why);
+        verdict = check_unchanged(hunt, held, why);
+        /* What was written after the recording is another build, however alike. */
+        if (!verdict || hunt->wanted->attempt != ATTEMPT_UNPROVEN ||
+            modification_time(held) > host_recording_end(&hunt->locator->host) ||
+            (verdict == REASON_FILE_CHANGED &&
+             compare_inode(held, hunt->wanted->backing) == INODE_OTHER))
+            return verdict;
+        hunt->result.identity = IDENTITY_UNKNOWN;
+        hunt->evidence = "the mapping and its samples fit its code";
+        return REASON_NONE;
     }
-    const struct backing *backing = hunt->wanted->backing;
-    struct build_id id = build_id_of_file(held->file);
-    if (build_id_matches(&id, &backing->build_id) &&
-        !path_history_is_ambiguous(hunt->locator->history, backing->path))
-        return refusal(why, REASON_FILE_CHANGED, "it is the build that replaced the mapped file");
     candidate->doubt = REASON_VOUCHED;
     hunt->evidence = "you placed it under --symfs";
     return REASON_NONE;
@@ -178,23 +222,28 @@ static bool was_linked_into_folder(const struct file *file)
     return born && born < birth_time(folder);
 }
 
-/* perf caches by a hard link where it can, which keeps the times of a file that has since gone. */
+/* Whether a file that perf saw at the path, and is not the mapped inode, came while recording. */
+static bool arrived_while_recording(const struct hunt *hunt, const struct held_file *held)
+{
+    const struct host *host = &hunt->locator->host;
+    return is_on_recorded_device(held, hunt->wanted->backing) && host_has_recorded_names(host) &&
+           (is_during_recording(host, modification_time(held)) ||
+            is_during_recording(host, birth_time(held->file->path)));
+}
+
+/* perf caches by a hard link where it can, which keeps the inode of a file that has since gone. */
 static enum reason check_cached(struct hunt *hunt, const struct held_file *held,
                                 struct candidate *candidate, struct error *why)
 {
     const struct backing *backing = hunt->wanted->backing;
-    struct host *host = &hunt->locator->host;
     enum reason verdict = check_build_id(hunt, held, candidate, why);
-    int64_t modified = nanoseconds_of(held->file->status.st_mtim);
-    if (verdict || !backing->build_id_from_table || !is_on_recorded_device(held, backing) ||
-        !host_has_recorded_names(host) ||
-        modified >
-            MIN(nanoseconds_of(host->info->written), host_recording_end(host) + WRAP_UP_TIME))
+    if (verdict || !backing->build_id_from_table || hunt->has_judged_inode)
         return verdict;
-    if (!hunt->result.valid_from &&
-        (compare_inode(held, backing) == INODE_SAME || was_linked_into_folder(held->file)))
-        hunt->result.valid_from =
-            host_modification_time(host, held->file, modified, backing->first_time);
+    if (compare_inode(held, backing) == INODE_SAME)
+        judge_same_inode(hunt, held);
+    else if (backing->has_inode && was_linked_into_folder(held->file) &&
+             arrived_while_recording(hunt, held))
+        hunt->result.valid_from = INT64_MAX;
     return REASON_NONE;
 }
 
@@ -222,6 +271,8 @@ static void hunt_without_id(struct hunt *hunt, const char *path)
 {
     const struct backing *backing = hunt->wanted->backing;
     hunt->id = (struct build_id){0};
+    hunt->result.identity = IDENTITY_WEAK;
+    hunt->result.valid_from = hunt->result.surely_from = 0;
     hunt->check = check_without_id;
     hunt_try_symfs(hunt, path);
     if (!backing->guest_pid) {
@@ -248,21 +299,6 @@ static void hunt_without_id(struct hunt *hunt, const char *path)
             : hunt_format(hunt, "put the build that ran at %s and give --symfs DIR", copy);
 }
 
-/* Whether the file got to its path between the mapping and the end of the recording. */
-static bool arrived_while_recording(const struct hunt *hunt, const struct held_file *held)
-{
-    const struct recording_info *info = hunt->locator->info;
-    uint64_t mapped = MAX(hunt->wanted->backing->first_time, info->first_sample_time);
-    int64_t span = info->last_sample_time > mapped
-                       ? (int64_t)MIN(info->last_sample_time - mapped, INT64_MAX / 4)
-                       : 0;
-    int64_t end = nanoseconds_of(info->written) + TICK_SLACK;
-    int64_t start = end - span - WRAP_UP_TIME;
-    int64_t modified = nanoseconds_of(held->file->status.st_mtim);
-    int64_t changed = nanoseconds_of(held->file->status.st_ctim);
-    return (modified >= start && modified <= end) || (changed >= start && changed <= end);
-}
-
 /* The file now at the path usually settles this, without a second pass over the recording. */
 static bool was_replaced(struct hunt *hunt, const char *path)
 {
@@ -274,15 +310,21 @@ static bool was_replaced(struct hunt *hunt, const char *path)
     struct build_id id = held ? build_id_of_file(held->file) : (struct build_id){0};
     if (held && build_id_matches(&id, &backing->build_id)) {
         enum inode_verdict inode = compare_inode(held, backing);
-        bool is_here = inode == INODE_SAME ||
-                       (inode == INODE_UNKNOWN && host_has_recorded_names(&locator->host));
-        if (is_here && last_change(held, backing) <= nanoseconds_of(locator->info->written))
-            hunt->result.valid_from = contents_time(hunt, held);
-        if (is_here && held->file->status.st_ino == backing->inode)
-            return false;
-        if (inode == INODE_OTHER && is_on_recorded_device(held, backing) &&
-            host_has_recorded_names(&locator->host) && arrived_while_recording(hunt, held))
+        bool is_here = host_has_recorded_names(&locator->host);
+        bool has_number = held->file->status.st_ino == backing->inode;
+        hunt->has_judged_inode = inode == INODE_SAME || (inode == INODE_UNKNOWN && is_here);
+        if (hunt->has_judged_inode) {
+            judge_same_inode(hunt, held);
+            if (has_number)
+                return false;
+            hunt->result.identity = MAX(hunt->result.identity, IDENTITY_WEAK);
+        } else if (is_here && arrived_while_recording(hunt, held)) {
             return true;
+        } else if (is_here &&
+                   birth_time(held->file->path) <= nanoseconds_of(locator->info->written)) {
+            /* perf read this file, while the process had another: it ran in a container, say. */
+            hunt->result.identity = IDENTITY_SUSPECT;
+        }
     }
     return backing->has_inode && path_history_was_replaced(locator->history, backing);
 }
@@ -293,12 +335,15 @@ static bool has_own_id(struct hunt *hunt, const char *path)
     const struct backing *backing = hunt->wanted->backing;
     if (!backing->build_id.size || !backing->build_id_from_table)
         return backing->build_id.size;
+    hunt->result.identity = IDENTITY_WEAK;
     if (!backing->guest_pid && path_history_is_ambiguous(hunt->locator->history, backing->path)) {
         hunt_refuse(hunt, "the build-id table", REASON_FILE_UNVERIFIABLE,
                     "it has several build-ids for this path");
         return false;
     }
-    if (!hunt->wanted->overwritten && !was_replaced(hunt, path))
+    if (hunt->wanted->attempt == ATTEMPT_UNPROVEN)
+        return false;
+    if (!hunt->wanted->attempt && !was_replaced(hunt, path))
         return true;
     hunt_refuse(hunt, "the build-id table", REASON_FILE_CHANGED,
                 "it describes the file that replaced this one while recording");

@@ -28,11 +28,14 @@ bool session_rewind(struct session *session, struct error *error)
 
 enum read_result session_next(struct session *session, struct record *record, struct error *error)
 {
-    if (session->read_ahead_used < session->read_ahead.count) {
+    enum read_result result = READ_RECORD;
+    if (session->read_ahead_used < session->read_ahead.count)
         *record = session->read_ahead.items[session->read_ahead_used++];
-        return READ_RECORD;
-    }
-    return recording_next(session->recording, record, error);
+    else
+        result = recording_next(session->recording, record, error);
+    if (session->is_live && result == READ_RECORD && record->type == RECORD_SAMPLE)
+        resolver_observe(session->resolver, session->space, record);
+    return result;
 }
 
 void session_apply(struct session *session, const struct record *record)
@@ -123,6 +126,7 @@ static bool make_resolver(struct session *session, struct error *error)
                                       &session->notes, error);
     if (!session->locator)
         return false;
+    session->is_live = !locator_can_reopen_recording(session->locator);
     struct resolver_context context = {
         .options = &session->options.resolver,
         .recording = session->recording,
@@ -162,6 +166,7 @@ static bool start(struct session *session, const char *path, const string_list *
     if (!open_recording(session, path, error))
         return false;
     gather_hints(session, hints);
+    options->locate.never_map = options->never_map;
     options->locate.hints_given = hints->count || options->resolver.hint_lists.count;
     if (!choose_arch(session, error) || !make_resolver(session, error))
         return false;

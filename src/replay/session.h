@@ -35,6 +35,7 @@ struct session {
     record_list read_ahead;
     size_t read_ahead_used;
     bool kernel_seen;
+    bool is_live; /* a pipe that can be read only once */
 };
 
 /* `path` is a recording, a bundle, or "-". What the options point to outlives the session. */

@@ -18,14 +18,14 @@ struct anonymous_code {
     struct hints *hints;
     struct jit_dumps dumps;
     struct jit_maps maps;
-    struct remapped remapped;
+    struct libraries *libraries;
 
     struct lock lock;
     struct arena arena;
     struct table nameless;
 };
 
-struct anonymous_code *anonymous_code_create(struct resolver *resolver, struct user_files *files,
+struct anonymous_code *anonymous_code_create(struct resolver *resolver, struct libraries *libraries,
                                              struct error *error)
 {
     struct hints *hints = hints_create(resolver, error);
@@ -35,7 +35,7 @@ struct anonymous_code *anonymous_code_create(struct resolver *resolver, struct u
     code->resolver = resolver;
     code->hints = hints;
     code->maps.resolver = resolver;
-    code->remapped.files = files;
+    code->libraries = libraries;
     jit_dumps_start(&code->dumps, resolver);
     return code;
 }
@@ -47,7 +47,6 @@ void anonymous_code_destroy(struct anonymous_code *code)
     hints_destroy(code->hints);
     jit_dumps_free(&code->dumps);
     jit_maps_free(&code->maps);
-    remapped_free(&code->remapped);
     table_free(&code->nameless);
     arena_free(&code->arena);
     free(code);
@@ -129,10 +128,15 @@ void anonymous_code_place(struct anonymous_code *code, const struct view *view,
         jit_maps_place(&code->maps, view->user->process, mapping, address, place))
         return;
 
-    const struct mapping *text = remapped_text(&code->remapped, view->user, mapping, address);
+    const struct mapping *text = remapped_text(code->libraries, view->user, mapping, address);
     if (text) {
-        user_files_place(code->remapped.files, text, address, place);
+        user_files_place(code->libraries->files, text, address, place);
         place->doubt = REASON_INFERRED;
+        uint64_t bias;
+        if (object_binary(place->object, &bias))
+            place->claim = (struct claim){MAX(place->claim.identity, IDENTITY_WEAK),
+                                          place->claim.is_displaced, .start = mapping->start,
+                                          .end = mapping->end, .skew = place->claim.skew};
     } else {
         place->object = excuse ? excuse : nameless_object(code, view->user->process, mapping);
     }

@@ -1,10 +1,10 @@
 /* Objects for code that no file mapping backs: JITs, private loaders and remapped text. */
 #pragma once
 
-#include "resolve/user_files.h"
+#include "resolve/libraries.h"
 
 /* Fails on a hint that is malformed, or whose file is missing or of another architecture. */
-struct anonymous_code *anonymous_code_create(struct resolver *resolver, struct user_files *files,
+struct anonymous_code *anonymous_code_create(struct resolver *resolver, struct libraries *libraries,
                                              struct error *error);
 void anonymous_code_destroy(struct anonymous_code *code);
 /* Copies the text. Only while no other thread resolves; places found before may be outdated. */

@@ -448,6 +448,9 @@ bool hints_place(struct hints *hints, const struct view *view, uint64_t address,
     place->address = entry->piece.object_address + (address - entry->piece.start);
     place->file_offset = entry->piece.file_offset + (address - entry->piece.start);
     place->doubt = REASON_HINTED;
+    if (!place->object->search->failure)
+        place->claim = (struct claim){IDENTITY_WEAK, .is_hint = true, .start = entry->piece.start,
+                                      .end = entry->piece.end};
     return true;
 }
 

@@ -1,6 +1,8 @@
 core_sources += files(
+  'address_sieve.c',
   'anonymous.c',
   'binary.c',
+  'claims.c',
   'demangle.c',
   'folded.c',
   'frame_store.c',
@@ -21,6 +23,7 @@ core_sources += files(
   'kernel/symbols.c',
   'kernel/unmapped.c',
   'kernel_names.c',
+  'libraries.c',
   'lookup.c',
   'object.c',
   'planted.c',
@@ -28,5 +31,7 @@ core_sources += files(
   'remedy.c',
   'resolver.c',
   'sample_test.c',
+  'sampled_addresses.c',
+  'segment_fit.c',
   'user_files.c',
 )

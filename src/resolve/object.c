@@ -54,6 +54,8 @@ int object_compare(const struct object *a, const struct object *b)
     if (!order)
         order = strcmp(a->recorded_path, b->recorded_path);
     if (!order)
+        order = strcmp(a->remedy ? a->remedy : "", b->remedy ? b->remedy : "");
+    if (!order)
         order = memcmp(a->build_id.bytes, b->build_id.bytes, sizeof a->build_id.bytes);
     if (!order)
         order = ORDER(a->kind, b->kind);

@@ -1,7 +1,9 @@
 /* Decides which side an address is on, and hands it to the provider of objects there. */
 #include "resolve/resolver.h"
 
+#include "resolve/address_sieve.h"
 #include "resolve/anonymous.h"
+#include "resolve/claims.h"
 #include "resolve/frame_store.h"
 #include "resolve/kernel/kernel.h"
 
@@ -15,6 +17,10 @@ struct resolver {
     struct resolver_context context;
     struct frame_store *frames;
     struct user_files *files;
+    struct libraries libraries;
+    struct claims *claims;
+    struct address_sieve *sieve; /* NULL unless the input is a live pipe */
+    bool standing_changed;       /* by the sample that is in the sieve */
     struct kernels *kernels;
     struct anonymous_code *anonymous;
     struct nowhere unmapped_user;
@@ -43,6 +49,9 @@ static struct nowhere nowhere(enum reason reason, bool in_kernel)
     return (struct nowhere){object, reason};
 }
 
+static anonymous_placer place_anonymous;
+static address_visitor observe_address;
+
 struct resolver *resolver_create(const struct resolver_context *context, struct error *error)
 {
     struct resolver *resolver = NEW(struct resolver);
@@ -56,9 +65,13 @@ struct resolver *resolver_create(const struct resolver_context *context, struct 
     resolver->hypervisor = nowhere(REASON_HYPERVISOR_CODE, false);
     resolver->frames = frame_store_create(!context->options->no_demangle);
     resolver->files = user_files_create(resolver);
+    resolver->libraries.files = resolver->files;
+    resolver->claims = claims_create(resolver, place_anonymous);
+    if (!locator_can_reopen_recording(context->locator))
+        resolver->sieve = address_sieve_create(context->arch, observe_address, resolver);
     resolver->kernels = kernels_create(resolver, error);
     if (resolver->kernels)
-        resolver->anonymous = anonymous_code_create(resolver, resolver->files, error);
+        resolver->anonymous = anonymous_code_create(resolver, &resolver->libraries, error);
     if (resolver->anonymous)
         return resolver;
     resolver_destroy(resolver);
@@ -77,6 +90,9 @@ void resolver_destroy(struct resolver *resolver)
         anonymous_code_destroy(resolver->anonymous);
     if (resolver->kernels)
         kernels_destroy(resolver->kernels);
+    address_sieve_destroy(resolver->sieve);
+    claims_destroy(resolver->claims);
+    libraries_free(&resolver->libraries);
     user_files_destroy(resolver->files);
     frame_store_destroy(resolver->frames);
     free(resolver);
@@ -116,30 +132,91 @@ static const struct mapping *user_mapping(const struct user_space *user, uint64_
     return mapping;
 }
 
-static struct place place_in_process(struct resolver *resolver, const struct view *view,
-                                     uint64_t address)
+static struct place place_anonymous(struct resolver *resolver, const struct view *view,
+                                    const struct mapping *mapping, uint64_t address)
+{
+    struct place place = place_nowhere(&resolver->unmapped_user, MODE_USER, address);
+    /* mremap() leaves no record, so a hint may also fill a hole. */
+    if (mapping)
+        anonymous_code_place(resolver->anonymous, view, mapping, address, &place);
+    else
+        anonymous_code_place_unmapped(resolver->anonymous, view, address, &place);
+    return place;
+}
+
+/* If a library can be unloaded, another can take its place, and the recording may lack that. */
+static void doubt_if_unloadable(struct resolver *resolver, const struct view *view,
+                                struct place *place)
+{
+    uint64_t bias;
+    if (place->claim.identity > IDENTITY_WEAK || !is_file_text(place->mapping) ||
+        !object_binary(place->object, &bias) ||
+        library_stays_loaded(&resolver->libraries, view->user, place->mapping, false))
+        return;
+    enum identity identity = locator_identity_of_unloadable(resolver->context.locator);
+    if (identity > place->claim.identity) {
+        place->claim.is_of_mapping_alone = true;
+        place->claim.identity = identity;
+    }
+}
+
+static struct place claimed_in_process(struct resolver *resolver, const struct view *view,
+                                       uint64_t address)
 {
     bool in_guest = view->kernel->guest_pid;
     enum cpu_mode mode = in_guest ? MODE_GUEST_USER : MODE_USER;
     const struct mapping *mapping = user_mapping(view->user, address);
     if (!mapping && in_guest)
         return place_nowhere(&resolver->guest_user, mode, address);
-    if (!mapping) {
-        /* mremap() leaves no record, so a hint may also fill a hole. */
-        struct place hole = place_nowhere(&resolver->unmapped_user, mode, address);
-        anonymous_code_place_unmapped(resolver->anonymous, view, address, &hole);
-        return hole;
-    }
-
     struct place place = {0};
-    if (mapping->backing->kind == BACKING_ANONYMOUS)
-        anonymous_code_place(resolver->anonymous, view, mapping, address, &place);
+    if (!mapping || mapping->backing->kind == BACKING_ANONYMOUS)
+        place = place_anonymous(resolver, view, mapping, address);
     else
         user_files_place(resolver->files, mapping, address, &place);
-    if (view->user->jitdumps && mapping->backing->kind == BACKING_FILE)
-        anonymous_code_place_in_file(resolver->anonymous, view, mapping, address, &place);
     place.mapping = mapping;
     place.mode = mode;
+    doubt_if_unloadable(resolver, view, &place);
+    return place;
+}
+
+static bool is_in_doubt(const struct place *place)
+{
+    return place->claim.identity;
+}
+
+/* Returns whether the claim stands. */
+static bool test_claim(struct resolver *resolver, const struct view *view, uint64_t address,
+                       struct place *place)
+{
+    enum standing standing = claims_judge(resolver->claims, view, address, place);
+    if (standing == CLAIM_UNREFUTED && place->claim.identity == IDENTITY_SUSPECT && !place->doubt &&
+        !place->claim.is_of_mapping_alone && !place->object->in_kernel)
+        place->doubt = REASON_NO_BUILD_ID;
+    return standing != CLAIM_REFUSED;
+}
+
+static bool lacks_evidence(const struct place *place)
+{
+    const struct search *search = place->object->search;
+    return search &&
+           (search->failure == REASON_FILE_UNVERIFIABLE || search->failure == REASON_FILE_CHANGED);
+}
+
+static struct place place_in_process(struct resolver *resolver, const struct view *view,
+                                     uint64_t address)
+{
+    struct place place = claimed_in_process(resolver, view, address);
+    bool is_refused = is_in_doubt(&place) && !test_claim(resolver, view, address, &place);
+    if ((is_refused || lacks_evidence(&place)) && is_file_text(place.mapping)) {
+        struct place other = place;
+        if (user_files_place_instead(resolver->files, place.mapping, address, &other) &&
+            test_claim(resolver, view, address, &other))
+            return other;
+    }
+    if (is_refused)
+        claims_contradict(resolver->claims, view, address, &place);
+    if (view->user->jitdumps && place.mapping && place.mapping->backing->kind == BACKING_FILE)
+        anonymous_code_place_in_file(resolver->anonymous, view, place.mapping, address, &place);
     return place;
 }
 
@@ -150,7 +227,41 @@ static struct place place_in_kernel(struct resolver *resolver, const struct view
     struct place place = {0};
     *known = kernels_place(resolver->kernels, view, address, &place);
     place.mode = view->kernel->guest_pid ? MODE_GUEST_KERNEL : MODE_KERNEL;
+    if (is_in_doubt(&place) && !test_claim(resolver, view, address, &place))
+        claims_contradict(resolver->claims, view, address, &place);
     return place;
+}
+
+static void observe_address(void *context, const struct view *view, enum cpu_mode mode,
+                            const struct sampled_address *sampled)
+{
+    struct resolver *resolver = context;
+    uint64_t address = sampled->address - sampled->is_return;
+    struct place place = {0};
+    if (!is_kernel_mode(mode))
+        place = claimed_in_process(resolver, view, address);
+    else if (regions_find(view->kernel->modules, address))
+        kernels_place(resolver->kernels, view, address, &place);
+    if (is_file_text(place.mapping) && lacks_evidence(&place))
+        user_files_place_instead(resolver->files, place.mapping, address, &place);
+    if (is_in_doubt(&place))
+        resolver->standing_changed |= claims_observe(resolver->claims, view, &place, sampled,
+                                                     space_next_serial(resolver->context.space));
+}
+
+void resolver_observe(struct resolver *resolver, struct space *space, const struct record *sample)
+{
+    struct view view = space_view(space, sample);
+    address_sieve_pass(resolver->sieve, sample, &view);
+    if (resolver->standing_changed)
+        space_renew_snapshots(space);
+    resolver->standing_changed = false;
+}
+
+sampled_address_list resolver_sampled_addresses(struct resolver *resolver, const struct view *view,
+                                                const struct mapping *mapping)
+{
+    return sampled_in_mapping(claims_addresses(resolver->claims), mapping_key(view, mapping));
 }
 
 static struct place place_without_mode(struct resolver *resolver, const struct view *view,

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "resolve/frame.h"
+#include "resolve/sample_test.h"
 #include "space/space.h"
 
 struct resolver_options {
@@ -22,6 +23,19 @@ struct resolver_context {
     const struct arch *arch; /* of the kernel; NULL if unknown */
 };
 
+/* A provider's word on how sure it is that the object's code lay there. See claims.h. */
+struct claim {
+    enum identity identity;   /* zeroed memory is proven, and is not tested */
+    bool is_displaced;        /* the mapping alone refutes it */
+    bool fits_badly;          /* likewise, unless the samples confirm it */
+    bool is_of_mapping_alone; /* other mappings of the file are not in doubt for the same cause */
+    bool is_hint;             /* it holds across the mappings of a process */
+    uint8_t fits_needed;      /* of IDENTITY_UNKNOWN: how many addresses must fit */
+    uint64_t start;           /* in anonymous memory: the addresses that it is about */
+    uint64_t end;
+    uint64_t skew; /* how far the place's address is from where the object's code would have it */
+};
+
 /* Where an address leads. */
 struct place {
     struct object *object; /* never NULL */
@@ -33,6 +47,7 @@ struct place {
     bool depends_on_time;          /* the same spaces may lead elsewhere at another moment */
     uint64_t valid_from;           /* if so, it holds at least from this time until before that */
     uint64_t valid_until;
+    struct claim claim;
 };
 
 /* Notes that the place, which holds at `time`, may be another on the other side of `change`. */
@@ -57,10 +72,19 @@ struct anonymous_code *resolver_anonymous_code(const struct resolver *resolver);
 /* After a pass over all samples: warns of hints that none hit. */
 void resolver_finish(struct resolver *resolver, bool callers_named);
 
+/*
+ * Only for a live pipe, whose samples test files as they come. For the thread that reads, before it
+ * takes the sample's view.
+ */
+void resolver_observe(struct resolver *resolver, struct space *space, const struct record *sample);
+
 /* All that follows is thread-safe. MODE_UNKNOWN is decided by mappings, then by the architecture.
  */
 struct place resolver_place(struct resolver *resolver, const struct view *view, enum cpu_mode mode,
                             uint64_t address);
+/* In the order first seen; the first call reads the recording. Empty for a live pipe. */
+sampled_address_list resolver_sampled_addresses(struct resolver *resolver, const struct view *view,
+                                                const struct mapping *mapping);
 /* Bytes at an address as it ran. Text pokes apply only if the space has a history. */
 size_t resolver_read(struct resolver *resolver, const struct view *view, enum cpu_mode mode,
                      uint64_t address, uint8_t *bytes, size_t size, struct code_origin *origin);

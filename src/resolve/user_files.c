@@ -1,8 +1,13 @@
 #include "resolve/user_files.h"
 
 #include "resolve/binary.h"
+#include "resolve/segment_fit.h"
+
+#include <inttypes.h>
 
 enum { BACKING_LOCK_COUNT = 64 };
+/* How many sampled addresses must fit a file that is likely the right one, and any other. */
+enum { FEW_FITS = 2, MANY_FITS = 24 };
 
 /* Marks an offset that no segment loads, so that it cannot be taken for an address. */
 #define UNLOADED_BIT (UINT64_C(1) << 62)
@@ -14,11 +19,12 @@ struct file_object {
     enum reason doubt;
 };
 
-/* What a backing resolved to. */
+/* What a search for a backing came to. */
 struct resolved {
     struct file_object *object;
+    enum identity identity;
     uint64_t valid_from;
-    struct file_object *overwritten; /* for mappings before `valid_from` */
+    uint64_t surely_from;
 };
 
 struct user_files {
@@ -31,6 +37,7 @@ struct user_files {
     struct arena arena;
     struct table objects;  /* by account_hash() */
     struct table binaries; /* by file and recorded path */
+    struct table further;  /* what searches other than a backing's first came to */
 };
 
 static struct file_object *file_object_of(struct object *object)
@@ -110,29 +117,42 @@ void user_files_destroy(struct user_files *files)
         binary_close(binary);
     table_free(&files->binaries);
     table_free(&files->objects);
+    table_free(&files->further);
     arena_free(&files->arena);
     free(files);
 }
 
+struct program_needs {
+    const struct arch *arch;
+    const struct mapping *to_fit; /* or NULL */
+};
+
 /* Without a build-id, a file for another processor would pass on the user's word. */
 static enum reason judge_program(void *context, struct candidate *candidate, struct error *why)
 {
-    const struct arch *recorded = context;
+    const struct program_needs *needs = context;
+    const struct arch *recorded = needs->arch;
     struct elf_image *image = elf_image_open(candidate->file, why);
     if (!image)
         return REASON_FILE_DAMAGED;
     struct elf_facts facts = *elf_image_facts(image);
+    bool is_displaced = needs->to_fit && segment_fit(image, needs->to_fit) <= FIT_POOR;
     elf_image_close(image);
     const struct arch *arch = arch_by_elf(facts.machine, facts.word_size);
     if (facts.type != ET_EXEC && facts.type != ET_DYN) {
         error_set(why, ERROR_FAILURE, "it is neither a program nor a shared library");
         return REASON_FILE_DAMAGED;
     }
-    if (candidate->doubt == REASON_VOUCHED && recorded && arch && arch != recorded &&
-        arch != recorded->compat && arch->compat != recorded) {
+    if (candidate->doubt && recorded && arch && arch != recorded && arch != recorded->compat &&
+        arch->compat != recorded) {
         error_set(why, ERROR_FAILURE, "it is for %s, and the recording is of %s", arch->name,
                   recorded->name);
         return REASON_FILE_UNVERIFIABLE;
+    }
+    if (is_displaced) {
+        error_set(why, ERROR_FAILURE, "its code does not lie at offset 0x%" PRIx64,
+                  needs->to_fit->offset);
+        return REASON_CONTRADICTED;
     }
     return REASON_NONE;
 }
@@ -204,21 +224,29 @@ static struct file_object *share_object(struct user_files *files, const struct b
     return self;
 }
 
-static const struct search *search_for(const struct user_files *files,
-                                       const struct backing *backing, bool overwritten)
+static struct resolved *resolve(struct user_files *files, const struct backing *backing,
+                                enum attempt attempt, const struct mapping *to_fit)
 {
-    if (backing->kind == BACKING_SPECIAL)
-        return NULL;
     struct wanted_file wanted = {
         .role = backing->kind == BACKING_VDSO ? ROLE_VDSO : ROLE_PROGRAM,
         .path = backing->path,
         .build_id = backing->build_id,
         .backing = backing,
-        .overwritten = overwritten,
+        .attempt = attempt,
+        .to_fit = to_fit,
         .judge = judge_program,
-        .context = (void *)files->context->arch,
+        .context = &(struct program_needs){files->context->arch, to_fit},
     };
-    return locate(files->context->locator, &wanted);
+    const struct search *search =
+        backing->kind == BACKING_SPECIAL ? NULL : locate(files->context->locator, &wanted);
+    struct resolved resolved = {share_object(files, backing, search)};
+    if (resolved.object->binary && search) {
+        resolved.identity = search->identity;
+        resolved.valid_from = search->valid_from;
+        resolved.surely_from = search->surely_from;
+    }
+    LOCKED(&files->lock);
+    return ARENA_CLONE(&files->arena, &resolved);
 }
 
 static struct lock *lock_for(struct user_files *files, const struct backing *backing)
@@ -226,48 +254,135 @@ static struct lock *lock_for(struct user_files *files, const struct backing *bac
     return &files->backing_locks[hash_mix(0, (uintptr_t)backing) % BACKING_LOCK_COUNT];
 }
 
-static struct resolved *resolve_backing(struct user_files *files, struct backing *backing)
+static const struct resolved *resolve_first(struct user_files *files, struct backing *backing)
 {
+    if (backing->resolved)
+        return backing->resolved;
     LOCKED(lock_for(files, backing));
-    struct resolved *resolved = backing->resolved;
+    if (!backing->resolved)
+        backing->resolved = resolve(files, backing, ATTEMPT_FIRST, NULL);
+    return backing->resolved;
+}
+
+static const struct resolved *resolve_further(struct user_files *files,
+                                              const struct backing *backing, enum attempt attempt,
+                                              const struct mapping *to_fit)
+{
+    uint64_t key = hash_mix((uintptr_t)backing, attempt);
+    if (to_fit)
+        key = hash_mix(hash_mix(key, to_fit->offset), to_fit->end - to_fit->start);
+    LOCKED(lock_for(files, backing));
+    lock_take(&files->lock);
+    struct resolved *resolved = table_get(&files->further, key);
+    lock_drop(&files->lock);
     if (resolved)
         return resolved;
-    const struct search *search = search_for(files, backing, false);
-    struct file_object *object = share_object(files, backing, search);
+    resolved = resolve(files, backing, attempt, to_fit);
     lock_take(&files->lock);
-    resolved = ARENA_NEW(&files->arena, struct resolved);
+    table_add(&files->further, key, resolved);
     lock_drop(&files->lock);
-    resolved->object = object;
-    resolved->valid_from = search && !search->failure ? search->valid_from : 0;
-    backing->resolved = resolved;
     return resolved;
 }
 
-static struct file_object *object_of(struct user_files *files, const struct mapping *mapping)
+static enum segment_fit fit_of(const struct resolved *resolved, const struct mapping *mapping)
 {
-    struct backing *backing = mapping->backing;
-    struct resolved *resolved = backing->resolved;
-    if (!resolved)
-        resolved = resolve_backing(files, backing);
-    uint64_t mapped = mapping->time ? mapping->time : files->context->info->first_sample_time;
-    if (!mapped || mapped >= resolved->valid_from)
-        return resolved->object;
-    LOCKED(lock_for(files, backing));
-    if (!resolved->overwritten)
-        resolved->overwritten = share_object(files, backing, search_for(files, backing, true));
-    return resolved->overwritten;
+    struct binary *binary = resolved->object->binary;
+    return binary && mapping->executable && mapping->backing->kind == BACKING_FILE
+               ? segment_fit(binary_image(binary), mapping)
+               : FIT_EXACT;
 }
 
-void user_files_place(struct user_files *files, const struct mapping *mapping, uint64_t address,
-                      struct place *place)
+/* The object address that the offset would have if the file's code went on that far. */
+static bool address_as_code(const struct elf_image *image, uint64_t offset, uint64_t *address)
 {
-    struct file_object *self = object_of(files, mapping);
+    size_t count;
+    const struct elf_segment *segment = elf_image_segments(image, &count);
+    const struct elf_segment *code = NULL;
+    for (; count; count--, segment++)
+        if (segment->executable && segment->file_size &&
+            (!code || offset - segment->offset < segment->file_size))
+            code = segment;
+    *address = code ? offset - code->offset + code->address : 0;
+    return code;
+}
+
+static void place_in(const struct resolved *resolved, enum segment_fit fit,
+                     const struct mapping *mapping, uint64_t address, struct place *place)
+{
+    struct file_object *self = resolved->object;
     /* Kernels have recorded various things as the offset of a vdso. */
     uint64_t offset = mapping->backing->kind == BACKING_FILE ? mapping_file_offset(mapping, address)
                                                              : address - mapping->start;
     place->object = &self->object;
     place->file_offset = offset;
     place->address = offset;
-    if (self->binary && !elf_image_address_of(binary_image(self->binary), offset, &place->address))
+    place->claim = (struct claim){0};
+    if (!self->binary)
+        return;
+    const struct elf_image *image = binary_image(self->binary);
+    if (!elf_image_address_of(image, offset, &place->address))
         place->address = offset | UNLOADED_BIT;
+    uint64_t as_code;
+    if (!mapping->executable || !address_as_code(image, offset, &as_code))
+        return;
+    /* A build-id is the better evidence, since mprotect() can give a mapping any bounds. */
+    enum identity identity = resolved->identity;
+    place->claim = (struct claim){
+        .identity = fit <= FIT_POOR ? MAX(identity, IDENTITY_WEAK) : identity,
+        .is_displaced = fit == FIT_DISPLACED || (identity == IDENTITY_UNKNOWN && fit != FIT_EXACT),
+        .fits_badly = identity == IDENTITY_SUSPECT ? fit != FIT_EXACT
+                                                   : identity == IDENTITY_WEAK && fit == FIT_POOR,
+        .fits_needed = MANY_FITS,
+        .skew = place->address - as_code,
+    };
+}
+
+static uint64_t time_of(const struct user_files *files, const struct mapping *mapping)
+{
+    return mapping->time ? mapping->time : files->context->info->first_sample_time;
+}
+
+void user_files_place(struct user_files *files, const struct mapping *mapping, uint64_t address,
+                      struct place *place)
+{
+    const struct resolved *resolved = resolve_first(files, mapping->backing);
+    uint64_t mapped = time_of(files, mapping);
+    bool is_early = (mapped && mapped < resolved->valid_from) || mapped < resolved->surely_from;
+    enum attempt attempt = is_early ? ATTEMPT_OVERWRITTEN : ATTEMPT_FIRST;
+    if (attempt)
+        resolved = resolve_further(files, mapping->backing, attempt, NULL);
+    enum segment_fit fit = fit_of(resolved, mapping);
+    /* patchelf moves code within a file and keeps its build-id, so another copy may be the one. */
+    if (fit <= FIT_POOR) {
+        const struct resolved *other = resolve_further(files, mapping->backing, attempt, mapping);
+        if (other->object->binary) {
+            resolved = other;
+            fit = fit_of(other, mapping);
+        }
+    }
+    place_in(resolved, fit, mapping, address, place);
+}
+
+bool user_files_place_instead(struct user_files *files, const struct mapping *mapping,
+                              uint64_t address, struct place *place)
+{
+    const struct backing *backing = mapping->backing;
+    const struct resolved *first = resolve_first(files, mapping->backing);
+    uint64_t mapped = time_of(files, mapping);
+    if (mapped >= first->valid_from && mapped < first->surely_from) {
+        /* It was written over about when it was mapped; if before, likely not for the first time.
+         */
+        struct resolved on_trial = {first->object, IDENTITY_UNKNOWN};
+        place_in(&on_trial, fit_of(first, mapping), mapping, address, place);
+        if (mapping->time > backing->first_time)
+            place->claim.fits_needed = FEW_FITS;
+        return place->claim.identity;
+    }
+    if (first->object->binary && !backing->build_id_from_table)
+        return false;
+    const struct resolved *other = resolve_further(files, backing, ATTEMPT_UNPROVEN, NULL);
+    if (!other->object->binary || other->object->binary == first->object->binary)
+        return false;
+    place_in(other, fit_of(other, mapping), mapping, address, place);
+    return place->claim.identity;
 }

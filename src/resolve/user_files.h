@@ -9,3 +9,9 @@ void user_files_destroy(struct user_files *files);
 /* Sets the object, address and file offset of `place`, for BACKING_FILE, _VDSO or _SPECIAL. */
 void user_files_place(struct user_files *files, const struct mapping *mapping, uint64_t address,
                       struct place *place);
+/*
+ * Likewise with a file that the samples might confirm, where user_files_place() gave one that they
+ * contradict, or refused one for want of evidence. False if there is no such file.
+ */
+bool user_files_place_instead(struct user_files *files, const struct mapping *mapping,
+                              uint64_t address, struct place *place);

@@ -127,3 +127,16 @@ void space_begin_era(struct space *space)
     space->era_limit = MAX(GROWTH * era->arena.size, SMALLEST_LIMIT);
     space->task_editor.arena = &era->arena;
 }
+
+uint64_t space_next_serial(const struct space *space)
+{
+    return space->snapshot_count + 1;
+}
+
+void space_renew_snapshots(struct space *space)
+{
+    struct live_process *process;
+    for (size_t at = 0; (process = table_next(&space->present.processes, &at));)
+        process->snapshot = NULL;
+    space->present.host.snapshot = NULL;
+}

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 struct space;
 
@@ -21,3 +22,8 @@ struct era *space_era(const struct space *space);
 /* Any thread may call these, also with NULL. era_hold() returns its argument. */
 struct era *era_hold(struct era *era);
 void era_release(struct era *era);
+
+/* The serial that the next snapshot of a process will have. */
+uint64_t space_next_serial(const struct space *space);
+/* Views from now on are new snapshots, so that nothing cached for older ones answers for them. */
+void space_renew_snapshots(struct space *space);

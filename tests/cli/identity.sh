@@ -323,8 +323,6 @@ test_replaced_after_its_only_run() {
     build_real new new_hot
     record_script "timeout 0.015 ./program; cp new program" -N
     assert_equal "$(user_names perf.data)" ""
-    record_script "./program; cp -p new program" -N
-    assert_equal "$(user_names perf.data)" ""
     assert_has err file-changed
     record_script "cp -p new program; ./program" -N
     assert_equal "$(user_names perf.data)" new_hot

@@ -177,6 +177,7 @@ static const char *stage_of(enum reason reason)
     case REASON_BUILD_ID_MISMATCH:
     case REASON_FILE_CHANGED:
     case REASON_FILE_UNVERIFIABLE:
+    case REASON_CONTRADICTED:
     case REASON_KERNEL_MISMATCH:
     case REASON_JIT_CLOCK_MISMATCH:
         return "identity";
@@ -231,6 +232,8 @@ static json_t *path_of(const struct watch *watch, const struct sighting *sightin
     set_member(path, "mapping", mapping_entry(place.mapping));
     set_string(path, "kind", object_kind_word(frame->object));
     set_identity(path, frame->object, frame->missing);
+    if (frame->missing == REASON_CONTRADICTED)
+        set_contradictions(path, frame->object, place.mapping);
     set_member(path, "object_address", json_address(place.address));
     set_symbol(path, &place, frame);
     set_member(path, "source", source_entries(resolver, frame));

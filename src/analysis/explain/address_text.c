@@ -83,6 +83,7 @@ static void add_path(struct text *out, const json_t *path)
     add_details(out, 0, "searched", json_object_get(path, "searched"));
     add_detail(out, 0, "file", string_at(path, "file"));
     add_detail(out, 0, "identity", string_at(path, "evidence"));
+    add_details(out, 0, "but", json_object_get(path, "contradictions"));
     add_symbol(out, path);
     if (string_at(path, "bytes"))
         add_step(out, "bytes", "%s%s%s", string_at(path, "bytes"), source ? ", from " : "",

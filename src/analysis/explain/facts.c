@@ -2,6 +2,7 @@
 
 #include "base/lines.h"
 #include "resolve/binary.h"
+#include "resolve/claims.h"
 
 enum { LABEL_WIDTH = 10 };
 
@@ -51,6 +52,19 @@ const struct search *object_debug_search(const struct object *object)
     return binary ? binary_debug_search(binary) : NULL;
 }
 
+void set_contradictions(json_t *document, const struct object *object,
+                        const struct mapping *mapping)
+{
+    struct arena arena = {0};
+    string_list lines = object_contradictions(object, mapping, &arena);
+    json_t *list = json_array();
+    array_each (line, &lines)
+        json_append(list, json_string(*line));
+    set_member(document, "contradictions", list);
+    array_free(&lines);
+    arena_free(&arena);
+}
+
 void set_identity(json_t *document, const struct object *object, enum reason reason)
 {
     const struct search *search = object ? object->search : NULL;
@@ -63,6 +77,8 @@ void set_identity(json_t *document, const struct object *object, enum reason rea
     if (object && (reason == REASON_NO_SYMBOLS || reason == REASON_NO_UNWIND_DATA))
         add_search_steps(searched, object_debug_search(object));
     set_member(document, "searched", searched);
+    if (reason == REASON_CONTRADICTED)
+        set_contradictions(document, object, NULL);
 }
 
 void set_view(json_t *document, const struct view *view)
@@ -115,7 +131,7 @@ const char *object_kind_word(const struct object *object)
 const char *object_names_source(const struct object *object)
 {
     const struct search *search = object->search;
-    if (object->names_source || !search || !search->found.file)
+    if (object->names_source || !search || !search->found.file || object_is_contradicted(object))
         return object->names_source;
     return search->found.file->path;
 }

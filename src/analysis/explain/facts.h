@@ -12,6 +12,9 @@ void set_time(json_t *document, const char *key, uint64_t time);
 void set_reason(json_t *document, const char *key, enum reason reason);
 /* "object", "build_id", "file", "evidence" and "searched". `object` may be NULL. */
 void set_identity(json_t *document, const struct object *object, enum reason reason);
+/* "contradictions": those of one mapping, or with NULL of all. */
+void set_contradictions(json_t *document, const struct object *object,
+                        const struct mapping *mapping);
 /* "pid", "comm" and "time". */
 void set_view(json_t *document, const struct view *view);
 /* A remedy for anonymous code that names its range. */

@@ -1,6 +1,7 @@
 /* An address space as a list of regions, each with its source of names and of bytes. */
 #include "analysis/explain/facts.h"
 #include "resolve/anonymous.h"
+#include "resolve/claims.h"
 #include "resolve/kernel/kernel.h"
 
 struct sampled_process {
@@ -112,7 +113,8 @@ static json_t *code_entry(struct resolver *resolver, const struct view *view, ui
     struct code_origin origin;
     if (object_read(object, place.address, view->time, &byte, 1, &origin))
         region.bytes = origin.source;
-    else if (object->kind != OBJECT_JIT && object->search && object->search->found.file)
+    else if (object->kind != OBJECT_JIT && !object_is_contradicted(object) && object->search &&
+             object->search->found.file)
         region.bytes = object->search->found.file->path; /* the mapping starts before the code */
     else
         region.remedy = origin.remedy;

@@ -58,6 +58,7 @@ static void add_entry_details(struct text *out, const json_t *entry)
     add_detail(out, INDENT, "build-id", string_at(entry, "build_id"));
     add_details(out, INDENT, "searched", json_object_get(entry, "searched"));
     add_detail(out, INDENT, "evidence", string_at(entry, "evidence"));
+    add_details(out, INDENT, "but", json_object_get(entry, "contradictions"));
     add_detail(out, INDENT, "remedy", string_at(entry, "remedy"));
 }
 

@@ -1,0 +1,452 @@
+#include "resolve/claims.h"
+
+#include "base/lock.h"
+#include "disasm/disasm.h"
+#include "resolve/binary.h"
+
+#include <inttypes.h>
+
+/* A function's bytes, where no ELF file has them. */
+enum { READ_LIMIT = 1024 };
+
+struct standing_change {
+    uint64_t serial; /* of the first snapshot of a process that it holds for */
+    enum standing standing;
+};
+
+/* The test of one claim. */
+struct finding {
+    struct lock lock;
+    atomic_bool is_tested;
+    struct sample_test test;
+    enum standing standing;
+    bool is_listed; /* among those of a contradicted object */
+
+    /* For object_contradictions(). */
+    struct mapping mapping; /* its numbers only; zeros for a hole */
+    const char *summary;    /* where no single address is at fault */
+
+    /* Of a live pipe. */
+    struct table known;
+    ARRAY(struct standing_change) changes;
+};
+
+/* What the mappings of one file say together. */
+struct pool {
+    struct lock lock;
+    bool is_tested;
+    struct table refused; /* by mapping_key() */
+};
+
+struct contradicted {
+    struct object object;
+    ARRAY(const struct finding *) findings;
+};
+
+struct claims {
+    struct resolver *resolver;
+    anonymous_placer *place_anonymous;
+    struct sampled_addresses *addresses;
+    bool is_live;
+
+    struct lock lock;
+    struct arena arena;
+    struct table findings;
+    struct table pools;
+    struct table contradicted; /* by the object that they stand in for */
+};
+
+struct claims *claims_create(struct resolver *resolver, anonymous_placer *place_anonymous)
+{
+    const struct resolver_context *context = resolver_context(resolver);
+    struct claims *claims = NEW(struct claims);
+    claims->resolver = resolver;
+    claims->place_anonymous = place_anonymous;
+    claims->is_live = !locator_can_reopen_recording(context->locator);
+    claims->addresses = sampled_addresses_create(context->locator, context->arch,
+                                                 context->options->hints.count ||
+                                                     context->options->hint_lists.count);
+    return claims;
+}
+
+void claims_destroy(struct claims *claims)
+{
+    if (!claims)
+        return;
+    struct finding *finding;
+    for (size_t at = 0; (finding = table_next(&claims->findings, &at));) {
+        table_free(&finding->known);
+        array_free(&finding->changes);
+    }
+    struct pool *pool;
+    for (size_t at = 0; (pool = table_next(&claims->pools, &at));)
+        table_free(&pool->refused);
+    table_free(&claims->findings);
+    table_free(&claims->pools);
+    table_free(&claims->contradicted);
+    sampled_addresses_destroy(claims->addresses);
+    arena_free(&claims->arena);
+    free(claims);
+}
+
+struct sampled_addresses *claims_addresses(const struct claims *claims)
+{
+    return claims->addresses;
+}
+
+/* A claim being tested. */
+struct trial {
+    struct claims *claims;
+    const struct view *view;
+    const struct place *place;
+    uint64_t bias; /* an address as it ran, less the object's */
+};
+
+static struct trial trial_of(struct claims *claims, const struct view *view, uint64_t address,
+                             const struct place *place)
+{
+    return (struct trial){claims, view, place, address - place->address + place->claim.skew};
+}
+
+static void *find_or_add(struct claims *claims, struct table *table, uint64_t key, size_t size)
+{
+    LOCKED(&claims->lock);
+    void *value = table_get(table, key);
+    if (!value) {
+        value = arena_new(&claims->arena, 1, size);
+        table_add(table, key, value);
+    }
+    return value;
+}
+
+static struct finding *finding_of(const struct trial *trial)
+{
+    const struct place *place = trial->place;
+    uint64_t key = place->claim.is_hint ? mapping_group_key(trial->view, NULL)
+                                        : mapping_key(trial->view, place->mapping);
+    key = hash_mix(hash_mix(key, (uintptr_t)place->object), trial->bias);
+    key = hash_mix(hash_mix(key, place->claim.start), place->claim.identity);
+    return find_or_add(trial->claims, &trial->claims->findings, key, sizeof(struct finding));
+}
+
+/* `shift` takes an address of another mapping of the file to this one's. */
+static void test_address(const struct trial *trial, struct sample_test *test,
+                         const struct sampled_address *sampled, uint64_t shift)
+{
+    struct object *object = trial->place->object;
+    uint64_t address = sampled->address + shift - trial->bias;
+    uint64_t bias;
+    struct binary *binary = object_binary(object, &bias);
+    struct tested_code code = {object->arch, object->big_endian};
+    uint8_t bytes[READ_LIMIT + INSTRUCTION_SIZE_LIMIT];
+    if (binary) {
+        code = tested_code_in_binary(binary, address - bias, sampled->is_return);
+    } else {
+        struct naming naming = object_name(object, address - sampled->is_return);
+        code.offset = (size_t)MIN(address - naming.symbol.start, READ_LIMIT);
+        code.is_function = code.offset < READ_LIMIT;
+        code.is_thumb = naming.symbol.is_thumb;
+        code.bytes = (struct span){bytes, object_read(object, address - code.offset, sampled->time,
+                                                      bytes, sizeof bytes, NULL)};
+        if (naming.missing || !code.is_function || code.bytes.size <= code.offset)
+            return;
+    }
+    code.is_patched = object->in_kernel || object->kind == OBJECT_VDSO;
+    sample_test_add(test, &code, sampled);
+}
+
+static enum standing standing_of(const struct sample_test *test, const struct claim *claim)
+{
+    enum test_verdict verdict = sample_test_verdict(test);
+    if (claim->identity == IDENTITY_UNKNOWN)
+        return verdict >= TEST_UNDECIDED && !test->sampled.worst_run &&
+                       test->address_count >= claim->fits_needed + 2 * test->misfit_count
+                   ? CLAIM_CONFIRMED
+                   : CLAIM_REFUSED;
+    if (verdict == TEST_CONFIRMED)
+        return CLAIM_CONFIRMED;
+    return verdict == TEST_CONTRADICTED || claim->fits_badly ||
+                   (verdict == TEST_DOUBTFUL && claim->identity == IDENTITY_SUSPECT)
+               ? CLAIM_REFUSED
+               : CLAIM_UNREFUTED;
+}
+
+static struct sample_test test_mapping(const struct trial *trial, sampled_address_list addresses,
+                                       uint64_t shift)
+{
+    struct sample_test test = {0};
+    array_each (sampled, &addresses)
+        test_address(trial, &test, sampled, shift);
+    return test;
+}
+
+/* Other hints, or a JIT, may have had some of the addresses. */
+static void keep_claimed(const struct trial *trial, sampled_address_list addresses,
+                         sampled_address_list *kept)
+{
+    const struct place *place = trial->place;
+    array_each (sampled, &addresses) {
+        uint64_t address = sampled->address - sampled->is_return;
+        if (address < place->claim.start || address >= place->claim.end)
+            continue;
+        struct view then = *trial->view;
+        then.time = sampled->time;
+        struct place other =
+            trial->claims->place_anonymous(trial->claims->resolver, &then, place->mapping, address);
+        if (other.object == place->object &&
+            address - other.address + other.claim.skew == trial->bias)
+            array_push(kept, *sampled);
+    }
+}
+
+static int compare_times(const void *left, const void *right)
+{
+    const struct sampled_address *a = left;
+    const struct sampled_address *b = right;
+    int order = a->time != b->time ? ORDER(a->time, b->time) : ORDER(a->address, b->address);
+    return order ? order : ORDER(a->is_return, b->is_return);
+}
+
+static struct sample_test test_anonymous(const struct trial *trial)
+{
+    uint64_t key = mapping_key(trial->view, trial->place->mapping);
+    sampled_mapping_list group =
+        sampled_in_group(trial->claims->addresses, mapping_group_key(trial->view, NULL));
+    sampled_address_list kept = {0};
+    array_each (mapping, &group)
+        if (trial->place->claim.is_hint || (*mapping)->key == key)
+            keep_claimed(trial, (*mapping)->addresses, &kept);
+    array_sort(&kept, compare_times);
+    struct sample_test test = test_mapping(trial, kept, 0);
+    array_free(&kept);
+    return test;
+}
+
+/*
+ * A short process has too few samples to tell, and some fit any file by chance. So where a good
+ * part of a file's mappings do not fit, the others up to the last of those are refused as well; and
+ * the later ones too, unless they confirm the file together.
+ */
+static void test_pool(const struct trial *trial, struct pool *pool)
+{
+    const struct mapping *own = trial->place->mapping;
+    sampled_mapping_list group =
+        sampled_in_group(trial->claims->addresses, mapping_group_key(trial->view, own));
+    struct sample_test later = {0};
+    struct table misfits = {0};
+    size_t tested = 0;
+    size_t bad = 0;
+    size_t refused = 0;
+    for (size_t i = 0; group.count > 2 && i < group.count; i++) {
+        uint64_t shift = own->start - own->offset - group.items[i]->file_start;
+        struct sample_test test = test_mapping(trial, group.items[i]->addresses, shift);
+        tested += test.address_count > 0;
+        later.sampled.total += test.sampled.total;
+        later.returns.total += test.returns.total;
+        if (test.sampled.total <= 0 && sample_test_verdict(&test) != TEST_CONTRADICTED)
+            continue;
+        for (size_t k = 0; k < MIN(test.misfit_count, MISFITS_KEPT); k++)
+            table_put(&misfits, test.misfits[k].address + shift, pool);
+        if (++bad >= 2 && 4 * bad >= tested) {
+            refused = i + 1;
+            later = (struct sample_test){0};
+        }
+    }
+    if (refused && sample_test_verdict(&later) != TEST_CONFIRMED)
+        refused = group.count;
+    for (size_t i = 0; misfits.count >= 3 && i < refused; i++)
+        table_add(&pool->refused, group.items[i]->key, pool);
+    table_free(&misfits);
+}
+
+static bool is_refused_by_others(const struct trial *trial, uint64_t key)
+{
+    const struct mapping *own = trial->place->mapping;
+    uint64_t pool_key =
+        hash_mix(mapping_group_key(trial->view, own), (uintptr_t)trial->place->object);
+    pool_key = hash_mix(pool_key, own->start - own->offset - trial->bias);
+    struct pool *pool = find_or_add(trial->claims, &trial->claims->pools, pool_key, sizeof *pool);
+    LOCKED(&pool->lock);
+    if (!pool->is_tested)
+        test_pool(trial, pool);
+    pool->is_tested = true;
+    return table_get(&pool->refused, key);
+}
+
+static void test_claim(const struct trial *trial, struct finding *finding)
+{
+    const struct place *place = trial->place;
+    if (!place->mapping || place->mapping->backing->kind == BACKING_ANONYMOUS) {
+        finding->test = test_anonymous(trial);
+        finding->standing = standing_of(&finding->test, &place->claim);
+        return;
+    }
+    uint64_t key = mapping_key(trial->view, place->mapping);
+    if (place->claim.identity == IDENTITY_SAME_INODE) {
+        sampled_address_list first = sampled_first_in_mapping(trial->claims->addresses, key);
+        finding->test = test_mapping(trial, first, 0);
+        array_free(&first);
+        finding->standing = standing_of(&finding->test, &place->claim);
+        if (finding->standing == CLAIM_CONFIRMED)
+            return;
+    }
+    finding->test = test_mapping(trial, sampled_in_mapping(trial->claims->addresses, key), 0);
+    finding->standing = standing_of(&finding->test, &place->claim);
+    if (finding->standing == CLAIM_UNREFUTED && !place->claim.is_of_mapping_alone &&
+        !place->object->in_kernel && is_refused_by_others(trial, key)) {
+        finding->standing = CLAIM_REFUSED;
+        finding->summary = "has too few samples to tell, and other mappings of the file do not fit";
+    }
+}
+
+static enum standing standing_at(const struct finding *finding, const struct claim *claim,
+                                 uint64_t serial)
+{
+    size_t count = count_up_to(finding->changes.items, finding->changes.count, serial, serial);
+    return count ? finding->changes.items[count - 1].standing
+                 : standing_of(&(struct sample_test){0}, claim);
+}
+
+enum standing claims_judge(struct claims *claims, const struct view *view, uint64_t address,
+                           const struct place *place)
+{
+    if (place->claim.is_displaced)
+        return CLAIM_REFUSED;
+    struct trial trial = trial_of(claims, view, address, place);
+    struct finding *finding = finding_of(&trial);
+    if (finding->is_tested)
+        return finding->standing;
+    LOCKED(&finding->lock);
+    if (claims->is_live)
+        return standing_at(finding, &place->claim, view->user->serial);
+    if (!finding->is_tested)
+        test_claim(&trial, finding);
+    finding->is_tested = true;
+    return finding->standing;
+}
+
+bool claims_observe(struct claims *claims, const struct view *view, const struct place *place,
+                    const struct sampled_address *sampled, uint64_t next_serial)
+{
+    enum { KNOWN_LIMIT = 1 << 15 };
+    struct trial trial = trial_of(claims, view, sampled->address - sampled->is_return, place);
+    struct finding *finding = finding_of(&trial);
+    uint64_t hash = hash_mix(sampled->is_return, sampled->address);
+    LOCKED(&finding->lock);
+    if (finding->known.count >= KNOWN_LIMIT || table_get(&finding->known, hash))
+        return false;
+    table_add(&finding->known, hash, finding);
+    test_address(&trial, &finding->test, sampled, 0);
+    enum standing before = standing_at(finding, &place->claim, UINT64_MAX);
+    enum standing now = standing_of(&finding->test, &place->claim);
+    /* A change costs every worker its cache, and only a suspect's names depend on this one. */
+    if (now == before || (now && before && place->claim.identity != IDENTITY_SUSPECT))
+        return false;
+    array_push(&finding->changes, (struct standing_change){next_serial, now});
+    return true;
+}
+
+static struct naming name_contradicted(struct object *object, uint64_t address)
+{
+    (void)object;
+    (void)address;
+    return (struct naming){.missing = REASON_CONTRADICTED};
+}
+
+static void destroy_contradicted(struct object *object)
+{
+    array_free(&CONTAINER_OF(object, struct contradicted, object)->findings);
+}
+
+static const struct object_ops contradicted_ops = {.name = name_contradicted,
+                                                   .destroy = destroy_contradicted};
+
+bool object_is_contradicted(const struct object *object)
+{
+    return object && object->ops == &contradicted_ops;
+}
+
+static const char *remedy_for(const struct place *place)
+{
+    if (place->claim.is_hint)
+        return "check the hint's file, address and offset with perfatlas explain --maps";
+    if (place->object->in_kernel)
+        return "other code took the module's place while recording; record again, once it is "
+               "loaded";
+    if (place->mapping->backing->kind == BACKING_ANONYMOUS)
+        return "other code took the file's place; name it with a perf map, a jitdump or "
+               "--map-adjustment";
+    if (place->claim.is_of_mapping_alone)
+        return "other code took the library's place unrecorded; record the whole process (no -t, "
+               "-C "
+               "or --per-thread), with a larger buffer (-m)";
+    return "give the build that ran with --symfs DIR, or record with perf record --buildid-mmap";
+}
+
+void claims_contradict(struct claims *claims, const struct view *view, uint64_t address,
+                       struct place *place)
+{
+    struct trial trial = trial_of(claims, view, address, place);
+    struct finding *finding = finding_of(&trial);
+    const char *remedy = remedy_for(place);
+    struct contradicted *self =
+        find_or_add(claims, &claims->contradicted,
+                    hash_mix((uintptr_t)place->object, (uintptr_t)remedy), sizeof *self);
+    LOCKED(&claims->lock);
+    if (!self->object.ops) {
+        self->object = *place->object;
+        self->object.ops = &contradicted_ops;
+        self->object.names_source = NULL;
+        self->object.remedy = remedy;
+        resolver_adopt(claims->resolver, &self->object);
+    }
+    if (!finding->is_listed) {
+        finding->is_listed = true;
+        if (place->mapping && !place->claim.is_hint)
+            finding->mapping = (struct mapping){place->mapping->start, place->mapping->end,
+                                                place->mapping->offset, place->mapping->time};
+        if (place->claim.is_displaced || place->claim.fits_badly)
+            finding->summary = "is not of an executable segment of the file";
+        array_push(&self->findings, finding);
+    }
+    place->object = &self->object;
+    place->address = place->file_offset;
+    place->doubt = REASON_NONE;
+}
+
+static int compare_lines(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static void describe(const struct finding *finding, struct arena *arena, string_list *lines)
+{
+    const struct mapping *mapping = &finding->mapping;
+    if (finding->summary)
+        array_push(lines,
+                   arena_format(arena, "0x%" PRIx64 "-0x%" PRIx64 " at offset 0x%" PRIx64 " %s",
+                                mapping->start, mapping->end, mapping->offset, finding->summary));
+    for (size_t i = 0; i < MIN(finding->test.misfit_count, MISFITS_KEPT); i++)
+        array_push(lines, arena_format(arena, "0x%" PRIx64 " %s", finding->test.misfits[i].address,
+                                       misfit_phrase(finding->test.misfits[i].kind)));
+}
+
+string_list object_contradictions(const struct object *object, const struct mapping *mapping,
+                                  struct arena *arena)
+{
+    string_list lines = {0};
+    if (!object_is_contradicted(object))
+        return lines;
+    array_each (finding, &CONTAINER_OF(object, struct contradicted, object)->findings) {
+        const struct mapping *own = &(*finding)->mapping;
+        if (!mapping || !own->end || (own->start == mapping->start && own->time == mapping->time))
+            describe(*finding, arena, &lines);
+    }
+    array_sort(&lines, compare_lines);
+    size_t kept = 0;
+    array_each (line, &lines)
+        if (kept < MISFITS_KEPT && (!kept || strcmp(lines.items[kept - 1], *line) != 0))
+            lines.items[kept++] = *line;
+    lines.count = kept;
+    return lines;
+}
