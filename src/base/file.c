@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -114,6 +115,27 @@ struct file *file_load(const char *path, struct error *error)
     struct file *file = file_load_descriptor(descriptor, path, error);
     close(descriptor);
     return file;
+}
+
+struct file *file_load_list(const char *path, struct error *error)
+{
+    struct stat status;
+    if (stat(path, &status) || !S_ISFIFO(status.st_mode))
+        return file_load(path, error);
+    FILE *pipe = fopen(path, "re");
+    struct text bytes = {0};
+    while (pipe && !feof(pipe) && !ferror(pipe) && bytes.size <= UNSIZED_FILE_LIMIT)
+        bytes.size += fread(text_room(&bytes, BUFSIZ), 1, BUFSIZ, pipe);
+    bool whole = pipe && feof(pipe);
+    if (!whole)
+        error_set(error, ERROR_FAILURE, "cannot read %s: %s", path,
+                  strerror(bytes.size > UNSIZED_FILE_LIMIT ? EFBIG : errno));
+    if (pipe)
+        fclose(pipe);
+    if (whole)
+        return file_adopt(path, bytes.data, bytes.size);
+    text_free(&bytes);
+    return NULL;
 }
 
 void file_close(struct file *file)

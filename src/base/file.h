@@ -18,6 +18,8 @@ int file_open_regular(const char *path, struct stat *status, struct error *error
 
 /* NULL on failure, with errno set. */
 struct file *file_load(const char *path, struct error *error);
+/* The same for a list that the user names, which may be a pipe such as <(command). */
+struct file *file_load_list(const char *path, struct error *error);
 /* The same for an open regular file; the caller keeps the descriptor. */
 struct file *file_load_descriptor(int descriptor, const char *path, struct error *error);
 /* Takes over `data`, which came from malloc. */
@@ -28,6 +30,12 @@ void file_close(struct file *file);
 
 /* Raises the soft limit on open files by `count`, which leaves the process the room that it had. */
 void file_allow_more(size_t count);
+
+static inline void file_close_variable(struct file **variable)
+{
+    file_close(*variable);
+}
+
 /* An unnamed file in TMPDIR, or -1. */
 int file_open_scratch(struct error *error);
 /* Writes all the bytes; `path` is for the message. */

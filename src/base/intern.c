@@ -1,29 +1,103 @@
 #include "base/intern.h"
 
-struct sized_key {
-    const void *bytes;
-    size_t size;
-};
+#include "base/reader.h"
+
+enum { FIRST_CAPACITY = 32 };
+
+static void fill_slot(struct intern_slots *slots, struct interned *value)
+{
+    size_t i = value->hash;
+    while (slots->items[i & slots->mask])
+        i++;
+    atomic_store_explicit(&slots->items[i & slots->mask], value, memory_order_release);
+}
+
+static struct intern_slots *grown(struct intern_slots *old)
+{
+    enum { DISTANCE = 16 };
+    size_t capacity = old ? 2 * (old->mask + 1) : FIRST_CAPACITY;
+    struct intern_slots *slots = memory_new(1, sizeof *slots + capacity * sizeof *slots->items);
+    slots->outgrown = old;
+    slots->mask = capacity - 1;
+    for (size_t i = 0; old && i <= old->mask; i++) {
+        prefetch(old->items[(i + DISTANCE) & old->mask]);
+        if (old->items[i])
+            fill_slot(slots, old->items[i]);
+    }
+    return slots;
+}
+
+void *intern_add(struct interner *interner, struct intern_request request, const void *model,
+                 size_t size)
+{
+    size_t index = request.hash >> (64 - INTERN_SHARD_BITS);
+    struct intern_shard *shard = &interner->shards[index];
+    LOCKED(&shard->lock);
+    void *known = intern_find(interner, request);
+    if (known)
+        return known;
+    struct intern_slots *slots = interner->slots[index];
+    if (!slots || 2 * shard->count > slots->mask)
+        interner->slots[index] = slots = grown(slots);
+    struct interned *value = arena_new(&shard->arena, 1, sizeof *value + size);
+    *value = (struct interned){(uint32_t)(request.hash >> 32), interner->count++};
+    if (value->id == UINT32_MAX)
+        memory_exhausted();
+    memcpy(value + 1, model, size);
+    fill_slot(slots, value);
+    shard->count++;
+    return value + 1;
+}
 
 static bool starts_with_key(const void *value, const void *wanted)
 {
-    const struct sized_key *key = wanted;
-    return memcmp(value, key->bytes, key->size) == 0;
+    const struct span *key = wanted;
+    return memcmp(value, key->data, key->size) == 0;
 }
 
-void *intern(struct interner *interner, const void *key, size_t size)
+void *intern(struct interner *interner, const void *model, size_t key_size, size_t size)
 {
-    uint64_t hash = hash_bytes(key, interner->key_size);
-    void *value = table_find(&interner->table, hash, starts_with_key,
-                             &(struct sized_key){key, interner->key_size});
-    if (!value) {
-        value = memcpy(arena_new(interner->arena, 1, size), key, interner->key_size);
-        table_add(&interner->table, hash, value);
+    struct span key = {model, key_size};
+    struct intern_request request = {hash_bytes(model, key_size), starts_with_key, &key};
+    void *known = intern_find(interner, request);
+    return known ? known : intern_add(interner, request, model, size);
+}
+
+static bool is_same_string(const void *value, const void *wanted)
+{
+    return strcmp(value, wanted) == 0;
+}
+
+const char *intern_string(struct interner *interner, const char *string)
+{
+    if (!string)
+        return NULL;
+    size_t length = strlen(string);
+    struct intern_request request = {hash_bytes(string, length), is_same_string, string};
+    const char *known = intern_find(interner, request);
+    return known ? known : intern_add(interner, request, string, length + 1);
+}
+
+void interner_list(const struct interner *interner, void **values)
+{
+    for (size_t shard = 0; shard < COUNT_OF(interner->slots); shard++) {
+        struct intern_slots *slots = interner->slots[shard];
+        for (size_t i = 0; slots && i <= slots->mask; i++) {
+            struct interned *value = slots->items[i];
+            if (value)
+                values[value->id] = value + 1;
+        }
     }
-    return value;
 }
 
-void intern_prefetch(const struct interner *interner, const void *key)
+void interner_free(struct interner *interner)
 {
-    table_prefetch(&interner->table, hash_bytes(key, interner->key_size));
+    for (size_t i = 0; i < COUNT_OF(interner->slots); i++) {
+        for (struct intern_slots *slots = interner->slots[i], *next; slots; slots = next) {
+            next = slots->outgrown;
+            free(slots);
+        }
+        arena_free(&interner->shards[i].arena);
+    }
+    memset(interner, 0, sizeof *interner);
 }

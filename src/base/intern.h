@@ -1,29 +1,99 @@
-/* One value for each distinct key. A value starts with its key, which has no padding. */
+/*
+ * One copy of each distinct value, at an address that never changes. Any thread may call any
+ * function, and a search takes no lock. Zeroed memory is an empty interner.
+ */
 #pragma once
 
 #include "base/arena.h"
+#include "base/lock.h"
 #include "base/table.h"
 
-#include <string.h>
+#include <stdatomic.h>
 
-/* Start with `table` zeroed, and release it with table_free(). */
-struct interner {
-    struct arena *arena;
-    size_t key_size;
-    struct table table;
+enum { INTERN_SHARD_BITS = 4 };
+
+/* What lies just before each value. */
+struct interned {
+    uint32_t hash;
+    uint32_t id;
 };
 
-/* A new value has `size` bytes, which are zero after the key. */
-NEVER_NULL void *intern(struct interner *interner, const void *key, size_t size);
-void intern_prefetch(const struct interner *interner, const void *key);
+struct intern_slots {
+    struct intern_slots *outgrown; /* kept, since a search may still be in it */
+    size_t mask;
+    _Atomic(struct interned *) items[];
+};
 
-/*
- * The same, where one part of the key has a slot for the first value that it is in. Most are in
- * only one, which then costs no search.
- */
-static inline void *intern_at(void **first, struct interner *interner, const void *key, size_t size)
+struct interner {
+    /* What searches read lies apart from what additions write, or cores would contend for it. */
+    _Atomic(struct intern_slots *) slots[1 << INTERN_SHARD_BITS];
+    char gap[CACHE_LINE];
+    struct intern_shard {
+        struct lock lock;
+        struct arena arena;
+        size_t count;
+    } shards[1 << INTERN_SHARD_BITS];
+    _Atomic uint32_t count;
+};
+
+/* A value to search for, and to add if it is new. */
+struct intern_request {
+    uint64_t hash; /* well mixed in its upper half */
+    bool (*matches)(const void *value, const void *wanted);
+    const void *wanted;
+};
+
+/* Ids are dense, for side tables. They depend on thread timing: never sort or print by them. */
+static inline uint32_t interned_id(const void *value)
 {
-    if (!*first)
-        return *first = memcpy(arena_new(interner->arena, 1, size), key, interner->key_size);
-    return memcmp(*first, key, interner->key_size) == 0 ? *first : intern(interner, key, size);
+    return ((const struct interned *)value)[-1].id;
 }
+
+static inline struct intern_slots *intern_slots_of(const struct interner *interner, uint64_t hash)
+{
+    return interner->slots[hash >> (64 - INTERN_SHARD_BITS)];
+}
+
+/* NULL if there is none. */
+static inline void *intern_find(const struct interner *interner, struct intern_request request)
+{
+    struct intern_slots *slots = intern_slots_of(interner, request.hash);
+    for (size_t i = request.hash >> 32; slots; i++) {
+        struct interned *found = slots->items[i & slots->mask];
+        if (!found)
+            break;
+        if (found->hash == request.hash >> 32 && request.matches(found + 1, request.wanted))
+            return found + 1;
+    }
+    return NULL;
+}
+
+/* For a search that will come soon. */
+static inline void intern_prefetch(const struct interner *interner, uint64_t hash)
+{
+    const struct intern_slots *slots = intern_slots_of(interner, hash);
+    if (slots)
+        prefetch((const void *)&slots->items[hash >> 32 & slots->mask]);
+}
+
+/* What a search would look at first, or NULL; it is fetched but not read. */
+static inline const void *intern_peek(const struct interner *interner, uint64_t hash)
+{
+    struct intern_slots *slots = intern_slots_of(interner, hash);
+    const struct interned *found = slots ? slots->items[hash >> 32 & slots->mask] : NULL;
+    prefetch(found);
+    return found ? found + 1 : NULL;
+}
+
+/* Adds a copy of `model`, unless another thread has just added a match. */
+NEVER_NULL void *intern_add(struct interner *interner, struct intern_request request,
+                            const void *model, size_t size);
+
+/* For values that are told apart by their first `key_size` bytes, which hold no padding. */
+NEVER_NULL void *intern(struct interner *interner, const void *model, size_t key_size, size_t size);
+/* NULL gives NULL. An interner of strings holds nothing else. */
+const char *intern_string(struct interner *interner, const char *string);
+
+/* Fills `values`, which has room for `interner->count`, by id. No thread may be adding. */
+void interner_list(const struct interner *interner, void **values);
+void interner_free(struct interner *interner);

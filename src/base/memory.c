@@ -17,18 +17,14 @@ struct guard {
 static _Thread_local struct guard *innermost_guard;
 static void (*observer)(uintptr_t end);
 
-void memory_fail(const char *message)
+void memory_exhausted(void)
 {
     if (!innermost_guard)
         abort();
-    error_set(innermost_guard->error, ERROR_FAILURE, "%s", message);
+    error_set(innermost_guard->error, ERROR_FAILURE,
+              "out of memory; free some, or try fewer --jobs");
     lock_drop_since(innermost_guard->held_outside);
     longjmp(innermost_guard->exit, 1);
-}
-
-void memory_exhausted(void)
-{
-    memory_fail("out of memory; free some, or try fewer --jobs");
 }
 
 bool memory_guard(bool (*work)(void *context, struct error *error), void *context,

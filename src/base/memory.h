@@ -33,8 +33,6 @@ NEVER_NULL PRINTF_LIKE(1) char *memory_format(const char *format, ...);
 /* For what another library allocated. */
 NEVER_NULL void *memory_check(void *block);
 _Noreturn void memory_exhausted(void);
-/* The same for what stands in for memory. */
-_Noreturn void memory_fail(const char *message);
 
 /* Before any thread starts. `observer` is then told where each new or resized block ends. */
 void memory_observe(void (*observer)(uintptr_t end));

@@ -88,13 +88,6 @@ void table_remove(struct table *table, uint64_t key)
     }
 }
 
-void table_clear(struct table *table)
-{
-    if (table->count)
-        memset(table->slots, 0, table->capacity * sizeof *table->slots);
-    table->count = 0;
-}
-
 void table_free(struct table *table)
 {
     free(table->slots);

@@ -73,8 +73,6 @@ void table_add(struct table *table, uint64_t hash, void *value);
 /* Adds, or replaces the value with this key. */
 void table_put(struct table *table, uint64_t key, void *value);
 void table_remove(struct table *table, uint64_t key);
-/* Keeps the room. */
-void table_clear(struct table *table);
 void table_free(struct table *table);
 
 /* `for (size_t at = 0; (value = table_next(table, &at));)`, in no useful order. */

@@ -26,7 +26,7 @@ struct job {
     struct invocation *invocation;
     const struct settings *settings;
     struct session *session;
-    struct annotator *annotator;
+    struct annotators annotators;
     struct table wanted; /* of functions, if a symbol was named */
     size_t shown;
     size_t below_limit;
@@ -53,7 +53,7 @@ static bool show_function(struct job *job, const struct hot_function *hot, const
                           struct error *error)
 {
     struct error why;
-    struct annotation *annotation = annotate_hot_function(job->annotator, hot, &why);
+    struct annotation *annotation = annotate_hot_function(&job->annotators, hot, &why);
     if (!annotation) {
         omit(job, hot->function->object, &why);
         return true;
@@ -72,7 +72,7 @@ static bool show_function(struct job *job, const struct hot_function *hot, const
 static bool show_event(struct job *job, const struct profile *profile,
                        const struct profile_event *event, struct error *error)
 {
-    hot_function_list list = hot_functions(profile, event);
+    hot_function_list list = hot_functions(profile, event, NULL);
     bool ok = true;
     for (size_t i = 0; ok && i < list.count; i++) {
         const struct hot_function *hot = &list.items[i];
@@ -133,13 +133,14 @@ static bool show_hosts(struct job *job, const struct profile *profile, struct er
 static bool show_symbol(struct job *job, const struct profile *profile, struct error *error)
 {
     struct symbol_query query = {job->settings->symbol, &job->invocation->replay.filter.dsos};
-    array_each (frame, &profile->frames) {
-        const struct function *function = (*frame)->frame->function;
+    array_each (entry, &profile->entries) {
+        const struct function *function = (*entry)->site->frame->function;
         if (function && function_is_named(function, query.name))
             table_put(&job->wanted, (uintptr_t)function, job);
     }
     hot_function_list found = {0};
-    bool ok = job->wanted.count || search_symbol(profile, &query, &found, error);
+    bool ok =
+        job->wanted.count || search_symbol(profile, job->session->resolver, &query, &found, error);
     array_each (hot, &found)
         table_put(&job->wanted, (uintptr_t)hot->function, job);
     ok = ok && show_sampled(job, profile, error);
@@ -197,17 +198,19 @@ static bool apply_settings(struct invocation *invocation, struct settings *setti
 static bool run(struct invocation *invocation, void *context, struct error *error)
 {
     struct settings *settings = context;
-    AUTO_PROFILE struct profile profile = {0};
-    struct profile_options options = {.replay = invocation->replay};
-    if (!apply_settings(invocation, settings, error) ||
-        !load_profile(invocation, &options, &profile, error))
+    if (!apply_settings(invocation, settings, error))
         return false;
-    struct job job = {invocation, settings, profile.sessions.items[0]};
-    job.annotator = annotator_create(job.session->resolver, &settings->options, error);
-    bool ok = job.annotator &&
-              (settings->symbol ? show_symbol : show_sampled)(&job, &profile, error) &&
+    struct profile_options options = {0};
+    annotation_requirements(&options);
+    AUTO_PROFILE struct profile *profile = start_profile(invocation, options);
+    struct session *session = invocation_open(invocation, invocation->inputs.items[0], error);
+    if (!session || !load_session(invocation, session, profile, error) ||
+        !finish_profile(invocation, profile, error))
+        return false;
+    struct job job = {invocation, settings, session, {&settings->options}};
+    bool ok = (settings->symbol ? show_symbol : show_sampled)(&job, profile, error) &&
               conclude(&job, error);
-    annotator_destroy(job.annotator);
+    annotators_free(&job.annotators);
     table_free(&job.wanted);
     table_free(&job.omissions);
     arena_free(&job.arena);

@@ -1,6 +1,7 @@
 /* A command: its flags, its help, and what it runs. Manual pages and completion come from this. */
 #pragma once
 
+#include "output/text_writer.h"
 #include "replay/replay.h"
 
 enum flag_kind {
@@ -10,7 +11,8 @@ enum flag_kind {
     FLAG_OPTIONAL, /* const char *: "" without a value; as in perf, -g takes the next word */
     FLAG_ATTACHED, /* const char *: "" without a value, which only --flag=VALUE gives */
     FLAG_REPEATED, /* string_list, an item for each use */
-    FLAG_LIST,     /* string_list, split at commas */
+    FLAG_LIST,     /* string_list, split at commas; file://PATH adds the lines of a file */
+    FLAG_EVENTS,   /* the same, but commas between slashes belong to an event */
     FLAG_NUMBER,   /* uint32_t */
     FLAG_PERCENT,  /* double */
     FLAG_IGNORED,  /* perf's, and needless here */
@@ -68,6 +70,11 @@ struct command {
 struct session *invocation_open(struct invocation *invocation, const char *path,
                                 struct error *error);
 
+/* Closes it before then; its notes are kept. */
+void invocation_close(struct invocation *invocation, struct session *session);
+/* For warnings about no recording in particular, or about one that may be closed. */
+struct notes *invocation_notes(struct invocation *invocation);
+
 /* Prints the one line on unnamed samples when the command returns, and applies --strict. */
 void invocation_account(struct invocation *invocation, const struct session *session,
                         const struct tally *tally);
@@ -77,6 +84,8 @@ void invocation_account(struct invocation *invocation, const struct session *ses
  * succeeds. The first argument is the invocation, so that this can serve as a consumer's `write`.
  */
 bool invocation_write(void *invocation, const char *bytes, size_t size, struct error *error);
+/* For long output, which may be made on all cores. */
+struct text_writer invocation_writer(struct invocation *invocation);
 /* Writes `text`, and empties it. */
 bool invocation_flush(struct invocation *invocation, struct text *text, struct error *error);
 /* Before the first write: the -o file is for its owner only. */

@@ -70,12 +70,13 @@ static json_t *ask_for_summary(struct invocation *invocation,
         error_set(error, ERROR_USAGE, "--mode goes with an address, or with --maps");
         return NULL;
     }
-    if (settings->pid)
-        array_push(&invocation->replay.filter.pids, settings->pid);
-    invocation->replay.filter.time = settings->time;
+    const char *pid = settings->pid;
+    struct replay_options replaying = invocation->replay;
+    replaying.filter.pids = (string_list){&pid, pid != NULL};
+    replaying.filter.time = settings->time;
     struct session *session = invocation_open(invocation, invocation->inputs.items[0], error);
     struct tally tally = {0};
-    json_t *summary = session ? explain_summary(session, &invocation->replay, &tally, error) : NULL;
+    json_t *summary = session ? explain_summary(session, &replaying, &tally, error) : NULL;
     if (summary) {
         /* For --strict. The usual line on unnamed samples would only point here. */
         struct tally doubts = tally;

@@ -24,14 +24,15 @@ static const char *format_for(const char *path)
 }
 
 /* A folded line has one number, and those of different events do not add up to anything. */
-static const struct profile_event *first_event(const struct profile *profile)
+static const struct profile_event *first_event(struct invocation *invocation,
+                                               const struct profile *profile)
 {
     const struct profile_event *first = NULL;
     array_each (event, &profile->events) {
         if (!(*event)->total.samples)
             continue;
         if (first) {
-            notes_add(&profile->sessions.items[0]->notes,
+            notes_add(invocation_notes(invocation),
                       "folded stacks hold one event, here %s; choose another, such as %s, with "
                       "--event",
                       first->name, (*event)->name);
@@ -56,23 +57,20 @@ static bool run_export(struct invocation *invocation, void *given, struct error 
     if (is_pprof && invocation_on_terminal(invocation))
         return usage_failure(error, "pprof is not text; write it to a file with -o profile.pb.gz");
 
-    AUTO_PROFILE struct profile profile = {0};
-    struct profile_options counting = {.replay = invocation->replay};
-    counting.replay.stacks = true;
-    if (!is_pprof) {
-        counting.sample_detail = counting.stack_detail = DETAIL_NAME;
-        counting.by_comm = true;
+    struct profile_options counting = {.stacks = true, .join_cores = true};
+    if (is_pprof) {
+        counting.stack_detail = BY_LINE;
+        counting.by_thread = counting.by_program = true;
     }
-    if (!load_profile(invocation, &counting, &profile, error))
+    AUTO_PROFILE struct profile *profile = load_profile(invocation, &counting, error);
+    if (!profile)
         return false;
-    note_if_empty(&profile);
-    AUTO_SINK struct sink sink = {invocation_write, invocation,
-                                  profile.sessions.items[0]->options.jobs};
+    AUTO(text_writer_free) struct text_writer writer = invocation_writer(invocation);
     if (is_pprof)
-        return export_pprof(&sink, &profile, &options, error);
+        return export_pprof(&writer, profile, &options, error);
     if (!invocation->replay.filter.events.count)
-        options.event = first_event(&profile);
-    return export_folded(&sink, &profile, &options, error);
+        options.event = first_event(invocation, profile);
+    return export_folded(&writer, profile, &options, error);
 }
 
 const struct command export_command = {

@@ -1,6 +1,7 @@
 /* Parses a command line with getopt_long(), from the tables of flags. */
 #include "cli/flags.h"
 
+#include "base/file.h"
 #include "base/lines.h"
 
 #include <getopt.h>
@@ -40,20 +41,47 @@ static int argument_rule(const struct flag *flag)
     }
 }
 
-/* Commas inside brackets belong to a C++ name. */
-static void split_list(string_list *list, const char *value, struct arena *arena)
+/* A name on each line, as in perf. */
+static bool add_lines_of(string_list *list, const struct flag *flag, const char *path,
+                         struct arena *arena, struct error *error)
 {
+    AUTO(file_close_variable) struct file *file = file_load_list(path, error);
+    if (!file)
+        return false;
+    const char *problem = lines_problem(file->bytes);
+    if (problem)
+        return failure(error, "--%s: %s: %s", flag->name, path, problem);
+    size_t count = list->count;
+    struct lines lines = lines_of(file->bytes);
+    for (struct span line; lines_next(&lines, &line);)
+        array_push(list, arena_copy(arena, line.data, line.size));
+    return list->count > count ||
+           failure(error, "--%s: %s lists nothing; put a name on each line", flag->name, path);
+}
+
+/* Commas inside brackets belong to a C++ name. */
+static bool split_list(string_list *list, const struct flag *flag, const char *value,
+                       struct arena *arena, struct error *error)
+{
+    static const char from_file[] = "file://";
     int depth = 0;
+    bool in_terms = false;
     for (const char *start = value, *at = value;; at++) {
         depth += (*at == '<' || *at == '(') - (depth && (*at == '>' || *at == ')'));
-        if (*at && (*at != ',' || depth))
+        in_terms ^= flag->kind == FLAG_EVENTS && *at == '/';
+        if (*at && (*at != ',' || depth || in_terms))
             continue;
-        struct span item =
+        struct span bytes =
             span_trimmed((struct span){(const uint8_t *)start, (size_t)(at - start)});
-        if (item.size)
-            array_push(list, arena_copy(arena, item.data, item.size));
+        const char *item = arena_copy(arena, bytes.data, bytes.size);
+        if (!starts_with(item, from_file)) {
+            if (*item)
+                array_push(list, item);
+        } else if (!add_lines_of(list, flag, item + strlen(from_file), arena, error)) {
+            return false;
+        }
         if (!*at)
-            return;
+            return true;
         start = at + 1;
     }
 }
@@ -103,8 +131,8 @@ static bool apply(struct parser *parser, const struct offered_flag *offered, con
         array_push((string_list *)variable, value);
         break;
     case FLAG_LIST:
-        split_list(variable, value, parser->arena);
-        break;
+    case FLAG_EVENTS:
+        return split_list(variable, flag, value, parser->arena, error);
     case FLAG_NUMBER:
         return set_number(flag, value, variable, error);
     case FLAG_PERCENT:
@@ -181,7 +209,8 @@ void flags_free(const struct command *command, struct invocation *invocation, vo
     flag_list flags = flags_of(command);
     array_each (offered, &flags) {
         string_list *list = variable_of(offered, invocation, settings);
-        if (offered->flag->kind == FLAG_REPEATED || offered->flag->kind == FLAG_LIST)
+        enum flag_kind kind = offered->flag->kind;
+        if (kind == FLAG_REPEATED || kind == FLAG_LIST || kind == FLAG_EVENTS)
             array_free(list);
     }
     array_free(&flags);

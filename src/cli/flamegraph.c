@@ -1,3 +1,4 @@
+#include "analysis/annotate/hot_functions.h"
 #include "cli/annotate_flags.h"
 #include "cli/load_profile.h"
 #include "output/flame/page.h"
@@ -67,47 +68,41 @@ static const char *title_of(struct text *title, const struct invocation *invocat
     return text_string(title);
 }
 
-static const struct profile_event *first_sampled_event(const struct profile *profile)
-{
-    array_each (event, &profile->events) {
-        if ((*event)->total.samples)
-            return *event;
-    }
-    return NULL;
-}
-
 static bool run(struct invocation *invocation, void *context, struct error *error)
 {
     struct settings *settings = context;
-    AUTO_PROFILE struct profile profile = {0};
-    AUTO_PROFILE struct profile base = {0};
-    struct profile_options options = {.replay = invocation->replay, .stack_detail = DETAIL_NAME};
-    options.replay.stacks = true;
     if (!apply_settings(invocation, settings, error))
         return false;
-    options.sample_detail = settings->page.annotated_functions ? DETAIL_ADDRESS : DETAIL_NAME;
-    if (!load_profile(invocation, &options, &profile, error))
+    /* The bounds of unnamed code mean nothing in another build. */
+    AUTO(profile_options_free)
+    struct profile_options options = {.unnamed_by_object = settings->base};
+    flame_requirements(&options);
+    struct profile_options of_base = options;
+    if (settings->page.annotated_functions)
+        annotation_requirements(&options);
+    AUTO_PROFILE struct profile *profile = load_profile(invocation, &options, error);
+    if (!profile)
         return false;
-    const struct profile_event *event = first_sampled_event(&profile);
+    const struct profile_event *event = profile_first_sampled_event(profile);
     if (!event)
         return failure(error, "there are no samples to draw");
+    AUTO_PROFILE struct profile *base = NULL;
     if (settings->base &&
-        !load_side(invocation, settings->base, &settings->base_sources, &options, &base, error))
+        !(base = load_side(invocation, settings->base, &settings->base_sources, of_base, error)))
         return false;
-    if (settings->base && !comparable_event(&base, &profile, event))
+    if (base && !comparable_event(base, profile, event))
         return failure(error, "%s has no samples of %s to compare with", settings->base,
                        event->name);
 
     AUTO_TEXT struct text title = {0};
     AUTO_TEXT struct text out = {0};
     AUTO(flame_free)
-    struct flame flame = {.base = settings->base ? &base : NULL,
-                          .title = title_of(&title, invocation, settings)};
-    flame_build(&flame, &profile);
+    struct flame flame = {.base = base, .title = title_of(&title, invocation, settings)};
+    flame_build(&flame, profile);
     if (same_string(settings->format, "svg"))
         render_flame_svg(&out, &flame, event, settings->width);
-    else if (!render_flame_page(&out, &flame, &settings->page, error))
-        return false;
+    else
+        render_flame_page(&out, &flame, &settings->page);
     return invocation_flush(invocation, &out, error);
 }
 

@@ -1,11 +1,14 @@
 #include "cli/invocation.h"
 
+#include "base/workers.h"
 #include "cli/flags.h"
 #include "cli/help.h"
 #include "cli/output.h"
+#include "cli/output_format.h"
 #include "cli/terminal.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <poll.h>
 #include <unistd.h>
 
@@ -13,6 +16,8 @@ struct invocation_state {
     struct arena arena;
     struct output output;
     ARRAY(struct session *) sessions;
+    string_list closed_notes; /* of the sessions that were closed early */
+    struct notes notes;
     string_list accounts;
     struct error strictness; /* the first thing that --strict objects to */
     atomic_bool scrolling;   /* output goes to the terminal, where progress would garble it */
@@ -40,6 +45,33 @@ struct session *invocation_open(struct invocation *invocation, const char *path,
     if (session)
         array_push(&invocation->state->sessions, session);
     return session;
+}
+
+static void object_to_damage(struct invocation_state *state, const struct session *session)
+{
+    if (recording_progress(session->recording).salvaged)
+        error_set(&state->strictness, ERROR_FAILURE, "--strict: %s is damaged or incomplete",
+                  session->info->path);
+}
+
+void invocation_close(struct invocation *invocation, struct session *session)
+{
+    struct invocation_state *state = invocation->state;
+    notes_sort(&session->notes);
+    array_each (line, &session->notes.lines)
+        array_push(&state->closed_notes, arena_string(&state->arena, *line));
+    object_to_damage(state, session);
+    size_t kept = 0;
+    array_each (each, &state->sessions)
+        if (*each != session)
+            state->sessions.items[kept++] = *each;
+    state->sessions.count = kept;
+    session_close(session);
+}
+
+struct notes *invocation_notes(struct invocation *invocation)
+{
+    return &invocation->state->notes;
 }
 
 static const char *unnamed_line(struct arena *arena, const struct tally *tally)
@@ -88,6 +120,13 @@ bool invocation_write(void *invocation, const char *bytes, size_t size, struct e
         progress_clear();
     }
     return output_write(&state->output, bytes, size, error);
+}
+
+struct text_writer invocation_writer(struct invocation *invocation)
+{
+    unsigned jobs = invocation->session.jobs;
+    return (struct text_writer){invocation_write, invocation,
+                                MIN(jobs ? jobs : UINT_MAX, available_cores())};
 }
 
 bool invocation_flush(struct invocation *invocation, struct text *text, struct error *error)
@@ -151,26 +190,30 @@ static bool prepare(const struct command *command, struct invocation *invocation
         invocation->output_path = NULL;
     state->output.path = invocation->output_path;
     state->output.is_terminal = !invocation->output_path && isatty(STDOUT_FILENO);
-    return output_check(&state->output, &invocation->inputs, error) &&
+    return check_output_format(command->name, invocation->output_path, error) &&
+           output_check(&state->output, &invocation->inputs, error) &&
            output_check(&state->output, &invocation->arguments, error);
 }
 
 static void print_warnings(const struct invocation_state *state)
 {
+    array_each (line, &state->closed_notes)
+        say("%s", *line);
     array_each (session, &state->sessions) {
         notes_sort(&(*session)->notes);
         array_each (line, &(*session)->notes.lines)
             say("%s", *line);
     }
+    array_each (line, &state->notes.lines)
+        say("%s", *line);
     array_each (line, &state->accounts)
         say("%s", *line);
 }
 
-static bool satisfies_strict(const struct invocation_state *state, struct error *error)
+static bool satisfies_strict(struct invocation_state *state, struct error *error)
 {
     array_each (session, &state->sessions)
-        if (recording_progress((*session)->recording).salvaged)
-            return failure(error, "--strict: %s is damaged or incomplete", (*session)->info->path);
+        object_to_damage(state, *session);
     if (state->strictness.kind)
         *error = state->strictness;
     return !state->strictness.kind;
@@ -208,6 +251,8 @@ bool invoke(const struct command *command, int count, char **words, const char *
     array_each (session, &state.sessions)
         session_close(*session);
     array_free(&state.sessions);
+    array_free(&state.closed_notes);
+    notes_free(&state.notes);
     array_free(&state.accounts);
     flags_free(command, &invocation, settings);
     arena_free(&state.arena);

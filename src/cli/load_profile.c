@@ -1,15 +1,6 @@
 #include "cli/load_profile.h"
 
-bool load_session(struct invocation *invocation, struct session *session,
-                  const struct profile_options *options, struct profile *profile,
-                  struct error *error)
-{
-    AUTO(tally_free) struct tally tally = {0};
-    if (!profile_add(profile, session, options, &tally, error))
-        return false;
-    invocation_account(invocation, session, &tally);
-    return true;
-}
+#include "replay/count.h"
 
 /* Each recording reads the lists for itself, and a pipe would be empty for the second. */
 static bool check_lists_can_repeat(const struct invocation *invocation, struct error *error)
@@ -24,44 +15,60 @@ static bool check_lists_can_repeat(const struct invocation *invocation, struct e
     return true;
 }
 
-bool open_inputs(struct invocation *invocation, session_list *sessions, struct error *error)
+static struct profile *new_profile(const struct invocation *invocation,
+                                   struct profile_options options, bool is_merge)
 {
-    if (invocation->inputs.count > 1 && !check_lists_can_repeat(invocation, error))
+    options.is_merge = is_merge;
+    options.stack_detail |= invocation->replay.no_inline ? 0 : BY_INLINED_CALLS;
+    return profile_create(&options);
+}
+
+struct profile *start_profile(const struct invocation *invocation, struct profile_options options)
+{
+    return new_profile(invocation, options, invocation->inputs.count > 1);
+}
+
+bool load_session(struct invocation *invocation, struct session *session, struct profile *profile,
+                  struct error *error)
+{
+    bool is_merge = profile->options.is_merge;
+    AUTO(tally_free) struct tally tally = {0};
+    if ((is_merge && !check_lists_can_repeat(invocation, error)) ||
+        !count_session(profile, session, &invocation->replay, &tally, error))
         return false;
-    array_each (path, &invocation->inputs) {
-        struct session *session = invocation_open(invocation, *path, error);
-        if (!session)
-            return false;
-        array_push(sessions, session);
+    invocation_account(invocation, session, &tally);
+    if (is_merge && !profile->recordings.items[profile->recordings.count - 1].is_needed)
+        invocation_close(invocation, session);
+    return true;
+}
+
+bool finish_profile(struct invocation *invocation, struct profile *profile, struct error *error)
+{
+    profile_snapshot(profile, false);
+    if (profile->options.is_merge &&
+        !filter_check_events(&invocation->replay.filter, &profile->recorded_events, NULL, error))
+        return false;
+    array_each (recording, &profile->recordings)
+        if (!profile->entries.count)
+            notes_add(invocation_notes(invocation), "%s%s%s", recording->path,
+                      recording->why_empty ? ": " : " has no samples",
+                      recording->why_empty ? recording->why_empty : "");
+    return true;
+}
+
+struct profile *load_profile(struct invocation *invocation, const struct profile_options *options,
+                             struct error *error)
+{
+    struct profile *profile = start_profile(invocation, *options);
+    bool loaded = true;
+    for (size_t i = 0; loaded && i < invocation->inputs.count; i++) {
+        struct session *session = invocation_open(invocation, invocation->inputs.items[i], error);
+        loaded = session && load_session(invocation, session, profile, error);
     }
-    return true;
-}
-
-bool load_sessions(struct invocation *invocation, const session_list *sessions,
-                   const struct profile_options *options, struct profile *profile,
-                   struct error *error)
-{
-    AUTO_FREE const struct recording **recordings = memory_new(sessions->count, sizeof *recordings);
-    for (size_t i = 0; i < sessions->count; i++)
-        recordings[i] = sessions->items[i]->recording;
-    if (!filter_check_events(&options->replay.filter, recordings, sessions->count, error))
-        return false;
-    struct profile_options merging = *options;
-    merging.replay.filter.events_checked = true;
-    array_each (session, sessions)
-        if (!load_session(invocation, *session, &merging, profile, error))
-            return false;
-    return true;
-}
-
-bool load_profile(struct invocation *invocation, const struct profile_options *options,
-                  struct profile *profile, struct error *error)
-{
-    session_list sessions = {0};
-    bool loaded = open_inputs(invocation, &sessions, error) &&
-                  load_sessions(invocation, &sessions, options, profile, error);
-    array_free(&sessions);
-    return loaded;
+    if (loaded && finish_profile(invocation, profile, error))
+        return profile;
+    profile_destroy(profile);
+    return NULL;
 }
 
 static void override(const char **option, const char *value)
@@ -70,11 +77,12 @@ static void override(const char **option, const char *value)
         *option = value;
 }
 
-bool load_side(struct invocation *invocation, const char *path, const struct side_sources *sources,
-               const struct profile_options *options, struct profile *profile, struct error *error)
+struct profile *load_side(struct invocation *invocation, const char *path,
+                          const struct side_sources *sources, struct profile_options options,
+                          struct error *error)
 {
     if (!check_lists_can_repeat(invocation, error))
-        return false;
+        return NULL;
     struct locate_options *locate = &invocation->session.locate, shared = *locate;
     override(&locate->symfs, sources->symfs);
     override(&locate->buildid_dir, sources->buildid_dir);
@@ -83,15 +91,10 @@ bool load_side(struct invocation *invocation, const char *path, const struct sid
     override(&locate->vmlinux, sources->vmlinux);
     struct session *session = invocation_open(invocation, path, error);
     *locate = shared;
-    return session && load_session(invocation, session, options, profile, error);
-}
-
-bool note_if_empty(const struct profile *profile)
-{
-    if (profile->entries.count)
-        return true;
-    array_each (session, &profile->sessions)
-        notes_add(&(*session)->notes, "%s has no samples, or none that the filters keep",
-                  (*session)->info->path);
-    return false;
+    struct profile *profile = new_profile(invocation, options, false);
+    if (session && load_session(invocation, session, profile, error) &&
+        finish_profile(invocation, profile, error))
+        return profile;
+    profile_destroy(profile);
+    return NULL;
 }

@@ -27,27 +27,18 @@ struct side_sources {
         SIDE_SOURCE_FLAG(side, offset, "kallsyms", kallsyms, "FILE"), \
         SIDE_SOURCE_FLAG(side, offset, "vmlinux", vmlinux, "FILE")
 
-typedef ARRAY(struct session *) session_list;
-
-/* Opens every -i. The caller frees the list, also after a failure. */
-bool open_inputs(struct invocation *invocation, session_list *sessions, struct error *error);
-
-/*
- * Each adds to `profile`, and accounts for unnamed samples. `options.replay` is usually a copy of
- * `invocation->replay`, with `stacks` set.
- */
-bool load_session(struct invocation *invocation, struct session *session,
-                  const struct profile_options *options, struct profile *profile,
+/* An empty profile for every -i; `options` gains what the shared flags say. */
+struct profile *start_profile(const struct invocation *invocation, struct profile_options options);
+/* Counts one of the invocation's recordings. In a merge, it is then closed if it can be. */
+bool load_session(struct invocation *invocation, struct session *session, struct profile *profile,
                   struct error *error);
-/* A merge: an --event need be in only one of them. */
-bool load_sessions(struct invocation *invocation, const session_list *sessions,
-                   const struct profile_options *options, struct profile *profile,
-                   struct error *error);
-/* Every -i. */
-bool load_profile(struct invocation *invocation, const struct profile_options *options,
-                  struct profile *profile, struct error *error);
-bool load_side(struct invocation *invocation, const char *path, const struct side_sources *sources,
-               const struct profile_options *options, struct profile *profile, struct error *error);
+/* After the last of them. If there are no entries, a note says why. */
+bool finish_profile(struct invocation *invocation, struct profile *profile, struct error *error);
 
-/* Whether the profile has entries; if not, a note says why. */
-bool note_if_empty(const struct profile *profile);
+/* All three steps, for every -i. NULL after a failure. */
+struct profile *load_profile(struct invocation *invocation, const struct profile_options *options,
+                             struct error *error);
+/* The same for one of two recordings that are compared. */
+struct profile *load_side(struct invocation *invocation, const char *path,
+                          const struct side_sources *sources, struct profile_options options,
+                          struct error *error);

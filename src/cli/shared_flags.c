@@ -26,9 +26,15 @@ static const struct flag filter_flags[] = {
     {"dsos", 'd', FLAG_LIST, AT(replay.filter.dsos), "FILE,...", "only samples in these objects"},
     {"symbols", 'S', FLAG_LIST, AT(replay.filter.symbols), "NAME,...",
      "only samples in these functions"},
-    {"event", 'e', FLAG_REPEATED, AT(replay.filter.events), "NAME", "only this event"},
+    {"cgroup", 0, FLAG_LIST, AT(replay.filter.cgroups), "PATH,...",
+     "only these cgroups, and those below them"},
+    {"focus", 0, FLAG_REPEATED, AT(replay.filter.focus), "REGEX",
+     "only stacks that hold a function which matches"},
+    {"ignore", 0, FLAG_REPEATED, AT(replay.filter.ignore), "REGEX",
+     "drop stacks that hold a function which matches"},
+    {"event", 'e', FLAG_EVENTS, AT(replay.filter.events), "NAME,...", "only these events"},
     {"time", 0, FLAG_STRING, AT(replay.filter.time), "START,STOP",
-     "only this span, in seconds, or a share such as 10%/2"},
+     "only this span: in seconds, from the start as in +1.5,+1.7, or a share such as 10%/2"},
     {0},
 };
 

@@ -1,7 +1,7 @@
 /* A profile with stacks, in the formats that other tools read. */
 #pragma once
 
-#include "output/sink.h"
+#include "output/text_writer.h"
 #include "query/profile.h"
 
 struct export_options {
@@ -15,16 +15,7 @@ static inline uint64_t export_weight(const struct export_options *options, struc
     return options->by_samples ? weight.samples : weight.period;
 }
 
-/* Unnamed code goes by its object, in brackets. */
-static inline void export_add_name(struct text *text, const struct profile_function *function)
-{
-    if (function->name || function->object[0] == '[')
-        text_add(text, function->name ? function->name : function->object);
-    else
-        text_format(text, "[%s]", function->object);
-}
-
-bool export_folded(struct sink *sink, const struct profile *profile,
+bool export_folded(struct text_writer *writer, const struct profile *profile,
                    const struct export_options *options, struct error *error);
-bool export_pprof(struct sink *sink, const struct profile *profile,
+bool export_pprof(struct text_writer *writer, const struct profile *profile,
                   const struct export_options *options, struct error *error);

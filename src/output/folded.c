@@ -1,58 +1,48 @@
 /* One line for each thread name and stack of function names, sorted frame by frame. */
-#include "base/intern.h"
+#include "base/sort.h"
 #include "output/export.h"
-
-struct label {
-    size_t rank; /* in alphabetical order */
-    size_t size;
-    char text[];
-};
 
 /* A stack of labels. The root has none. */
 struct fold {
     struct fold *caller;
-    const struct label *label;
+    const char *label; /* interned */
+    size_t label_size;
     size_t index;
-    size_t text_size; /* with a semicolon before each label */
+    size_t text_size; /* with a separator after each label */
     size_t descendants;
     size_t rank;
 };
 
 struct folded_line {
-    const struct label *thread;
-    const struct fold *fold;
+    const struct fold *fold; /* whose outermost label is the thread's */
     uint64_t weight;
 };
 
 struct folder {
     const struct export_options *options;
-    struct arena arena;
     struct text name;
-    struct table label_table;
-    struct interner known_folds, known_lines;
-    struct table function_labels; /* by the function's index and its kind */
-    ARRAY(struct label *) labels;
+    struct interner labels;
+    struct arena arena;
+    struct table known_folds;        /* by the caller's index and the label's id */
+    struct table stack_folds;        /* by the thread's fold and the stack's id */
+    ARRAY(const char *) site_labels; /* by id */
     ARRAY(struct fold *) folds;
-    ARRAY(struct folded_line *) lines;
+    ARRAY(struct folded_line) lines;
+    ARRAY(struct stack_cursor) unseen; /* scratch */
     struct fold root;
 };
 
 static void folder_free(struct folder *folder)
 {
-    arena_free(&folder->arena);
     text_free(&folder->name);
-    table_free(&folder->label_table);
-    table_free(&folder->known_folds.table);
-    table_free(&folder->known_lines.table);
-    table_free(&folder->function_labels);
-    array_free(&folder->labels);
+    interner_free(&folder->labels);
+    arena_free(&folder->arena);
+    table_free(&folder->known_folds);
+    table_free(&folder->stack_folds);
+    array_free(&folder->site_labels);
     array_free(&folder->folds);
     array_free(&folder->lines);
-}
-
-static bool has_text(const void *label, const void *text)
-{
-    return same_string(((const struct label *)label)->text, text);
+    array_free(&folder->unseen);
 }
 
 /* A semicolon would split a frame, and a number after a last space would pass for a weight. */
@@ -65,165 +55,174 @@ static void make_safe(char *name)
 }
 
 /* Of `folder->name`, which it empties. */
-static struct label *take_label(struct folder *folder)
+static const char *take_label(struct folder *folder)
 {
     if (!folder->name.size)
         text_add(&folder->name, "[unknown]");
     const char *name = text_string(&folder->name);
-    size_t size = folder->name.size;
     make_safe(folder->name.data);
     folder->name.size = 0;
-    uint64_t hash = hash_bytes(name, size);
-    struct label *label = table_find(&folder->label_table, hash, has_text, name);
-    if (!label) {
-        label = arena_new(&folder->arena, 1, sizeof *label + size + 1);
-        label->size = size;
-        memcpy(label->text, name, size);
-        table_add(&folder->label_table, hash, label);
-        array_push(&folder->labels, label);
-    }
-    return label;
+    return intern_string(&folder->labels, name);
 }
 
-static const struct label *thread_label(struct folder *folder, const struct profile_thread *thread)
+static const char *thread_label(struct folder *folder, const struct profile_thread *thread)
 {
-    for (const char *at = thread->comm; *at; at++)
+    for (const char *at = thread->task.comm; *at; at++)
         text_add_char(&folder->name, (char)(*at == ' ' ? '_' : *at));
     return take_label(folder);
 }
 
-static char kind_letter(const struct frame *frame)
+static char kind_letter(const struct site *site)
 {
-    if (frame_is_inlined(frame))
+    if (site->host)
         return 'i';
-    if (frame->in_kernel)
+    if (site->object->in_kernel)
         return 'k';
-    return frame->object->kind == OBJECT_JIT ? 'j' : 0;
+    return site->object->kind == OBJECT_JIT ? 'j' : 0;
 }
 
-static const struct label *frame_label(struct folder *folder, const struct profile_frame *frame)
+static const char *site_label(struct folder *folder, const struct site *site)
 {
-    int kind = folder->options->mark_kinds ? kind_letter(frame->frame) : 0;
-    uint64_t key = (uint64_t)frame->function->index << 8 | (uint8_t)kind;
-    struct label *label = table_get(&folder->function_labels, key);
-    if (label)
-        return label;
-    export_add_name(&folder->name, frame->function);
-    if (kind)
-        text_format(&folder->name, "_[%c]", kind);
-    label = take_label(folder);
-    table_put(&folder->function_labels, key, label);
-    return label;
+    const char **label = array_at(&folder->site_labels, interned_id(site));
+    if (*label)
+        return *label;
+    site_function_add_label(&folder->name, site_function(site));
+    if (folder->options->mark_kinds && kind_letter(site))
+        text_format(&folder->name, "_[%c]", kind_letter(site));
+    return *label = take_label(folder);
 }
 
-static struct fold *intern_fold(struct folder *folder, struct fold *caller,
-                                const struct label *label)
+static struct fold *fold_below(struct folder *folder, struct fold *caller, const char *label)
 {
-    struct fold *fold = intern(&folder->known_folds, &(struct fold){caller, label}, sizeof *fold);
-    if (!fold->index) {
-        array_push(&folder->folds, fold);
-        fold->index = folder->folds.count;
-        fold->text_size = caller->text_size + 1 + label->size;
+    uint64_t key = (uint64_t)caller->index << 32 | interned_id(label);
+    struct fold *fold = table_get(&folder->known_folds, key);
+    if (fold)
+        return fold;
+    fold = ARENA_NEW(&folder->arena, struct fold);
+    array_push(&folder->folds, fold);
+    size_t size = strlen(label);
+    *fold = (struct fold){caller, label, size, folder->folds.count, caller->text_size + 1 + size};
+    table_add(&folder->known_folds, key, fold);
+    return fold;
+}
+
+static struct fold *fold_stack(struct folder *folder, struct fold *thread,
+                               const struct stack *stack)
+{
+    uint64_t high = (uint64_t)thread->index << 32;
+    struct fold *fold = NULL;
+    stack_each (at, stack) {
+        if (at.site == at.stack->site &&
+            (fold = table_get(&folder->stack_folds, high | interned_id(at.stack))))
+            break;
+        array_push(&folder->unseen, at);
+    }
+    for (fold = fold ? fold : thread; folder->unseen.count;) {
+        struct stack_cursor at = folder->unseen.items[--folder->unseen.count];
+        fold = fold_below(folder, fold, site_label(folder, at.site));
+        if (at.site == at.stack->site)
+            table_add(&folder->stack_folds, high | interned_id(at.stack), fold);
     }
     return fold;
 }
 
-static void add_to_line(struct folder *folder, struct folded_line more)
-{
-    struct folded_line *line = intern(&folder->known_lines, &more, sizeof *line);
-    if (folder->known_lines.table.count > folder->lines.count)
-        array_push(&folder->lines, line);
-    line->weight = saturating_sum(line->weight, more.weight);
-}
-
 static void fold_profile(struct folder *folder, const struct profile *profile)
 {
-    AUTO_FREE const struct label **threads = memory_new(profile->threads.count, sizeof *threads);
-    AUTO_FREE struct fold **folds = memory_new(profile->stacks.count, sizeof *folds);
+    AUTO_FREE struct fold **threads = memory_new(profile->threads.count, sizeof *threads);
     array_each (thread, &profile->threads)
-        threads[(*thread)->index] = thread_label(folder, *thread);
-    array_each (item, &profile->stacks) {
-        const struct profile_stack *stack = *item;
-        struct fold *caller = stack->caller ? folds[stack->caller->index] : &folder->root;
-        folds[stack->index] = intern_fold(folder, caller, frame_label(folder, stack->frame));
-    }
+        threads[(*thread)->index] =
+            fold_below(folder, &folder->root, thread_label(folder, *thread));
     const struct export_options *options = folder->options;
-    array_each (entry, &profile->entries)
-        if (!options->event || entry->event == options->event)
-            add_to_line(folder, (struct folded_line){threads[entry->thread->index],
-                                                     folds[entry->stack->index],
-                                                     export_weight(options, entry->weight)});
+    array_each (item, &profile->entries) {
+        prefetch(*array_ahead(&profile->entries, item, 12));
+        prefetch((*array_ahead(&profile->entries, item, 6))->stack);
+        const struct profile_entry *entry = *item;
+        if (options->event && entry->event != options->event)
+            continue;
+        const struct fold *fold = fold_stack(folder, threads[entry->thread->index], entry->stack);
+        array_push(&folder->lines,
+                   (struct folded_line){fold, export_weight(options, entry->weight)});
+    }
 }
 
 static int compare_labels(const void *a, const void *b)
 {
-    return strcmp((*(struct label *const *)a)->text, (*(struct label *const *)b)->text);
+    return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-static int compare_folds(const void *left, const void *right)
+/* By id: each label's place in alphabetical order. */
+static uint32_t *rank_labels(const struct interner *labels)
 {
-    const struct fold *a = *(struct fold *const *)left, *b = *(struct fold *const *)right;
-    return a->caller != b->caller ? ORDER(a->caller->index, b->caller->index)
-                                  : ORDER(a->label->rank, b->label->rank);
+    AUTO_FREE void **sorted = memory_new(labels->count, sizeof *sorted);
+    interner_list(labels, sorted);
+    qsort((void *)sorted, labels->count, sizeof *sorted, compare_labels);
+    uint32_t *ranks = memory_new(labels->count, sizeof *ranks);
+    for (uint32_t i = 0; i < labels->count; i++)
+        ranks[interned_id(sorted[i])] = i;
+    return ranks;
 }
 
-static int compare_lines(const void *left, const void *right)
+/* Numbers the folds in a walk of their tree, which takes siblings in alphabetical order. */
+static void rank_folds(struct folder *folder)
 {
-    const struct folded_line *a = *(struct folded_line *const *)left;
-    const struct folded_line *b = *(struct folded_line *const *)right;
-    return a->thread != b->thread ? ORDER(a->thread->rank, b->thread->rank)
-                                  : ORDER(a->fold->rank, b->fold->rank);
+    AUTO_FREE uint32_t *label_ranks = rank_labels(&folder->labels);
+    AUTO_FREE struct keyed *order = memory_resize(NULL, folder->folds.count, sizeof *order);
+    struct fold **folds = folder->folds.items;
+    for (size_t i = folder->folds.count; i--;) {
+        struct fold *caller = folds[i]->caller;
+        caller->descendants += 1 + folds[i]->descendants;
+        order[i] = (struct keyed){
+            (uint64_t)caller->index << 32 | label_ranks[interned_id(folds[i]->label)], i};
+    }
+    sort_by_key(order, folder->folds.count);
+    const struct fold *elder = NULL;
+    for (size_t i = 0; i < folder->folds.count; i++) {
+        struct fold *fold = folds[order[i].index];
+        bool is_first = !elder || elder->caller != fold->caller;
+        fold->rank = 1 + (is_first ? fold->caller->rank : elder->rank + elder->descendants);
+        elder = fold;
+    }
 }
 
-/* Lines run to kilobytes, so they are sorted by rank in a walk of the tree, not by their text. */
+/* Lines run to kilobytes, so they are sorted by rank, not by their text. Equal ones become one. */
 static void sort_lines(struct folder *folder)
 {
-    array_sort(&folder->labels, compare_labels);
-    for (size_t i = 0; i < folder->labels.count; i++)
-        folder->labels.items[i]->rank = i;
-    struct fold **folds = folder->folds.items;
-    for (size_t i = folder->folds.count; i--;)
-        folds[i]->caller->descendants += 1 + folds[i]->descendants;
-    array_sort(&folder->folds, compare_folds);
-    for (size_t i = 0; i < folder->folds.count; i++) {
-        const struct fold *elder =
-            i && folds[i - 1]->caller == folds[i]->caller ? folds[i - 1] : NULL;
-        folds[i]->rank = 1 + (elder ? elder->rank + elder->descendants : folds[i]->caller->rank);
+    rank_folds(folder);
+    AUTO_FREE struct folded_line *by_rank = memory_new(folder->folds.count + 1, sizeof *by_rank);
+    array_each (line, &folder->lines) {
+        struct folded_line *sum = &by_rank[line->fold->rank];
+        *sum = (struct folded_line){line->fold, saturating_sum(sum->weight, line->weight)};
     }
-    array_sort(&folder->lines, compare_lines);
+    folder->lines.count = 0;
+    for (size_t rank = 1; rank <= folder->folds.count; rank++)
+        if (by_rank[rank].fold)
+            array_push(&folder->lines, by_rank[rank]);
 }
 
 static void add_line(void *context, size_t thread, size_t index, struct text *text)
 {
     (void)thread;
     const struct folder *folder = context;
-    struct folded_line *const *item = &folder->lines.items[index];
-    prefetch(*array_ahead(&folder->lines, item, 8));
-    prefetch((*array_ahead(&folder->lines, item, 4))->fold);
-    const struct folded_line *line = *item;
-    text_add_bytes(text, line->thread->text, line->thread->size);
+    const struct folded_line *line = &folder->lines.items[index];
+    prefetch(array_ahead(&folder->lines, line, 4)->fold);
     char *start = text_room(text, line->fold->text_size);
     for (const struct fold *fold = line->fold; fold->label; fold = fold->caller) {
         char *at = start + fold->caller->text_size;
-        *at = ';';
-        memcpy(at + 1, fold->label->text, fold->label->size);
+        memcpy(at, fold->label, fold->label_size);
+        at[fold->label_size] = fold == line->fold ? ' ' : ';';
     }
     text->size += line->fold->text_size;
-    text_add_char(text, ' ');
     text_add_unsigned(text, line->weight, 0);
     text_add_char(text, '\n');
 }
 
-bool export_folded(struct sink *sink, const struct profile *profile,
+bool export_folded(struct text_writer *writer, const struct profile *profile,
                    const struct export_options *options, struct error *error)
 {
     AUTO(folder_free)
-    struct folder folder = {
-        .options = options,
-        .known_folds = {&folder.arena, offsetof(struct fold, index)},
-        .known_lines = {&folder.arena, offsetof(struct folded_line, weight)},
-    };
+    struct folder folder = {options};
     fold_profile(&folder, profile);
     sort_lines(&folder);
-    return sink_add_items(sink, (struct sink_items){folder.lines.count, add_line, &folder}, error);
+    return text_writer_add_items(writer, (struct text_items){folder.lines.count, add_line, &folder},
+                                 error);
 }

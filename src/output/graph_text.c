@@ -98,7 +98,8 @@ static void add_forks(struct printer *printer, const struct call_node *node, uin
 /* The frames that all of a row's chains start with need no percentage. */
 static void add_stem(struct printer *printer, const struct call_node *node, const struct row *row)
 {
-    uint32_t first = sort_order_find(&row->histogram->options->order, "sym") == 0 ? 1 : 0;
+    const struct sort_order *order = row->histogram->options->order;
+    uint32_t first = sort_order_find(order, "sym") == 0 && !order->ranks.count ? 1 : 0;
     size_t end = first + within_limit(printer, node->length - first);
     for (size_t i = first; i < end; i++) {
         add_prefix(printer);

@@ -24,8 +24,8 @@ core_sources += files(
   'script/side_band.c',
   'script/source_code.c',
   'script/times.c',
-  'sink.c',
   'stats.c',
+  'text_writer.c',
 )
 
 output_generated = []

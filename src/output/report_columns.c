@@ -4,65 +4,73 @@
 
 enum { PERCENT_WIDTH = 8, COUNT_WIDTH = 12 };
 
-static void add_number(struct columns *columns, const struct histogram *histogram,
-                       enum column_kind kind, const char *header)
-{
-    size_t width = kind <= COLUMN_SELF ? PERCENT_WIDTH : COUNT_WIDTH;
-    columns->items[columns->count++] =
-        (struct column){kind, header, .width = width * histogram->events.count};
-}
-
-/* A function's name, and any address but zero, have one width. */
-static bool has_width_of(struct cell cell, struct cell known)
-{
-    return known.name == cell.name && known.function == cell.function &&
-           (known.function ? known.number != 0 : known.number == cell.number);
-}
-
-static void widen_keys(struct columns *columns, const row_list *rows)
+/* Zero if no row has a value. */
+static size_t widest_value(const struct histogram *histogram, size_t key)
 {
     AUTO_TEXT struct text text = {0};
-    array_each (row, rows) {
-        prefetch_rows(rows, row);
-        for (struct column *column = columns->items; column < columns->items + columns->count;
-             column++) {
-            if (column->kind != COLUMN_KEY ||
-                (row > rows->items &&
-                 has_width_of(row_cell(*row, column->key), row_cell(row[-1], column->key))))
-                continue;
-            text.size = 0;
-            row_add_cell(&text, *row, column->key);
-            column->width = MAX(column->width, text.size);
-        }
+    size_t width = 0;
+    array_each (row, &histogram->rows) {
+        if (row > histogram->rows.items &&
+            row_value(*row, key).number == row_value(row[-1], key).number)
+            continue;
+        text.size = 0;
+        row_add_value(&text, *row, key);
+        width = MAX(width, text.size);
     }
+    return width;
 }
 
-struct columns report_columns(const struct histogram *histogram, const struct report_style *style)
+static bool is_elided(const struct report_style *style, const struct field *field)
 {
-    const struct histogram_options *options = histogram->options;
-    struct columns columns = {0};
-    if (options->children)
-        add_number(&columns, histogram, COLUMN_CHILDREN, "Children");
-    add_number(&columns, histogram, COLUMN_SELF, options->children ? "Self" : "Overhead");
-    if (style->show_samples)
-        add_number(&columns, histogram, COLUMN_SAMPLES, "Samples");
-    if (style->show_period)
-        add_number(&columns, histogram, COLUMN_PERIOD, "Period");
-    for (size_t key = 0; key < options->order.count; key++) {
-        if (style->elided[key])
-            continue;
-        const char *header = options->order.keys[key]->header;
-        columns.items[columns.count++] = (struct column){COLUMN_KEY, header, key, strlen(header)};
+    array_each (elided, &style->elided)
+        if (*elided == field)
+            return true;
+    return false;
+}
+
+static void add_column(column_list *columns, const struct histogram *histogram, struct term term,
+                       const struct report_style *style)
+{
+    struct column column = {term};
+    if (term.field) {
+        column.header = term.field->header;
+        column.width = widest_value(histogram, term.key);
+        bool is_absent = term.field->is_of_tracepoints && !column.width;
+        if (!histogram->options->hierarchy && (is_absent || is_elided(style, term.field)))
+            return;
+    } else {
+        bool is_self = term.measure == MEASURE_SELF && histogram->options->children &&
+                       sort_order_shows(histogram->options->order, MEASURE_CHILDREN);
+        column.header = is_self ? "Self" : measure_header(term.measure);
+        column.width =
+            (column_is_share(&column) ? PERCENT_WIDTH : COUNT_WIDTH) * histogram->events.count;
     }
-    widen_keys(&columns, &histogram->unsorted_rows);
-    widen_keys(&columns, &histogram->rare_examples);
+    column.width = MAX(column.width, strlen(column.header));
+    size_t position = columns->count;
+    if (position < style->widths.count && style->widths.items[position]) {
+        column.is_fixed = true;
+        column.width = style->widths.items[position];
+    }
+    array_push(columns, column);
+}
+
+column_list report_columns(const struct histogram *histogram, const struct report_style *style)
+{
+    const term_list *terms = &histogram->options->order->columns;
+    bool keys_last = histogram->options->hierarchy;
+    column_list columns = {0};
+    array_each (term, terms)
+        if (!keys_last || !term->field)
+            add_column(&columns, histogram, *term, style);
+    array_each (term, terms)
+        if (keys_last && term->field)
+            add_column(&columns, histogram, *term, style);
     return columns;
 }
 
 double column_percent(const struct column *column, const struct row *row, size_t event)
 {
-    const struct row_weight *weight = &row->weights[event];
-    return percent_of(column->kind == COLUMN_CHILDREN ? weight->children : weight->self.period,
+    return percent_of(row->measures[event][column->term.measure],
                       histogram_whole(row->histogram, event));
 }
 
@@ -85,17 +93,24 @@ static void add_percent(struct text *text, double percent, int width)
 void column_add_value(struct text *text, const struct column *column, const struct row *row,
                       size_t event, bool aligned)
 {
-    const struct weight *self = &row->weights[event].self;
-    if (column->kind == COLUMN_KEY) {
-        row_add_cell(text, row, column->key);
+    if (column->term.field) {
+        row_add_value(text, row, column->term.key);
         return;
     }
+    int width = aligned ? (int)(column->width / row->histogram->events.count) : 0;
     text_add_char(text, ' ');
-    if (column->kind <= COLUMN_SELF)
-        add_percent(text, column_percent(column, row, event), aligned ? PERCENT_WIDTH - 2 : 0);
+    if (column_is_share(column))
+        add_percent(text, column_percent(column, row, event), MAX(width - 2, 0));
     else
-        text_add_unsigned(text, column->kind == COLUMN_SAMPLES ? self->samples : self->period,
-                          aligned ? COUNT_WIDTH - 1 : 0);
+        text_add_unsigned(text, row->measures[event][column->term.measure], MAX(width - 1, 0));
+}
+
+void hierarchy_add_header(struct text *text, const struct histogram *histogram)
+{
+    const field_list *keys = &histogram->options->order->keys;
+    array_each (key, keys)
+        text_format(text, "%s%s", key > keys->items ? " / " : "",
+                    (*key)->header + strspn((*key)->header, " "));
 }
 
 bool row_is_shown(const struct row *row, const struct report_style *style)
@@ -107,10 +122,10 @@ bool row_is_shown(const struct row *row, const struct report_style *style)
 void histogram_add_title(struct text *text, const struct histogram *histogram)
 {
     uint64_t samples = 0;
-    array_each (item, &histogram->events) {
-        const struct profile_event *event = *item;
-        bool is_part = histogram->options->relative && event->rejected.samples;
-        samples += is_part ? event->total.samples : event->sample_count;
+    array_each (each, &histogram->events) {
+        const struct profile_event *event = each->event;
+        bool is_part = histogram->options->relative && each->kept.period != event_whole(event);
+        samples += is_part ? each->kept.samples : event->counts.samples;
     }
     const char *unit = " KMG";
     for (; samples > 1000 && unit[1]; unit++)
@@ -119,11 +134,11 @@ void histogram_add_title(struct text *text, const struct histogram *histogram)
     text_format(text, "Samples: %" PRIu64 "%c of event%s '", samples, *unit, is_group ? "s" : "");
 
     bool is_named = is_group && histogram->options->grouping == GROUP_AS_RECORDED;
-    const char *name = histogram->events.items[0]->event->group_name;
+    const char *name = histogram->events.items[0].event->group_name;
     if (is_named)
         text_format(text, "%s { ", name && strcmp(name, "{anon_group}") ? name : "anon group");
     for (size_t i = 0; i < histogram->events.count; i++)
-        text_format(text, "%s%s", i ? ", " : "", histogram->events.items[i]->name);
+        text_format(text, "%s%s", i ? ", " : "", histogram->events.items[i].event->name);
     text_add(text, is_named ? " }'" : "'");
 }
 

@@ -8,35 +8,44 @@ struct report_style {
     double percent_limit;
     const char *separator; /* NULL: aligned columns */
     const char *time;      /* the --time that was given, or NULL */
-    bool show_samples;
-    bool show_period;
-    bool quiet; /* rows only */
+    bool quiet;            /* rows only */
     bool colour;
-    bool elided[SORT_KEY_LIMIT]; /* keys for which the filters leave one value */
+    field_list elided;      /* keys for which the filters leave one value */
+    ARRAY(uint32_t) widths; /* of the first columns; 0 leaves one as it is */
 };
-
-enum column_kind { COLUMN_CHILDREN, COLUMN_SELF, COLUMN_SAMPLES, COLUMN_PERIOD, COLUMN_KEY };
 
 struct column {
-    enum column_kind kind;
+    struct term term;
     const char *header;
-    size_t key;
-    size_t width; /* of a number, for all events of the group together */
+    size_t width;  /* of a number, for all events of the group together */
+    bool is_fixed; /* longer values are cut */
 };
 
-struct columns {
-    struct column items[COLUMN_KEY + SORT_KEY_LIMIT];
-    size_t count;
-};
+typedef ARRAY(struct column) column_list;
 
-struct columns report_columns(const struct histogram *histogram, const struct report_style *style);
-/* Of a percentage column. */
+/* In a hierarchy, the numbers come first. The caller frees the list. */
+column_list report_columns(const struct histogram *histogram, const struct report_style *style);
+/* Of a column of shares. */
 double column_percent(const struct column *column, const struct row *row, size_t event);
-/* One event's number, right-aligned if `aligned`; or the cell of a key. */
+/* One event's number, right-aligned if `aligned`; or the value of a key. */
 void column_add_value(struct text *text, const struct column *column, const struct row *row,
                       size_t event, bool aligned);
 bool row_is_shown(const struct row *row, const struct report_style *style);
 
+static inline bool column_is_share(const struct column *column)
+{
+    return !column->term.field && measure_is_share(column->term.measure);
+}
+
+/* In a hierarchy, a row shows one key. */
+static inline bool row_has_column(const struct row *row, const struct column *column)
+{
+    return !row->histogram->options->hierarchy || !column->term.field ||
+           column->term.key == row->level;
+}
+
+/* "Command / Shared Object / Symbol" */
+void hierarchy_add_header(struct text *text, const struct histogram *histogram);
 /* "Samples: 4K of event 'cycles'" */
 void histogram_add_title(struct text *text, const struct histogram *histogram);
 uint64_t histogram_event_count(const struct histogram *histogram);

@@ -1,16 +1,71 @@
 #include "output/report_text.h"
 
-#include "query/rare_rows.h"
-
 #include <inttypes.h>
+
+enum { LEVEL_INDENT = 3 };
 
 static const char *separator_of(const struct report_style *style)
 {
     return style->separator ? style->separator : "  ";
 }
 
+/* What a hierarchy's numbers are moved by, from its first level to its last. */
+static size_t hierarchy_indent(const struct histogram *histogram, const struct report_style *style)
+{
+    const struct histogram_options *options = histogram->options;
+    return options->hierarchy && !style->separator ? LEVEL_INDENT * (options->order->keys.count - 1)
+                                                   : 0;
+}
+
+/* Pads what was added since `start`, or cuts it between two characters. */
+static void fit_to_column(struct text *text, size_t start, const struct column *column,
+                          bool is_last)
+{
+    size_t size = text->size - start;
+    if (size > column->width && column->is_fixed) {
+        for (size = column->width; size && (text->data[start + size] & 0xc0) == 0x80;)
+            size--;
+        text->size = start + size;
+    }
+    bool pads_left = column->term.field ? column->term.field->is_right_aligned : true;
+    if (size >= column->width || (is_last && !pads_left))
+        return;
+    text_repeat(text, ' ', column->width - size);
+    if (pads_left) {
+        memmove(text->data + text->size - size, text->data + start, size);
+        memset(text->data + start, ' ', column->width - size);
+    }
+}
+
+static void add_headers(struct text *text, const struct histogram *histogram,
+                        const column_list *columns, const struct report_style *style)
+{
+    AUTO_TEXT struct text dots = {0};
+    text_repeat(text, ' ', hierarchy_indent(histogram, style));
+    text_repeat(&dots, '.', hierarchy_indent(histogram, style));
+    array_each (column, columns) {
+        bool is_of_levels = column->term.field && histogram->options->hierarchy;
+        if (column > columns->items) {
+            text_add(text, separator_of(style));
+            text_add(&dots, "  ");
+        }
+        size_t start = text->size;
+        if (is_of_levels) {
+            hierarchy_add_header(text, histogram);
+            text_repeat(&dots, '.', text->size - start);
+            break;
+        }
+        text_add(text, column->header);
+        fit_to_column(text, start, column, column + 1 == columns->items + columns->count);
+        text_repeat(&dots, '.', column->width);
+    }
+    text_add_char(text, '\n');
+    if (!style->separator)
+        text_format(text, "# %s\n#\n", text_string(&dots));
+}
+
 static void add_heading(struct text *text, const struct histogram *histogram,
-                        const struct columns *columns, const struct report_style *style)
+                        const column_list *columns, const struct report_style *style)
 {
     text_add(text, "# ");
     histogram_add_title(text, histogram);
@@ -21,21 +76,7 @@ static void add_heading(struct text *text, const struct histogram *histogram,
     }
     text_format(text, "\n# Event count (approx.): %" PRIu64 "\n#\n# ",
                 histogram_event_count(histogram));
-    for (size_t i = 0; i < columns->count; i++) {
-        const struct column *column = &columns->items[i];
-        int key_width = i + 1 < columns->count ? -(int)column->width : 0;
-        text_add(text, i ? separator_of(style) : "");
-        text_add_padded(text, column->header,
-                        column->kind == COLUMN_KEY ? key_width : (int)column->width);
-    }
-    text_add_char(text, '\n');
-    if (style->separator)
-        return;
-    for (size_t i = 0; i < columns->count; i++) {
-        text_add(text, i ? "  " : "# ");
-        text_repeat(text, '.', columns->items[i].width);
-    }
-    text_add(text, "\n#\n");
+    add_headers(text, histogram, columns, style);
 }
 
 /* Returns how many of the bytes that it adds take no room. */
@@ -47,7 +88,7 @@ static size_t add_numbers(struct text *text, const struct column *column, const 
     size_t hidden = 0;
     for (size_t event = 0; event < row->histogram->events.count; event++) {
         const char *colour = NULL;
-        if (style->colour && column->kind <= COLUMN_SELF)
+        if (style->colour && column_is_share(column))
             colour = colours[heat_of(column_percent(column, row, event))];
         text_add(text, colour ? colour : "");
         column_add_value(text, column, row, event, !style->separator);
@@ -65,22 +106,30 @@ static void hide_separator(struct text *text, size_t start, const char *separato
             text->data[i] = '.';
 }
 
-static void add_row(struct text *text, const struct row *row, const struct columns *columns,
+static void add_row(struct text *text, const struct row *row, const column_list *columns,
                     const struct report_style *style)
 {
-    for (size_t i = 0; i < columns->count; i++) {
-        const struct column *column = &columns->items[i];
-        if (i || !style->separator)
+    bool is_hierarchy = row->histogram->options->hierarchy;
+    text_repeat(text, ' ', (size_t)LEVEL_INDENT * row->level);
+    array_each (column, columns) {
+        if (!row_has_column(row, column))
+            continue;
+        if (column > columns->items || !style->separator)
             text_add(text, separator_of(style));
+        bool is_last = column + 1 == columns->items + columns->count;
         size_t start = text->size;
-        if (column->kind == COLUMN_KEY)
-            column_add_value(text, column, row, 0, true);
-        else
+        if (!column->term.field) {
             start += add_numbers(text, column, row, style);
-        if (column->kind == COLUMN_KEY && style->separator)
+            if (!is_last && text->size - start < column->width)
+                text_repeat(text, ' ', column->width - (text->size - start));
+            continue;
+        }
+        text_repeat(text, ' ', hierarchy_indent(row->histogram, style));
+        start = text->size;
+        column_add_value(text, column, row, 0, true);
+        if (style->separator)
             hide_separator(text, start, style->separator);
-        if (i + 1 < columns->count && text->size - start < column->width)
-            text_repeat(text, ' ', column->width - (text->size - start));
+        fit_to_column(text, start, column, is_last || is_hierarchy);
     }
     text_add_char(text, '\n');
 }
@@ -88,49 +137,33 @@ static void add_row(struct text *text, const struct row *row, const struct colum
 struct table_printer {
     const row_list *rows;
     const struct report_style *style;
-    struct columns columns;
+    column_list columns;
     struct call_graph *graphs; /* working space for each thread */
 };
 
 static void add_row_and_graph(void *context, size_t thread, size_t index, struct text *text)
 {
     const struct table_printer *printer = context;
-    struct row *const *row = &printer->rows->items[index];
-    prefetch_rows(printer->rows, row);
-    add_row(text, *row, &printer->columns, printer->style);
-    graph_add_text(text, &printer->graphs[thread], *row, &printer->style->graph);
+    const struct row *row = printer->rows->items[index];
+    if (!row_is_shown(row, printer->style))
+        return;
+    add_row(text, row, &printer->columns, printer->style);
+    graph_add_text(text, &printer->graphs[thread], row, &printer->style->graph);
 }
 
-static size_t count_shown_rows(const row_list *rows, const struct report_style *style)
-{
-    size_t low = 0;
-    for (size_t high = rows->count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (row_is_shown(rows->items[middle], style))
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
-bool report_write_table(struct sink *sink, struct histogram *histogram,
+bool report_write_table(struct text_writer *writer, const struct histogram *histogram,
                         const struct report_style *style, struct error *error)
 {
-    AUTO_FREE struct call_graph *graphs = memory_new(sink_threads(sink), sizeof *graphs);
-    AUTO(row_batch_free) struct row_batch batch = {histogram};
-    struct table_printer printer = {&batch.rows, style, report_columns(histogram, style), graphs};
+    AUTO_FREE struct call_graph *graphs = memory_new(text_writer_threads(writer), sizeof *graphs);
+    struct table_printer printer = {&histogram->rows, style, report_columns(histogram, style),
+                                    graphs};
     if (!style->quiet)
-        add_heading(&sink->text, histogram, &printer.columns, style);
-    bool written = true;
-    for (bool all_shown = true; written && all_shown && row_batch_next(&batch);) {
-        struct sink_items rows = {count_shown_rows(&batch.rows, style), add_row_and_graph,
-                                  &printer};
-        written = sink_add_items(sink, rows, error);
-        all_shown = rows.count == batch.rows.count;
-    }
-    for (size_t i = 0; i < sink_threads(sink); i++)
+        add_heading(&writer->text, histogram, &printer.columns, style);
+    struct text_items rows = {histogram->rows.count, add_row_and_graph, &printer};
+    bool written = text_writer_add_items(writer, rows, error);
+    for (size_t i = 0; i < text_writer_threads(writer); i++)
         call_graph_free(&graphs[i]);
-    text_add(&sink->text, "\n\n");
+    array_free(&printer.columns);
+    text_add(&writer->text, "\n\n");
     return written;
 }

@@ -37,6 +37,9 @@ struct event {
     struct words ids;
 };
 
+/* `perf record --off-cpu` ends with totals, which have made-up times from this one on. */
+#define OFF_CPU_TOTALS_TIME UINT64_C(0xffffffff00000000)
+
 /* A short attr is extended with zeros. */
 struct event_attr event_attr_parse(struct span bytes, bool big_endian);
 

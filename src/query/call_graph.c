@@ -89,21 +89,19 @@ static bool all_continue_alike(const struct call_node *node)
         if (chain_length(node->chains[i]) == at ||
             chain_sites(node->chains[i])[at] != chain_sites(node->chains[0])[at])
             return false;
-    return !chain_sites(node->chains[0])[at]->frame->is_rare;
+    return true;
 }
 
-static uint64_t address_in_object(const struct profile_frame *frame)
+static uint64_t address_in_object(const struct site *site)
 {
-    /* Strays may share a frame. */
-    return object_is_of_strays(frame->frame->object) ? shown_address(frame->frame, frame->address)
-                                                     : frame->frame->address;
+    return site->address ? site->address : site->start;
 }
 
 int call_site_compare(const struct call_site *a, const struct call_site *b)
 {
-    int order = strcmp(a->frame->function->object, b->frame->function->object);
+    int order = strcmp(site_function(a->site)->object, site_function(b->site)->object);
     if (!order)
-        order = ORDER(address_in_object(b->frame), address_in_object(a->frame));
+        order = ORDER(address_in_object(b->site), address_in_object(a->site));
     return order ? order : ORDER(a->index, b->index);
 }
 
@@ -129,8 +127,7 @@ void call_graph_expand(struct call_graph *graph, struct call_node *node,
     double least = ceil(siblings * (threshold.percent_of_siblings / 100));
     size_t kept = 0;
     array_each (fork, &graph->forks) {
-        if (fork->total.period < threshold.period || (double)fork->total.period < least ||
-            fork->sites[0]->frame->is_rare)
+        if (fork->total.period < threshold.period || (double)fork->total.period < least)
             continue;
         while (all_continue_alike(fork))
             fork->length++;
@@ -142,18 +139,15 @@ void call_graph_expand(struct call_graph *graph, struct call_node *node,
         node->children = arena_copy(&graph->arena, graph->forks.items, kept * sizeof *node);
 }
 
-void call_site_format(const struct call_site *site, enum graph_key key, struct text *text)
+void call_site_format(const struct call_site *call, enum graph_key key, struct text *text)
 {
-    const struct frame *frame = site->frame->frame;
-    if (!frame->function) {
-        text_format(text, "%#" PRIx64, shown_address(frame, site->frame->address));
-        return;
-    }
-    text_add(text, frame->function->name);
-    if (site->line)
-        text_format(text, " %s", site->line);
-    else if (key == GRAPH_BY_ADDRESS)
-        text_format(text, " +%" PRIu64, frame->address - frame->function->start);
-    if (frame_is_inlined(frame))
+    const struct site *site = call->site;
+    site_function_add_label(text, site_function(site));
+    if (call->line)
+        text_format(text, " %s", call->line);
+    else if (key == GRAPH_BY_ADDRESS && site->object->kind != OBJECT_NONE)
+        text_format(text, site->size || site->raw_name ? " +%" PRIu64 : " %#" PRIx64,
+                    site->address - site->start);
+    if (site->host)
         text_add(text, " (inlined)");
 }

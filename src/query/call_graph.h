@@ -43,4 +43,4 @@ void call_graph_free(struct call_graph *graph);
  */
 int call_site_compare(const struct call_site *a, const struct call_site *b);
 /* Its name in a graph. */
-void call_site_format(const struct call_site *site, enum graph_key key, struct text *text);
+void call_site_format(const struct call_site *call, enum graph_key key, struct text *text);

@@ -1,94 +1,95 @@
 #include "query/change.h"
 
-struct function_weight {
-    uint64_t self;
-    uint64_t total;
-    size_t last_entry; /* from 1: a recursive function counts once for each sample */
-};
-
 static const struct profile_event *only_sampled_event(const struct profile *profile)
 {
-    const struct profile_event *found = NULL;
-    for (size_t i = 0; i < profile->events.count; i++) {
-        if (!profile->events.items[i]->total.samples)
-            continue;
-        if (found)
+    const struct profile_event *first = profile_first_sampled_event(profile);
+    array_each (event, &profile->events)
+        if (*event != first && (*event)->total.samples)
             return NULL;
-        found = profile->events.items[i];
-    }
-    return found;
+    return first;
 }
 
 const struct profile_event *comparable_event(const struct profile *old, const struct profile *new,
                                              const struct profile_event *new_event)
 {
-    const struct profile_event *same = profile_find_event(old, new_event->name);
+    size_t namesakes = 0; /* of the new event, before it */
+    for (size_t i = 0; i < new_event->index; i++)
+        namesakes += same_string(new->events.items[i]->name, new_event->name);
+    const struct profile_event *same = NULL;
+    array_each (event, &old->events) {
+        if (!same_string((*event)->name, new_event->name))
+            continue;
+        same = *event;
+        if (!namesakes--)
+            break;
+    }
     if (same && same->total.samples)
         return same;
     return only_sampled_event(new) == new_event ? only_sampled_event(old) : NULL;
 }
 
-static void add_to_total(struct function_weight *weight, size_t entry_number, uint64_t period)
+/* The functions of one profile, in their order, with their shares of one event. */
+struct side {
+    function_list functions;
+    struct function_shares *shares;
+};
+
+static void side_free(struct side *side)
 {
-    if (weight->last_entry != entry_number)
-        weight->total = saturating_sum(weight->total, period);
-    weight->last_entry = entry_number;
+    array_free(&side->functions);
+    free(side->shares);
 }
 
-static struct function_weight *weigh_functions(const struct profile *profile,
-                                               const struct profile_event *event)
+static struct side weigh_functions(const struct profile *profile, const struct profile_event *event)
 {
-    struct function_weight *weights = memory_new(profile->functions.count, sizeof *weights);
-    for (size_t i = 0; i < profile->entries.count; i++) {
-        const struct profile_entry *entry = &profile->entries.items[i];
+    struct side side = {site_table_list_functions(&profile->sites)};
+    side.shares = memory_new(side.functions.count, sizeof *side.shares);
+    /* A recursive function counts once for each sample. */
+    AUTO_FREE const void **last_counted = memory_new(side.functions.count, sizeof(void *));
+    array_each (item, &profile->entries) {
+        const struct profile_entry *entry = *item;
         if (entry->event != event)
             continue;
-        const struct profile_frame *innermost = entry->stack ? entry->stack->frame : entry->frame;
-        struct function_weight *own = &weights[innermost->function->index];
-        own->self = saturating_sum(own->self, entry->weight.period);
-        add_to_total(own, i + 1, entry->weight.period);
-        for (const struct profile_stack *stack = entry->stack; stack; stack = stack->caller)
-            add_to_total(&weights[stack->frame->function->index], i + 1, entry->weight.period);
+        struct stack own = {NULL, entry->site};
+        const struct stack *stack = entry->stack ? entry->stack : &own;
+        struct share *self = &side.shares[site_function(stack->site)->index].self;
+        self->period = saturating_sum(self->period, entry->weight.period);
+        stack_each (at, stack) {
+            uint32_t index = site_function(at.site)->index;
+            struct share *total = &side.shares[index].total;
+            if (last_counted[index] != entry)
+                total->period = saturating_sum(total->period, entry->weight.period);
+            last_counted[index] = entry;
+        }
     }
-    return weights;
+    for (size_t i = 0; i < side.functions.count; i++) {
+        struct function_shares *shares = &side.shares[i];
+        shares->self.percent = percent_of(shares->self.period, event_whole(event));
+        shares->total.percent = percent_of(shares->total.period, event_whole(event));
+        shares->is_present = last_counted[i];
+    }
+    return side;
 }
 
-static struct share share_of(const struct function_weight *weight,
-                             const struct profile_event *event)
+change_list profile_compare(const struct profile *old, const struct profile_event *old_event,
+                            const struct profile *new, const struct profile_event *new_event)
 {
-    uint64_t whole = saturating_sum(event->total.period, event->rejected.period);
-    return (struct share){percent_of(weight->self, whole), percent_of(weight->total, whole)};
-}
-
-struct comparison profile_compare(const struct profile *old, const struct profile_event *old_event,
-                                  const struct profile *new, const struct profile_event *new_event)
-{
-    struct comparison comparison = {0};
-    AUTO_FREE struct function_weight *old_weights = weigh_functions(old, old_event);
-    AUTO_FREE struct function_weight *new_weights = weigh_functions(new, new_event);
-    for (size_t i = 0; i < new->functions.count; i++) {
-        const struct profile_function *function = new->functions.items[i];
-        const struct function_weight *weight = &new_weights[i];
-        array_push(&comparison.changes, (struct change){.function = function,
-                                                        .new = share_of(weight, new_event),
-                                                        .in_new = weight->last_entry != 0});
+    AUTO(side_free) struct side before = weigh_functions(old, old_event);
+    AUTO(side_free) struct side after = weigh_functions(new, new_event);
+    change_list changes = {0};
+    for (size_t i = 0; i < after.functions.count; i++)
+        array_push(&changes, (struct change){after.functions.items[i], .new = after.shares[i]});
+    size_t next = 0;
+    for (size_t i = 0; i < before.functions.count; i++) {
+        const struct site_function *function = before.functions.items[i];
+        int order = 1;
+        while (next < after.functions.count &&
+               (order = site_function_compare(after.functions.items[next], function)) < 0)
+            next++;
+        if (!order)
+            changes.items[next].old = before.shares[i];
+        else if (before.shares[i].is_present)
+            array_push(&changes, (struct change){function, before.shares[i]});
     }
-    for (size_t i = 0; i < old->functions.count; i++) {
-        const struct profile_function *function = old->functions.items[i];
-        const struct function_weight *weight = &old_weights[i];
-        if (!weight->last_entry)
-            continue;
-        const struct profile_function *match = profile_find_function(new, function);
-        size_t index = match ? match->index : comparison.changes.count;
-        struct change *change = array_at(&comparison.changes, index);
-        change->function = match ? match : function;
-        change->old = share_of(weight, old_event);
-        change->in_old = true;
-    }
-    return comparison;
-}
-
-void comparison_free(struct comparison *comparison)
-{
-    array_free(&comparison->changes);
+    return changes;
 }

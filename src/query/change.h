@@ -1,30 +1,37 @@
-/* How the shares of functions differ between two profiles. */
+/* How the functions of two profiles differ. */
 #pragma once
 
 #include "query/profile.h"
 
-/* Percentages of an event's period. */
+/* A function's part in one profile's event. */
 struct share {
-    double self;  /* of samples in the function; an inlined one has those where it is innermost */
-    double total; /* with those of its callees, as far as the profile has stacks */
+    uint64_t period;
+    double percent;
+};
+
+struct function_shares {
+    struct share self;  /* an inlined function has the samples in which it is innermost */
+    struct share total; /* with those of its callees, as far as the profile has stacks */
+    bool is_present;    /* in any sample of the event */
 };
 
 struct change {
-    const struct profile_function *function; /* of the new profile, if that has it */
-    struct share old;
-    struct share new;
-    bool in_old; /* whether any sample of the event has it */
-    bool in_new;
+    const struct site_function *function; /* of the new profile, if that has it */
+    struct function_shares old;
+    struct function_shares new;
 };
 
-struct comparison {
-    /* By the index of the new profile's functions; then those that only the old one has. */
-    ARRAY(struct change) changes;
-};
+/* By the index of the new profile's functions; then those that only the old one has. */
+typedef ARRAY(struct change) change_list;
 
 /* The event of `old` to compare with: that of the same name, or else its only one with samples. */
 const struct profile_event *comparable_event(const struct profile *old, const struct profile *new,
                                              const struct profile_event *new_event);
-struct comparison profile_compare(const struct profile *old, const struct profile_event *old_event,
-                                  const struct profile *new, const struct profile_event *new_event);
-void comparison_free(struct comparison *comparison);
+/* The caller frees the list. */
+change_list profile_compare(const struct profile *old, const struct profile_event *old_event,
+                            const struct profile *new, const struct profile_event *new_event);
+
+static inline double change_of_self(const struct change *change)
+{
+    return change->new.self.percent - change->old.self.percent;
+}

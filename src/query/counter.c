@@ -1,348 +1,245 @@
 #include "query/counter.h"
 
-struct counter *counter_create(const struct profile_options *options, struct lookup *lookup,
-                               struct frame_classes *of_samples, struct frame_classes *of_stacks)
+/* The branches of a sample follow it in sequence. */
+enum { BRANCH_BITS = 16, RECENT_THREADS = 256 };
+
+struct counted_event {
+    struct profile_event *event;
+    struct event_counts counts;
+};
+
+struct recent_thread {
+    struct task task; /* with the recording's comm */
+    uint64_t serial;  /* of its user space, with `by_program` */
+    const struct profile_thread *thread;
+};
+
+struct counter {
+    struct profile *profile;
+    const struct profile_options *options;
+    struct aggregate_buffer buffer;
+    struct profile_entry *entry; /* the one being made */
+    uint64_t first_sequence;
+    uint64_t last_sequence;
+    struct field_subject subject;
+    struct site_finder of_samples;
+    struct site_finder only_of_stacks;
+    struct site_finder *of_stacks; /* one of those two */
+    pattern_memory ignored_callees;
+    ARRAY(struct counted_event) events; /* by the index of the recording's event */
+    ARRAY(struct stack_level) levels;   /* of all the stacks of a group */
+    struct recent_thread recent_threads[RECENT_THREADS];
+};
+
+struct counter *counter_create(struct profile *profile, const profile_event_list *events,
+                               struct lookup *lookup, struct unwind_tables *unwind_tables)
 {
+    const struct profile_options *options = &profile->options;
     struct counter *counter = NEW_APART(struct counter);
+    counter->profile = profile;
     counter->options = options;
-    counter->lookup = lookup;
-    counter->of_samples = classifier_of(of_samples);
-    counter->only_of_stacks = classifier_of(of_stacks);
-    bool are_alike = of_stacks->detail == of_samples->detail && !of_stacks->inlines;
-    counter->of_stacks = are_alike ? &counter->of_samples : &counter->only_of_stacks;
+    counter->buffer.aggregate = &profile->aggregate;
+    counter->entry = memory_new_apart(profile->aggregate.row_size);
+    counter->first_sequence = profile->next_sequence;
+    counter->of_samples = (struct site_finder){&profile->sites, lookup->resolver, unwind_tables,
+                                               options->sample_detail};
+    counter->only_of_stacks = (struct site_finder){&profile->sites, lookup->resolver, unwind_tables,
+                                                   options->stack_detail};
+    counter->of_stacks = options->stack_detail == options->sample_detail ? &counter->of_samples
+                                                                         : &counter->only_of_stacks;
+    counter->subject = (struct field_subject){options->field_options, .lookup = lookup,
+                                              .finder = &counter->of_samples};
+    array_each (event, events)
+        array_push(&counter->events, (struct counted_event){*event});
     return counter;
 }
 
-void counter_clear(struct counter *counter)
+void counter_flush(struct counter *counter)
 {
-    table_clear(&counter->stack_table);
-    table_clear(&counter->count_table);
-    counter->latest_counts.count = counter->stacks.count = counter->counts.count = 0;
-    arena_free(&counter->arena);
-    counter->new_addresses = 0;
-}
-
-void counter_free_indexes(struct counter *counter)
-{
-    table_free(&counter->stack_table);
-    table_free(&counter->count_table);
-    array_free(&counter->latest_counts);
-    array_free(&counter->stacks);
-    classifier_free(&counter->of_rare);
-    classifier_free(&counter->of_samples);
-    classifier_free(&counter->only_of_stacks);
-    array_free(&counter->calls);
-    free(counter->seen_addresses);
-    counter->seen_addresses = NULL;
+    struct profile *profile = counter->profile;
+    aggregate_flush(&counter->buffer);
+    LOCKED(&profile->lock);
+    profile->next_sequence = MAX(profile->next_sequence, counter->last_sequence + 1);
+    array_each (counted, &counter->events) {
+        if (!counted->counts.samples)
+            continue;
+        struct event_counts *sum = &counted->event->flushed;
+        weight_add(&sum->rejected, counted->counts.rejected);
+        sum->samples += counted->counts.samples;
+        counted->counts = (struct event_counts){0};
+    }
 }
 
 void counter_destroy(struct counter *counter)
 {
-    counter_free_indexes(counter);
-    array_free(&counter->counts);
-    arena_free(&counter->arena);
+    aggregate_buffer_free(&counter->buffer);
+    free(counter->entry);
+    subject_free(&counter->subject);
+    site_finder_free(&counter->of_samples);
+    site_finder_free(&counter->only_of_stacks);
+    array_free(&counter->ignored_callees);
+    array_free(&counter->events);
+    array_free(&counter->levels);
     free(counter);
 }
 
-static void notice_address(struct counter *counter, uint64_t address)
+static const struct backing *program_of(const struct user_space *user)
 {
-    enum { SEEN_COUNT = 1 << 16 };
-    if (!counter->seen_addresses)
-        counter->seen_addresses = memory_new(SEEN_COUNT, sizeof *counter->seen_addresses);
-    uint64_t hash = hash_mix(0, address);
-    uint8_t *seen = &counter->seen_addresses[hash % SEEN_COUNT];
-    counter->new_addresses += *seen != hash >> 56;
-    *seen = (uint8_t)(hash >> 56);
-}
-
-/* Cheap, since the table mixes its keys again. */
-static inline uint64_t fold(uint64_t hash, uint64_t word)
-{
-    return (hash << 23 | hash >> 41) * 0x9e3779b97f4a7c15U + word;
-}
-
-static inline uint64_t fold_call(uint64_t hash, const struct frame_class *class, uint64_t address)
-{
-    return fold(hash, (uintptr_t) class + (address << 32 | address >> 32));
-}
-
-static struct counted_stack *add_stack(struct counter *counter, struct counted_stack *caller,
-                                       struct counted_call call)
-{
-    struct counted_stack *stack = ARENA_NEW(&counter->arena, struct counted_stack);
-    *stack = (struct counted_stack){caller, call};
-    table_add(&counter->stack_table, call.hash, stack);
-    array_push(&counter->stacks, stack);
-    if (call.address)
-        notice_address(counter, call.address);
-    return stack;
-}
-
-/* A new stack mostly differs from a known one in its innermost few calls. */
-enum { PREFETCHED_LEVELS = 6 };
-
-struct call_run {
-    const struct counted_call *calls;
-    size_t depth;
-};
-
-static bool has_calls(const void *value, const void *wanted)
-{
-    const struct counted_stack *stack = value;
-    const struct call_run *run = wanted;
-    size_t depth = run->depth;
-    for (; depth && stack && is_same_call(&stack->call, &run->calls[depth - 1]); depth--)
-        stack = stack->caller;
-    return !depth && !stack;
-}
-
-/* Puts the calls in `calls`, outermost first. */
-static struct call_run list_calls(struct counter *counter, const struct named_sample *sample,
-                                  struct counted_call *calls)
-{
-    struct stack_entry own = {sample->fields.ip, sample->frame};
-    const struct stack_entry *entries = sample->depth ? sample->stack : &own;
-    size_t depth = MAX(sample->depth, 1);
-    bool running_addresses = counter->options->running_addresses;
-    uint64_t hash = 0;
-    for (size_t level = 0; level < depth; level++) {
-        const struct stack_entry *entry = &entries[depth - 1 - level];
-        const struct frame_class *class = classify(counter->of_stacks, entry->frame);
-        uint64_t address = running_addresses && !entry->frame->function ? entry->address : 0;
-        hash = fold_call(hash, class, address);
-        calls[level] = (struct counted_call){class, address, hash};
+    regions_each (region, user->regions) {
+        const struct mapping *mapping = region->mapping;
+        mapping = mapping->replaced ? mapping->replaced : mapping;
+        if (mapping->is_program)
+            return mapping->backing;
     }
-    table_prefetch(&counter->stack_table, hash);
-    return (struct call_run){calls, depth};
+    return NULL;
 }
 
-/* Returns what is probably the stack, or NULL if it is new. */
-static const struct counted_stack *prefetch_stack(const struct counter *counter,
-                                                  struct call_run run)
+static const struct profile_thread *add_thread(struct profile *profile, const struct task *task,
+                                               const struct view *view)
 {
-    const struct counted_stack *stack =
-        table_get(&counter->stack_table, run.calls[run.depth - 1].hash);
-    prefetch(stack);
-    for (size_t level = 2; !stack && level <= MIN(run.depth, PREFETCHED_LEVELS); level++)
-        table_prefetch(&counter->stack_table, run.calls[run.depth - level].hash);
-    return stack;
-}
-
-/* Searches from the innermost frame, so that a stack seen before takes a single search. */
-static struct counted_stack *intern_stack(struct counter *counter, struct call_run run)
-{
-    struct counted_stack *stack = NULL;
-    struct call_run known = run;
-    while (known.depth && !(stack = table_find(&counter->stack_table,
-                                               run.calls[known.depth - 1].hash, has_calls, &known)))
-        known.depth--;
-    for (size_t level = known.depth; level < run.depth; level++)
-        stack = add_stack(counter, stack, run.calls[level]);
-    return stack;
-}
-
-static bool has_key(const void *count, const void *key)
-{
-    const struct count_key *a = &((const struct count *)count)->key, *b = key;
-    return a->class == b->class && a->address == b->address && a->stack == b->stack &&
-           a->thread == b->thread && a->event == b->event && a->target == b->target &&
-           a->end_object == b->end_object && a->cpu == b->cpu && a->cycles == b->cycles &&
-           a->end_reason == b->end_reason && a->flags == b->flags;
-}
-
-static uint64_t hash_key(const struct count_key *key)
-{
-    uint64_t hash = fold((uintptr_t)key->event, (uintptr_t)key->thread);
-    hash = fold(fold_call(hash, key->class, key->address), (uintptr_t)key->stack);
-    hash = fold(fold(hash, (uintptr_t)key->target), (uintptr_t)key->end_object);
-    return fold(hash, (uint64_t)key->cpu << 16 | key->cycles);
-}
-
-static void prefetch_count(const struct count *count)
-{
-    if (!count)
-        return;
-    prefetch(&count->key);
-    prefetch(&count->weight.period);
-}
-
-struct count *counter_find(const struct counter *counter, const struct count_key *key)
-{
-    if (key->stack && (!key->stack->first_count || has_key(key->stack->first_count, key)))
-        return key->stack->first_count;
-    return table_find(&counter->count_table, hash_key(key), has_key, key);
-}
-
-void counter_index(struct counter *counter, struct count *count)
-{
-    struct counted_stack *stack = count->key.stack;
-    if (stack && !stack->first_count)
-        stack->first_count = count;
-    else
-        table_add(&counter->count_table, hash_key(&count->key), count);
-}
-
-static struct count *new_count(struct counter *counter, const struct count_key *key,
-                               uint64_t sequence)
-{
-    struct count *count = ARENA_NEW(&counter->arena, struct count);
-    count->key = *key;
-    count->sequence = sequence;
-    count->number = (uint32_t)counter->counts.count;
-    counter_index(counter, count);
-    array_push(&counter->counts, count);
-    return count;
-}
-
-/* A worker sees its samples in order, so the one that makes a count is its earliest. */
-static struct count *add_count(struct counter *counter, const struct count_key *key,
-                               const struct named_sample *sample, uint64_t period,
-                               size_t branch_number)
-{
-    const struct profile_options *options = counter->options;
-    struct count *count = counter_find(counter, key);
-    if (!count) {
-        count = new_count(counter, key, sample->sequence);
-        count->branch_number = (uint32_t)branch_number;
-        if (!options->by_comm && !options->running_addresses)
-            count->view = ARENA_CLONE(&counter->arena, &sample->view);
-        if (options->running_addresses && !key->stack && !sample->frame->function)
-            notice_address(counter, shown_address(sample->frame, key->address));
+    struct interner *strings = &profile->sites.strings;
+    struct profile_thread thread = {{task->pid, task->tid, intern_string(strings, task->comm)}};
+    const struct backing *program = profile->options.by_program ? program_of(view->user) : NULL;
+    if (program) {
+        thread.program = intern_string(strings, program->shown);
+        thread.program_build_id = intern_string(strings, build_id_format(&program->build_id).hex);
     }
-    weight_add(&count->weight, (struct weight){1, period});
-    return count;
+    return intern(&profile->known_threads, &thread, offsetof(struct profile_thread, index),
+                  sizeof thread);
 }
 
-const struct count *counter_add_count(struct counter *counter, const struct count *more,
-                                      struct counted_call *calls, size_t depth)
+static const struct profile_thread *thread_of(struct counter *counter, const struct view *view)
 {
-    uint64_t hash = 0;
-    for (struct counted_call *call = calls; call < calls + depth; call++)
-        hash = call->hash = fold_call(hash, call->class, call->address);
-    struct count_key key = more->key;
-    key.stack = intern_stack(counter, (struct call_run){calls, depth});
-    struct count *count = counter_find(counter, &key);
-    if (!count)
-        count = new_count(counter, &key, more->sequence);
-    count->sequence = MIN(count->sequence, more->sequence);
-    weight_add(&count->weight, more->weight);
-    return count;
+    struct task task = *view->task;
+    if (!counter->options->by_thread)
+        task.pid = task.tid = -1;
+    uint64_t serial = counter->options->by_program ? view->user->serial : 0;
+    struct recent_thread *recent =
+        &counter->recent_threads[((uintptr_t)task.comm / 8 + (uint32_t)task.tid) % RECENT_THREADS];
+    if (recent->task.comm != task.comm || recent->task.tid != task.tid ||
+        recent->task.pid != task.pid || recent->serial != serial)
+        *recent = (struct recent_thread){task, serial, add_thread(counter->profile, &task, view)};
+    return recent->thread;
 }
 
-static const struct frame_class *classify_address(struct counter *counter, const struct view *view,
-                                                  uint64_t address)
+/* The rest of the entry, and the subject, are set. */
+static inline void add_entry(struct counter *counter, const struct site *site,
+                             const struct stack *stack, uint64_t period)
 {
-    return classify(&counter->of_samples,
-                    lookup_frame(counter->lookup, view, MODE_UNKNOWN, address, false));
+    struct profile_entry *entry = counter->entry;
+    const field_list *fields = &counter->options->fields;
+    entry->site = site;
+    entry->stack = stack;
+    entry->weight = (struct weight){1, period};
+    for (size_t i = 0; i < fields->count; i++)
+        entry->values[i] =
+            field_key(fields->items[i], &counter->subject, &counter->profile->sites.strings);
+    aggregate_add(&counter->buffer, entry);
 }
 
-static void add_branches(struct counter *counter, const struct count_key *common,
-                         const struct named_sample *sample)
+static void add_branches(struct counter *counter, struct selector *selector,
+                         struct event_counts *counts)
 {
-    for (size_t i = 0; i < sample_branch_count(&sample->fields); i++) {
+    const struct named_sample *sample = counter->subject.sample;
+    size_t count = MIN(sample_branch_count(&sample->fields), (size_t)1 << BRANCH_BITS);
+    for (size_t i = 0; i < count; i++, counter->entry->first.sequence++) {
         struct branch branch = sample_branch(&sample->fields, i);
-        struct count_key key = *common;
-        key.class = classify_address(counter, &sample->view, branch.from);
-        key.target = classify_address(counter, &sample->view, branch.to);
-        key.cycles = branch.cycles;
-        key.flags |= COUNT_BRANCH;
-        if (branch.mispredicted || branch.predicted)
-            key.flags |= branch.mispredicted ? COUNT_MISPREDICTED : COUNT_PREDICTED;
-        add_count(counter, &key, sample, 1, i + 1);
+        if (!sample->selected ||
+            (selector && !selector_keeps_branch(selector, &sample->view, &branch))) {
+            weight_add(&counts->rejected, (struct weight){1, 1});
+            continue;
+        }
+        counter->subject.branch = &branch;
+        const struct frame *target =
+            lookup_frame(counter->subject.lookup, &sample->view, MODE_UNKNOWN, branch.to, false);
+        add_entry(counter, site_of(&counter->of_samples, target, branch.to), NULL, 1);
     }
-    struct count_key whole = {.event = common->event, .flags = COUNT_BRANCH_STACK};
-    add_count(counter, &whole, sample, 0, 0);
+    counter->subject.branch = NULL;
 }
 
-static void add_without_stack(struct counter *counter, struct count_key *key,
-                              const struct named_sample *sample)
+/* `own` is the sample's address, or the caller that stands for it. */
+static void add_sample(struct counter *counter, const struct named_sample *sample,
+                       struct selector *selector, struct stack_entry own, const struct stack *stack)
 {
-    struct count **latest = array_at(&counter->latest_counts, sample->frame->id);
-    struct count *count = *latest;
-    if (count && count->key.thread == key->thread && count->key.event == key->event &&
-        count->key.cpu == key->cpu && count->key.address == key->address) {
-        weight_add(&count->weight, (struct weight){1, sample->fields.period});
+    struct counted_event *counted = array_at(&counter->events, sample->fields.event->index);
+    if (!counted->event)
+        counted->event = profile_add_late_event(counter->profile, sample->fields.event);
+    counted->counts.samples++;
+    if (!sample->selected && !counter->options->branches) {
+        weight_add(&counted->counts.rejected, (struct weight){1, sample->fields.period});
         return;
     }
-    key->class = classify(&counter->of_samples, sample->frame);
-    *latest = add_count(counter, key, sample, sample->fields.period, 0);
-}
-
-static void add_with_stack(struct counter *counter, struct count_key *key,
-                           const struct named_sample *sample, struct call_run calls)
-{
-    key->class = classify(&counter->of_samples, sample->frame);
-    key->stack = intern_stack(counter, calls);
-    key->end_reason = (uint8_t)sample->end.reason;
-    key->end_object = sample->end.object;
-    add_count(counter, key, sample, sample->fields.period, 0);
-}
-
-static void add_sample(struct counter *counter, const struct named_sample *sample,
-                       struct call_run calls)
-{
-    const struct profile_options *options = counter->options;
-    struct count_key key = {.event = sample->fields.event, .cpu = -1};
-    if (sample->selected) {
-        key.thread = options->by_comm ? (const void *)sample->view.task->comm : sample->view.task;
-        key.cpu = options->by_cpu ? sample->fields.cpu : -1;
-        if (options->running_addresses && !sample->frame->function &&
-            object_is_of_strays(sample->frame->object))
-            key.address = sample->fields.ip;
-    } else {
-        key.flags = COUNT_REJECTED;
-    }
-    if (options->branches)
-        add_branches(counter, &key, sample);
-    else if (!sample->selected)
-        add_count(counter, &key, sample, sample->fields.period, 0);
-    else if (calls.depth)
-        add_with_stack(counter, &key, sample, calls);
+    struct profile_entry *entry = counter->entry;
+    counter->last_sequence = counter->first_sequence + sample->sequence;
+    entry->first = (struct first_seen){counter->last_sequence << BRANCH_BITS, sample->view.time};
+    entry->event = counted->event;
+    entry->thread = thread_of(counter, &sample->view);
+    counter->subject.sample = sample;
+    if (counter->options->branches)
+        add_branches(counter, selector, &counted->counts);
     else
-        add_without_stack(counter, &key, sample);
+        add_entry(counter, site_of(&counter->of_samples, own.frame, own.address), stack,
+                  sample->fields.period);
 }
 
-static bool counts_stack(const struct profile_options *options, const struct named_sample *sample)
+/* The outermost of the calls at a site that --ignore-callees names, or NULL. */
+static const struct site *find_ignoring_call(struct counter *counter, const struct site *site)
 {
-    return sample->selected && !options->branches &&
-           (sample->has_stack || !options->only_recorded_stacks);
+    const struct site *found = NULL;
+    for (; site; site = site->host)
+        if (pattern_matches(counter->options->ignored_callees, &counter->ignored_callees, site))
+            found = site;
+    return found;
 }
 
-/* Each pass prefetches for the next. */
-static void prepare_stacks(struct counter *counter, const struct sample_group *group,
-                           struct call_run *runs)
+static void list_levels(struct counter *counter, const struct named_sample *sample,
+                        struct stack_levels *levels, struct stack_entry *own)
 {
-    size_t call_count = 0;
+    const struct stack_entry *innermost = sample->depth ? sample->stack : own;
+    bool may_end_early = counter->options->ignored_callees;
+    for (size_t i = MAX(sample->depth, 1); i--;) {
+        const struct site *site =
+            site_of(counter->of_stacks, innermost[i].frame, innermost[i].address);
+        const struct site *last = may_end_early ? find_ignoring_call(counter, site) : NULL;
+        stack_levels_push(levels, last ? last : site);
+        if (last) {
+            *own = innermost[i];
+            return;
+        }
+    }
+}
+
+static void find_stacks(struct counter *counter, const struct sample_group *group,
+                        struct stack_entry *own, const struct stack **stacks)
+{
+    size_t room = 0;
     for (size_t i = 0; i < group->count; i++) {
         const struct named_sample *sample = group->items[i];
-        call_count += MAX(sample->depth, 1);
-        classifier_prefetch(&counter->of_samples, sample->frame);
+        room += MAX(sample->depth, 1);
         for (size_t level = 0; level < MIN(sample->depth, 3); level++)
-            classifier_prefetch(counter->of_stacks, sample->stack[level].frame);
+            site_prefetch(counter->of_stacks, sample->stack[level].frame);
     }
-    array_reserve(&counter->calls, call_count);
-    for (size_t i = 0, used = 0; i < group->count; used += runs[i++].depth)
-        if (counts_stack(counter->options, group->items[i]))
-            runs[i] = list_calls(counter, group->items[i], counter->calls.items + used);
-    const struct counted_stack *likely[SAMPLE_GROUP_SIZE];
-    for (size_t i = 0; i < group->count; i++)
-        likely[i] = runs[i].depth ? prefetch_stack(counter, runs[i]) : NULL;
-    for (size_t i = 0; i < group->count; i++) {
-        if (!likely[i])
-            continue;
-        prefetch(likely[i]->caller);
-        prefetch_count(likely[i]->first_count);
+    array_reserve(&counter->levels, room);
+    struct stack_levels levels[SAMPLE_GROUP_SIZE];
+    for (size_t i = 0, used = 0; i < group->count; used += levels[i++].count) {
+        const struct named_sample *sample = group->items[i];
+        levels[i] = (struct stack_levels){counter->levels.items + used};
+        if (sample->selected && (sample->has_stack || !counter->options->only_recorded_stacks))
+            list_levels(counter, sample, &levels[i], &own[i]);
     }
+    stack_table_add_all(&counter->profile->stacks, levels, group->count, stacks);
 }
 
 void counter_add(struct counter *counter, const struct sample_group *group)
 {
-    struct call_run runs[SAMPLE_GROUP_SIZE] = {0};
-    if (counter->options->replay.stacks)
-        prepare_stacks(counter, group, runs);
+    struct stack_entry own[SAMPLE_GROUP_SIZE];
+    const struct stack *stacks[SAMPLE_GROUP_SIZE] = {0};
+    for (size_t i = 0; i < group->count; i++) {
+        own[i] = (struct stack_entry){group->items[i]->fields.ip, group->items[i]->frame};
+        site_prefetch(&counter->of_samples, own[i].frame);
+    }
+    if (counter->options->stacks)
+        find_stacks(counter, group, own, stacks);
     for (size_t i = 0; i < group->count; i++)
-        if (group->items[i]->frame->id < counter->latest_counts.count)
-            prefetch_count(counter->latest_counts.items[group->items[i]->frame->id]);
-    for (size_t i = 0; i < group->count; i++)
-        add_sample(counter, group->items[i], runs[i]);
+        add_sample(counter, group->items[i], group->selector, own[i], stacks[i]);
 }

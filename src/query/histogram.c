@@ -1,240 +1,261 @@
-/*
- * Entries can differ by address or thread where rows do not. So entries are first reduced to
- * bundles, and only those are walked frame by frame.
- */
 #include "query/histogram.h"
 
-#include "base/workers.h"
-#include "query/frame_cells.h"
-#include "query/rare_rows.h"
 #include "query/row_order.h"
 
-/* A stack of the frames that are shown, with all that a walk up it needs. */
-struct path {
-    struct path *caller;
-    const struct profile_frame *frame;
-    const struct call_site *site;
-    const struct cell *place; /* with `children` */
-    void *first_bundle;
-    uint32_t depth;
+/* What a site is in the tables. Each member is found on first use. */
+struct site_facts {
+    const union value *place;
+    const struct call_site *call;
+    struct row *latest_row;
+    bool is_filtered; /* by the symbol filter; set with `place` */
 };
 
-/* Entries that add to the same rows, and to the same chains. */
-struct bundle_key {
-    const struct profile_event *event;
-    const struct cell *context;
-    const struct cell *place;
-    const struct path *path;
-};
-
-struct entry_bundle {
-    struct bundle_key key;
-    const struct profile_entry *entry;
-    struct weight weight;
+/* Where an event is counted. */
+struct event_column {
+    struct histogram *histogram;
+    size_t position;
 };
 
 struct builder {
     struct histograms *result;
     const struct histogram_options *options;
     const struct profile *profile;
-    struct frame_cells cells;
+    struct field_subject subject;
+    struct table last_names;
+    union value *values; /* scratch, for each key */
+    size_t *positions;   /* for each key OF_SAMPLE: among an entry's values */
+    bool context_is_of_thread;
+    int parent_key;
 
-    /* By the profile's indices. */
-    struct event_column *columns;
-    struct path *paths; /* that of a hidden frame has only its caller */
-
-    struct interner known_bundles, known_rows;
-    ARRAY(struct entry_bundle *) bundles;
-    ARRAY(const struct path *) levels; /* of the bundle being counted, in the order of its chain */
-    struct path no_path;               /* above every outermost frame */
-    struct arena bundles_arena;
-    struct rare_counting rare;
+    struct event_column *columns;        /* by the event's index */
+    const union value **thread_contexts; /* by the thread's index */
+    ARRAY(struct site_facts) sites;      /* by id */
+    ARRAY(const struct site *) levels;   /* of the entry being counted, innermost first */
+    struct interner headings;
 };
 
-static const struct profile_frame *own_frame(const struct profile_entry *entry)
+void histogram_requirements(const struct histogram_options *options,
+                            struct profile_options *counting)
 {
-    return entry->branch ? entry->branch->target : entry->frame;
-}
-
-static bool is_hidden(const struct builder *builder, const struct profile_frame *frame)
-{
-    return builder->options->hide_unresolved && !frame->function->name;
-}
-
-static struct path *path_of(struct builder *builder, const struct profile_stack *stack)
-{
-    if (!stack)
-        return &builder->no_path;
-    struct path *path = &builder->paths[stack->index];
-    return path->frame ? path : path->caller;
-}
-
-static void prefetch_paths(const struct builder *builder, struct profile_stack *const *current)
-{
-    const struct profile *profile = builder->profile;
-    prefetch(*array_ahead(&profile->stacks, current, 48));
-    const struct profile_stack *far = *array_ahead(&profile->stacks, current, 24);
-    prefetch(far->frame);
-    prefetch(far->caller);
-    const struct profile_stack *later = *array_ahead(&profile->stacks, current, 16);
-    prefetch(&builder->cells.frames[later->frame->index]);
-    prefetch(later->frame->frame);
-    if (later->caller)
-        prefetch(&builder->paths[later->caller->index]);
-    const struct profile_stack *soon = *array_ahead(&profile->stacks, current, 8);
-    prefetch(builder->cells.frames[soon->frame->index].symbol);
-}
-
-static void make_paths(struct builder *builder)
-{
-    array_each (item, &builder->profile->stacks) {
-        prefetch_paths(builder, item);
-        const struct profile_stack *stack = *item;
-        struct path *path = &builder->paths[stack->index];
-        *path = (struct path){path_of(builder, stack->caller)};
-        if (is_hidden(builder, stack->frame))
-            continue;
-        path->frame = stack->frame;
-        path->depth = path->caller->depth + 1;
-        path->site = site_of(&builder->cells, stack->frame);
-        if (builder->options->children)
-            path->place = caller_place(&builder->cells, stack->frame);
+    array_each (item, &options->order->keys) {
+        const struct field *key = *item;
+        counting->sample_detail |= key->detail;
+        counting->stack_detail |= options->children ? key->detail : 0;
+        counting->by_thread |= (key->needs & NEEDS_THREAD) != 0;
+        counting->stacks |= key->scope == OF_STACK || key->needs & NEEDS_STACK;
+        if (key->scope == OF_SAMPLE)
+            array_push(&counting->fields, key);
     }
+    counting->stacks |= options->children || options->graphs;
+    if (options->graphs && options->graph_key != GRAPH_BY_FUNCTION)
+        counting->stack_detail |= BY_LINE;
 }
 
-static void prefetch_entries(const struct builder *builder, const struct profile_entry *current)
+/* Of the keys OF_SITE if `entry` is NULL, and else of the others. Equal ones are one. */
+static const union value *make_values(struct builder *builder, const struct profile_entry *entry)
 {
-    const struct profile_entry *later = array_ahead(&builder->profile->entries, current, 16);
-    prefetch(later->stack);
-    prefetch(later->frame);
-    const struct profile_entry *soon = array_ahead(&builder->profile->entries, current, 8);
-    prefetch(&builder->cells.frames[soon->frame->index]);
-    if (soon->stack)
-        prefetch(&builder->paths[soon->stack->index].first_bundle);
-}
-
-static void bundle_entry(struct builder *builder, const struct profile_entry *entry)
-{
-    const struct profile_thread *only = builder->options->only_thread;
-    if ((only && entry->thread->tid != only->tid) || is_hidden(builder, own_frame(entry)))
-        return;
-    struct path *path = path_of(builder, entry->stack);
-    struct bundle_key key = {
-        .event = entry->event,
-        .context = context_of(&builder->cells, entry),
-        .place = sampled_place(&builder->cells, own_frame(entry)),
-        .path = path,
-    };
-    struct entry_bundle *bundle =
-        intern_at(&path->first_bundle, &builder->known_bundles, &key, sizeof *bundle);
-    if (!bundle->entry) {
-        bundle->entry = entry;
-        array_push(&builder->bundles, bundle);
+    const field_list *keys = &builder->options->order->keys;
+    for (size_t i = 0; i < keys->count; i++) {
+        const struct field *key = keys->items[i];
+        if ((key->scope == OF_SITE) == (entry != NULL))
+            builder->values[i] = number_value(0);
+        else if (key->scope == OF_SAMPLE)
+            builder->values[i] = entry->values[builder->positions[i]];
+        else
+            builder->values[i] = field_key(key, &builder->subject, &builder->result->strings);
     }
-    weight_add(&bundle->weight, entry->weight);
+    size_t size = keys->count * sizeof *builder->values;
+    return intern(&builder->result->cells, builder->values, size, size);
 }
 
-static struct row *row_of(struct builder *builder, const struct entry_bundle *bundle,
-                          const struct cell *place, const struct profile_frame *frame)
+static const union value *context_of(struct builder *builder, const struct profile_entry *entry)
 {
-    struct histogram *histogram = builder->columns[bundle->key.event->index].histogram;
-    void **first = first_row_of(&builder->cells, place);
-    struct row *row = *first;
-    if (row && row->context == bundle->key.context && row->histogram == histogram)
-        return row;
-    struct row key = {0, histogram, bundle->key.context, place};
-    row = intern_at(first, &builder->known_rows, &key, row_size(histogram));
-    if (!row->entry) {
-        row->entry = bundle->entry;
-        row->frame = frame;
-        row->index = (uint32_t)histogram->unsorted_rows.count;
-        array_push(&histogram->unsorted_rows, row);
+    const union value **known = &builder->thread_contexts[entry->thread->index];
+    if (!*known || !builder->context_is_of_thread) {
+        builder->subject.task = &entry->thread->task;
+        builder->subject.stack = entry->stack;
+        *known = make_values(builder, entry);
     }
+    return *known;
+}
+
+static struct site_facts *facts_of(struct builder *builder, const struct site *site)
+{
+    struct site_facts *facts = array_at(&builder->sites, interned_id(site));
+    if (facts->place)
+        return facts;
+    const char *wanted = builder->options->symbol_filter, *name = site_function(site)->name;
+    builder->subject.site = site;
+    facts->place = make_values(builder, NULL);
+    facts->is_filtered = wanted && !(name && strstr(name, wanted));
+    return facts;
+}
+
+static const struct call_site *call_site_of(struct builder *builder, const struct site *site)
+{
+    struct site_facts *facts = array_at(&builder->sites, interned_id(site));
+    if (facts->call)
+        return facts->call;
+    struct histograms *result = builder->result;
+    struct keyed_call {
+        union value symbol, line, address;
+        struct call_site call;
+    } model = {.call = {site, NULL, result->call_sites.count}};
+    model.symbol.symbol = site->symbol;
+    if (builder->options->graph_key != GRAPH_BY_FUNCTION && site->raw_name) {
+        builder->subject.site = site;
+        model.line = field_key(field_named("srcline"), &builder->subject, &result->strings);
+        model.call.line = model.line.text;
+    }
+    if (builder->options->graph_key == GRAPH_BY_ADDRESS)
+        model.address.number = site->address;
+    struct keyed_call *found =
+        intern(&result->call_sites, &model, offsetof(struct keyed_call, call), sizeof model);
+    return facts->call = &found->call;
+}
+
+static struct row *add_row(struct builder *builder, struct histogram *histogram, struct row model)
+{
+    struct row *row = arena_new(&builder->result->rows_arena, 1,
+                                sizeof *row + histogram->events.count * sizeof *row->measures);
+    *row = model;
+    row->position = (uint32_t)histogram->rows.count;
+    array_push(&histogram->rows, row);
     return row;
 }
 
-/* Lists the bundle's paths in `builder->levels`. The chain is NULL if no graph will show it. */
-static const struct whole_chain *walk_bundle(struct builder *builder,
-                                             const struct entry_bundle *bundle, size_t position)
-{
-    size_t depth = bundle->key.path->depth;
-    array_reserve(&builder->levels, depth);
-    builder->levels.count = depth;
-    for (const struct path *path = bundle->key.path; path->depth; path = path->caller) {
-        builder->levels
-            .items[builder->options->callee_first ? depth - path->depth : path->depth - 1] = path;
-        if (path->place)
-            prefetch(first_row_of(&builder->cells, path->place));
-    }
-    if (!builder->options->graphs || position || !depth)
-        return NULL;
-    struct whole_chain *chain =
-        arena_new(&builder->result->chains_arena, 1, sizeof *chain + depth * sizeof(void *));
-    chain->weight = bundle->weight;
-    chain->length = depth;
-    for (size_t i = 0; i < depth; i++)
-        chain->sites[i] = builder->levels.items[i]->site;
-    return chain;
-}
-
-/* One bundle's part in the rows that it passes through. */
+/* One entry's part in the rows that it passes through. */
 struct contribution {
+    const struct profile_entry *entry;
     size_t number;
-    size_t position;
-    uint64_t period;
+    struct event_column column;
+    const union value *context;
     struct chain chain;
 };
 
-static void count_in_row(const struct builder *builder, struct row *row,
-                         const struct contribution *part)
+/* NULL if the symbol filter rejects the site. */
+static struct row *count_in_row(struct builder *builder, const struct contribution *part,
+                                const struct site *site)
 {
+    struct histogram *histogram = part->column.histogram;
+    struct site_facts *facts = facts_of(builder, site);
+    struct row *row = facts->latest_row;
+    if (facts->is_filtered)
+        return NULL;
+    if (!row || row->context != part->context || row->histogram != histogram) {
+        uint64_t key = (uint64_t)interned_id(part->context) << 32 | interned_id(facts->place);
+        row = table_get(&histogram->known_rows, key);
+        if (!row) {
+            row = add_row(builder, histogram,
+                          (struct row){histogram, part->context, facts->place, part->entry, site});
+            table_add(&histogram->known_rows, key, row);
+        }
+        facts->latest_row = row;
+    }
     if (row->last_counted == part->number)
-        return;
+        return row;
     row->last_counted = part->number;
-    uint64_t *children = &row->weights[part->position].children;
-    *children = saturating_sum(*children, part->period);
+    uint64_t *children = &row->measures[part->column.position][MEASURE_CHILDREN];
+    *children = saturating_sum(*children, part->entry->weight.period);
     if (part->chain.whole) {
         struct chain_link *link = ARENA_NEW(&builder->result->chains_arena, struct chain_link);
         *link = (struct chain_link){part->chain, row->chains};
         row->chains = link;
         row->longest_chain = MAX(row->longest_chain, (uint32_t)chain_length(part->chain));
     }
+    return row;
 }
 
-static bool has_rare_rows(const struct builder *builder, const struct profile_frame *frame)
+static bool is_hidden(const struct builder *builder, const struct site *site)
 {
-    return builder->cells.has_symbol_key && frame->is_rare;
+    return builder->options->hide_unresolved && !site->raw_name;
+}
+
+/* The site at this position in the chain of the entry being counted. */
+static const struct site *level_at(const struct builder *builder, size_t position)
+{
+    size_t last = builder->levels.count - 1;
+    return builder->levels.items[builder->options->callee_first ? position : last - position];
+}
+
+/* Lists the levels too. NULL if no graph will show the chain. */
+static const struct whole_chain *lay_out_chain(struct builder *builder,
+                                               const struct contribution *part)
+{
+    builder->levels.count = 0;
+    stack_each (at, part->entry->stack)
+        if (!is_hidden(builder, at.site))
+            array_push(&builder->levels, at.site);
+    size_t depth = builder->levels.count;
+    if (!builder->options->graphs || part->column.position || !depth)
+        return NULL;
+    struct whole_chain *chain =
+        arena_new(&builder->result->chains_arena, 1, sizeof *chain + depth * sizeof(void *));
+    chain->weight = part->entry->weight;
+    chain->length = depth;
+    for (size_t i = 0; i < depth; i++)
+        chain->sites[i] = call_site_of(builder, level_at(builder, i));
+    return chain;
+}
+
+static void add_own_weight(uint64_t *measures, const struct profile_entry *entry)
+{
+    static const char marks[] = "k.gu"; /* as the measures from MEASURE_KERNEL on */
+    const char *mode = strchr(marks, site_function(entry->site)->mark);
+    measures[MEASURE_SAMPLES] += entry->weight.samples;
+    measures[MEASURE_SELF] = saturating_sum(measures[MEASURE_SELF], entry->weight.period);
+    measures[MEASURE_PERIOD] = measures[MEASURE_SELF];
+    if (mode) {
+        uint64_t *sum = &measures[MEASURE_KERNEL + (mode - marks)];
+        *sum = saturating_sum(*sum, entry->weight.period);
+    }
 }
 
 /* As in perf, the sample's own row gets the whole chain, and each other row the rest from there. */
-static void count_bundle(struct builder *builder, const struct entry_bundle *bundle, size_t number)
+static void count_entry(struct builder *builder, const struct profile_entry *entry, size_t number)
 {
-    size_t position = builder->columns[bundle->key.event->index].position;
-    struct contribution part = {
-        number, position, bundle->weight.period, {walk_bundle(builder, bundle, position)}};
-    if (!has_rare_rows(builder, own_frame(bundle->entry))) {
-        struct row *own = row_of(builder, bundle, bundle->key.place, own_frame(bundle->entry));
-        weight_add(&own->weights[position].self, bundle->weight);
-        count_in_row(builder, own, &part);
+    const struct histogram_options *options = builder->options;
+    const struct profile_thread *only = options->only_thread;
+    if ((only && entry->thread->task.tid != only->task.tid) || is_hidden(builder, entry->site))
+        return;
+    struct contribution part = {entry, number, builder->columns[entry->event->index],
+                                context_of(builder, entry)};
+    if (options->exclude_other && builder->parent_key >= 0 &&
+        !part.context[builder->parent_key].text)
+        return;
+    part.chain.whole = lay_out_chain(builder, &part);
+    struct row *own = count_in_row(builder, &part, entry->site);
+    if (own) {
+        add_own_weight(own->measures[part.column.position], entry);
+        weight_add(&part.column.histogram->events.items[part.column.position].kept, entry->weight);
     }
-    for (; builder->options->children && part.chain.start < builder->levels.count;
-         part.chain.start++) {
-        const struct path *path = builder->levels.items[part.chain.start];
-        if (!has_rare_rows(builder, path->frame))
-            count_in_row(builder, row_of(builder, bundle, path->place, path->frame), &part);
-    }
+    for (; options->children && part.chain.start < builder->levels.count; part.chain.start++)
+        count_in_row(builder, &part, level_at(builder, part.chain.start));
 }
 
-static void prefetch_bundles(const struct builder *builder, struct entry_bundle *const *current)
+/* Gives a row of all the keys a heading for each key but the last. */
+static void add_headings(struct builder *builder, struct histogram *histogram, struct row *leaf)
 {
-    prefetch(*array_ahead(&builder->bundles, current, 24));
-    const struct entry_bundle *later = *array_ahead(&builder->bundles, current, 12);
-    prefetch(later->key.path);
-    prefetch(later->entry);
-    prefetch(first_row_of(&builder->cells, later->key.place));
-    const struct entry_bundle *soon = *array_ahead(&builder->bundles, current, 6);
-    prefetch(soon->key.path->caller);
-    prefetch(*first_row_of(&builder->cells, soon->key.place));
+    for (; leaf->level + 1 < builder->options->order->keys.count; leaf->level++) {
+        struct heading {
+            union value value;
+            const void *above;
+            struct row *row;
+        } model = {row_value(leaf, leaf->level), leaf->parent};
+        if (!model.above)
+            model.above = histogram;
+        struct heading *heading =
+            intern(&builder->headings, &model, offsetof(struct heading, row), sizeof model);
+        if (!heading->row) {
+            heading->row = add_row(builder, histogram, *leaf);
+            heading->row->chains = NULL;
+        }
+        for (size_t event = 0; event < histogram->events.count; event++)
+            for (size_t i = 0; i < MEASURE_COUNT; i++)
+                heading->row->measures[event][i] =
+                    saturating_sum(heading->row->measures[event][i], leaf->measures[event][i]);
+        leaf->parent = heading->row;
+    }
 }
 
 static const struct profile_event *leader_of(const struct builder *builder,
@@ -242,7 +263,9 @@ static const struct profile_event *leader_of(const struct builder *builder,
 {
     if (builder->options->grouping == GROUP_ALL)
         return builder->profile->events.items[0];
-    return builder->options->grouping == GROUP_NONE || !event->leader ? event : event->leader;
+    const struct profile_event *leader = event->leader;
+    bool is_listed = leader && (!leader->is_auxiliary || leader->counts.samples);
+    return builder->options->grouping == GROUP_NONE || !is_listed ? event : leader;
 }
 
 static void make_tables(struct builder *builder)
@@ -252,18 +275,19 @@ static void make_tables(struct builder *builder)
         const struct profile_event *event = *item;
         struct histogram *histogram = builder->columns[leader_of(builder, event)->index].histogram;
         if (!histogram) {
-            histogram = ARENA_NEW(&result->arena, struct histogram);
+            histogram = ARENA_NEW(&result->rows_arena, struct histogram);
             histogram->options = builder->options;
+            histogram->field_options = builder->subject.options;
             array_push(&result->tables, histogram);
         }
         builder->columns[event->index] = (struct event_column){histogram, histogram->events.count};
-        array_push(&histogram->events, event);
+        array_push(&histogram->events, (struct histogram_event){event});
     }
     size_t kept = 0;
     array_each (table, &result->tables) {
         uint64_t samples = 0;
-        array_each (event, &(*table)->events)
-            samples += (*event)->sample_count;
+        array_each (each, &(*table)->events)
+            samples += each->event->counts.samples;
         if (samples)
             result->tables.items[kept++] = *table;
         else
@@ -272,68 +296,44 @@ static void make_tables(struct builder *builder)
     result->tables.count = kept;
 }
 
+static void prepare_keys(struct builder *builder)
+{
+    const struct profile *profile = builder->profile;
+    const field_list *keys = &builder->options->order->keys;
+    builder->values = memory_new(keys->count, sizeof *builder->values);
+    builder->positions = memory_new(keys->count, sizeof *builder->positions);
+    builder->context_is_of_thread = true;
+    builder->parent_key = sort_order_find(builder->options->order, "parent");
+    unsigned needs = 0;
+    for (size_t i = 0; i < keys->count; i++) {
+        const struct field *key = keys->items[i];
+        needs |= key->needs;
+        builder->context_is_of_thread &= key->scope == OF_THREAD || key->scope == OF_SITE;
+        while (key->scope == OF_SAMPLE &&
+               profile->options.fields.items[builder->positions[i]] != key)
+            builder->positions[i]++;
+    }
+    /* In merged recordings, an id may be another task's. */
+    if (!(needs & NEEDS_THREAD) || profile->options.is_merge)
+        return;
+    /* Any of its threads stands in for a leader that has no samples. */
+    array_each (each, &profile->threads)
+        table_put(&builder->last_names, (uint32_t)(*each)->task.pid, (char *)(*each)->task.comm);
+    array_each (each, &profile->threads)
+        table_put(&builder->last_names, (uint32_t)(*each)->task.tid, (char *)(*each)->task.comm);
+}
+
 static void builder_free(struct builder *builder)
 {
-    frame_cells_free(&builder->cells);
-    rare_counting_free(&builder->rare);
+    subject_free(&builder->subject);
+    table_free(&builder->last_names);
+    free(builder->values);
+    free(builder->positions);
     free(builder->columns);
-    free(builder->paths);
-    table_free(&builder->known_bundles.table);
-    table_free(&builder->known_rows.table);
-    array_free(&builder->bundles);
+    free((void *)builder->thread_contexts);
+    array_free(&builder->sites);
     array_free(&builder->levels);
-    arena_free(&builder->bundles_arena);
-}
-
-static void count_common_rows(struct builder *builder)
-{
-    array_each (bundle, &builder->bundles) {
-        prefetch_bundles(builder, bundle);
-        count_bundle(builder, *bundle, (size_t)(bundle - builder->bundles.items) + 1);
-    }
-    array_each (table, &builder->result->tables)
-        histogram_sort(*table);
-}
-
-/* The two kinds of rows share only cells, which all exist by now. */
-static void fill_tables(void *context, size_t task)
-{
-    struct builder *builder = context;
-    if (task)
-        rare_rows_count(&builder->rare, task - 1);
-    else
-        count_common_rows(builder);
-}
-
-static bool make_rows(struct histograms *result, const struct profile *profile, struct error *error)
-{
-    AUTO(builder_free)
-    struct builder builder = {
-        .result = result,
-        .options = &result->options,
-        .profile = profile,
-        .cells = frame_cells_of(result),
-        .columns = memory_new(profile->events.count, sizeof(struct event_column)),
-        .paths = memory_resize(NULL, profile->stacks.count, sizeof(struct path)),
-        .known_bundles = {&builder.bundles_arena, sizeof(struct bundle_key)},
-        .known_rows = {&result->rows_arena, offsetof(struct row, entry)},
-    };
-    make_tables(&builder);
-    make_paths(&builder);
-    array_each (entry, &profile->entries) {
-        prefetch_entries(&builder, entry);
-        bundle_entry(&builder, entry);
-    }
-    size_t tasks = 1; /* the common rows, and then each bin of rare addresses */
-    size_t threads = 1;
-    if (profile->rare.set_count && builder.cells.has_symbol_key &&
-        !result->options.hide_unresolved) {
-        builder.rare = (struct rare_counting){&builder.cells, builder.columns};
-        rare_counting_start(&builder.rare);
-        tasks += profile->rare.sets[0].count;
-        threads = profile->sessions.items[0]->options.jobs;
-    }
-    return tasks_run(fill_tables, &builder, tasks, threads, error);
+    interner_free(&builder->headings);
 }
 
 struct histograms *histograms_create(const struct profile *profile,
@@ -341,10 +341,28 @@ struct histograms *histograms_create(const struct profile *profile,
 {
     struct histograms *result = NEW(struct histograms);
     result->options = *options;
-    result->cells = (struct cell_maker){profile, options->full_source_path};
-    struct error error;
-    if (!make_rows(result, profile, &error))
-        memory_fail(error.message);
+    AUTO(builder_free)
+    struct builder builder = {
+        .result = result,
+        .options = &result->options,
+        .profile = profile,
+        .subject = {profile->options.field_options, .last_names = &builder.last_names},
+        .columns = memory_new(profile->events.count, sizeof(struct event_column)),
+        .thread_contexts = memory_new(profile->threads.count, sizeof(void *)),
+    };
+    prepare_keys(&builder);
+    make_tables(&builder);
+    array_each (entry, &profile->entries) {
+        prefetch(*array_ahead(&profile->entries, entry, 12));
+        prefetch((*array_ahead(&profile->entries, entry, 6))->stack);
+        count_entry(&builder, *entry, (size_t)(entry - profile->entries.items) + 1);
+    }
+    array_each (table, &result->tables) {
+        for (size_t i = 0, leaves = (*table)->rows.count; options->hierarchy && i < leaves; i++)
+            add_headings(&builder, *table, (*table)->rows.items[i]);
+        table_free(&(*table)->known_rows);
+        histogram_sort(*table);
+    }
     return result;
 }
 
@@ -354,15 +372,12 @@ void histograms_destroy(struct histograms *histograms)
         return;
     array_each (table, &histograms->tables) {
         array_free(&(*table)->rows);
-        array_free(&(*table)->unsorted_rows);
-        merger_free(&(*table)->rare_rows);
-        array_free(&(*table)->rare_examples);
         array_free(&(*table)->events);
     }
     array_free(&histograms->tables);
-    cell_maker_free(&histograms->cells);
-    arena_free(&histograms->arena);
-    arena_free(&histograms->cells_arena);
+    interner_free(&histograms->strings);
+    interner_free(&histograms->cells);
+    interner_free(&histograms->call_sites);
     arena_free(&histograms->rows_arena);
     arena_free(&histograms->chains_arena);
     free(histograms);
@@ -370,7 +385,6 @@ void histograms_destroy(struct histograms *histograms)
 
 uint64_t histogram_whole(const struct histogram *histogram, size_t event)
 {
-    const struct profile_event *counted = histogram->events.items[event];
-    return saturating_sum(counted->total.period,
-                          histogram->options->relative ? 0 : counted->rejected.period);
+    const struct histogram_event *counted = &histogram->events.items[event];
+    return histogram->options->relative ? counted->kept.period : event_whole(counted->event);
 }

@@ -1,22 +1,16 @@
 /*
- * The samples of one or more recordings, counted in memory. Every list is in order of first
- * appearance, whatever the number of threads, so an `index` may be printed and sorted by. A
- * profile points into its sessions, which must outlive it.
+ * The samples of one or more recordings, counted in one aggregate. A profile owns all that it
+ * points to, so a recording can be closed once it is counted; but see `keep_code`.
  */
 #pragma once
 
-#include "base/bins.h"
-#include "replay/replay.h"
+#include "query/aggregate.h"
+#include "query/filter.h"
 
 struct weight {
     uint64_t samples;
     uint64_t period;
 };
-
-static inline uint64_t saturating_sum(uint64_t a, uint64_t b)
-{
-    return a + b < a ? UINT64_MAX : a + b;
-}
 
 static inline void weight_add(struct weight *sum, struct weight more)
 {
@@ -29,157 +23,139 @@ static inline double percent_of(uint64_t part, uint64_t whole)
     return whole ? 100.0 * (double)part / (double)whole : 0;
 }
 
-/* Events of different recordings are matched by name. */
+/* What is counted of an event besides its entries. */
+struct event_counts {
+    struct weight rejected; /* with `keep_unselected`: what the filters left out */
+    uint64_t samples;       /* kept or not; unlike weights, it never counts branches */
+};
+
+/* The Nth event of one name in a recording is the Nth of that name in any other. */
 struct profile_event {
-    uint32_t index;
     const char *name;
-    const struct event *event; /* of the first recording that has it */
+    const char *group_name;
     const struct profile_event *leader;
-    struct weight total;    /* of its entries */
-    struct weight rejected; /* with `keep_unselected`: what the filters left out of them */
-    uint64_t sample_count;  /* of both; unlike them, it never counts branches */
-    bool has_stacks;
+    struct event_attr attr; /* in the first recording that has it */
+    bool is_auxiliary;
+    atomic_bool has_stacks; /* in any recording */
+    uint64_t order;
+    struct event_counts flushed; /* under the profile's lock */
+
+    /* As of the last snapshot. */
+    uint32_t index;
+    struct weight total; /* of its entries */
+    struct event_counts counts;
 };
 
 struct profile_thread {
-    uint32_t index;
-    int32_t pid;
-    int32_t tid;
-    const char *comm;
+    struct task task;    /* without `by_thread`, its pid and tid are -1 */
+    const char *program; /* with `by_program`: its path, or NULL */
+    const char *program_build_id;
+    uint32_t index; /* as of the last snapshot */
 };
 
-/*
- * An object's name and a function's name: the same across recordings, builds and overloads. All
- * the unnamed code of an object is one function.
- */
-struct profile_function {
-    uint32_t index;
-    const char *object; /* as in `report`, but "[JIT]" for every process's JIT code */
-    const char *name;   /* NULL if unknown */
-    bool is_inlined;
-};
-
-/* An address of one recording, or a function inlined there; `frame - 1` is then its host. */
-struct profile_frame {
-    uint32_t index;
-    const struct frame *frame;
-    const struct profile_function *function;
-    struct session *session;
-    const struct frame *real; /* `frame`, or the one that it is inlined in */
-    uint32_t inline_level;    /* 0 for a real frame; 1 for one inlined directly in it, and so on */
-    bool with_inlined;        /* if code is inlined at its address, that has frames of its own */
-    bool is_rare;             /* it stands for the rare addresses of its object */
-    uint64_t address;         /* with `running_addresses`, of an unnamed frame: as it ran; else 0 */
-};
-
-/* What is shown of a frame without a name. */
-static inline uint64_t shown_address(const struct frame *frame, uint64_t running_address)
-{
-    return running_address ? running_address : frame->file_offset;
-}
-
-/* A call stack, as its innermost frame and the stack of its caller, which has a lower index. */
-struct profile_stack {
-    const struct profile_stack *caller; /* NULL at the outermost frame */
-    const struct profile_frame *frame;
-    uint32_t index;
-    uint32_t depth; /* 1 at the outermost frame */
-};
-
-/* Where a branch led. */
-struct profile_branch {
-    const struct profile_frame *target;
-    uint16_t cycles;
-    bool mispredicted;
-    bool predicted;
-};
-
-/* Samples that are alike. */
+/* Samples that are alike: a row of the aggregate. */
 struct profile_entry {
+    struct first_seen first;
+    struct weight weight;
+    /* The key. */
     const struct profile_event *event;
     const struct profile_thread *thread;
-    const struct profile_frame *frame; /* of the sample's own address; never inlined */
-    /* NULL unless stacks were asked for. A sample without one has that of its own address. */
-    const struct profile_stack *stack;
-    const struct profile_branch *branch; /* NULL unless `branches`; `frame` is the source */
-    struct stack_end end;                /* REASON_NONE if the sample had no stack */
-    struct weight weight;
-    /* Of the earliest of these samples; empty if `by_comm` or `running_addresses`. */
-    struct view view;
-    int32_t cpu; /* -1 unless `by_cpu` */
+    const struct site *site; /* of the sample's own address, or a branch's target; never inlined */
+    const struct stack *stack; /* NULL without `stacks`; else, at least the sample's own address */
+    union value values[];      /* of the options' `fields` */
 };
 
-/* One rare address in one part of an entry. Those of a part are added one after another. */
-struct rare_hit {
-    uint64_t shown_address;
-    uint64_t part_number; /* from 1 */
-    struct weight weight;
-    uint32_t entry_number; /* an index of `numbered_entries` */
-    uint32_t rare_callees; /* the rare frames inside this one in the stack; or RARE_OWN_FRAME */
-};
-
-#define RARE_OWN_FRAME UINT32_MAX
-enum { RARE_ROWS_PER_BIN = 8192 }; /* roughly */
-
-/* A set of bins from each thread that counted. An address has the same bin in all. */
-struct rare_hits {
-    size_t set_count;
-    struct bins sets[4];            /* few, since each thread must read all the counts */
-    ARRAY(size_t) numbered_entries; /* indices of the profile's `entries` */
-};
-
-/* What tells frames apart. Of those that it does not, the one with the lowest address is kept. */
-enum frame_detail {
-    DETAIL_ADDRESS,
-    DETAIL_FUNCTION, /* with the calls inlined there; unnamed frames still go by address */
-    DETAIL_NAME,     /* likewise, but unnamed frames go by object and reason */
-};
-
-/* Less detail makes a smaller profile, several times as fast. */
+/* Less detail makes a smaller profile, several times as fast. What it points to outlives it. */
 struct profile_options {
-    struct replay_options replay; /* `stacks` and `no_inline` shape the entries' stacks */
-    enum frame_detail sample_detail;
-    enum frame_detail stack_detail;
-    bool by_comm; /* threads of one name are one, with the pid and tid -1 */
-    bool by_cpu;
+    unsigned sample_detail; /* BY_... */
+    unsigned stack_detail;
+    bool stacks;
     bool only_recorded_stacks; /* a sample without a stack is not given one */
-    bool running_addresses;    /* keep apart unnamed frames that ran at different addresses */
+    bool by_thread;            /* otherwise, threads of one name are one */
+    bool by_program;
+    bool branches;   /* count each entry of a branch stack once, instead of the sample */
+    bool join_cores; /* a hybrid CPU's event is one, rather than one for each kind of core */
+    bool unnamed_by_object;
     /*
-     * Needs `running_addresses`, DETAIL_FUNCTION and a single recording. If unnamed addresses keep
-     * coming, those with less than this percentage of each event may count as rare.
+     * Sites point to frames, for annotation. A recording that added a site must then stay open. It
+     * needs a history for profile_entry_view().
      */
-    double rare_below;
-    bool branches; /* count each entry of a branch stack once, instead of the sample */
+    bool keep_code;
+    bool is_merge;
+    field_list fields; /* each OF_SAMPLE */
+    const struct field_options *field_options;
+    const struct pattern *ignored_callees; /* optional: a sample ends at the outermost match */
 };
 
-/* Zeroed memory is an empty profile. */
+static inline void profile_options_free(struct profile_options *options)
+{
+    array_free(&options->fields);
+}
+
+/* What is kept of a recording itself. */
+struct profile_recording {
+    const char *path;
+    const char *why_empty; /* which filter kept nothing of it, or NULL */
+    uint64_t lost_samples;
+    uint64_t duration;   /* in nanoseconds; 0 if unknown */
+    uint64_t wall_start; /* likewise */
+    bool is_needed;      /* with `keep_code`: sites point into its session */
+};
+
+typedef ARRAY(struct profile_event *) profile_event_list;
+
 struct profile {
-    ARRAY(struct session *) sessions;
-    ARRAY(struct profile_event *) events; /* also those without samples, but no auxiliary ones */
-    ARRAY(struct profile_thread *) threads;
-    ARRAY(struct profile_function *) functions;
-    ARRAY(struct profile_frame *) frames;
-    ARRAY(struct profile_stack *) stacks;
-    ARRAY(struct profile_entry) entries;
-    struct rare_hits rare;
+    struct profile_options options;
+    ARRAY(struct profile_recording) recordings;
+    string_list recorded_events; /* the names that those have, each once */
 
+    /* As of the last snapshot, in an order that does not depend on the number of threads. */
+    profile_event_list events; /* also those without samples, unless they are auxiliary */
+    ARRAY(struct profile_thread *) threads;
+    ARRAY(const struct profile_entry *) entries; /* by their first samples */
+    struct arena copies;
+
+    /* What the workers share. */
+    struct site_table sites;
+    struct stack_table stacks;
+    struct interner known_threads;
+    struct aggregate aggregate;
+    struct lock lock; /* of what follows */
+    profile_event_list all_events;
+    struct table known_events;
+    struct table known_names;
+    uint64_t next_sequence; /* above those of the recordings that are counted already */
     struct arena arena;
-    struct table thread_table;
-    struct table function_table;
 };
 
-/* Replays the session into the profile. `tally` may be NULL. */
-bool profile_add(struct profile *profile, struct session *session,
-                 const struct profile_options *options, struct tally *tally, struct error *error);
-void profile_free(struct profile *profile);
+struct profile *profile_create(const struct profile_options *options);
+/* `profile` may be NULL. */
+void profile_destroy(struct profile *profile);
 
-#define AUTO_PROFILE AUTO(profile_free)
+static inline void profile_destroy_variable(struct profile **variable)
+{
+    profile_destroy(*variable);
+}
 
-/* NULL if there is none of that name. */
-const struct profile_event *profile_find_event(const struct profile *profile, const char *name);
-/* The function that matches one of another profile, or NULL. */
-const struct profile_function *profile_find_function(const struct profile *profile,
-                                                     const struct profile_function *wanted);
+#define AUTO_PROFILE AUTO(profile_destroy_variable)
 
-/* Reads DWARF on first use. */
-const struct frame_line *profile_frame_line(const struct profile_frame *frame);
+/* The profile's event for each that the recording has so far, by index. The caller frees the list.
+ */
+profile_event_list profile_add_events(struct profile *profile, const struct recording *recording,
+                                      const struct filter_options *filter);
+/* For one that a pipe announces later. Any thread may call it. */
+struct profile_event *profile_add_late_event(struct profile *profile, const struct event *event);
+
+/* Fills the lists anew. With `is_live`, workers may go on counting. One thread at a time. */
+void profile_snapshot(struct profile *profile, bool is_live);
+
+/* The period of all its samples, kept or not. */
+static inline uint64_t event_whole(const struct profile_event *event)
+{
+    return saturating_sum(event->total.period, event->counts.rejected.period);
+}
+
+/* NULL if there is none. */
+const struct profile_event *profile_first_sampled_event(const struct profile *profile);
+/* With `keep_code` and `by_thread`: what the entry's first sample saw. */
+struct view profile_entry_view(const struct profile_entry *entry);

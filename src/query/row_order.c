@@ -1,60 +1,66 @@
 #include "query/row_order.h"
 
+static int compare_measure(const struct row *a, const struct row *b, enum measure measure)
+{
+    int order = 0;
+    for (size_t i = 0; !order && i < a->histogram->events.count; i++)
+        order = ORDER(b->measures[i][measure], a->measures[i][measure]);
+    return order;
+}
+
+static int compare_key(const struct row *a, const struct row *b, size_t key)
+{
+    return field_compare(a->histogram->options->order->keys.items[key], row_value(a, key),
+                         row_value(b, key));
+}
+
 static int compare_weights(const struct row *a, const struct row *b)
 {
-    const struct histogram *histogram = a->histogram;
-    for (size_t i = 0; i < histogram->events.count; i++)
-        if (row_period(a, i) != row_period(b, i))
-            return ORDER(row_period(b, i), row_period(a, i));
-    if (!histogram->options->children)
-        return 0;
-    int depth = ORDER(a->longest_chain, b->longest_chain);
-    if (depth)
-        return histogram->options->callee_first ? depth : -depth;
-    for (size_t i = 0; i < histogram->events.count; i++)
-        if (a->weights[i].self.period != b->weights[i].self.period)
-            return ORDER(b->weights[i].self.period, a->weights[i].self.period);
-    return 0;
+    const struct histogram_options *options = a->histogram->options;
+    int order = options->children ? compare_measure(a, b, MEASURE_CHILDREN) : 0;
+    if (!order && options->children)
+        order = ORDER(a->longest_chain, b->longest_chain) * (options->callee_first ? 1 : -1);
+    return order ? order : compare_measure(a, b, MEASURE_SELF);
 }
 
-/* Functions go by their names first, and tasks by their numbers. */
-static int compare_cells(struct cell a, struct cell b)
+static int compare_siblings(const struct row *a, const struct row *b)
 {
-    int by_number = ORDER(a.number, b.number);
-    if (by_number && !a.function)
-        return by_number;
-    int by_name = cell_compare_names(&a, &b);
-    return by_name ? by_name : by_number;
+    const struct histogram_options *options = a->histogram->options;
+    int order = 0;
+    array_each (rank, &options->order->ranks) {
+        if (!rank->field)
+            order = compare_measure(a, b, rank->measure);
+        else if (!options->hierarchy || rank->key == a->level)
+            order = compare_key(a, b, rank->key);
+        if (order)
+            return order;
+    }
+    order = compare_weights(a, b);
+    for (size_t key = 0; !order && key < options->order->keys.count; key++)
+        order = compare_key(a, b, key);
+    return order ? order : ORDER(a->position, b->position);
 }
 
-int row_compare(const struct row *a, const struct row *b)
+static int compare_rows(const void *left, const void *right)
 {
-    int order = compare_weights(a, b);
-    if (order)
-        return order;
-    if (a->context == b->context && a->place == b->place)
-        return ORDER(a->rare_address, b->rare_address);
-    size_t key_count = a->histogram->options->order.count;
-    for (size_t key = 0; !order && key < key_count; key++)
-        order = compare_cells(row_cell(a, key), row_cell(b, key));
-    for (size_t key = 0; !order && key < key_count; key++)
-        order = ORDER(row_cell(a, key).mark, row_cell(b, key).mark);
-    return order ? order : ORDER(a->index, b->index);
-}
-
-static int compare_listed_rows(const void *a, const void *b)
-{
-    return row_compare(*(struct row *const *)a, *(struct row *const *)b);
-}
-
-void rows_sort(row_list *rows)
-{
-    array_sort(rows, compare_listed_rows);
+    const struct row *a = *(struct row *const *)left, *b = *(struct row *const *)right;
+    int by_level = ORDER(a->level, b->level);
+    while (a->level > b->level)
+        a = a->parent;
+    while (b->level > a->level)
+        b = b->parent;
+    if (a == b)
+        return by_level;
+    while (a->parent != b->parent) {
+        a = a->parent;
+        b = b->parent;
+    }
+    return compare_siblings(a, b);
 }
 
 void histogram_sort(struct histogram *histogram)
 {
-    array_each (row, &histogram->unsorted_rows)
-        array_push(&histogram->rows, *row);
-    rows_sort(&histogram->rows);
+    array_sort(&histogram->rows, compare_rows);
+    for (uint32_t i = 0; i < histogram->rows.count; i++)
+        histogram->rows.items[i]->position = i;
 }

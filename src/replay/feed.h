@@ -1,7 +1,7 @@
 /* The serial stage: reads records, applies them to the space, and deals them out in batches. */
 #pragma once
 
-#include "replay/filter.h"
+#include "query/filter.h"
 #include "replay/session.h"
 
 struct item {
@@ -26,7 +26,7 @@ struct feed_head {
 
 struct feed {
     struct session *session;
-    const struct filter *filter;
+    struct filter *filter;
     bool wants_side_band;
     struct feed_head file;
     struct feed_head trace;

@@ -1,7 +1,7 @@
 core_sources += files(
+  'count.c',
   'dealer.c',
   'feed.c',
-  'filter.c',
   'infer_arch.c',
   'namer.c',
   'replay.c',

@@ -7,14 +7,17 @@
 enum { DEFAULT_MAX_STACK = 127 };
 
 void namer_start(struct namer *namer, struct session *session, const struct replay_options *options,
-                 const struct filter *filter)
+                 struct filter *filter)
 {
     namer->options = options;
     namer->filter = filter;
     namer->resolver = session->resolver;
     namer->lookup = lookup_create(session->resolver);
     namer->lookup->strays_alike = options->strays_alike;
-    if (!options->stacks)
+    if (filter->by_name)
+        namer->selector = selector_create(filter, namer->lookup, session->unwind_tables,
+                                          !options->no_inline || options->inlines_later);
+    if (!options->stacks && !filter->by_stack)
         return;
     namer->builder = stack_builder_create(session->unwind_tables, namer->lookup);
     /* Short lists of different workers would share cache lines. */
@@ -28,6 +31,8 @@ void namer_free(struct namer *namer)
 {
     if (namer->builder)
         stack_builder_destroy(namer->builder);
+    if (namer->selector)
+        selector_destroy(namer->selector);
     lookup_destroy(namer->lookup);
     for (size_t i = 0; i < SAMPLE_GROUP_SIZE; i++) {
         array_free(&namer->slots[i].real_frames);
@@ -59,31 +64,43 @@ static bool parse(struct namer *namer, const struct item *item, struct named_sam
     return true;
 }
 
-static bool find_frames(struct namer *namer, struct naming_slot *slot)
+static void find_stack(struct namer *namer, struct naming_slot *slot)
 {
-    const struct replay_options *options = namer->options;
     struct named_sample *sample = &slot->sample;
     const struct sample *fields = &sample->fields;
-    sample->frame = lookup_frame(namer->lookup, &sample->view, fields->mode, fields->ip, false);
-    prefetch(sample->frame);
-    sample->selected =
-        !namer->filter->by_name || filter_selects(namer->filter, sample->view.task, sample->frame);
-    if (!sample->selected && !options->keep_unselected)
-        return false;
-
-    sample->has_stack = namer->builder && event_has_stacks(fields->event);
-    sample->stack = NULL;
-    sample->depth = 0;
-    sample->end = (struct stack_end){0};
-    if (!sample->has_stack)
-        return true;
-    size_t limit = options->max_stack;
+    size_t limit = namer->options->max_stack;
     if (!limit)
         limit = MAX(DEFAULT_MAX_STACK, fields->event->attr.max_stack);
     sample->end = stack_build(namer->builder, fields, &sample->view, limit, &slot->real_frames);
     sample->stack = slot->real_frames.items;
     sample->depth = slot->real_frames.count;
-    return true;
+}
+
+static void drop_stack(struct named_sample *sample)
+{
+    sample->stack = NULL;
+    sample->depth = 0;
+    sample->end = (struct stack_end){0};
+}
+
+static bool find_frames(struct namer *namer, struct naming_slot *slot)
+{
+    struct named_sample *sample = &slot->sample;
+    const struct sample *fields = &sample->fields;
+    sample->frame = lookup_frame(namer->lookup, &sample->view, fields->mode, fields->ip, false);
+    prefetch(sample->frame);
+    sample->selected = !namer->selector || selector_keeps_sample(namer->selector, sample);
+    sample->has_stack = namer->builder && event_has_stacks(fields->event);
+    drop_stack(sample);
+    if (sample->selected && sample->has_stack)
+        find_stack(namer, slot);
+    if (sample->selected && namer->filter->by_stack) {
+        sample->selected = selector_keeps_stack(namer->selector, sample);
+        if (!namer->options->stacks)
+            drop_stack(sample);
+    }
+    sample->has_stack &= namer->options->stacks;
+    return sample->selected || namer->options->keep_unselected;
 }
 
 static void tally(struct namer *namer, const struct named_sample *sample)
@@ -140,9 +157,10 @@ size_t namer_name(struct namer *namer, const struct batch *batch, size_t first,
         const struct named_sample *sample = group->items[i] = &kept[i]->sample;
         if (sample->selected)
             tally(namer, sample);
-        if (sample->has_stack && !namer->options->no_inline)
+        if (sample->depth && !namer->options->no_inline)
             add_inlined_frames(namer, kept[i]);
     }
     group->count = count;
+    group->selector = namer->selector;
     return next;
 }

@@ -16,6 +16,7 @@ struct naming_slot {
 struct namer {
     const struct replay_options *options;
     const struct filter *filter;
+    struct selector *selector; /* NULL unless the filter goes by names */
     struct resolver *resolver;
     struct lookup *lookup;
     struct stack_builder *builder;
@@ -24,7 +25,7 @@ struct namer {
 };
 
 void namer_start(struct namer *namer, struct session *session, const struct replay_options *options,
-                 const struct filter *filter);
+                 struct filter *filter);
 void namer_free(struct namer *namer);
 
 static inline bool item_is_sample(const struct item *item)

@@ -141,7 +141,6 @@ static void finish(struct pipeline *pipeline, struct tally_sheet *sheet)
     array_free(&pipeline->workers);
     ordered_free(&pipeline->output);
     warm_up_free(&pipeline->warm_up);
-    filter_free(&pipeline->filter);
 }
 
 static bool has_stacks(const struct recording *recording)
@@ -166,6 +165,13 @@ bool replay(struct session *session, const struct replay_options *options,
     bool succeeded = memory_guard(run, &pipeline, error);
     AUTO(tally_sheet_free) struct tally_sheet sheet = {0};
     finish(&pipeline, &sheet);
+    AUTO_TEXT struct text why_empty = {0};
+    if (succeeded)
+        filter_explain_emptiness(&pipeline.filter,
+                                 options->why_empty ? options->why_empty : &why_empty);
+    if (why_empty.size)
+        notes_add(&session->notes, "%s: %s", session->info->path, text_string(&why_empty));
+    filter_free(&pipeline.filter);
 
     if (sheet.totals.malformed)
         notes_add(&session->notes,

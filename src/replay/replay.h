@@ -1,32 +1,10 @@
 /* Drives a recording through the workers, and hands its samples, named, to a consumer. */
 #pragma once
 
-#include "replay/filter.h"
+#include "query/filter.h"
 #include "replay/session.h"
 #include "replay/tally.h"
 #include "resolve/lookup.h"
-
-/* Valid during the call. Its frames and event live on, as does its view without `brief_views`. */
-struct named_sample {
-    struct sample fields;
-    struct view view;
-    const struct frame *frame; /* of `fields.ip`; never an inlined one */
-    bool has_stack;
-    const struct stack_entry *stack; /* innermost first; with inline frames if asked for */
-    size_t depth;
-    struct stack_end end;
-    /* False only with `keep_unselected`: comm, pid, tid, dso or symbol filters reject it. */
-    bool selected;
-    uint64_t sequence; /* its position in the stream: a tie-break that threads do not affect */
-};
-
-enum { SAMPLE_GROUP_SIZE = 16 };
-
-/* Samples that follow one another. */
-struct sample_group {
-    const struct named_sample *items[SAMPLE_GROUP_SIZE];
-    size_t count;
-};
 
 /*
  * Samples reach the workers in batches, in no fixed order. What they add to `out` reaches `write`
@@ -64,6 +42,8 @@ struct replay_options {
     /* Of a view, the consumer keeps at most the comm. Tasks that are gone then need no memory. */
     bool brief_views;
     bool one_thread; /* all calls come from the caller's thread, in time order */
+    /* If no sample is kept, gets which filter left none. Without it, that is a note. */
+    struct text *why_empty;
     /* Optional; called now and then, one call at a time. `total` may be 0. */
     void (*on_progress)(void *context, uint64_t done, uint64_t total);
     void *progress_context;

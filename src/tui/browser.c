@@ -33,7 +33,7 @@ struct browser {
     struct histograms *histograms;
     size_t table;
     struct outline outline;
-    struct columns columns;
+    column_list columns;
     struct cursor cursor;
     struct code_viewer code;
     const char *object;
@@ -48,40 +48,41 @@ static struct outline_line *current_line(const struct browser *browser)
                                                      : NULL;
 }
 
-/* Keeps the cursor on the row that stands for `frame`, if there still is one. */
-static void list_rows(struct browser *browser, const struct profile_frame *frame)
+/* Keeps the cursor on the row that stands for `site`, if there still is one. */
+static void list_rows(struct browser *browser, const struct site *site)
 {
     struct outline *outline = &browser->outline;
     outline->object = browser->object;
     outline->search = browser->search.size ? text_string(&browser->search) : NULL;
     outline_list(outline);
     browser->cursor = (struct cursor){.shift = browser->cursor.shift};
-    for (size_t i = 0; frame && i < outline->lines.count; i++) {
+    for (size_t i = 0; site && i < outline->lines.count; i++) {
         const struct outline_line *line = &outline->lines.items[i];
-        if (!line->node && line->row->frame->function == frame->function &&
-            (frame->function->name || line->row->frame->frame == frame->frame)) {
+        if (!line->node && !row_is_heading(line->row) &&
+            site_function(line->row->site) == site_function(site)) {
             browser->cursor.at = i;
             break;
         }
     }
 }
 
-static void show_table(struct browser *browser, size_t table, const struct profile_frame *frame)
+static void show_table(struct browser *browser, size_t table, const struct site *site)
 {
     browser->table = table < browser->histograms->tables.count ? table : 0;
     outline_free(&browser->outline);
     browser->outline =
         (struct outline){browser->histograms->tables.items[browser->table], browser->style};
+    array_free(&browser->columns);
     browser->columns = report_columns(browser->outline.histogram, browser->style);
-    list_rows(browser, frame);
+    list_rows(browser, site);
 }
 
-static void count_rows(struct browser *browser, const struct profile_frame *frame)
+static void count_rows(struct browser *browser, const struct site *site)
 {
     struct histograms *old = browser->histograms;
     browser->histograms = histograms_create(browser->profile, &browser->options);
     histograms_destroy(old);
-    show_table(browser, browser->table, frame);
+    show_table(browser, browser->table, site);
 }
 
 static void add_remark(struct text *remarks, const char *label, const char *value)
@@ -103,8 +104,8 @@ static void draw(void *view)
     if (browser->object)
         add_remark(&remarks, "DSO: ", browser->object);
     if (thread) {
-        add_remark(&remarks, "Thread: ", thread->comm);
-        text_format(&remarks, "(%" PRId32 ")", thread->tid);
+        add_remark(&remarks, "Thread: ", thread->task.comm);
+        text_format(&remarks, "(%" PRId32 ")", thread->task.tid);
     }
     if (browser->search.size)
         add_remark(&remarks, "Search: ", text_string(&browser->search));
@@ -132,32 +133,33 @@ static void search(struct browser *browser)
     list_rows(browser, NULL);
 }
 
-static bool passes_through(const struct profile_entry *entry,
-                           const struct profile_function *function)
+static bool passes_through(const struct profile_entry *entry, const struct site_function *function)
 {
-    const struct profile_stack *stack = entry->stack;
-    while (stack && stack->frame->function != function)
-        stack = stack->caller;
-    return stack || entry->frame->function == function;
+    stack_each (at, entry->stack)
+        if (site_function(at.site) == function)
+            return true;
+    return site_function(entry->site) == function;
 }
 
 /* A row may count many threads. */
 static const struct profile_thread *busiest_thread(const struct browser *browser,
                                                    const struct row *row)
 {
-    const struct sort_order *order = &browser->options.order;
+    const struct sort_order *order = browser->options.order;
     const struct profile_thread *busiest = row->entry->thread;
     if (sort_order_find(order, "pid") >= 0 || sort_order_find(order, "tid") >= 0)
         return busiest;
     bool by_process = sort_order_find(order, "tgid") >= 0;
     bool by_comm = sort_order_find(order, "comm") >= 0;
-    bool by_symbol = sort_order_find(order, "sym") >= 0;
+    bool by_symbol = sort_order_find(order, "sym") >= 0 && !row_is_heading(row);
     AUTO_FREE uint64_t *samples = memory_new(browser->profile->threads.count, sizeof *samples);
-    array_each (entry, &browser->profile->entries) {
+    array_each (item, &browser->profile->entries) {
+        const struct profile_entry *entry = *item;
         const struct profile_thread *thread = entry->thread;
-        if (entry->event != row->entry->event || (by_process && thread->pid != busiest->pid) ||
-            (by_comm && !same_string(thread->comm, busiest->comm)) ||
-            (by_symbol && !passes_through(entry, row->frame->function)))
+        if (entry->event != row->entry->event ||
+            (by_process && thread->task.pid != busiest->task.pid) ||
+            (by_comm && !same_string(thread->task.comm, busiest->task.comm)) ||
+            (by_symbol && !passes_through(entry, site_function(row->site))))
             continue;
         samples[thread->index] += entry->weight.samples;
         if (samples[thread->index] > samples[busiest->index])
@@ -170,21 +172,21 @@ static void zoom_to_thread(struct browser *browser, const struct outline_line *l
 {
     bool zooms_in = line && !browser->options.only_thread;
     browser->options.only_thread = zooms_in ? busiest_thread(browser, line->row) : NULL;
-    count_rows(browser, line ? line->row->frame : NULL);
+    count_rows(browser, line ? line->row->site : NULL);
 }
 
 static void zoom_to_object(struct browser *browser, const struct outline_line *line)
 {
-    const struct profile_frame *frame = line ? outline_frame(line) : NULL;
-    browser->object = frame && !browser->object ? frame->frame->object->name : NULL;
-    list_rows(browser, frame);
+    const struct site *site = line ? outline_site(line) : NULL;
+    browser->object = site && !browser->object ? site->object->name : NULL;
+    list_rows(browser, site);
 }
 
 static void step_back(struct browser *browser, const struct outline_line *line)
 {
     if (browser->search.size) {
         browser->search.size = 0;
-        list_rows(browser, line ? line->row->frame : NULL);
+        list_rows(browser, line ? line->row->site : NULL);
     } else if (browser->object) {
         zoom_to_object(browser, line);
     } else if (browser->options.only_thread) {
@@ -195,7 +197,7 @@ static void step_back(struct browser *browser, const struct outline_line *line)
 static void reverse(struct browser *browser, const struct outline_line *line)
 {
     browser->options.callee_first = !browser->options.callee_first;
-    count_rows(browser, outline_frame(line));
+    count_rows(browser, outline_site(line));
     if (current_line(browser))
         outline_open(&browser->outline, current_line(browser), false);
     outline_list(&browser->outline);
@@ -212,15 +214,17 @@ static void fold_all(struct browser *browser, const struct row *row, bool open)
             outline_open(outline, line, true);
         outline_list(outline);
     }
-    for (browser->cursor.at = 0; current_line(browser)->row != row;)
-        browser->cursor.at++;
+    for (; row; row = row->parent)
+        for (browser->cursor.at = 0; current_line(browser); browser->cursor.at++)
+            if (current_line(browser)->row == row)
+                return;
 }
 
 static void fold(struct browser *browser, const struct outline_line *line, int key)
 {
     struct outline *outline = &browser->outline;
     bool is_open = outline_can_open(line) && outline_is_open(outline, line);
-    if (!browser->options.graphs)
+    if (!browser->options.graphs && (!browser->options.hierarchy || key == 'r'))
         browser->notice = "There are no calls to show; they need perf record -g.";
     else if (key == 'E' || key == 'c' || key == 'C')
         fold_all(browser, line->row, key == 'E');
@@ -246,12 +250,13 @@ static void explain(struct browser *browser, const struct frame *frame)
 
 static void obey_on_line(struct browser *browser, const struct outline_line *line, int key)
 {
-    const struct profile_frame *frame = outline_frame(line);
-    if (key == 'a' && frame->frame->function)
+    const struct site *site = outline_site(line);
+    if (key == 'a' && site->frame->function)
         show_code(&browser->code, (struct backdrop){draw, browser},
-                  browser->outline.histogram->events.items[0], browser->options.only_thread, frame);
+                  browser->outline.histogram->events.items[0].event, browser->options.only_thread,
+                  site);
     else if (key == 'a' || key == 'w')
-        explain(browser, frame->frame);
+        explain(browser, site->frame);
     else if (key == PRESS_ENTER || key == PRESS_LEFT || key == PRESS_RIGHT ||
              (key > ' ' && key < 0x80 && strchr("+eEcCr", key)))
         fold(browser, line, key);
@@ -261,7 +266,7 @@ static void obey(struct browser *browser, int key)
 {
     const struct outline_line *line = current_line(browser);
     size_t tables = browser->histograms->tables.count;
-    bool has_nothing_to_fold = !line || (!line->node && !outline_is_open(&browser->outline, line));
+    bool has_nothing_to_fold = !line || (!line->depth && !outline_is_open(&browser->outline, line));
     if (key == '?' || key == 'h')
         show_help((struct backdrop){draw, browser}, keys);
     else if (key == '/')
@@ -304,7 +309,7 @@ bool browse(const struct profile *profile, const struct histogram_options *optio
             const struct report_style *style, const struct annotate_options *annotating,
             struct error *error)
 {
-    struct browser browser = {profile, *options, style, .code = {profile, annotating}};
+    struct browser browser = {profile, *options, style, .code = {profile, {annotating}}};
     count_rows(&browser, NULL);
     bool succeeded = screen_open(error);
     if (succeeded) {
@@ -314,7 +319,8 @@ bool browse(const struct profile *profile, const struct histogram_options *optio
     }
     outline_free(&browser.outline);
     histograms_destroy(browser.histograms);
-    code_viewer_free(&browser.code);
+    array_free(&browser.columns);
+    annotators_free(&browser.code.annotators);
     text_free(&browser.search);
     return succeeded;
 }

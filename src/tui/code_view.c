@@ -23,7 +23,7 @@ struct code_scope {
     struct code_viewer *viewer;
     const struct profile_event *event;
     const struct profile_thread *thread;
-    struct session *session;
+    struct resolver *resolver;
 };
 
 struct code_view {
@@ -40,46 +40,27 @@ struct code_view {
     const char *notice;
 };
 
-void code_viewer_free(struct code_viewer *viewer)
-{
-    struct annotator *annotator;
-    for (size_t at = 0; (annotator = table_next(&viewer->annotators, &at));)
-        annotator_destroy(annotator);
-    table_free(&viewer->annotators);
-}
-
 static struct annotation *annotate_in_scope(const struct code_scope *scope,
                                             const struct function *function, struct error *error)
 {
-    struct table *annotators = &scope->viewer->annotators;
-    struct annotator *annotator = table_get(annotators, (uintptr_t)scope->session);
-    if (!annotator &&
-        !(annotator = annotator_create(scope->session->resolver, scope->viewer->options, error)))
-        return NULL;
-    table_put(annotators, (uintptr_t)scope->session, annotator);
-
-    struct annotation_request request = {function->inlined_in ? function->inlined_in : function};
-    const struct build_id *build_id = &function->object->build_id;
-    ARRAY(struct address_hits) hits = {0};
-    array_each (entry, &scope->viewer->profile->entries) {
-        const struct frame *frame = entry->frame->frame;
+    struct hot_function wanted = {function->inlined_in ? function->inlined_in : function,
+                                  .resolver = scope->resolver};
+    hot_function_list list = hot_functions(scope->viewer->profile, scope->event, scope->thread);
+    array_each (hot, &list) {
         /* Another recording's samples count if they are in the very same code. */
-        bool is_own = frame->function == request.function;
-        bool is_alike = frame->function && frame->function->start == function->start &&
-                        frame->object->kind == OBJECT_FILE &&
-                        build_id_matches(&frame->object->build_id, build_id);
-        if (entry->event != scope->event || !(is_own || is_alike) ||
-            (scope->thread && entry->thread->tid != scope->thread->tid))
-            continue;
-        array_push(&hits, (struct address_hits){frame->address, entry->weight.samples,
-                                                entry->weight.period});
-        if (is_own && !request.view)
-            request.view = &entry->view;
+        const struct object *object = hot->function->object;
+        if (hot->function == wanted.function ||
+            (hot->function->start == function->start && object->kind == OBJECT_FILE &&
+             build_id_matches(&object->build_id, &function->object->build_id))) {
+            wanted.view = hot->resolver == scope->resolver ? hot->view : wanted.view;
+            array_each (hit, &hot->hits)
+                array_push(&wanted.hits, *hit);
+        }
     }
-    request.hits = hits.items;
-    request.hit_count = hits.count;
-    struct annotation *annotation = annotate(annotator, &request, error);
-    array_free(&hits);
+    hot_functions_free(&list);
+    struct annotation *annotation =
+        annotate_hot_function(&scope->viewer->annotators, &wanted, error);
+    array_free(&wanted.hits);
     return annotation;
 }
 
@@ -333,10 +314,10 @@ static void show_function(const struct code_scope *scope, struct backdrop backdr
 
 void show_code(struct code_viewer *viewer, struct backdrop backdrop,
                const struct profile_event *event, const struct profile_thread *thread,
-               const struct profile_frame *frame)
+               const struct site *site)
 {
-    struct code_scope scope = {viewer, event, thread, frame->session};
-    show_function(&scope, backdrop, frame->frame->function);
+    struct code_scope scope = {viewer, event, thread, site->resolver};
+    show_function(&scope, backdrop, site->frame->function);
 }
 
 #endif

@@ -4,7 +4,7 @@
 #include "output/report_columns.h"
 
 struct outline_line {
-    struct row *row;
+    const struct row *row;
     struct call_node *node; /* NULL in the line of the row itself */
     uint32_t step;          /* within the node; only its first can be opened */
     uint32_t depth;
@@ -20,7 +20,7 @@ struct outline {
     ARRAY(struct outline_line) lines;
     struct call_graph graph;
     struct table roots; /* by row */
-    struct table open;  /* nodes */
+    struct table open;  /* nodes, and the headings of a hierarchy */
 };
 
 void outline_list(struct outline *outline);
@@ -35,6 +35,6 @@ void outline_close_all(struct outline *outline);
 /* The index of the line that this one is listed under; its own if it is a row's. */
 size_t outline_parent(const struct outline *outline, size_t index);
 
-const struct profile_frame *outline_frame(const struct outline_line *line);
+const struct site *outline_site(const struct outline_line *line);
 /* What a call's share is of. */
 uint64_t outline_whole(const struct outline *outline, const struct outline_line *line);

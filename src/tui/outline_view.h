@@ -4,5 +4,4 @@
 #include "tui/outline.h"
 #include "tui/widgets.h"
 
-void draw_outline(const struct outline *outline, const struct columns *columns,
-                  struct cursor *cursor);
+void draw_outline(const struct outline *outline, const column_list *columns, struct cursor *cursor);

@@ -266,13 +266,13 @@ enum ink ink_of_percent(double percent)
     return percent > 0 ? inks[heat_of(percent)] : INK_DIM;
 }
 
-enum ink ink_of_frame(const struct frame *frame)
+enum ink ink_of_function(const struct site_function *function)
 {
-    if (!frame->function)
+    if (!function_is_known(function))
         return INK_UNKNOWN;
-    if (frame_is_inlined(frame))
+    if (function->is_inlined)
         return INK_SOURCE;
-    return frame->in_kernel ? INK_KERNEL : INK_PLAIN;
+    return function->mark == 'k' || function->mark == 'g' ? INK_KERNEL : INK_PLAIN;
 }
 
 #endif

@@ -1,7 +1,7 @@
 /* What the browser's views share: a title, a list that scrolls, a line of hints, and pop-ups. */
 #pragma once
 
-#include "resolve/frame.h"
+#include "query/site.h"
 #include "tui/screen.h"
 
 /* The title and the column headers are above a list, and the hints below it. */
@@ -45,4 +45,4 @@ void show_popup(struct backdrop backdrop, const char *title, const char *body);
 void show_help(struct backdrop backdrop, const struct key_help *keys);
 
 enum ink ink_of_percent(double percent);
-enum ink ink_of_frame(const struct frame *frame);
+enum ink ink_of_function(const struct site_function *function);

@@ -106,7 +106,7 @@ test_hottest_instruction_and_calls() {
 test_zoom_and_why() {
     threads_shop
     browse --no-children
-    see '0x0+123'
+    see 'libgone.so +\[\.\] \[unknown\]'
     press End w
     see 'file-missing'
     see 'Object +/missing/libgone.so'

@@ -22,14 +22,14 @@ test_each_recording_has_its_own_files() {
     run 0 perfatlas diff perf.data.old perf.data --old-symfs old --new-symfs new
     rows <out >table
     assert_text table <<'END'
-5.00% 40.00% +35.00% shop store
-10.00% 30.00% +20.00% shop serve
-15.00% - -15.00% shop lookup
-70.00% 30.00% -40.00% shop hash
+5.00% 40.00% +35.00% +3000 +300.00% shop store
+10.00% 30.00% +20.00% +1000 +50.00% shop serve
+15.00% - -15.00% -3000 -100.00% shop lookup
+70.00% 30.00% -40.00% -11000 -78.57% shop hash
 END
     # The new build's names are never put on the old recording.
     run 0 perfatlas diff --symfs new
-    assert_has out '100.00% +- +-100.00% +shop +\[unknown\]'
+    assert_has out '100.00% +- +-100.00% +.* shop +\[unknown\]'
 }
 
 test_order_limit_and_children() {
@@ -38,8 +38,35 @@ test_order_limit_and_children() {
     run 0 perfatlas diff "${files[@]}" --compute delta-abs --percent-limit 30
     assert_equal "$(rows <out | awk '{ print $NF }' | xargs)" 'hash store'
     run 0 perfatlas diff "${files[@]}" --children
-    assert_has out '65.00% +30.00% +-35.00% +shop +lookup'
-    assert_has out '100.00% +100.00% +\+0.00% +shop +serve'
+    assert_has out '65.00% +30.00% +-35.00% +.* shop +lookup'
+    assert_has out '100.00% +100.00% +\+0.00% +.* shop +serve'
+}
+
+test_a_run_that_doubled_says_so() {
+    usual_shop
+    { usual_samples && usual_samples; } | record_shop twice.data
+    run 0 perfatlas diff perf.data twice.data
+    assert_equal "$(rows <out | awk '{ print $3, $5 }' | uniq -c | squeeze)" '4 +0.00% +100.00%'
+    assert_has out ' \+14000 .* hash$'
+}
+
+test_perfs_letters_and_methods() {
+    two_builds
+    local files=(--old-symfs old --symfs new)
+    run 0 perfatlas diff "${files[@]}" -c ratio -C shop
+    assert_text <(rows <out) <<'END'
+5.00% 4.000000 shop [.] store
+10.00% 1.500000 shop [.] serve
+70.00% 0.214286 shop [.] hash
+15.00% shop [.] lookup
+END
+    run 0 perfatlas diff "${files[@]}" -c wdiff:2,3
+    assert_has out '^# Baseline +Weighted diff'
+    assert_has out '70.00% +-19000 +shop +\[\.\] hash'
+    run 1 perfatlas diff "${files[@]}" -C other
+    run 2 perfatlas diff -c shop
+    assert_has err 'use -C'
+    run 2 perfatlas diff -c wdiff:1
 }
 
 test_events_are_matched_by_name() {
@@ -49,14 +76,14 @@ event name=faults config=2
 sample ip=$HASH
 END
     run 0 perfatlas diff faults.data perf.data
-    assert_has out '- +100.00% +\+100.00% +shop +lookup'
+    assert_has out '- +100.00% +\+100.00% +.* shop +lookup'
     assert_has err 'no samples of cycles'
     echo "sample ip=$HASH" | record_shop clock.data
     run 1 perfatlas diff clock.data perf.data
     assert_has err 'no event in common'
     # With one event each there is nothing else that could be meant.
     run 0 perfatlas diff clock.data faults.data
-    assert_has out '\+0.00% +shop +hash'
+    assert_has out '\+0.00% +.* shop +hash'
     run 2 perfatlas diff perf.data
 }
 

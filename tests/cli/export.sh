@@ -73,7 +73,7 @@ test_events_picked_in_a_merge() {
     run 0 perfatlas report -i user.data -i perf.data --event faults
     assert_equal "$(grep '^# Samples' out | squeeze)" "# Samples: 2 of event 'faults'"
     run 1 perfatlas export "${both[@]}" --event misses
-    assert_has err 'perf.data has cycles, faults; user.data has cycles:u$'
+    assert_has err 'they have cycles, faults, cycles:u$'
 }
 
 test_folded_weights_sum_to_the_total() {

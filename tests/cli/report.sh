@@ -2,13 +2,6 @@
 # shellcheck source=tests/programs/report/shop.sh
 source "$ROOT/tests/programs/report/shop.sh"
 
-# expect_rows FLAG... <<EOF
-expect_rows() {
-    run 0 perfatlas report "$@" </dev/null
-    rows <out >table
-    assert_text table
-}
-
 test_flat_table_has_perfs_layout() {
     usual_shop
     run 0 perfatlas report --no-children -g none -n
@@ -162,11 +155,11 @@ END
     expect_rows --no-children -g none --sort comm,symbol --show-total-period <<'END'
 60.00% 6000 shop [.] hash
 30.00% 3000 io worker [.] store
-10.00% 1000 io worker [.] 0x0000000000000123
+10.00% 1000 io worker [.] [libgone.so]
 END
     assert_has err '10.0% of samples have no name'
     run 0 perfatlas report --hide-unresolved
-    assert_lacks out 0x
+    assert_lacks out unknown
 }
 
 test_filters_keep_shares_of_the_whole() {
@@ -179,7 +172,7 @@ test_filters_keep_shares_of_the_whole() {
     # As in perf, other CPUs are no part of the whole.
     expect_rows "${flat[@]}" --cpu 0 <<<'100.00% shop [.] hash'
     expect_rows "${flat[@]}" --pid 7 </dev/null
-    assert_has err 'no samples, or none that the filters keep'
+    assert_has err 'pid keeps none of the 10 samples'
 }
 
 test_separator_stays_out_of_names() {
@@ -311,10 +304,10 @@ test_threads_count_and_order_thousands_of_rows() {
         echo "sample ip=$((0x10000 + i * 7919 % 4001 * 16)) period=$((1 + i % 3)) raw=zeros:1100"
     done >samples
     mkrec perf.data <samples
-    awk -F '[ =]' '{ sum[$3] += $5 } END { for (ip in sum) printf "%d [.] 0x%016x\n", sum[ip], ip }' \
-        samples | sort -k1,1nr -k3,3 >expected
+    awk -F '[ =]' '{ sum[$3] += $5 } END { for (ip in sum) printf "%d 0x%x\n", sum[ip], ip }' \
+        samples | sort -k1,1nr -k2,2 >expected
     for i in 1 2 5; do
-        run 0 perfatlas report -q --jobs "$i" --sort period,sym
-        awk 'NF { print $2, $3, $4 }' out | diff expected -
+        run 0 perfatlas report -q --jobs "$i" --sort period,addr
+        awk 'NF { print $2, $3 }' out | diff expected -
     done
 }

@@ -1,8 +1,6 @@
 #include "base/array.h"
-#include "base/bins.h"
 #include "base/lines.h"
 #include "base/lock.h"
-#include "base/merger.h"
 #include "base/sort.h"
 #include "base/table.h"
 #include "base/text.h"
@@ -10,9 +8,7 @@
 #include "unit/unit.h"
 
 #include <inttypes.h>
-#include <signal.h>
 #include <stdio.h>
-#include <sys/resource.h>
 
 static void reader_fails_for_good_past_the_end(void **state)
 {
@@ -182,61 +178,6 @@ static void sorting_by_key_is_stable_and_agrees_with_qsort(void **state)
     }
 }
 
-static void add_bin_as_run(struct merger *merger, const struct bins *bins, size_t bin)
-{
-    AUTO(bin_reader_free) struct bin_reader reader = {bins, bin};
-    AUTO_TEXT struct text copy = {0};
-    const void *items;
-    for (size_t count; (count = bin_read(&reader, &items));)
-        text_add_bytes(&copy, items, count * sizeof(struct keyed));
-    struct keyed *run = (void *)copy.data;
-    size_t count = copy.size / sizeof *run;
-    sort_by_key(run, count);
-    AUTO_FREE const void **pointers = memory_new(count, sizeof *pointers);
-    for (size_t i = 0; i < count; i++)
-        pointers[i] = &run[i];
-    merger_add_run(merger, pointers, count);
-}
-
-/* The result is stable only if each bin keeps its order. */
-static void check_external_sort(size_t count)
-{
-    AUTO(bins_free) struct bins bins = bins_of(7, sizeof(struct keyed));
-    AUTO(merger_free) struct merger merger = {sizeof(struct keyed), compare_keyed};
-    AUTO_FREE struct keyed *expected = memory_new(count, sizeof *expected);
-    uint64_t seed = 1;
-    for (size_t i = 0; i < count; i++) {
-        expected[i] = (struct keyed){next_random(&seed) % 1000, i};
-        bins_add(&bins, next_random(&seed) % bins.count, &expected[i]);
-    }
-    for (size_t bin = 0; bin < bins.count; bin++)
-        add_bin_as_run(&merger, &bins, bin);
-    sort_by_key(expected, count);
-    for (size_t i = 0; i < count; i++, merger_drop(&merger))
-        assert_int_equal(compare_keyed(merger_first(&merger), &expected[i]), 0);
-    assert_null(merger_first(&merger));
-}
-
-static void bins_and_merger_work_with_all_some_or_no_room_on_disk(void **state)
-{
-    (void)state;
-    enum { MANY = 300000 };
-    check_external_sort(0);
-    check_external_sort(1);
-    check_external_sort(MANY);
-
-    struct rlimit usual;
-    assert_int_equal(getrlimit(RLIMIT_FSIZE, &usual), 0);
-    signal(SIGXFSZ, SIG_IGN);
-    assert_int_equal(setrlimit(RLIMIT_FSIZE, &(struct rlimit){2500000, usual.rlim_max}), 0);
-    check_external_sort(MANY);
-    assert_int_equal(setrlimit(RLIMIT_FSIZE, &usual), 0);
-
-    setenv("TMPDIR", "absent", true);
-    check_external_sort(MANY);
-    unsetenv("TMPDIR");
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -244,7 +185,6 @@ int main(void)
         cmocka_unit_test(leb128_gives_the_dwarf_standards_examples),
         cmocka_unit_test(table_agrees_with_an_array),
         cmocka_unit_test(sorting_by_key_is_stable_and_agrees_with_qsort),
-        cmocka_unit_test(bins_and_merger_work_with_all_some_or_no_room_on_disk),
         cmocka_unit_test(numbers_print_as_printf_prints_them),
         cmocka_unit_test(control_characters_and_bad_utf8_are_escaped),
         cmocka_unit_test(shell_words_are_quoted),

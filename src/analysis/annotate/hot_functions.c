@@ -9,30 +9,40 @@ static int compare_heat(const void *a, const void *b)
     return ORDER(left->order, right->order);
 }
 
-hot_function_list hot_functions(const struct profile *profile, const struct profile_event *event)
+void annotation_requirements(struct profile_options *counting)
+{
+    counting->sample_detail |= BY_ADDRESS;
+    counting->keep_code = counting->by_thread = true;
+}
+
+/* Recordings of the very same code share one. */
+struct gathered {
+    const struct site_object *object;
+    const char *raw_name;
+    uint64_t start;
+};
+
+hot_function_list hot_functions(const struct profile *profile, const struct profile_event *event,
+                                const struct profile_thread *thread)
 {
     hot_function_list list = {0};
-    struct table gathered = {0};
-    struct arena arena = {0};
-    array_each (entry, &profile->entries) {
-        const struct frame *frame = entry->frame->frame;
-        if (entry->event != event || !frame->function)
+    AUTO(interner_free) struct interner gathered = {0};
+    array_each (item, &profile->entries) {
+        const struct profile_entry *entry = *item;
+        const struct site *site = entry->site;
+        if (entry->event != event || !site->raw_name ||
+            (thread && entry->thread->task.tid != thread->task.tid))
             continue;
-        size_t *index = table_get(&gathered, (uintptr_t)frame->function);
-        if (!index) {
-            index = arena_copy(&arena, &list.count, sizeof list.count);
-            table_put(&gathered, (uintptr_t)frame->function, index);
-            array_push(&list,
-                       (struct hot_function){frame->function, entry->frame->function,
-                                             entry->frame->session, entry->view, .order = *index});
-        }
-        struct hot_function *hot = array_at(&list, *index);
+        struct gathered key = {site->object, site->raw_name, site->start};
+        size_t index = interned_id(intern(&gathered, &key, sizeof key, sizeof key));
+        struct hot_function *hot = array_at(&list, index);
+        if (!hot->function)
+            *hot = (struct hot_function){site->frame->function, site_function(site), site->resolver,
+                                         profile_entry_view(entry), .order = index};
         weight_add(&hot->weight, entry->weight);
-        array_push(&hot->hits, (struct address_hits){frame->address, entry->weight.samples,
+        array_push(&hot->hits, (struct address_hits){site->address, entry->weight.samples,
                                                      entry->weight.period});
     }
-    table_free(&gathered);
-    arena_free(&arena);
     array_sort(&list, compare_heat);
     return list;
 }
@@ -44,10 +54,22 @@ void hot_functions_free(hot_function_list *list)
     array_free(list);
 }
 
-struct annotation *annotate_hot_function(struct annotator *annotator,
+struct annotation *annotate_hot_function(struct annotators *annotators,
                                          const struct hot_function *hot, struct error *error)
 {
+    struct annotator *annotator = table_get(&annotators->by_resolver, (uintptr_t)hot->resolver);
+    if (!annotator && !(annotator = annotator_create(hot->resolver, annotators->options, error)))
+        return NULL;
+    table_put(&annotators->by_resolver, (uintptr_t)hot->resolver, annotator);
     struct annotation_request request = {hot->function, hot->hits.items, hot->hits.count,
-                                         &hot->view};
+                                         hot->view.task ? &hot->view : NULL};
     return annotate(annotator, &request, error);
+}
+
+void annotators_free(struct annotators *annotators)
+{
+    struct annotator *annotator;
+    for (size_t at = 0; (annotator = table_next(&annotators->by_resolver, &at));)
+        annotator_destroy(annotator);
+    table_free(&annotators->by_resolver);
 }

@@ -6,8 +6,8 @@
 
 struct hot_function {
     const struct function *function;
-    const struct profile_function *merged; /* with its namesakes; NULL if it has no samples */
-    struct session *session;
+    const struct site_function *merged; /* with its namesakes; NULL if it has no samples */
+    struct resolver *resolver;
     struct view view; /* of its first sample */
     struct weight weight;
     ARRAY(struct address_hits) hits;
@@ -16,10 +16,20 @@ struct hot_function {
 
 typedef ARRAY(struct hot_function) hot_function_list;
 
-/* Those with samples of `event`, the hottest first. */
-hot_function_list hot_functions(const struct profile *profile, const struct profile_event *event);
+/* Adds to `counting` what a profile must keep for the functions below. */
+void annotation_requirements(struct profile_options *counting);
+
+/* Those with samples of `event`, the hottest first. `thread` may be NULL, for those of all. */
+hot_function_list hot_functions(const struct profile *profile, const struct profile_event *event,
+                                const struct profile_thread *thread);
 void hot_functions_free(hot_function_list *list);
 
-/* The annotator is one for the function's session. */
-struct annotation *annotate_hot_function(struct annotator *annotator,
+/* One for each recording, made on first use. Start with the first member set. */
+struct annotators {
+    const struct annotate_options *options;
+    struct table by_resolver;
+};
+
+struct annotation *annotate_hot_function(struct annotators *annotators,
                                          const struct hot_function *hot, struct error *error);
+void annotators_free(struct annotators *annotators);

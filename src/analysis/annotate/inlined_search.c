@@ -31,7 +31,7 @@ static void search_frame(struct inlined_search *search, const struct frame *fram
                        !fnmatch(search->name, inlined->name, FNM_EXTMATCH);
         if (matches && first_sight(search, frame->function))
             array_push(search->found,
-                       (struct hot_function){frame->function, NULL, search->session, *view});
+                       (struct hot_function){frame->function, NULL, search->session->resolver, *view});
     }
 }
 

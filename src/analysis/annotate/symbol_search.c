@@ -16,7 +16,7 @@ struct suggestion {
 
 struct symbol_search {
     const struct symbol_query *query;
-    struct session *session;
+    struct resolver *resolver;
     hot_function_list *found;
     struct table seen; /* of objects, functions, processes, backings and trees of regions */
     bool is_sampled;
@@ -133,11 +133,10 @@ static void search_object(struct symbol_search *search, struct object *object,
         /* An alias leads to the name that samples go by. */
         struct naming naming = object_name(object, *start);
         const struct function *function =
-            naming.missing ? NULL
-                           : resolver_function(search->session->resolver, object, &naming.symbol);
+            naming.missing ? NULL : resolver_function(search->resolver, object, &naming.symbol);
         if (first_sight(search, function))
             array_push(search->found,
-                       (struct hot_function){function, NULL, search->session, *view});
+                       (struct hot_function){function, NULL, search->resolver, *view});
     }
 }
 
@@ -151,15 +150,14 @@ static void search_regions(struct symbol_search *search, const struct view *view
         bool is_anonymous = mapping->backing->kind == BACKING_ANONYMOUS;
         if ((mode == MODE_KERNEL || mapping->executable) &&
             first_sight(search, is_anonymous ? (const void *)mapping : mapping->backing))
-            search_object(
-                search, resolver_place(search->session->resolver, view, mode, region->start).object,
-                view);
+            search_object(search,
+                          resolver_place(search->resolver, view, mode, region->start).object, view);
     }
 }
 
 static void search_view(struct symbol_search *search, const struct view *view)
 {
-    struct resolver *resolver = search->session->resolver;
+    struct resolver *resolver = search->resolver;
     struct anonymous_code *hinted = resolver_anonymous_code(resolver);
     search_regions(search, view, MODE_USER, view->user->regions);
     for (uint64_t at = 0; (at = anonymous_code_next_edge(hinted, view, at)) != UINT64_MAX;)
@@ -168,10 +166,10 @@ static void search_view(struct symbol_search *search, const struct view *view)
 
 static void search_unsampled(struct symbol_search *search, const struct profile *profile)
 {
-    const struct space *space = search->session->space;
+    const struct space *space = resolver_context(search->resolver)->space;
     /* The end of the recording does not show what exec replaced, or BPF code that was unloaded. */
     for (size_t i = profile->entries.count; i-- > 0;) {
-        const struct view *view = &profile->entries.items[i].view;
+        struct view seen = profile_entry_view(profile->entries.items[i]), *view = &seen;
         if (first_sight(search, view->user->process))
             search_view(search, view);
         if (i == 0)
@@ -184,7 +182,7 @@ static void search_unsampled(struct symbol_search *search, const struct profile 
         search_view(search, &view);
     }
     struct view last = space_view_at(space, 0, UINT64_MAX);
-    kernel_region_list kernel = kernels_regions(resolver_kernels(search->session->resolver), &last);
+    kernel_region_list kernel = kernels_regions(resolver_kernels(search->resolver), &last);
     array_each (region, &kernel)
         search_object(search, region->object, &last);
     array_free(&kernel);
@@ -202,12 +200,14 @@ static bool report_near_matches(const struct symbol_search *search, struct error
                    text_string(&advice));
 }
 
-bool search_symbol(const struct profile *profile, const struct symbol_query *query,
-                   hot_function_list *found, struct error *error)
+bool search_symbol(const struct profile *profile, struct resolver *resolver,
+                   const struct symbol_query *query, hot_function_list *found, struct error *error)
 {
-    struct symbol_search search = {query, profile->sessions.items[0], found, .is_sampled = true};
-    array_each (entry, &profile->entries)
-        search_object(&search, entry->frame->frame->object, &entry->view);
+    struct symbol_search search = {query, resolver, found, .is_sampled = true};
+    array_each (entry, &profile->entries) {
+        struct view view = profile_entry_view(*entry);
+        search_object(&search, (*entry)->site->frame->object, &view);
+    }
     search.is_sampled = false;
     if (!found->count)
         search_unsampled(&search, profile);

@@ -15,5 +15,5 @@ bool function_is_named(const struct function *function, const char *name);
  * Adds the functions found, without hits. The profile is of one session, which has a history. If
  * there are none, the error lists near matches.
  */
-bool search_symbol(const struct profile *profile, const struct symbol_query *query,
-                   hot_function_list *found, struct error *error);
+bool search_symbol(const struct profile *profile, struct resolver *resolver,
+                   const struct symbol_query *query, hot_function_list *found, struct error *error);

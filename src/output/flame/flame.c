@@ -12,13 +12,23 @@ const struct flame_kind_style flame_kind_styles[FLAME_KIND_COUNT] = {
     [FLAME_COMMAND] = {"command", "Thread", {220, 16, 88}},
 };
 
+/* Among the values of an entry. */
+enum { STACK_END, STACK_REMEDY };
+
+void flame_requirements(struct profile_options *counting)
+{
+    counting->stacks = counting->by_thread = counting->join_cores = true;
+    *array_at(&counting->fields, STACK_END) = field_named("stack_end");
+    *array_at(&counting->fields, STACK_REMEDY) = field_named("stack_remedy");
+}
+
 struct builder {
     struct flame *flame;
     struct table symbols;
-    struct table children;                      /* by parent and symbol */
-    struct table stack_nodes;                   /* by the node beneath a stack, and the stack */
-    const struct flame_symbol **frame_symbols;  /* by the index of a profile's frame */
-    ARRAY(const struct profile_stack *) unseen; /* scratch */
+    struct table children;    /* by parent and symbol */
+    struct table stack_nodes; /* by the node beneath a stack, and the stack */
+    ARRAY(const struct flame_symbol *) site_symbols; /* by id */
+    ARRAY(struct stack_cursor) unseen;               /* scratch */
 };
 
 static bool is_same_symbol(const void *value, const void *wanted)
@@ -29,7 +39,7 @@ static bool is_same_symbol(const void *value, const void *wanted)
            same_string(a->name, b->name) && (a->function || same_string(a->remedy, b->remedy));
 }
 
-static const struct flame_symbol *intern(struct builder *builder, struct flame_symbol wanted)
+static const struct flame_symbol *intern_symbol(struct builder *builder, struct flame_symbol wanted)
 {
     struct flame *flame = builder->flame;
     uint64_t hash = hash_mix(hash_string(wanted.name), (uintptr_t)wanted.function);
@@ -44,13 +54,13 @@ static const struct flame_symbol *intern(struct builder *builder, struct flame_s
     return symbol;
 }
 
-static enum flame_kind kind_of(const struct frame *frame)
+static enum flame_kind kind_of(const struct site *site)
 {
-    if (!frame->function)
+    if (!site->raw_name)
         return FLAME_UNKNOWN;
-    if (frame_is_inlined(frame))
+    if (site->host)
         return FLAME_INLINE;
-    switch (frame->object->kind) {
+    switch (site->object->kind) {
     case OBJECT_MODULE:
         return FLAME_MODULE;
     case OBJECT_BPF:
@@ -58,30 +68,27 @@ static enum flame_kind kind_of(const struct frame *frame)
     case OBJECT_JIT:
         return FLAME_JIT;
     default:
-        return frame->object->in_kernel ? FLAME_KERNEL : FLAME_USER;
+        return site->object->in_kernel ? FLAME_KERNEL : FLAME_USER;
     }
 }
 
-static const struct flame_symbol *frame_symbol(struct builder *builder,
-                                               const struct profile_frame *counted)
+static const struct flame_symbol *symbol_of(struct builder *builder, const struct site *site)
 {
-    const struct flame_symbol **known = &builder->frame_symbols[counted->index];
+    const struct flame_symbol **known = array_at(&builder->site_symbols, interned_id(site));
     if (*known)
         return *known;
-    const struct frame *frame = counted->frame;
-    const struct profile_function *function = counted->function;
-    enum reason problem = frame->function ? frame->doubt : frame->missing;
-    AUTO_FREE char *unknown = function->name || frame->object->kind == OBJECT_NONE
+    const struct site_function *function = site_function(site);
+    AUTO_FREE char *unknown = function->name || site->object->kind == OBJECT_NONE
                                   ? memory_string("[unknown]")
                                   : memory_format("[unknown] in %s", function->object);
-    *known = intern(builder, (struct flame_symbol){
-                                 .kind = kind_of(frame),
-                                 .name = function->name ? function->name : unknown,
-                                 .function = function,
-                                 .problem = problem,
-                                 .remedy = problem ? object_remedy(frame->object, problem) : NULL,
-                             });
-    return *known;
+    struct flame_symbol symbol = {
+        .kind = kind_of(site),
+        .name = function->name ? function->name : unknown,
+        .function = function,
+        .problem = (enum reason)site->problem,
+        .remedy = site->remedy,
+    };
+    return *known = intern_symbol(builder, symbol);
 }
 
 static struct flame_node *add_node(struct flame *flame, uint32_t parent,
@@ -112,33 +119,34 @@ static struct flame_node *child_of(struct builder *builder, uint32_t parent,
 /* The node that the entry's stack stands on: its command, or the mark of a cut above that. */
 static struct flame_node *footing_of(struct builder *builder, const struct profile_entry *entry)
 {
-    struct flame_symbol command = {.kind = FLAME_COMMAND, .name = entry->thread->comm};
-    struct flame_node *node = child_of(builder, 0, intern(builder, command));
-    enum reason end = entry->end.reason;
-    if (end == REASON_NONE || end == REASON_STACK_COMPLETE || end == REASON_STACK_AS_RECORDED)
+    struct flame_symbol command = {.kind = FLAME_COMMAND, .name = entry->thread->task.comm};
+    struct flame_node *node = child_of(builder, 0, intern_symbol(builder, command));
+    enum reason end = (enum reason)entry->values[STACK_END].number;
+    if (!stack_is_cut(end))
         return node;
     AUTO_FREE char *name = memory_format("[cut: %s]", reason_word(end));
     struct flame_symbol cut = {.kind = FLAME_CUT,
                                .name = name,
                                .problem = end,
-                               .remedy = object_remedy(entry->end.object, end)};
-    return child_of(builder, node->index, intern(builder, cut));
+                               .remedy = entry->values[STACK_REMEDY].text};
+    return child_of(builder, node->index, intern_symbol(builder, cut));
 }
 
 static uint32_t node_of(struct builder *builder, const struct profile_entry *entry)
 {
     struct flame_node *footing = footing_of(builder, entry);
     struct flame_node *node = NULL;
-    for (const struct profile_stack *stack = entry->stack; stack && !node; stack = stack->caller) {
-        node = table_get(&builder->stack_nodes, pair(footing->index, stack->index));
-        if (!node)
-            array_push(&builder->unseen, stack);
+    stack_each (at, entry->stack) {
+        if (at.site == at.stack->site &&
+            (node = table_get(&builder->stack_nodes, pair(footing->index, interned_id(at.stack)))))
+            break;
+        array_push(&builder->unseen, at);
     }
-    node = node ? node : footing;
-    while (builder->unseen.count) {
-        const struct profile_stack *stack = builder->unseen.items[--builder->unseen.count];
-        node = child_of(builder, node->index, frame_symbol(builder, stack->frame));
-        table_add(&builder->stack_nodes, pair(footing->index, stack->index), node);
+    for (node = node ? node : footing; builder->unseen.count;) {
+        struct stack_cursor at = builder->unseen.items[--builder->unseen.count];
+        node = child_of(builder, node->index, symbol_of(builder, at.site));
+        if (at.site == at.stack->site)
+            table_add(&builder->stack_nodes, pair(footing->index, interned_id(at.stack)), node);
     }
     return node->index;
 }
@@ -146,17 +154,18 @@ static uint32_t node_of(struct builder *builder, const struct profile_entry *ent
 void flame_build(struct flame *flame, const struct profile *profile)
 {
     struct builder builder = {flame};
-    builder.frame_symbols = memory_new(profile->frames.count, sizeof *builder.frame_symbols);
+    function_list numbered = site_table_list_functions(&profile->sites);
+    array_free(&numbered);
     flame->profile = profile;
     flame->entry_nodes = memory_new(profile->entries.count, sizeof *flame->entry_nodes);
     add_node(flame, 0, NULL);
     for (size_t i = 0; i < profile->entries.count; i++)
-        flame->entry_nodes[i] = node_of(&builder, &profile->entries.items[i]);
+        flame->entry_nodes[i] = node_of(&builder, profile->entries.items[i]);
     table_free(&builder.symbols);
     table_free(&builder.children);
     table_free(&builder.stack_nodes);
     array_free(&builder.unseen);
-    free((void *)builder.frame_symbols);
+    array_free(&builder.site_symbols);
 }
 
 void flame_free(struct flame *flame)
@@ -167,11 +176,11 @@ void flame_free(struct flame *flame)
     arena_free(&flame->arena);
 }
 
-struct comparison flame_compare(const struct flame *flame, const struct profile_event *event)
+change_list flame_compare(const struct flame *flame, const struct profile_event *event)
 {
     const struct profile_event *old =
         flame->base ? comparable_event(flame->base, flame->profile, event) : NULL;
-    return old ? profile_compare(flame->base, old, flame->profile, event) : (struct comparison){0};
+    return old ? profile_compare(flame->base, old, flame->profile, event) : (change_list){0};
 }
 
 struct flame_colour flame_symbol_colour(const struct flame_symbol *symbol)

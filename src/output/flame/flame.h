@@ -36,8 +36,8 @@ struct flame_symbol {
     uint32_t index;
     enum flame_kind kind;
     const char *name;
-    const struct profile_function *function; /* NULL for a command or a cut */
-    enum reason problem;                     /* why it is unknown, unverified or cut */
+    const struct site_function *function; /* NULL for a command or a cut */
+    enum reason problem;                  /* why it is unknown, unverified or cut */
     const char *remedy;
 };
 
@@ -58,12 +58,13 @@ struct flame {
     struct arena arena;
 };
 
-/* The profile has stacks. */
+/* Adds to `counting` what a profile must keep for a flame graph. The caller frees its `fields`. */
+void flame_requirements(struct profile_options *counting);
 void flame_build(struct flame *flame, const struct profile *profile);
 void flame_free(struct flame *flame);
 
 /* Empty if there is no base, or the base lacks such an event. */
-struct comparison flame_compare(const struct flame *flame, const struct profile_event *event);
+change_list flame_compare(const struct flame *flame, const struct profile_event *event);
 
 /* Neighbours differ a little, and a function keeps its shade from one recording to the next. */
 struct flame_colour flame_symbol_colour(const struct flame_symbol *symbol);

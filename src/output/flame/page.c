@@ -14,7 +14,7 @@ extern const unsigned char flame_page_script[];
 struct page {
     const struct flame *flame;
     const struct flame_page_options *options;
-    struct table annotators; /* by session */
+    struct annotators annotators;
     json_t *texts;
     json_t *text_indexes;
 };
@@ -41,7 +41,7 @@ static json_t *kinds_json(void)
 
 static json_t *symbol_json(const struct flame_symbol *symbol)
 {
-    const struct profile_function *function = symbol->function;
+    const struct site_function *function = symbol->function;
     json_t *problem = NULL;
     if (symbol->problem)
         problem =
@@ -97,9 +97,8 @@ static json_t *line_json(struct page *page, const struct annotation *annotation,
 
 static json_t *listing_json(struct page *page, const struct hot_function *hot, size_t *line_count)
 {
-    struct annotator *annotator = table_get(&page->annotators, (uintptr_t)hot->session);
     struct error why;
-    struct annotation *annotation = annotate_hot_function(annotator, hot, &why);
+    struct annotation *annotation = annotate_hot_function(&page->annotators, hot, &why);
     AUTO_TEXT struct text remark = {0};
     json_t *lines = new_array();
     const char *warning = NULL;
@@ -122,7 +121,9 @@ static json_t *listing_json(struct page *page, const struct hot_function *hot, s
 static json_t *listings_json(struct page *page, const struct profile_event *event)
 {
     json_t *listings = new_array();
-    hot_function_list list = hot_functions(page->flame->profile, event);
+    if (!page->options->annotated_functions)
+        return listings;
+    hot_function_list list = hot_functions(page->flame->profile, event, NULL);
     size_t count = MIN(list.count, page->options->annotated_functions);
     size_t line_count = 0;
     for (size_t i = 0; i < count && line_count < ANNOTATED_LINE_LIMIT; i++)
@@ -133,20 +134,20 @@ static json_t *listings_json(struct page *page, const struct profile_event *even
 
 static json_t *changes_json(const struct flame *flame, const struct profile_event *event)
 {
-    struct comparison comparison = flame_compare(flame, event);
-    json_t *changes = comparison.changes.count ? new_array() : NULL;
-    array_each (change, &comparison.changes) {
-        const struct profile_function *function = change->function;
-        bool is_gone = change->in_old && !change->in_new;
+    change_list comparison = flame_compare(flame, event);
+    json_t *changes = comparison.count ? new_array() : NULL;
+    array_each (change, &comparison) {
+        const struct site_function *function = change->function;
+        bool is_gone = change->old.is_present && !change->new.is_present;
         json_append(changes,
-                    json_pack("{sf sf ss* ss*}", "self", change->new.self - change->old.self,
-                              "total", change->new.total - change->old.total, "name",
+                    json_pack("{sf sf ss* ss*}", "self", change_of_self(change), "total",
+                              change->new.total.percent - change->old.total.percent, "name",
                               !is_gone         ? NULL
                               : function->name ? function->name
                                                : "[unknown]",
                               "object", is_gone ? function->object : NULL));
     }
-    comparison_free(&comparison);
+    array_free(&comparison);
     return changes;
 }
 
@@ -169,7 +170,7 @@ static json_t *rows_json(const struct flame *flame, const struct profile_event *
 {
     ARRAY(struct row) rows = {0};
     for (size_t i = 0; i < flame->profile->entries.count; i++) {
-        const struct profile_entry *entry = &flame->profile->entries.items[i];
+        const struct profile_entry *entry = flame->profile->entries.items[i];
         if (entry->event == event)
             array_push(&rows,
                        (struct row){entry->thread->index, flame->entry_nodes[i], entry->weight});
@@ -210,7 +211,8 @@ static json_t *page_json(struct page *page)
         json_append(symbols, symbol_json(*symbol));
     json_t *threads = new_array();
     array_each (thread, &flame->profile->threads)
-        json_append(threads, json_pack("{ss si}", "name", (*thread)->comm, "tid", (*thread)->tid));
+        json_append(threads,
+                    json_pack("{ss si}", "name", (*thread)->task.comm, "tid", (*thread)->task.tid));
     page->texts = new_array();
     page->text_indexes = memory_check(json_object());
     json_t *events = new_array();
@@ -251,27 +253,16 @@ static const char *add_until(struct text *out, const char *template, const char 
     return found + strlen(marker);
 }
 
-bool render_flame_page(struct text *out, const struct flame *flame,
-                       const struct flame_page_options *options, struct error *error)
+void render_flame_page(struct text *out, const struct flame *flame,
+                       const struct flame_page_options *options)
 {
-    struct page page = {flame, options};
-    struct annotator *annotator;
-    array_each (session, &flame->profile->sessions) {
-        if ((annotator = annotator_create((*session)->resolver, &options->annotate, error)))
-            table_put(&page.annotators, (uintptr_t)*session, annotator);
-    }
-    bool ok = page.annotators.count == flame->profile->sessions.count;
-    if (ok) {
-        const char *rest = add_until(out, (const char *)flame_page_html, "/*STYLE*/");
-        text_add(out, (const char *)flame_page_style);
-        rest = add_until(out, rest, "/*DATA*/");
-        add_data(out, &page);
-        rest = add_until(out, rest, "/*SCRIPT*/");
-        text_add(out, (const char *)flame_page_script);
-        text_add(out, rest);
-    }
-    for (size_t at = 0; (annotator = table_next(&page.annotators, &at));)
-        annotator_destroy(annotator);
-    table_free(&page.annotators);
-    return ok;
+    struct page page = {flame, options, {&options->annotate}};
+    const char *rest = add_until(out, (const char *)flame_page_html, "/*STYLE*/");
+    text_add(out, (const char *)flame_page_style);
+    rest = add_until(out, rest, "/*DATA*/");
+    add_data(out, &page);
+    rest = add_until(out, rest, "/*SCRIPT*/");
+    text_add(out, (const char *)flame_page_script);
+    text_add(out, rest);
+    annotators_free(&page.annotators);
 }

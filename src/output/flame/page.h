@@ -9,5 +9,5 @@ struct flame_page_options {
     uint32_t annotated_functions; /* the hottest of each event */
 };
 
-bool render_flame_page(struct text *out, const struct flame *flame,
-                       const struct flame_page_options *options, struct error *error);
+void render_flame_page(struct text *out, const struct flame *flame,
+                       const struct flame_page_options *options);

@@ -21,7 +21,7 @@ struct picture {
     struct text *out;
     const struct flame *flame;
     const struct profile_event *event;
-    struct comparison comparison;
+    change_list changes;
     double largest_change;
     uint32_t width;
     uint32_t height;
@@ -87,7 +87,7 @@ static void lay_out(struct picture *picture)
     const struct flame *flame = picture->flame;
     struct box *all = picture->all;
     for (size_t i = 0; i < flame->profile->entries.count; i++) {
-        const struct profile_entry *entry = &flame->profile->entries.items[i];
+        const struct profile_entry *entry = flame->profile->entries.items[i];
         if (entry->event == picture->event)
             weight_add(&all[flame->entry_nodes[i]].total, entry->weight);
     }
@@ -117,8 +117,8 @@ static void lay_out(struct picture *picture)
 static double change_of(const struct picture *picture, const struct flame_symbol *symbol)
 {
     const struct change *change =
-        symbol->function ? &picture->comparison.changes.items[symbol->function->index] : NULL;
-    return change ? change->new.self - change->old.self : 0;
+        symbol->function ? &picture->changes.items[symbol->function->index] : NULL;
+    return change ? change_of_self(change) : 0;
 }
 
 /* `change` runs from -1 to 1. */
@@ -151,7 +151,7 @@ static void add_tooltip(const struct picture *picture, const struct box *box)
     add_text(out, symbol->name);
     text_format(out, " (%" PRIu64 " samples, %.2f%%", box->total.samples,
                 percent_of(box->total.period, picture->all[0].total.period));
-    if (picture->comparison.changes.count && symbol->function)
+    if (picture->changes.count && symbol->function)
         text_format(out, ", own share %+.2f", change_of(picture, symbol));
     text_add_char(out, ')');
     if (symbol->problem) {
@@ -173,7 +173,7 @@ static void add_box(const struct picture *picture, const struct box *box)
     add_tooltip(picture, box);
     text_format(out, "<rect x=\"%.1f\" y=\"%" PRIu32 "\" width=\"%.1f\" height=\"%d\" rx=\"2\"",
                 box->x, y, width > 3 ? width - 1 : width, ROW - 1);
-    add_fill(out, picture->comparison.changes.count
+    add_fill(out, picture->changes.count
                       ? colour_of_change(change_of(picture, symbol) / picture->largest_change)
                       : flame_symbol_colour(symbol));
     text_add(out, "/>");
@@ -202,7 +202,7 @@ static void add_key(const struct picture *picture, double *x, const char *label,
 static void add_legend(const struct picture *picture)
 {
     double x = MARGIN;
-    if (picture->comparison.changes.count) {
+    if (picture->changes.count) {
         add_key(picture, &x, "Own share grew", colour_of_change(1));
         add_key(picture, &x, "Unchanged", colour_of_change(0));
         add_key(picture, &x, "Own share shrank", colour_of_change(-1));
@@ -236,9 +236,8 @@ void render_flame_svg(struct text *out, const struct flame *flame,
     AUTO_FREE struct box *all = memory_new(flame->nodes.count, sizeof *all);
     struct picture picture = {
         out, flame, event, flame_compare(flame, event), FLAME_FULL_CHANGE, width, .all = all};
-    array_each (change, &picture.comparison.changes)
-        picture.largest_change =
-            fmax(picture.largest_change, fabs(change->new.self - change->old.self));
+    array_each (change, &picture.changes)
+        picture.largest_change = fmax(picture.largest_change, fabs(change_of_self(change)));
     lay_out(&picture);
     add_heading(&picture);
     array_each (box, &picture.shown)
@@ -246,5 +245,5 @@ void render_flame_svg(struct text *out, const struct flame *flame,
     add_legend(&picture);
     text_add(out, "</svg>\n");
     array_free(&picture.shown);
-    comparison_free(&picture.comparison);
+    array_free(&picture.changes);
 }

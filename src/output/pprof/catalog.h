@@ -6,12 +6,13 @@
 
 /* Zeroed memory is an empty catalog. */
 struct catalog {
+    bool with_inlined;
     ARRAY(char *) strings;
     ARRAY(Pprof__Function *) functions;
     ARRAY(Pprof__Location *) locations;
     ARRAY(Pprof__Mapping *) mappings;
 
-    ARRAY(uint64_t) location_of_frame;
+    ARRAY(uint64_t) location_of_site;
     struct table string_table;
     struct table function_table;
     struct table mapping_table;
@@ -20,8 +21,8 @@ struct catalog {
 };
 
 int64_t catalog_string(struct catalog *catalog, const char *string);
-/* The id of the location of which `frame` is the innermost function. */
-uint64_t catalog_location(struct catalog *catalog, const struct profile_frame *frame);
+/* The id of the location of which `site` is the innermost function. */
+uint64_t catalog_location(struct catalog *catalog, const struct site *site);
 /* Lists a file in which no location lies. */
-void catalog_unused_mapping(struct catalog *catalog, const struct backing *file);
+void catalog_unused_mapping(struct catalog *catalog, const char *path, const char *build_id);
 void catalog_free(struct catalog *catalog);

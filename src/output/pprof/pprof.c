@@ -9,7 +9,7 @@ enum { GZIP_WINDOW_BITS = 15 + 16, ZLIB_MEMORY_LEVEL = 8, OUTPUT_STEP = 1 << 16 
 enum { SOFTWARE_CPU_CLOCK, SOFTWARE_TASK_CLOCK };
 
 struct pprof_writer {
-    struct sink *sink;
+    struct text_writer *out;
     const struct profile *profile;
     const struct export_options *options;
     struct catalog catalog;
@@ -35,7 +35,7 @@ static void writer_free(struct pprof_writer *writer)
 static bool compress_packed(struct pprof_writer *writer, int flush, struct error *error)
 {
     z_stream *zip = &writer->zip;
-    struct text *out = &writer->sink->text;
+    struct text *out = &writer->out->text;
     if (writer->packed.size > INT32_MAX)
         return failure(error, "the profile is beyond pprof's 2 GiB; narrow it with filters");
     zip->next_in = (const Bytef *)writer->packed.data;
@@ -47,7 +47,7 @@ static bool compress_packed(struct pprof_writer *writer, int flush, struct error
         deflate(zip, flush);
         out->size += OUTPUT_STEP - zip->avail_out;
     } while (!zip->avail_out);
-    return sink_flush(writer->sink, error);
+    return text_writer_flush(writer->out, error);
 }
 
 static void pack(struct pprof_writer *writer, const Pprof__Profile *part)
@@ -72,14 +72,11 @@ static void pack_sample(struct pprof_writer *writer, const struct profile_entry 
 {
     struct catalog *catalog = &writer->catalog;
     writer->location_ids.count = 0;
-    for (const struct profile_stack *stack = entry->stack; stack; stack = stack->caller) {
-        array_push(&writer->location_ids, catalog_location(catalog, stack->frame));
-        while (stack->frame->inline_level)
-            stack = stack->caller;
-    }
-    Pprof__Label comm = make_label(catalog, "comm", entry->thread->comm, 0);
-    Pprof__Label pid = make_label(catalog, "pid", NULL, entry->thread->pid);
-    Pprof__Label tid = make_label(catalog, "tid", NULL, entry->thread->tid);
+    for (const struct stack *stack = entry->stack; stack; stack = stack->caller)
+        array_push(&writer->location_ids, catalog_location(catalog, stack->site));
+    Pprof__Label comm = make_label(catalog, "comm", entry->thread->task.comm, 0);
+    Pprof__Label pid = make_label(catalog, "pid", NULL, entry->thread->task.pid);
+    Pprof__Label tid = make_label(catalog, "tid", NULL, entry->thread->task.tid);
     Pprof__Label *labels[] = {&comm, &pid, &tid};
     int64_t *value = &writer->values.items[writer->measure_of_event.items[entry->event->index]];
     *value = (int64_t)MIN(export_weight(writer->options, entry->weight), (uint64_t)INT64_MAX);
@@ -100,7 +97,7 @@ static void pack_sample(struct pprof_writer *writer, const struct profile_entry 
 
 static bool counts_time(const struct profile_event *event)
 {
-    const struct event_attr *attr = &event->event->attr;
+    const struct event_attr *attr = &event->attr;
     return attr->type == EVENT_SOFTWARE &&
            (attr->config == SOFTWARE_CPU_CLOCK || attr->config == SOFTWARE_TASK_CLOCK);
 }
@@ -139,65 +136,41 @@ static void describe_measures(struct pprof_writer *writer, Pprof__Profile *part)
 static void describe_time(const struct profile *profile, Pprof__Profile *part)
 {
     uint64_t start = 0, duration = 0;
-    array_each (session, &profile->sessions) {
-        const struct recording_info *info = (*session)->info;
-        if (info->last_sample_time <= info->first_sample_time)
-            continue;
-        duration += info->last_sample_time - info->first_sample_time;
-        uint64_t wall = info->wall_time + info->first_sample_time - info->clock_time;
-        if (info->wall_time && (!start || wall < start))
-            start = wall;
+    array_each (recording, &profile->recordings) {
+        duration += recording->duration;
+        if (recording->wall_start && (!start || recording->wall_start < start))
+            start = recording->wall_start;
     }
     part->start_nanoseconds = (int64_t)start;
     part->duration_nanoseconds = (int64_t)duration;
 }
 
-static const struct backing *program_of(const struct user_space *user)
-{
-    regions_each (region, user->regions) {
-        const struct mapping *mapping = region->mapping;
-        mapping = mapping->replaced ? mapping->replaced : mapping;
-        if (mapping->is_program)
-            return mapping->backing;
-    }
-    return NULL;
-}
-
-/* That of the thread with the most samples, of those that have one. */
-static const struct backing *busiest_program(const struct profile *profile)
+/* The one with the most samples, of those that have a program. */
+static const struct profile_thread *busiest_thread(const struct profile *profile)
 {
     AUTO_FREE uint64_t *samples = memory_new(profile->threads.count, sizeof *samples);
     array_each (entry, &profile->entries)
-        samples[entry->thread->index] += entry->weight.samples;
-    const struct backing *best = NULL;
-    uint64_t most = 0;
-    /* From the end, since a thread's first samples may be from before its program was mapped. */
-    for (size_t i = profile->entries.count; i--;) {
-        const struct profile_entry *entry = &profile->entries.items[i];
-        uint64_t *count = &samples[entry->thread->index];
-        const struct backing *program = *count > most ? program_of(entry->view.user) : NULL;
-        if (program) {
-            best = program;
-            most = *count;
-        }
-        *count = 0;
-    }
+        samples[(*entry)->thread->index] += (*entry)->weight.samples;
+    const struct profile_thread *best = NULL;
+    array_each (thread, &profile->threads)
+        if ((*thread)->program && (!best || samples[(*thread)->index] > samples[best->index]))
+            best = *thread;
     return best;
 }
 
 /* Readers take the first mapping for the program's. */
 static void list_program_first(struct pprof_writer *writer)
 {
-    const struct backing *program = busiest_program(writer->profile);
-    if (!program)
+    const struct profile_thread *thread = busiest_thread(writer->profile);
+    if (!thread)
         return;
-    array_each (frame, &writer->profile->frames) {
-        if (same_string((*frame)->real->object->recorded_path, program->shown)) {
-            catalog_location(&writer->catalog, *frame);
-            return;
-        }
-    }
-    catalog_unused_mapping(&writer->catalog, program);
+    array_each (entry, &writer->profile->entries)
+        for (const struct stack *stack = (*entry)->stack; stack; stack = stack->caller)
+            if (stack->site->object->recorded_path == thread->program) {
+                catalog_location(&writer->catalog, stack->site);
+                return;
+            }
+    catalog_unused_mapping(&writer->catalog, thread->program, thread->program_build_id);
 }
 
 static void pack_catalog(struct pprof_writer *writer)
@@ -217,10 +190,11 @@ static void pack_catalog(struct pprof_writer *writer)
     pack(writer, &part);
 }
 
-bool export_pprof(struct sink *sink, const struct profile *profile,
+bool export_pprof(struct text_writer *out, const struct profile *profile,
                   const struct export_options *options, struct error *error)
 {
-    AUTO(writer_free) struct pprof_writer writer = {sink, profile, options};
+    AUTO(writer_free) struct pprof_writer writer = {out, profile, options};
+    writer.catalog.with_inlined = has_detail(profile->options.stack_detail, BY_INLINED_CALLS);
     if (deflateInit2(&writer.zip, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS,
                      ZLIB_MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
         memory_exhausted();
@@ -233,7 +207,7 @@ bool export_pprof(struct sink *sink, const struct profile *profile,
     }
     list_program_first(&writer);
     array_each (entry, &profile->entries) {
-        pack_sample(&writer, entry);
+        pack_sample(&writer, *entry);
         if (writer.packed.size >= OUTPUT_STEP && !compress_packed(&writer, Z_NO_FLUSH, error))
             return false;
     }

@@ -77,3 +77,10 @@ events_shop() {
 rows() {
     grep -Ev '^(#|\s*$)' || true
 }
+
+# expect_rows FLAG... <<EOF
+expect_rows() {
+    run 0 perfatlas report "$@" </dev/null
+    rows <out >table
+    assert_text table
+}

@@ -1,4 +1,4 @@
-#include "output/sink.h"
+#include "output/text_writer.h"
 
 #include "base/ordered.h"
 #include "base/workers.h"
@@ -7,7 +7,7 @@
 enum { ITEMS_PER_THREAD = 64 };
 
 struct printing {
-    struct sink_items items;
+    struct text_items items;
     struct ordered_output output;
     struct lock lock; /* of what follows */
     size_t items_taken;
@@ -52,12 +52,12 @@ static void stop_printing(void *context)
     take_share(printing, SIZE_MAX);
 }
 
-bool sink_add_items(struct sink *sink, struct sink_items items, struct error *error)
+bool text_writer_add_items(struct text_writer *writer, struct text_items items, struct error *error)
 {
-    if (!sink_flush(sink, error))
+    if (!text_writer_flush(writer, error))
         return false;
-    struct printing printing = {items, {sink->write, sink->context}};
-    size_t threads = MIN(sink_threads(sink), 1 + items.count / ITEMS_PER_THREAD);
+    struct printing printing = {items, {writer->write, writer->context}};
+    size_t threads = MIN(text_writer_threads(writer), 1 + items.count / ITEMS_PER_THREAD);
     ordered_start(&printing.output, threads);
     bool written = team_run(&(struct team){print_shares, stop_printing, &printing}, threads, error);
     ordered_free(&printing.output);

@@ -1,0 +1,83 @@
+#include "replay/count.h"
+
+#include "query/counter.h"
+
+struct counting {
+    struct profile *profile;
+    struct session *session;
+    profile_event_list events;
+    ARRAY(struct counter *) counters;
+};
+
+static void counting_free(struct counting *counting)
+{
+    array_each (counter, &counting->counters)
+        counter_destroy(*counter);
+    array_free(&counting->counters);
+    array_free(&counting->events);
+}
+
+static void *start_worker(void *context, struct lookup *lookup)
+{
+    struct counting *counting = context;
+    struct counter *counter = counter_create(counting->profile, &counting->events, lookup,
+                                             counting->session->unwind_tables);
+    array_push(&counting->counters, counter);
+    return counter;
+}
+
+static void count_samples(void *worker, const struct sample_group *group, struct text *out)
+{
+    (void)out;
+    counter_add(worker, group);
+}
+
+static struct profile_recording describe(struct profile *profile, struct session *session,
+                                         struct text *why_empty)
+{
+    const struct recording_info *info = session->info;
+    struct interner *strings = &profile->sites.strings;
+    struct profile_recording recording = {
+        .path = intern_string(strings, info->path),
+        .lost_samples = recording_progress(session->recording).lost_samples,
+    };
+    if (why_empty->size)
+        recording.why_empty = intern_string(strings, text_string(why_empty));
+    if (info->last_sample_time > info->first_sample_time) {
+        recording.duration = info->last_sample_time - info->first_sample_time;
+        if (info->wall_time)
+            recording.wall_start = info->wall_time + info->first_sample_time - info->clock_time;
+    }
+    return recording;
+}
+
+bool count_session(struct profile *profile, struct session *session,
+                   const struct replay_options *options, struct tally *tally, struct error *error)
+{
+    const struct profile_options *wanted = &profile->options;
+    struct replay_options replaying = *options;
+    replaying.stacks = wanted->stacks;
+    /* Inlined calls are found once for each distinct frame, not for each sample. */
+    replaying.inlines_later = !options->no_inline;
+    replaying.no_inline = true;
+    replaying.brief_views = true;
+    replaying.strays_alike = true;
+    replaying.filter.is_of_merge = wanted->is_merge;
+    replaying.filter.by_branch = wanted->branches;
+    AUTO_TEXT struct text why_empty = {0};
+    replaying.why_empty = &why_empty;
+
+    AUTO(counting_free)
+    struct counting counting = {profile, session,
+                                profile_add_events(profile, session->recording, &options->filter)};
+    struct consumer consumer = {&counting, start_worker, .samples = count_samples};
+    uint32_t sites_before = profile->sites.sites.count;
+    if (!replay(session, &replaying, &consumer, tally, error))
+        return false;
+    array_each (counter, &counting.counters)
+        counter_flush(*counter);
+    struct profile_recording recording = describe(profile, session, &why_empty);
+    recording.is_needed = wanted->keep_code && profile->sites.sites.count > sites_before;
+    array_push(&profile->recordings, recording);
+    return true;
+}
