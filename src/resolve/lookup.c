@@ -68,8 +68,16 @@ const struct frame *lookup_missed(struct lookup *lookup, const struct view *view
     size_t index = lookup_index(&key, MOST_SET_BITS);
     const struct timed_frame *timed = lookup->timed ? &lookup->timed[index] : NULL;
     if (timed && lookup_answers(&timed->cached, &key) && timed->from <= view->time &&
-        view->time < timed->until)
+        view->time < timed->until) {
+        lookup->planted_count += is_return && !timed->cached.frame->is_return;
         return timed->cached.frame;
+    }
+
+    struct cached_frame *planted = &lookup->planted[lookup_index(&key, PLANTED_BITS)];
+    if (lookup_answers(planted, &key)) {
+        lookup->planted_count++;
+        return planted->frame;
+    }
 
     /* A call can be the last instruction of its mapping. */
     const struct arch *arch = resolver_context(lookup->resolver)->arch;
@@ -84,6 +92,11 @@ const struct frame *lookup_missed(struct lookup *lookup, const struct view *view
         is_planted_return(lookup->resolver, view, address, key.frame)) {
         place = resolver_place(lookup->resolver, view, mode, address);
         key.frame = resolver_frame(lookup->resolver, &place, false);
+        lookup->planted_count++;
+        if (!place.depends_on_time) {
+            *planted = key;
+            return key.frame;
+        }
     }
 
     if (place.depends_on_time) {
@@ -96,4 +109,13 @@ const struct frame *lookup_missed(struct lookup *lookup, const struct view *view
         remember(lookup, &key);
     }
     return key.frame;
+}
+
+const struct frame *lookup_stray(struct lookup *lookup, const struct view *view, uint64_t address)
+{
+    struct place place = resolver_place(lookup->resolver, view, MODE_USER, 0);
+    if (!object_is_of_strays(place.object))
+        return lookup_frame(lookup, view, MODE_USER, address, true);
+    place.address = place.file_offset = lookup->strays_alike ? 0 : address;
+    return resolver_frame(lookup->resolver, &place, true);
 }

@@ -17,6 +17,8 @@ struct cache_set {
     struct cached_frame older;
 };
 
+enum { PLANTED_BITS = 6 };
+
 struct lookup {
     struct resolver *resolver;
     bool strays_alike;      /* user addresses in no mapping all get the frame of address 0 */
@@ -25,11 +27,16 @@ struct lookup {
     size_t additions; /* since it last grew */
     char *storage;
     struct timed_frame *timed; /* 1 << MOST_SET_BITS; NULL until there is such code */
+    /* Return addresses that are named as they are. They stay out of `sets`, so as to be counted. */
+    uint64_t planted_count;
+    struct cached_frame planted[1 << PLANTED_BITS];
 };
 
 struct lookup *lookup_create(struct resolver *resolver);
 void lookup_destroy(struct lookup *lookup);
 struct resolver *lookup_resolver(const struct lookup *lookup);
+/* The unnamed frame of a word in a user call chain that is no return address. */
+const struct frame *lookup_stray(struct lookup *lookup, const struct view *view, uint64_t address);
 
 /* Only the last two functions are for callers. They are inline since every frame passes there. */
 const struct frame *lookup_missed(struct lookup *lookup, const struct view *view,

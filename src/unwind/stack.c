@@ -119,6 +119,50 @@ static inline __attribute__((always_inline)) size_t add_context(const struct bui
     return next;
 }
 
+static const struct site *site_in_chain(const struct build *build, size_t index)
+{
+    struct stack_entry entry = build->stack->items[index];
+    bool is_leaf = index == build->first_user_entry;
+    if (!is_leaf)
+        entry = entry_at(build, MODE_USER, entry.address - 1, false);
+    return sites_get(&build->builder->sites, build->builder->arch, entry.frame,
+                     is_leaf ? BY_INTERRUPTION : BY_RETURN, build->view->time);
+}
+
+/* Whether the kernel read the entry from a frame, and not from whatever a register pointed to. */
+static bool came_from_a_frame(const struct build *build, size_t index)
+{
+    const struct object *object = build->stack->items[index - 1].frame->object;
+    if (object->kind == OBJECT_NONE)
+        return false;
+    const struct arch *arch = object->arch ? object->arch : build->builder->arch;
+    if (!arch->unwinding || arch->unwinding->has_link_register)
+        return true;
+    const struct site *planted = site_in_chain(build, index);
+    const struct site *callee = site_in_chain(build, index - 1);
+    if (planted->end == REASON_STACK_COMPLETE || (planted->rule && planted->rule->is_signal_frame))
+        return true;
+    if (callee->is_no_return_address)
+        return false;
+    if (!callee->rule || callee->rule->cfa.source != arch->unwinding->stack_pointer)
+        return callee->rule || !callee->lacks_frame_pointer;
+    /* A leaf without a frame leaves the chain to its caller, if it leaves the register alone. */
+    return index == build->first_user_entry + 1 && index + 1 == build->stack->count &&
+           !rule_recovery(callee->rule, arch->unwinding->frame_layouts[0].pointer);
+}
+
+/* Code without frame pointers leads the kernel into data, where function pointers look planted. */
+static void unname_function_pointers(const struct build *build)
+{
+    const struct arch *arch = build->builder->arch;
+    for (size_t i = build->first_user_entry + 1; arch && arch->unwinding && i < build->stack->count;
+         i++) {
+        struct stack_entry *entry = &build->stack->items[i];
+        if (!entry->frame->is_return && !came_from_a_frame(build, i))
+            entry->frame = lookup_stray(build->builder->lookup, build->view, entry->address);
+    }
+}
+
 static enum reason add_recorded_chain(struct build *build)
 {
     struct words chain = build->sample->callchain;
@@ -134,7 +178,11 @@ static enum reason add_recorded_chain(struct build *build)
             return REASON_MAX_STACK;
         } else if (mode == MODE_USER) {
             build->first_user_entry = MIN(build->first_user_entry, stack->count);
+            uint64_t planted_count = build->builder->lookup->planted_count;
+            bool is_first_user_part = build->first_user_entry == stack->count;
             i = add_context(build, MODE_USER, i);
+            if (build->builder->lookup->planted_count != planted_count && is_first_user_part)
+                unname_function_pointers(build);
         } else {
             i = add_context(build, mode, i);
         }

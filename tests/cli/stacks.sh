@@ -65,8 +65,17 @@ test_a_return_address_that_no_call_pushed_is_named_as_it_is() {
 sample chain=user,${at[second]},${at[leaf]}
 sample chain=user,${at[second]},${at[after_padding]}
 sample chain=user,${at[second]},${at[restorer]},${at[in_first]}
+sample chain=user,${at[keeps_frame]},${at[leaf]},${at[in_first]}
+sample chain=user,${at[second]},${at[leaf]},${at[leaf]} count=2 # a list of function pointers
 EOF
-    assert_stacks <<<$'second leaf\nsecond after_padding\nsecond restorer first'
+    assert_stacks <<EOF
+second leaf
+second after_padding
+second restorer first
+keeps_frame leaf first
+second [unknown] [unknown]
+second [unknown] [unknown]
+EOF
     ends_with stack-switch "leaf second leaf" "stack=${at[in_second]},${at[leaf]},${at[in_first]}"
     ends_with complete "leaf after_padding" "stack=${at[after_padding]},${at[in_first]}"
 }
