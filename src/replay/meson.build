@@ -1,6 +1,6 @@
 core_sources += files(
+  'batch_queue.c',
   'count.c',
-  'dealer.c',
   'feed.c',
   'infer_arch.c',
   'namer.c',

@@ -1,9 +1,13 @@
 #include "resolve/object.h"
 
 #include "resolve/binary.h"
+#include "resolve/remedy.h"
 
 const char *object_remedy(const struct object *object, enum reason reason)
 {
+    const char *remedy = remedy_for_runtime(object, reason);
+    if (remedy)
+        return remedy;
     if (object && object->remedy)
         return object->remedy;
     const struct search *search = object ? object->search : NULL;

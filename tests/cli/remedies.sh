@@ -123,6 +123,31 @@ test_a_deep_stack() {
     assert_gone max-stack "${ADVICE[@]}" 200
 }
 
+test_go_gets_go_remedies() {
+    need_command go
+    cat >busy.go <<'EOF'
+package main
+
+func main() {
+	for i := 0; i < 100000000; i++ {
+	}
+}
+EOF
+    export GOCACHE=$CACHE/go
+    go build -ldflags=-s -o busy busy.go
+    record --call-graph dwarf
+    perfatlas explain --json | jq -r '.. | objects | select(.object | strings | endswith("/busy")) | .remedy' >all
+    assert_lacks all ' -f|-Wl,|debug package|\.cfi'
+
+    go build -ldflags=-B=none -o busy busy.go 2>/dev/null || go build -o busy busy.go
+    record
+    advised no-build-id 'go build -ldflags=[^ ,]+'
+    "${ADVICE[@]/HEX/0123456789abcdef0123456789abcdef01234567}" -o busy busy.go
+    record
+    assert_gone no-build-id
+    assert_seen ';main.main '
+}
+
 test_a_program_without_a_build_id() {
     build -Wl,--build-id=none
     record
@@ -276,6 +301,25 @@ test_a_compressed_recording() {
     run 1 perfatlas report -i 'my file'
     bash -c "$(grep -o 'gzip -dc .* -i -' err) --stdio" >out
     assert_has out '^# Samples: 1 '
+}
+
+test_a_sound_file_of_another_format_is_not_called_damaged() {
+    local start records="mmap start=0x1000 path=$PWD/code time=0.5"$'\nsample ip=0x1010'
+    mkrec perf.data <<<"$records"
+    for start in 'MZ\x90\0:a PE file' '\xcf\xfa\xed\xfe:a Mach-O file' '#!/bin/sh:a script' \
+        'PK\3\4:a zip archive' 'own format:not an ELF file'; do
+        printf '%b' "${start%:*}" >code
+        run 0 perfatlas explain
+        assert_has out "not-elf +$PWD/code"
+        assert_has out "it is ${start#*:}"
+        assert_lacks out 'damaged|symfs'
+    done
+    advised not-elf 'a jitdump'
+    mkjitdump >jit-100.dump <<<'load 0.6 1010 c3 compiled'
+    mkrec with-dump.data <<<$'event clockid=1\nmmap start=0x9000 path=/run/jit-100.dump time=0.5\n'"$records"
+    assert_seen ';compiled' -i with-dump.data
+    printf '\177ELF' >code
+    advised file-damaged symfs
 }
 
 test_no_warning_about_less_than_a_thousandth_of_the_samples() {
