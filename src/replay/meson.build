@@ -7,5 +7,6 @@ core_sources += files(
   'replay.c',
   'session.c',
   'tally.c',
+  'unfolder.c',
   'warm_up.c',
 )

@@ -13,6 +13,7 @@ void namer_start(struct namer *namer, struct session *session, const struct repl
     namer->filter = filter;
     namer->resolver = session->resolver;
     namer->lookup = lookup_create(session->resolver);
+    namer->unfolder = (struct unfolder){session->unwind_tables, namer->lookup};
     namer->lookup->strays_alike = options->strays_alike;
     if (filter->by_name)
         namer->selector = selector_create(filter, namer->lookup, session->unwind_tables,
@@ -38,6 +39,7 @@ void namer_free(struct namer *namer)
         array_free(&namer->slots[i].real_frames);
         array_free(&namer->slots[i].all_frames);
     }
+    unfolder_free(&namer->unfolder);
     tally_sheet_free(&namer->sheet);
 }
 
@@ -88,6 +90,7 @@ static bool find_frames(struct namer *namer, struct naming_slot *slot)
     struct named_sample *sample = &slot->sample;
     const struct sample *fields = &sample->fields;
     sample->frame = lookup_frame(namer->lookup, &sample->view, fields->mode, fields->ip, false);
+    sample->frame = unfold_sample(&namer->unfolder, fields, &sample->view, sample->frame);
     prefetch(sample->frame);
     sample->selected = !namer->selector || selector_keeps_sample(namer->selector, sample);
     sample->has_stack = namer->builder && event_has_stacks(fields->event);

@@ -6,6 +6,7 @@
 
 #include "replay/feed.h"
 #include "replay/replay.h"
+#include "replay/unfolder.h"
 
 struct naming_slot {
     struct named_sample sample;
@@ -20,6 +21,7 @@ struct namer {
     struct resolver *resolver;
     struct lookup *lookup;
     struct stack_builder *builder;
+    struct unfolder unfolder;
     struct naming_slot slots[SAMPLE_GROUP_SIZE];
     struct tally_sheet sheet;
 };

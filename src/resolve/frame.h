@@ -5,6 +5,7 @@
 
 /* Functions that the linker folded into one. */
 struct folded_code {
+    struct frame_store *store;
     const struct function *described; /* the one whose lines the DWARF gives, or NULL */
     size_t count;
     const struct function *functions[];

@@ -22,7 +22,6 @@ struct shard {
 
 struct frame_store {
     bool demangling;
-    atomic_bool has_folds; /* set before any folded frame is made */
     /* By object and start. Most new frames are in a known function, which then costs no lock. */
     _Atomic(const struct function *) recent_functions[RECENT_COUNT];
     struct frame_table frames;
@@ -153,8 +152,7 @@ static const struct folded_code *fold_at(struct frame_store *store, struct funct
     const char *described = info ? debug_info_function(info, model.start - bias) : NULL;
     fold = arena_new(&store->folds_arena, 1,
                      sizeof *fold + symbols.count * sizeof(const struct function *));
-    if (symbols.count)
-        store->has_folds = true;
+    fold->store = store;
     model.fold = fold;
     array_each (symbol, &symbols) {
         const struct function *function = intern_function(store, model, (*symbol)->name);
@@ -231,12 +229,12 @@ const struct frame *frame_store_frame(struct frame_store *store, const struct pl
     return frame_table_intern(&store->frames, &wanted);
 }
 
-/* The function of the fold that the call before `caller` names, or NULL. */
+/* The function of the fold that the caller's call names, or NULL. Its address is the call's end. */
 static const struct function *called_function(const struct folded_code *fold,
                                               const struct frame *caller)
 {
     /* Callers that were folded made different calls, and the DWARF has those of one. */
-    if (!caller->is_return || !caller->function || caller->is_folded ||
+    if (!caller->function || caller->is_folded ||
         (caller->function->fold && caller->function->fold->described != caller->function))
         return NULL;
     uint64_t bias;
@@ -250,9 +248,9 @@ static const struct function *called_function(const struct folded_code *fold,
     return NULL;
 }
 
-static const struct frame *unfold(struct frame_store *store, const struct frame *frame,
-                                  const struct frame *caller)
+static const struct frame *unfold(const struct frame *frame, const struct frame *caller)
 {
+    struct frame_store *store = frame->function->fold->store;
     struct shard *shard = shard_of(store, hash_mix(0, frame->id));
     uint64_t own_key = (uint64_t)frame->id << 32;
     const struct frame *known = find_locked(shard, &shard->calls, own_key | caller->id, NULL, NULL);
@@ -278,19 +276,12 @@ static const struct frame *unfold(struct frame_store *store, const struct frame 
     return known;
 }
 
-bool frame_store_has_folds(const struct frame_store *store)
+void unfold_stack(struct stack_entry *stack, size_t depth)
 {
-    return store->has_folds;
-}
-
-void frame_store_unfold(struct frame_store *store, struct stack_entry *stack, size_t depth)
-{
-    if (!store->has_folds)
-        return;
     /* Callers come first, since they may be folded too. */
     for (size_t i = depth; i > 1; i--)
         if (stack[i - 2].frame->is_folded)
-            stack[i - 2].frame = unfold(store, stack[i - 2].frame, stack[i - 1].frame);
+            stack[i - 2].frame = unfold(stack[i - 2].frame, stack[i - 1].frame);
 }
 
 /* What the DWARF says of one level, with its strings interned. */

@@ -88,6 +88,7 @@ const struct frame *lookup_missed(struct lookup *lookup, const struct view *view
     if (lookup->strays_alike && object_is_of_strays(place.object))
         place.address = place.file_offset = 0;
     key.frame = resolver_frame(lookup->resolver, &place, is_return);
+    lookup->met_folded |= key.frame->is_folded;
     if (back && mode == MODE_USER &&
         is_planted_return(lookup->resolver, view, address, key.frame)) {
         place = resolver_place(lookup->resolver, view, mode, address);

@@ -21,6 +21,7 @@ enum { PLANTED_BITS = 6 };
 
 struct lookup {
     struct resolver *resolver;
+    bool met_folded;        /* it has given a frame with `is_folded` */
     bool strays_alike;      /* user addresses in no mapping all get the frame of address 0 */
     struct cache_set *sets; /* aligned, within `storage` */
     unsigned set_bits;

@@ -2,6 +2,7 @@
  */
 #include "unwind/stack.h"
 
+#include "resolve/frame_store.h"
 #include "unwind/walk.h"
 
 enum { KERNEL_DEFAULT_MAX_STACK = 127 };
@@ -320,8 +321,8 @@ static void add_own_address(struct build *build)
         array_push(build->stack, entry_at(build, build->sample->mode, build->sample->ip, false));
 }
 
-struct stack_end stack_build(struct stack_builder *builder, const struct sample *sample,
-                             const struct view *view, size_t limit, stack_list *stack)
+static struct stack_end collect_frames(struct stack_builder *builder, const struct sample *sample,
+                                       const struct view *view, size_t limit, stack_list *stack)
 {
     struct build build = {builder, sample, view, limit, stack, SIZE_MAX};
     stack->count = 0;
@@ -344,4 +345,12 @@ struct stack_end stack_build(struct stack_builder *builder, const struct sample 
     if (has_branch_call_stack(sample->event) && sample_branch_count(sample))
         return (struct stack_end){add_branch_calls(&build)};
     return (struct stack_end){mend_recorded_chain(&build, reason)};
+}
+
+struct stack_end stack_build(struct stack_builder *builder, const struct sample *sample,
+                             const struct view *view, size_t limit, stack_list *stack)
+{
+    struct stack_end end = collect_frames(builder, sample, view, limit, stack);
+    unfold_stack(stack->items, stack->count);
+    return end;
 }

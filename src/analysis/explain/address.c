@@ -206,6 +206,10 @@ static void set_symbol(json_t *path, const struct place *place, const struct fra
     set_member(path, "symbol_offset",
                function ? json_address(place->address - function->start) : json_null());
     set_member(path, "symbol_size", function ? json_count(function->size) : json_null());
+    json_t *folded = json_array();
+    for (size_t i = 0; function && function->fold && i < function->fold->count; i++)
+        json_append(folded, json_string(function->fold->functions[i]->name));
+    set_member(path, "folded", folded);
     set_string(path, "names_source", object_names_source(place->object));
     set_reason(path, "doubt", function ? frame->doubt : REASON_NONE);
     set_string(path, "doubt_meaning", function ? reason_meaning(frame->doubt) : NULL);

@@ -55,6 +55,7 @@ static void add_symbol(struct text *out, const json_t *path)
                  string_at(path, "doubt_meaning"));
     else if (string_at(path, "symbol"))
         add_detail(out, 0, "trust", "verified");
+    add_details(out, 0, "one of", json_object_get(path, "folded"));
     const json_t *lines = json_object_get(path, "source");
     for (size_t i = 0; i < json_array_size(lines); i++) {
         const json_t *line = json_array_get(lines, i);
