@@ -1,4 +1,4 @@
-#include "replay/dealer.h"
+#include "replay/batch_queue.h"
 
 enum { READY_PER_WORKER = 4, LARGE_RECORD = 1024 };
 

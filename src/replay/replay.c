@@ -6,7 +6,7 @@
 
 #include "base/ordered.h"
 #include "base/workers.h"
-#include "replay/dealer.h"
+#include "replay/batch_queue.h"
 #include "replay/warm_up.h"
 #include "unwind/stack.h"
 
