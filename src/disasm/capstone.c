@@ -85,8 +85,8 @@ static bool decode_one(struct capstone *capstone, const uint8_t *bytes, size_t s
 }
 
 /*
- * capstone 4 takes rdpid for rdseed, and leaves out the operands of ud0 and ud1. Returns the true
- * length if it has just done so, or else 0.
+ * capstone 4 takes rdpid for rdseed; 4 and 5 leave out the operands of ud0 and ud1. Returns the
+ * true length if it has just done so, or else 0.
  */
 static size_t misread_x86_length(struct capstone *capstone, struct span bytes)
 {
@@ -94,7 +94,9 @@ static size_t misread_x86_length(struct capstone *capstone, struct span bytes)
     size_t length = instruction->size;
     if (starts_with(instruction->mnemonic, "rdseed"))
         return memchr(bytes.data, 0xf3, x86_prefix_count(bytes)) ? length : 0;
-    if (!same_string(instruction->mnemonic, "ud2b") && !same_string(instruction->mnemonic, "ud0"))
+    const char *name = instruction->mnemonic;
+    if (*instruction->op_str ||
+        !(same_string(name, "ud0") || same_string(name, "ud1") || same_string(name, "ud2b")))
         return 0;
     /* imul has operands of the same form. */
     uint8_t as_imul[INSTRUCTION_SIZE_LIMIT];

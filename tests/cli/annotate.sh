@@ -179,7 +179,7 @@ test_json() {
     record_program
     run 0 perfatlas annotate --json warm
     assert_equal "$(jq -c '.functions[] | [.symbol, .samples, .period, .address,
-        [.lines[] | select(.samples > 0) | .percent], .lines[0].line]' out)" \
+        [.lines[] | select(.samples > 0) | .percent + 0], .lines[0].line]' out)" \
         "[\"warm\",2,400,\"$(printf 0x%x "$WARM")\",[25,75],10]"
     run 0 perfatlas annotate --json --percent-limit 99
     assert_equal "$(jq -c . out)" '{"functions":[]}'

@@ -117,7 +117,7 @@ test_an_address_is_followed_to_its_bytes() {
         "100 10 user /opt/work root/opt/work work null"
     assert_equal "$(ask '.source[] | .function, .line, .inlined' "$WORK")" "twice 1 true work 2 false"
     local bytes
-    bytes=$(llvm-objdump -d --disassemble-symbols=work root/opt/work | awk 'NF > 5 && !n++ { print $2, $3, $4, $5 }')
+    bytes=$(objdump --disassemble=work root/opt/work | sed -En 's/^ +\w+:\t(..)(..)(..)(..) .*/\4 \3 \2 \1/p' | xargs)
     run 0 perfatlas explain -i a.data --symfs root "${WORK#0x}"
     assert_has out '^identity +build-id [0-9a-f]+ matches$'
     assert_has out '^symbol +work\+0x0,'
