@@ -183,6 +183,25 @@ static bool is_stale(const struct evidence *evidence, const struct rule_draft *d
            earlier.cfa.source == draft->cfa.source && earlier.cfa.amount == draft->cfa.amount;
 }
 
+/* Where the instruction just before has made the frame, of which the CFI knows nothing yet. */
+static bool add_new_frame(const struct evidence *evidence, struct rule_draft *draft)
+{
+    enum { INSTRUCTION_SIZE = 4 };
+    const struct arch_unwinding *arch = evidence->arch->unwinding;
+    if (!arch->keeps_back_chain || evidence->code.offset < INSTRUCTION_SIZE)
+        return false;
+    struct evidence before = *evidence;
+    before.address -= INSTRUCTION_SIZE;
+    before.code.offset -= INSTRUCTION_SIZE;
+    struct frame_effect effect = arch->decode(before.code);
+    if (!effect.addition.happens || effect.addition.destination != arch->stack_pointer ||
+        effect.addition.source != arch->stack_pointer || effect.addition.amount >= 0 ||
+        is_stale(&before, draft))
+        return false;
+    draft->cfa.amount -= (int32_t)effect.addition.amount;
+    return true;
+}
+
 /*
  * clang describes a prologue only at its end, and an epilogue not at all. The code knows better.
  * False if it shows that the CFI is wrong, but not what is right.
@@ -201,7 +220,8 @@ static bool correct_edges(const struct evidence *evidence, struct rule_draft *dr
     /* Arm's code has data in it, and cannot be read backwards. */
     return rule_from_code(evidence, claims_no_frame ? FUNCTION_LENGTH : limit, draft) ||
            evidence->arch->mode_in_low_bit || !is_stale(evidence, draft) ||
-           (!claims_no_frame && rule_from_code(evidence, FUNCTION_LENGTH, draft));
+           (claims_no_frame ? add_new_frame(evidence, draft)
+                            : rule_from_code(evidence, FUNCTION_LENGTH, draft));
 }
 
 /* A leaf may have saved the frame pointer below its stack pointer, where nothing was copied. */

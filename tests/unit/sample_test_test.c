@@ -27,7 +27,7 @@ static void x86_lengths_agree_with_llvm(void **state)
         /* LLVM takes some prefixes for instructions, and a prefix after REX for an opcode. */
         bool has_odd_prefix = (bytes[0] & 0xfc) == 0xf0 || (bytes[1] & 0xfc) == 0xf0 ||
                               (bytes[0] >> 4 == 4 && (bytes[1] & 0x87) <= 7 && round % 2) ||
-                              bytes[0] == 0x66;
+                              bytes[0] == 0x66 || (bytes[0] == 0xd5 && (bytes[2] & 0xfc) == 0xf0);
         if (instruction.kind == INSTRUCTION_UNDECODED || has_odd_prefix)
             continue;
         if (instruction_length(&code) != instruction.length)
