@@ -152,7 +152,7 @@ test_falls_back_for_each_instruction() {
         assert_has out "decoded by ${backends/,/, }$"
     done
     instructions --disassembler capstone
-    assert_has instructions '03 .byte +0xf3, 0x0f, 0xc7, 0xf8$'
+    assert_has instructions '03 (.byte +0xf3, 0x0f, 0xc7, 0xf8|rdpid +%rax)$'
     assert_has instructions '07 .byte +0x0f, 0xb9, 0x40, 0x16$'
 }
 
