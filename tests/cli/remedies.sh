@@ -21,8 +21,8 @@ assert_gone() {
 
 # assert_seen REGEX [FLAG...]: among the stacks, which are folded.
 assert_seen() {
-    perfatlas export -q --format folded --no-inline "${@:2}" >folded
-    assert_has folded "$1"
+    perfatlas export -q --format folded --no-inline "${@:2}" >stacks
+    assert_has stacks "$1"
 }
 
 build() {
