@@ -39,7 +39,7 @@ void address_sieve_destroy(struct address_sieve *sieve)
 
 /* Returns how often the address has come before, as far as the sieve remembers. */
 static uint64_t offer(struct address_sieve *sieve, enum cpu_mode mode, uint64_t address,
-                      bool is_return)
+                      bool is_return, uint64_t callee)
 {
     const struct view *view = sieve->view;
     bool in_kernel = is_kernel_mode(mode);
@@ -49,7 +49,7 @@ static uint64_t offer(struct address_sieve *sieve, enum cpu_mode mode, uint64_t 
     if (slot->space != space || slot->address != address) {
         *slot = (struct sieve_slot){space, address};
         sieve->visit(sieve->context, view, mode,
-                     &(struct sampled_address){address, view->time, is_return});
+                     &(struct sampled_address){address, view->time, is_return, callee});
     }
     return slot->count++;
 }
@@ -63,7 +63,7 @@ static void offer_chain(struct address_sieve *sieve)
         uint64_t address = word_at(chain, i);
         if (address < CHAIN_FIRST_MARKER) {
             if (mode != MODE_UNKNOWN && depth < CHAIN_DEPTH)
-                offer(sieve, mode, address, depth > 0);
+                offer(sieve, mode, address, depth > 0, depth ? word_at(chain, i - 1) : 0);
             depth++;
             continue;
         }
@@ -85,11 +85,11 @@ static void offer_registers(struct address_sieve *sieve)
         (bool)(registers->abi & REGISTERS_32_BIT) != (arch->word_size == 4))
         return;
     if (sample_register(registers, arch->unwinding->pc_index, &value))
-        offer(sieve, MODE_USER, value, false);
+        offer(sieve, MODE_USER, value, false, 0);
     for (unsigned i = 0; arch->unwinding->has_link_register && i < arch->register_count; i++)
         if (arch->registers[i].dwarf == arch->unwinding->return_column &&
             sample_register(registers, i, &value))
-            offer(sieve, MODE_USER, value, true);
+            offer(sieve, MODE_USER, value, true, 0);
 }
 
 void address_sieve_pass(struct address_sieve *sieve, const struct record *sample,
@@ -100,7 +100,7 @@ void address_sieve_pass(struct address_sieve *sieve, const struct record *sample
         return;
     sieve->view = view;
     /* Samples of one address mostly have the same callers. */
-    uint64_t count = offer(sieve, sieve->sample.mode, sieve->sample.ip, false);
+    uint64_t count = offer(sieve, sieve->sample.mode, sieve->sample.ip, false, 0);
     if (count >= FIRST_CHAINS && count % CHAIN_INTERVAL)
         return;
     offer_chain(sieve);

@@ -134,6 +134,10 @@ static void test_address(const struct trial *trial, struct sample_test *test,
                          const struct sampled_address *sampled, uint64_t shift)
 {
     struct object *object = trial->place->object;
+    struct sampled_address screened = *sampled;
+    if (object->ops->screen_sample && !object->ops->screen_sample(object, test, &screened))
+        return;
+    sampled = &screened;
     uint64_t address = sampled->address + shift - trial->bias;
     uint64_t bias;
     struct binary *binary = object_binary(object, &bias);

@@ -20,6 +20,7 @@ core_sources += files(
   'kernel/module.c',
   'kernel/module_lines.c',
   'kernel/regions.c',
+  'kernel/samples.c',
   'kernel/symbols.c',
   'kernel/unmapped.c',
   'kernel_names.c',

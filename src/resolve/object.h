@@ -42,6 +42,8 @@ struct loose_unwind_data {
 };
 
 struct object;
+struct sample_test;
+struct sampled_address;
 
 /* Only `name` is required. */
 struct object_ops {
@@ -58,6 +60,9 @@ struct object_ops {
     bool (*unwind_data)(struct object *object, uint64_t address, struct loose_unwind_data *data);
     void (*each_symbol)(struct object *object,
                         void (*visit)(void *context, const struct symbol *symbol), void *context);
+    /* Sees each address first when samples test the object. False leaves it out of the test. */
+    bool (*screen_sample)(struct object *object, struct sample_test *test,
+                          struct sampled_address *sampled);
     void (*destroy)(struct object *object);
 };
 

@@ -264,6 +264,13 @@ sampled_address_list resolver_sampled_addresses(struct resolver *resolver, const
     return sampled_in_mapping(claims_addresses(resolver->claims), mapping_key(view, mapping));
 }
 
+sampled_address_list resolver_sampled_in_kernel(struct resolver *resolver, int32_t guest_pid,
+                                                const struct mapping *module)
+{
+    return sampled_in_mapping(claims_addresses(resolver->claims),
+                              kernel_mapping_key(guest_pid, module));
+}
+
 static struct place place_without_mode(struct resolver *resolver, const struct view *view,
                                        uint64_t address)
 {

@@ -85,6 +85,9 @@ struct place resolver_place(struct resolver *resolver, const struct view *view, 
 /* In the order first seen; the first call reads the recording. Empty for a live pipe. */
 sampled_address_list resolver_sampled_addresses(struct resolver *resolver, const struct view *view,
                                                 const struct mapping *mapping);
+/* The same for a machine's module; or with NULL, for all of its kernel that is in none. */
+sampled_address_list resolver_sampled_in_kernel(struct resolver *resolver, int32_t guest_pid,
+                                                const struct mapping *module);
 /* Bytes at an address as it ran. Text pokes apply only if the space has a history. */
 size_t resolver_read(struct resolver *resolver, const struct view *view, enum cpu_mode mode,
                      uint64_t address, uint8_t *bytes, size_t size, struct code_origin *origin);

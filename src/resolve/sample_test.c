@@ -151,6 +151,15 @@ void sample_test_add(struct sample_test *test, const struct tested_code *code,
     test->misfit_count++;
 }
 
+void sample_test_refute(struct sample_test *test, struct misfit misfit)
+{
+    score_add(&test->sampled, LONG_RUN);
+    if (test->misfit_count < MISFITS_KEPT)
+        test->misfits[test->misfit_count] = misfit;
+    test->misfit_count++;
+    test->address_count++;
+}
+
 enum test_verdict sample_test_verdict(const struct sample_test *test)
 {
     const struct test_score *sampled = &test->sampled;
@@ -214,6 +223,7 @@ const char *misfit_phrase(enum misfit_kind kind)
         [MISFIT_NO_CODE] = "is not in its code",
         [MISFIT_INSIDE_INSTRUCTION] = "is inside an instruction",
         [MISFIT_NO_CALL] = "is a return address that follows no call",
+        [MISFIT_AFTER_EXIT] = "ran well after the module's exit function",
     };
     return phrases[kind];
 }

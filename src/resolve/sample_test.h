@@ -11,8 +11,9 @@
 /* An address that samples had, as it ran. */
 struct sampled_address {
     uint64_t address;
-    uint64_t time;  /* of the first sample that had it */
-    bool is_return; /* it was a caller in a call chain */
+    uint64_t time;   /* of the first sample that had it */
+    bool is_return;  /* it was a caller in a call chain */
+    uint64_t callee; /* if so, the address before it there; else 0 */
 };
 
 typedef ARRAY(struct sampled_address) sampled_address_list;
@@ -28,7 +29,7 @@ struct tested_code {
     bool is_patched; /* a kernel's, which rewrites its calls, jumps and no-ops */
 };
 
-enum misfit_kind { MISFIT_NO_CODE, MISFIT_INSIDE_INSTRUCTION, MISFIT_NO_CALL };
+enum misfit_kind { MISFIT_NO_CODE, MISFIT_INSIDE_INSTRUCTION, MISFIT_NO_CALL, MISFIT_AFTER_EXIT };
 
 struct misfit {
     uint64_t address;
@@ -52,6 +53,7 @@ struct sample_test {
     size_t misfit_count;
     struct misfit misfits[MISFITS_KEPT]; /* the first ones */
     uint64_t run_time;                   /* of the address that began `sampled.latest_run` */
+    uint64_t exit_time; /* of a module: when its exit function was first seen, or 0 */
 };
 
 enum test_verdict {
@@ -64,6 +66,8 @@ enum test_verdict {
 /* Give each distinct address once, in the order of time, so that a change of code shows. */
 void sample_test_add(struct sample_test *test, const struct tested_code *code,
                      const struct sampled_address *sampled);
+/* For an address that contradicts the code all by itself. */
+void sample_test_refute(struct sample_test *test, struct misfit misfit);
 enum test_verdict sample_test_verdict(const struct sample_test *test);
 
 struct binary;

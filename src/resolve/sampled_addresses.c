@@ -33,8 +33,16 @@ static uint64_t key_in_group(uint64_t group_key, const struct mapping *mapping)
     return hash_mix(hash_mix(hash, mapping->offset), mapping->time);
 }
 
+/* Guests may share their mappings. */
+uint64_t kernel_mapping_key(int32_t guest_pid, const struct mapping *module)
+{
+    return key_in_group(hash_mix(2, (uint32_t)guest_pid), module);
+}
+
 uint64_t mapping_key(const struct view *view, const struct mapping *mapping)
 {
+    if (mapping && mapping->backing->kind == BACKING_MODULE)
+        return kernel_mapping_key(view->kernel->guest_pid, mapping);
     return key_in_group(mapping_group_key(view, mapping), mapping);
 }
 
@@ -100,9 +108,10 @@ void sampled_addresses_destroy(struct sampled_addresses *all)
 }
 
 static struct gathered_mapping *gathered_for(struct sampled_addresses *all, const struct view *view,
-                                             const struct mapping *mapping)
+                                             const struct mapping *mapping, bool in_kernel)
 {
-    uint64_t group_key = mapping_group_key(view, mapping);
+    uint64_t group_key = in_kernel ? kernel_mapping_key(view->kernel->guest_pid, NULL)
+                                   : mapping_group_key(view, mapping);
     uint64_t key = key_in_group(group_key, mapping);
     struct gathered_mapping *gathered = table_get(&all->mappings, key);
     if (gathered)
@@ -129,10 +138,10 @@ static void keep_address(void *context, const struct view *view, enum cpu_mode m
         is_kernel_mode(mode) ? view->kernel->modules : view->user->regions;
     const struct mapping *mapping = regions_find(regions, sampled->address - sampled->is_return);
     /* Code may run where no record says so, as after mremap(); but most strays lead there too. */
-    if ((!mapping || !mapping->executable) &&
-        (!all->with_holes || is_kernel_mode(mode) || !is_anonymous(mapping)))
+    if (!is_kernel_mode(mode) && (!mapping || !mapping->executable) &&
+        (!all->with_holes || !is_anonymous(mapping)))
         return;
-    struct gathered_mapping *gathered = gathered_for(all, view, mapping);
+    struct gathered_mapping *gathered = gathered_for(all, view, mapping, is_kernel_mode(mode));
     sampled_address_list *addresses = &gathered->sampled.addresses;
     size_t limit = all->known.count < TOTAL_LIMIT ? MAPPING_LIMIT : SMALL_MAPPING_LIMIT;
     uint64_t hash = hash_mix(gathered->sampled.key + sampled->is_return, sampled->address);

@@ -10,6 +10,8 @@
 
 /* What stands for a mapping in any pass. A hole, for which `mapping` is NULL, has one too. */
 uint64_t mapping_key(const struct view *view, const struct mapping *mapping);
+/* Likewise for a module of a machine; or with NULL, for all of its kernel that is in none. */
+uint64_t kernel_mapping_key(int32_t guest_pid, const struct mapping *module);
 /* Likewise for all mappings of the same file; or all anonymous memory and holes of the process. */
 uint64_t mapping_group_key(const struct view *view, const struct mapping *mapping);
 

@@ -12,7 +12,9 @@ test_demo_is_named() {
     assert_has out ' el0_svc \(\[kernel.kallsyms\]\)'
     run 0 perfatlas script "${demo[@]}" -G -F ip,sym,srcline
     assert_has out "$(line_of 40503 demo/filter.bpf.c)$"
-    assert_problems "" "${demo[@]}"
+    # Only the module's PLT has no name.
+    assert_problems between-symbols "${demo[@]}"
+    assert_equal "$(jq '.problems | length' out)" 1
 }
 
 test_threads_share_the_kernel() {

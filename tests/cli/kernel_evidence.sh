@@ -172,3 +172,104 @@ test_exit_code_takes_no_room_where_modules_cannot_be_unloaded() {
         assert_names -i a.data --symfs symfs <<<"${pair#* }+0x0 ([fast_nic])"
     done
 }
+
+# long_code NAME: assembly of a function with 24 instructions of 10 bytes.
+long_code() {
+    printf '%s\n' .text ".globl $1" ".type $1,@function" "$1:" '.rept 24' \
+        "movabs \$0x0807060504030201, %rax" .endr ret ".size $1, . - $1"
+}
+
+install_long_module() {
+    mkdir -p "symfs${MODULE_PATH%/*}"
+    long_code nic_poll | clang --target=x86_64-linux-gnu -x assembler -c -o module.o -
+    ld.lld -r --build-id=0x$MODULE_ID -o "symfs$MODULE_PATH" module.o
+}
+
+# samples_at BASE OFFSET...
+samples_at() {
+    local offset
+    for offset in "${@:2}"; do echo "sample ip=$1+$offset"; done
+}
+
+test_module_that_takes_anothers_place_is_contradicted() {
+    install_long_module
+    samples_at $MODULE {0..230..10} | record a.data
+    run 0 perfatlas script -i a.data --symfs symfs -F ip,sym --strict
+    assert_lacks out unknown
+
+    samples_at $MODULE {0..230..10} 13 47 101 | record a.data
+    run 0 perfatlas script -i a.data --symfs symfs -F ip,sym
+    assert_lacks out nic_poll
+    run 0 perfatlas explain -i a.data --symfs symfs
+    assert_has out contradicted
+    assert_has out "0xffffffffc020002f is inside an instruction"
+}
+
+test_code_after_a_split_module_does_not_contradict_it() {
+    install_long_module
+    { echo "recording release=6.12.0" && samples_at $MODULE 10 0x1001 0x1013 0x1027 0x2005; } |
+        record a.data
+    run 0 perfatlas script -i a.data --symfs symfs -F ip,sym
+    assert_has out nic_poll
+}
+
+test_interrupted_addresses_do_not_contradict_a_module() {
+    local text=0xffff800008000000 module=0xffff800000d00000 offset
+    mkdir -p "symfs${MODULE_PATH%/*}"
+    printf '%s\n' .text '.type nic_poll,@function' nic_poll: '.rept 64' 'add x0, x0, 1' .endr \
+        '.size nic_poll, 256' | clang --target=aarch64-linux-gnu -x assembler -c -o module.o -
+    ld.lld -r --build-id=0x$MODULE_ID -o "symfs$MODULE_PATH" module.o
+    { image_lines $text && lines $text <<<"0x300 t el1h_64_irq"; } >kallsyms
+    for pair in "0x304 nic_poll" "0x204 unknown"; do
+        {
+            echo "recording arch=aarch64"
+            for offset in {8..248..4}; do
+                echo "sample chain=kernel,$text+0x100+$offset,$text+${pair% *},$module+$offset"
+            done
+        } | TEXT=$text MODULE=$module record a.data
+        run 0 perfatlas script -i a.data --symfs symfs --kallsyms kallsyms -F ip,sym
+        assert_equal "$(grep -c "${pair#* }" out)" 61
+    done
+}
+
+test_module_without_bytes_is_gone_after_its_exit_function() {
+    { image_lines $TEXT && module_lines $MODULE; } >kallsyms
+    lines $MODULE fast_nic <<<"0x60 t cleanup_module" >>kallsyms
+    printf 'sample ip=%s time=%s\n' $MODULE+4 11 $MODULE+0x64 12 $MODULE+0x44 12.01 | record a.data
+    assert_problems "" -i a.data --kallsyms kallsyms
+    printf 'sample ip=%s time=%s\n' $MODULE+4 11 $MODULE+0x364 12 $MODULE+0x44 13 | record a.data
+    assert_problems contradicted -i a.data --kallsyms kallsyms
+}
+
+test_plt_is_not_taken_for_the_exit_function() {
+    local text=0xffff800008000000 module=0xffff800000d00000
+    { image_lines $text && module_lines $module; } >kallsyms
+    lines $module fast_nic <<<"0x60 t cleanup_module" >>kallsyms
+    echo $'recording arch=aarch64\n'"sample chain=kernel,$module+0xa0,$module+0x44" |
+        TEXT=$text MODULE=$module record a.data
+    run 0 perfatlas script -i a.data --kallsyms kallsyms -F ip,sym
+    assert_equal "$(awk '{ print $2 }' out | xargs)" "[unknown] nic_send"
+    echo $'recording arch=aarch64\n'"sample chain=kernel,$module+0x44,$module+0x68" |
+        TEXT=$text MODULE=$module record a.data
+    run 0 perfatlas script -i a.data --kallsyms kallsyms -F ip,sym
+    assert_equal "$(awk '{ print $2 }' out | xargs)" "nic_send cleanup_module"
+}
+
+test_given_kallsyms_without_code_at_the_samples_is_contradicted() {
+    { image_lines $TEXT && lines $TEXT <<<$'0x3000 D jiffies\n0x8000 D _edata'; } >kallsyms
+    samples_at $TEXT 0x104 0x204 0x208 | mkrec a.data
+    assert_problems kallsyms-unchecked -i a.data --kallsyms kallsyms
+    samples_at $TEXT 0x104 0x3004 0x3104 0x4000 | mkrec a.data
+    assert_problems contradicted -i a.data --kallsyms kallsyms
+    assert_has err "no code at 3 of the 4 sampled addresses"
+}
+
+test_vouched_vmlinux_is_tested_by_the_samples() {
+    { echo '.globl _text; _text:' && long_code schedule; } |
+        clang --target=x86_64-linux-gnu -x assembler -c -o vmlinux.o -
+    ld.lld -e 0 -Ttext=0xffffffff81000000 -o vmlinux vmlinux.o
+    samples_at $TEXT 10 50 100 | IDENTITY='' record a.data
+    assert_problems vouched -i a.data -k vmlinux
+    samples_at $TEXT 10 13 47 101 | IDENTITY='' record a.data
+    assert_problems contradicted -i a.data -k vmlinux
+}

@@ -2,15 +2,17 @@
 # Kernel names on the real recordings of ../shared.
 
 # assert_expected FOLDER NAME OWNERS ARGUMENT...: each sample of NAME.expected whose owner matches
-# OWNERS has one of the listed names, and a module's sample has its module.
+# OWNERS has one of the listed names, and a module's sample has its module. With UNNAMED set, it may
+# have no name instead.
 assert_expected() {
     local folder=$1 name=$2 owners=$3
     shift 3
     run 0 perfatlas script -i "$folder/$name.data" -G --no-inline --ns -F time,ip,sym,dso "$@"
-    awk -v owners="$owners" '
+    awk -v owners="$owners" -v unnamed="${UNNAMED:-}" '
         NR == FNR { sub(/:$/, "", $1); name[$1, $2] = $3; object[$1, $2] = $4; next }
         $4 !~ owners { next }
         { checked++; got = name[$1, $2]; owner = $4 == "[kernel]" ? "[kernel.kallsyms]" : $4 }
+        unnamed && got == "[unknown]" { next }
         !index("|" $3 "|", "|" got "|") ||
             (owner ~ /^\[/ && owner != "[bpf]" && object[$1, $2] != "(" owner ")") {
             if (wrong++ < 5) print $0 ": got " got " " object[$1, $2]
@@ -40,6 +42,52 @@ test_guest_ppc64el() { check_guest ppc64el-6.1; }
 test_guest_riscv64() { check_guest riscv64-6.12; }
 test_guest_s390x() { check_guest s390x-6.1; }
 test_guest_x86_64() { check_guest x86_64-6.1; }
+
+boot() {
+    once "boot-$1" tar xf "$SHARED/recordings/boots/$1.tar.xz"
+}
+
+# check_boot NAME RECORDING...: no source gives a wrong name, and these recordings are named whole.
+check_boot() {
+    local folder expected name
+    need_shared
+    folder=$(boot "$1")
+    for expected in "$folder"/*.expected; do
+        name=$(basename "$expected" .expected)
+        UNNAMED=1 assert_expected "$folder" "$name" . --kallsyms "$folder/kallsyms"
+        UNNAMED=1 assert_expected "$folder" "$name" . --symfs "$folder/symfs" \
+            --buildid-dir "$folder/buildid-cache"
+    done
+    for name in "${@:2}"; do
+        assert_expected "$folder" "$name" . --buildid-dir "$folder/buildid-cache"
+    done
+}
+
+test_boot_i386() { check_boot i386-6.1 fp kcore; }
+test_boot_sparc64() { check_boot sparc64-6.1-no-kcore-text kcore; }
+test_boot_split_modules() { check_boot x86_64-7.3 fp kcore; }
+test_boot_trampolines() { check_boot x86_64-7.3-kcore trampk; }
+test_boot_packed_trampolines() { check_boot x86_64-7.3-overlap single attach before detach; }
+
+test_module_loaded_while_recording() {
+    need_shared
+    local folder
+    folder=$(boot x86_64-7.3-overlap)
+    run 0 perfatlas script -i "$folder/late.data" --buildid-dir "$folder/buildid-cache"
+    assert_has err "Remedy: give --kallsyms FILE"
+    assert_expected "$folder" late . --buildid-dir "$folder/buildid-cache" --kallsyms "$folder/kallsyms"
+}
+
+test_only_the_replaced_module_is_contradicted() {
+    need_shared
+    local folder name
+    folder=$(boot x86_64-7.3)
+    for name in swap swapk; do
+        run 0 perfatlas explain --json -i "$folder/$name.data" --buildid-dir "$folder/buildid-cache"
+        assert_equal "$(jq -r '.problems[] | select(.reason == "contradicted") | .object' out | sed 's|.*/||')" \
+            wp512.ko.xz
+    done
+}
 
 test_kallsyms_of_another_boot() {
     need_shared

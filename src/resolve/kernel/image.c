@@ -124,6 +124,10 @@ static enum reason judge_vmlinux(void *context, struct candidate *candidate, str
         return candidate->origin == ORIGIN_HOST ? REASON_KERNEL_SYMBOLS_MISSING
                                                 : REASON_KERNEL_MISMATCH;
     }
+    if (vmlinux.doubt && !vmlinux_fits_samples(kernel, &vmlinux, why)) {
+        binary_close(vmlinux.binary);
+        return REASON_CONTRADICTED;
+    }
     candidate->doubt = vmlinux.doubt;
     vmlinux.source = kernel_source_of(kernel, candidate);
     kernel->vmlinux = vmlinux;
@@ -231,6 +235,8 @@ static enum reason why_missing(const struct kernel *kernel)
     enum reason refusal = kernel->first_copy.search->failure;
     if (kernel->first_copy.kallsyms || kernel->vmlinux.binary)
         return REASON_NONE;
+    if (refusal == REASON_CONTRADICTED || kernel->vmlinux.search->failure == REASON_CONTRADICTED)
+        return REASON_CONTRADICTED;
     if (kernel->guest_pid)
         return REASON_GUEST_CODE;
     /* perf writes no mapping for a kernel whose address it cannot see. */
@@ -296,8 +302,9 @@ void kernel_load_image(struct kernel *kernel)
 
     const struct kallsyms_copy *copy = &kernel->first_copy;
     bool by_vmlinux = kernel->vmlinux.binary && (!copy->kallsyms || vmlinux_has_names(kernel));
-    bool blames_vmlinux = kernel->missing == REASON_KERNEL_MISMATCH &&
-                          copy->search->failure != REASON_KERNEL_MISMATCH;
+    bool blames_vmlinux =
+        (kernel->missing == REASON_KERNEL_MISMATCH || kernel->missing == REASON_CONTRADICTED) &&
+        copy->search->failure != kernel->missing;
     kernel->image.read_stored = read_image;
     kernel->image.object = (struct object){
         .ops = &ops,
@@ -306,6 +313,9 @@ void kernel_load_image(struct kernel *kernel)
         .search = by_vmlinux || blames_vmlinux ? kernel->vmlinux.search : copy->search,
         .names_source = by_vmlinux ? kernel->vmlinux.source : copy->source,
     };
+    if (kernel->missing == REASON_CONTRADICTED)
+        kernel->image.object.remedy =
+            "give --kallsyms FILE or --vmlinux FILE of the kernel, and the boot, that was recorded";
     kernel_adopt(kernel, &kernel->image,
                  kernel->guest_pid ? "[guest.kernel.kallsyms]" : "[kernel.kallsyms]");
 }

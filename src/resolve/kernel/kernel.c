@@ -246,7 +246,8 @@ static bool set_place(struct place *place, struct kernel_object *object, uint64_
     *place = (struct place){.object = &object->object,
                             .address = address,
                             .file_offset = counts_from_start ? address - object->start : address,
-                            .mapping = mapping};
+                            .mapping = mapping,
+                            .claim.identity = object->identity};
     return true;
 }
 

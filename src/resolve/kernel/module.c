@@ -22,7 +22,7 @@ bool module_is_named(const struct kernel_object *object, const char *owner)
     return same_string(CONTAINER_OF(object, struct module, base)->name, owner);
 }
 
-static bool is_in_file(const struct module *module, uint64_t address)
+bool module_has_in_file(const struct module *module, uint64_t address)
 {
     array_each (section, &module->sections)
         if (address - section->address < section->size)
@@ -43,7 +43,8 @@ static bool name_by_lines(const struct module *module, uint64_t address, struct 
         symbol->size = MIN(symbol->size, page_end_of(module->base.code_end - 1) - symbol->start);
     /* A function that the file knows has ended where the file says: a PLT may follow. */
     return symbol->start >= loaded->start && address - symbol->start < symbol->size &&
-           !is_in_file(module, symbol->start) && (!symbol->is_data || module->has_data_names);
+           !module_has_in_file(module, symbol->start) &&
+           (!symbol->is_data || module->has_data_names);
 }
 
 static struct naming name_in_module(struct object *object, uint64_t address)
@@ -52,10 +53,11 @@ static struct naming name_in_module(struct object *object, uint64_t address)
     struct naming naming = {.missing = module->missing};
     if (naming.missing)
         return naming;
-    if (is_in_file(module, address)) {
+    if (module_has_in_file(module, address)) {
         naming.missing = binary_symbol(module->binary, address, &naming.symbol);
         naming.doubt = module->binary_doubt;
-    } else if (name_by_lines(module, address, &naming.symbol)) {
+    } else if (name_by_lines(module, address, &naming.symbol) &&
+               !(module->exit_may_be_stubs && module_is_exit_function(&naming.symbol))) {
         naming.doubt = module->lines_doubt;
     } else {
         naming.missing = REASON_BETWEEN_SYMBOLS;
@@ -81,14 +83,14 @@ static void each_module_symbol(struct object *object,
 static struct binary *module_binary(struct object *object, uint64_t *bias)
 {
     *bias = 0;
-    return module_of(object)->binary;
+    return module_of(object)->missing ? NULL : module_of(object)->binary;
 }
 
 /* The list beside kcore says whether the module still lay there when the bytes were copied. */
 static bool is_in_kcore(const struct module *module)
 {
     const struct kcore *kcore = kernel_kcore(module->base.kernel);
-    if (!kcore->found || module->was_replaced)
+    if (!kcore->found || module->is_displaced)
         return false;
     const struct listed_module *listed = module_list_find(&kcore->modules, module->name);
     if (!listed)
@@ -107,7 +109,7 @@ static size_t read_module(struct kernel_object *object, uint64_t address, uint8_
         is_in_kcore(module) ? kernel_read_kcore(object->kernel, address, bytes, size, origin) : 0;
     if (got)
         return got;
-    if (is_in_file(module, address))
+    if (module_has_in_file(module, address) && !module->missing)
         got = kernel_read_binary(module->binary, address, bytes, size);
     if (got) {
         origin->source = module->binary_source;
@@ -230,6 +232,7 @@ static struct module *new_module(struct kernel *kernel, const char *name, uint64
                                           .read = kernel_object_read,
                                           .binary = module_binary,
                                           .each_symbol = each_module_symbol,
+                                          .screen_sample = module_screen_sample,
                                           .destroy = destroy_module};
     struct module *module = ARENA_NEW(&kernel->kernels->arena, struct module);
     module->base = (struct kernel_object){.object = {.ops = &ops, .kind = OBJECT_MODULE},
@@ -251,12 +254,16 @@ static uint64_t code_end_of(const struct module *module)
     return end;
 }
 
-static struct kernel_object *publish(struct module *module)
+static void measure(struct module *module)
 {
     module->base.code_end = code_end_of(module);
     module->base.is_split =
         module->path && module_is_split(module->base.kernel, module->loaded.lines,
                                         module->base.end - module->base.start);
+}
+
+static struct kernel_object *publish(struct module *module)
+{
     struct arena *arena = &module->base.kernel->kernels->arena;
     kernel_adopt(module->base.kernel, &module->base,
                  printable(arena, arena_format(arena, "[%s]", module->name)));
@@ -273,16 +280,24 @@ struct kernel_object *module_of_mapping(struct kernel *kernel, const struct mapp
     object->build_id = mapping->backing->build_id;
 
     module_find_lines(kernel, module);
-    module->was_replaced = module_was_replaced(kernel, module);
-    if (module->was_replaced) {
-        module->loaded.lines = NULL;
-        module->missing = REASON_KERNEL_MISMATCH;
+    find_file(kernel, module, mapping->backing);
+    measure(module);
+    module_doubt_exit_function(module, mapping);
+    if (module->exit_may_be_stubs && !module->lines_doubt)
+        object->remedy = "none is needed if this is the module's PLT, which has no names; if its "
+                         "exit function ran, give its .ko with --symfs DIR";
+
+    /* No record tells of a module that is unloaded, or of the one that takes its place. */
+    module->is_displaced = module_is_displaced(kernel, module);
+    if (module->is_displaced &&
+        (!module->binary || kernel->first_copy.origin == ORIGIN_RECORDING)) {
+        module->missing = REASON_CONTRADICTED;
         object->names_source = NULL;
-        object->remedy = "another module took its place while recording; load and unload modules "
-                         "before perf record starts";
-    } else {
-        find_file(kernel, module, mapping->backing);
+        object->remedy = "kallsyms has another module in its place; load and unload modules before "
+                         "perf record starts";
     }
+    if (!module->missing)
+        module->base.identity = module->is_displaced ? IDENTITY_SUSPECT : IDENTITY_WEAK;
     return publish(module);
 }
 
@@ -295,5 +310,6 @@ struct kernel_object *module_of_lines(struct kernel *kernel, struct kallsyms_cop
     module->lines_doubt = doubt;
     module->base.object.search = copy->search;
     module->base.object.names_source = copy->source;
+    measure(module);
     return publish(module);
 }

@@ -15,11 +15,23 @@ struct module {
     const char *binary_source;
     module_sections sections;
     enum reason binary_doubt;
-    enum reason missing; /* why there are neither lines nor a file */
-    bool was_replaced;   /* another module took its place at some moment of the recording */
+    enum reason missing;    /* why there are neither lines nor a file */
+    bool exit_may_be_stubs; /* what the loader added would seem part of its exit function */
+    bool is_displaced;      /* at some moment of this boot, another module had its place */
 };
+
+/* module.c */
+bool module_has_in_file(const struct module *module, uint64_t address);
+
+/* samples.c */
+bool module_is_exit_function(const struct symbol *symbol);
+/* Sets `exit_may_be_stubs`, once the module has its names. */
+void module_doubt_exit_function(struct module *module, const struct mapping *mapping);
+/* The `screen_sample` of modules; not locked. */
+bool module_screen_sample(struct object *object, struct sample_test *test,
+                          struct sampled_address *sampled);
 
 /* module_lines.c: takes the module's lines from a kallsyms, if one has them. */
 void module_find_lines(struct kernel *kernel, struct module *module);
 /* Whether a kallsyms of the recorded boot has another module where this one's code was. */
-bool module_was_replaced(const struct kernel *kernel, const struct module *module);
+bool module_is_displaced(const struct kernel *kernel, const struct module *module);

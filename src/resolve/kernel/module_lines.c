@@ -99,16 +99,17 @@ void module_find_lines(struct kernel *kernel, struct module *module)
 }
 
 /* No record tells of modules that come and go, but a kallsyms of another moment may show it. */
-bool module_was_replaced(const struct kernel *kernel, const struct module *module)
+bool module_is_displaced(const struct kernel *kernel, const struct module *module)
 {
     const struct kallsyms_copy *copy = &kernel->first_copy;
-    if (!copy->kallsyms || copy->origin != ORIGIN_RECORDING || !copy->same_boot ||
-        module->has_data_names)
+    if (!copy->kallsyms || copy->origin == ORIGIN_CACHE || !copy->same_boot ||
+        kallsyms_owned_by(copy->kallsyms, module->name))
         return false;
+    uint64_t code_end = module->base.code_end;
     const struct kallsyms_group *other;
     for (size_t i = 0; (other = kallsyms_group_at(copy->kallsyms, i)); i++) {
         if (!is_module_group(other) || same_string(other->owner, module->name) ||
-            other->first_code >= module->loaded.end || other->last_code < module->loaded.start)
+            other->first_code >= code_end || other->last_code < module->loaded.start)
             continue;
         /* The recorded length may reach over a neighbour that was there all along. */
         const struct mapping *mapping = regions_find(kernel->modules, other->first_code);

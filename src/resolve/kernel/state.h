@@ -67,7 +67,8 @@ struct kernel_object {
     uint64_t end;
     uint64_t code_end; /* only data follows, but for initialisation code; 0 if unknown */
     bool is_split;     /* its data lies elsewhere, so the pages after its code are not its own */
-    uint64_t since;    /* earlier pokes were meant for whatever lay here before */
+    enum identity identity; /* of a module with names: how hard the samples test it */
+    uint64_t since;         /* earlier pokes were meant for whatever lay here before */
     /* As `read`, but without text pokes, and within the object. */
     size_t (*read_stored)(struct kernel_object *object, uint64_t address, uint8_t *bytes,
                           size_t size, struct code_origin *origin);
@@ -150,6 +151,12 @@ enum length_check kernel_check_length(const struct kernel *kernel, uint64_t text
                                       uint64_t data_end);
 /* Whether a source that has the reference symbol at `address` can be of this kernel. */
 bool kernel_check_reference(const struct kernel *kernel, uint64_t address, struct error *why);
+
+/* samples.c. Each fails if the sampled addresses contradict the file. */
+bool kallsyms_copy_fits_samples(const struct kernel *kernel, const struct kallsyms_copy *copy,
+                                struct error *why);
+bool vmlinux_fits_samples(const struct kernel *kernel, const struct vmlinux *vmlinux,
+                          struct error *why);
 
 /* image.c; locked. Sets up `image`, from kallsyms and vmlinux. */
 void kernel_load_image(struct kernel *kernel);

@@ -243,6 +243,8 @@ static enum reason judge_kallsyms(void *context, struct candidate *candidate, st
         return REASON_KERNEL_SYMBOLS_MISSING;
     struct kallsyms_copy copy = {.origin = candidate->origin, .doubt = candidate->doubt};
     enum reason refusal = judge_contents(kernel, &copy, candidate->file, why);
+    if (!refusal && copy.doubt && !kallsyms_copy_fits_samples(kernel, &copy, why))
+        refusal = REASON_CONTRADICTED;
     if (refusal) {
         kallsyms_free(copy.kallsyms);
         if (candidate->origin == ORIGIN_FLAG)
