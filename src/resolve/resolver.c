@@ -23,6 +23,7 @@ struct resolver {
     bool standing_changed;       /* by the sample that is in the sieve */
     struct kernels *kernels;
     struct anonymous_code *anonymous;
+    enum address_side recorded_side;
     struct nowhere unmapped_user;
     struct nowhere unmapped_kernel;
     struct nowhere ambiguous;
@@ -52,10 +53,23 @@ static struct nowhere nowhere(enum reason reason, bool in_kernel)
 static anonymous_placer place_anonymous;
 static address_visitor observe_address;
 
+/* SIDE_AMBIGUOUS, unless it was made with --all-user or --all-kernel. */
+static enum address_side recorded_side(const struct recording *recording)
+{
+    uint64_t common = ATTR_EXCLUDE_USER | ATTR_EXCLUDE_KERNEL;
+    for (size_t i = 0; i < recording_event_count(recording); i++)
+        if (!event_is_auxiliary(recording_event(recording, i)))
+            common &= recording_event(recording, i)->attr.flags;
+    if (common == ATTR_EXCLUDE_KERNEL)
+        return SIDE_USER;
+    return common == ATTR_EXCLUDE_USER ? SIDE_KERNEL : SIDE_AMBIGUOUS;
+}
+
 struct resolver *resolver_create(const struct resolver_context *context, struct error *error)
 {
     struct resolver *resolver = NEW(struct resolver);
     resolver->context = *context;
+    resolver->recorded_side = recorded_side(context->recording);
     resolver->unmapped_user = nowhere(REASON_NO_MAPPING, false);
     resolver->unmapped_kernel = nowhere(REASON_NO_MAPPING, true);
     resolver->ambiguous = nowhere(REASON_AMBIGUOUS_ADDRESS, false);
@@ -288,6 +302,8 @@ static struct place place_without_mode(struct resolver *resolver, const struct v
     enum address_side side = rule;
     if (in_kernel != in_process)
         side = in_kernel ? SIDE_KERNEL : SIDE_USER;
+    if (side == SIDE_AMBIGUOUS && in_kernel)
+        side = resolver->recorded_side;
     if (side == SIDE_AMBIGUOUS)
         return place_nowhere(in_kernel ? &resolver->ambiguous : &resolver->unmapped_user,
                              MODE_UNKNOWN, address);

@@ -296,6 +296,17 @@ test_a_jitdump_on_another_clock() {
     assert_seen ';second'
 }
 
+test_an_ambiguous_address() {
+    printf '0000000000001%s\n' '000 T _text' '100 T work' '200 T _etext' >kallsyms
+    local records=$'kernel start=0x1000 len=0x200\nmmap start=0x1000 path=/opt/busy\nsample ip=0x1110 mode=unknown'
+    mkrec perf.data arch=s390x <<<"$records"
+    advised ambiguous-address 'perf record --all-user, or --all-kernel' --kallsyms kallsyms
+    mkrec perf.data arch=s390x <<<$'event flags=sample_id_all,exclude_kernel\n'"$records"
+    assert_equal "$(remedy file-missing --kallsyms kallsyms | wc -l)" 1
+    mkrec perf.data arch=s390x <<<$'event flags=sample_id_all,exclude_user\n'"$records"
+    assert_seen ';work' --kallsyms kallsyms
+}
+
 test_a_compressed_recording() {
     mkrec - <<<'sample ip=1' | gzip >'my file'
     run 1 perfatlas report -i 'my file'
