@@ -5,7 +5,7 @@ struct iteration {
     struct pfa_recording *recording;
     int (*visit)(const struct pfa_sample *sample, void *context);
     void *context;
-    bool stopped;
+    atomic_bool stopped;
 };
 
 static uint32_t public_mode(enum cpu_mode mode)
@@ -19,7 +19,7 @@ static void add_entry(struct pfa_recording *recording, uint64_t address, const s
     array_push(&recording->stack, (struct pfa_stack_entry){address, api_frame(recording, frame)});
 }
 
-static void visit_sample(void *worker, const struct named_sample *sample, struct text *out)
+static void visit_sample(void *worker, const struct named_sample *sample)
 {
     struct iteration *iteration = worker;
     struct pfa_recording *recording = iteration->recording;
@@ -45,18 +45,6 @@ static void visit_sample(void *worker, const struct named_sample *sample, struct
         .stack_end = sample->end.reason ? reason_word(sample->end.reason) : NULL,
     };
     iteration->stopped = iteration->visit(&public, iteration->context) != 0;
-    /* Any text makes the pipeline call refuse_text(), which ends it. */
-    if (iteration->stopped)
-        text_add_char(out, '\n');
-}
-
-static bool refuse_text(void *context, const char *bytes, size_t size, struct error *error)
-{
-    (void)context;
-    (void)bytes;
-    (void)size;
-    error_set(error, ERROR_CLOSED_PIPE, "stopped");
-    return false;
 }
 
 static bool iterate(void *call, struct error *error)
@@ -69,11 +57,11 @@ static bool iterate(void *call, struct error *error)
     struct replay_options options = recording->replay;
     options.no_inline = true;
     options.brief_views = true;
-    struct consumer consumer = {.context = iteration, .sample = visit_sample, .write = refuse_text};
+    struct sink sink = {.context = iteration, .sample = visit_sample, .stop = &iteration->stopped};
     recording->is_replaying = true;
-    bool finished = replay(recording->session, &options, &consumer, NULL, error);
+    bool finished = replay(recording->session, &options, &sink, NULL, error);
     recording->is_replaying = false;
-    return finished || iteration->stopped;
+    return finished;
 }
 
 int pfa_each_sample(struct pfa_recording *recording,
@@ -81,5 +69,5 @@ int pfa_each_sample(struct pfa_recording *recording,
                     struct pfa_error *error)
 {
     struct iteration iteration = {recording, visit, context, false};
-    return api_call(iterate, &iteration, error) ? iteration.stopped : -1;
+    return api_call(iterate, &iteration, error) ? (int)iteration.stopped : -1;
 }

@@ -1,77 +1,76 @@
 #include "base/ordered.h"
 
-enum { LARGEST_BATCH = 2048, BATCH_TEXT = 512 << 10, BATCHES_AHEAD = 4 };
+enum { LARGEST_BATCH = 2048, BATCH_BYTES = 512 << 10, BATCHES_AHEAD = 4 };
 
-struct waiting_text {
-    struct text text;
-    bool ready;
-};
-
-void ordered_start(struct ordered_output *output, size_t workers)
+void ordered_start(struct ordered *ordered, size_t workers)
 {
-    size_t window = BATCHES_AHEAD * workers;
-    output->waiting = memory_new(window, sizeof *output->waiting);
-    output->window = window;
-    array_reserve(&output->spare, window + 1);
+    ordered->window = BATCHES_AHEAD * workers;
+    ordered->waiting = memory_new(ordered->window, sizeof *ordered->waiting);
+    array_reserve(&ordered->spare, ordered->window + workers);
+    array_reserve(&ordered->all, ordered->window + workers);
 }
 
-size_t ordered_next_batch_size(size_t items, const struct text *text)
+void *ordered_result(struct ordered *ordered)
 {
-    size_t fitting = MIN(items * 2, items * BATCH_TEXT / MAX(text->size, 1));
+    LOCKED(&ordered->lock);
+    if (ordered->spare.count)
+        return ordered->spare.items[--ordered->spare.count];
+    void *result = memory_new_apart(ordered->stage.result_size);
+    array_push(&ordered->all, result);
+    return result;
+}
+
+size_t ordered_next_batch_size(size_t items, size_t bytes)
+{
+    size_t fitting = MIN(items * 2, items * BATCH_BYTES / MAX(bytes, 1));
     return MAX(MIN(fitting, LARGEST_BATCH), 1);
 }
 
-/* True if it is this batch's turn. Otherwise its text is left for the worker whose turn it is. */
-static bool claim_turn(struct ordered_output *output, uint64_t number, struct text *text)
+/* The result if it is this batch's turn. Otherwise it is left for the worker whose turn it is. */
+static void *claim_turn(struct ordered *ordered, uint64_t number, void *result)
 {
-    LOCKED(&output->lock);
-    while (!output->stopped && number >= output->next + output->window)
-        lock_wait(&output->lock, &output->advanced);
-    if (output->stopped || number == output->next)
-        return !output->stopped;
-    output->waiting[number % output->window] = (struct waiting_text){*text, true};
-    *text = output->spare.count ? output->spare.items[--output->spare.count] : (struct text){0};
-    return false;
+    LOCKED(&ordered->lock);
+    while (!ordered->stopped && number >= ordered->next + ordered->window)
+        lock_wait(&ordered->lock, &ordered->advanced);
+    if (ordered->stopped || number == ordered->next)
+        return ordered->stopped ? NULL : result;
+    ordered->waiting[number % ordered->window] = result;
+    return NULL;
 }
 
-/* Ends a turn. True if the next batch was waiting: `text` is then its text. */
-static bool pass_turn(struct ordered_output *output, struct text *text)
+/* Ends a turn, and returns the next batch's result if that was waiting. */
+static void *pass_turn(struct ordered *ordered, void *emptied)
 {
-    LOCKED(&output->lock);
-    struct waiting_text *next = &output->waiting[++output->next % output->window];
-    pthread_cond_broadcast(&output->advanced);
-    if (!next->ready || output->stopped)
-        return false;
-    array_push(&output->spare, *text);
-    *text = next->text;
-    *next = (struct waiting_text){0};
-    return true;
+    LOCKED(&ordered->lock);
+    array_push(&ordered->spare, emptied);
+    void **slot = &ordered->waiting[++ordered->next % ordered->window], *next = *slot;
+    *slot = NULL;
+    pthread_cond_broadcast(&ordered->advanced);
+    return ordered->stopped ? NULL : next;
 }
 
-bool ordered_deliver(struct ordered_output *output, uint64_t number, struct text *text,
-                     struct error *error)
+bool ordered_deliver(struct ordered *ordered, uint64_t number, void *result, struct error *error)
 {
-    for (bool turn = claim_turn(output, number, text); turn; turn = pass_turn(output, text)) {
-        if (text->size && !output->write(output->context, text->data, text->size, error))
+    for (result = claim_turn(ordered, number, result); result; result = pass_turn(ordered, result))
+        if (!ordered->stage.take(ordered->stage.context, result, error))
             return false;
-        text->size = 0;
-    }
     return true;
 }
 
-void ordered_stop(struct ordered_output *output)
+void ordered_stop(struct ordered *ordered)
 {
-    LOCKED(&output->lock);
-    output->stopped = true;
-    pthread_cond_broadcast(&output->advanced);
+    LOCKED(&ordered->lock);
+    ordered->stopped = true;
+    pthread_cond_broadcast(&ordered->advanced);
 }
 
-void ordered_free(struct ordered_output *output)
+void ordered_free(struct ordered *ordered)
 {
-    for (size_t i = 0; i < output->window; i++)
-        text_free(&output->waiting[i].text);
-    array_each (text, &output->spare)
-        text_free(text);
-    array_free(&output->spare);
-    free(output->waiting);
+    array_each (result, &ordered->all) {
+        ordered->stage.free_result(*result);
+        free(*result);
+    }
+    array_free(&ordered->all);
+    array_free(&ordered->spare);
+    free((void *)ordered->waiting);
 }

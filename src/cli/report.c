@@ -136,10 +136,11 @@ static bool print_headers(struct invocation *invocation, const struct report_set
 
 static bool dump_records(struct invocation *invocation, struct error *error)
 {
+    AUTO(text_writer_free) struct text_writer writer = invocation_writer(invocation);
     array_each (path, &invocation->inputs) {
         struct session *session = invocation_open(invocation, *path, error);
         if (!session ||
-            !render_dump(session, &invocation->replay, invocation_write, invocation, error))
+            !render_dump(session, &invocation->replay, &writer, error))
             return false;
         invocation_close(invocation, session);
     }

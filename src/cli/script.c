@@ -135,8 +135,8 @@ static bool run(struct invocation *invocation, void *given, struct error *error)
         return true;
 
     AUTO(tally_free) struct tally tally = {0};
-    if (!render_script(session, &settings->script, &invocation->replay, invocation_write,
-                       invocation, &tally, error))
+    struct text_writer writer = invocation_writer(invocation);
+    if (!render_script(session, &settings->script, &invocation->replay, &writer, &tally, error))
         return false;
     invocation_account(invocation, session, &tally);
     return true;

@@ -1,6 +1,7 @@
 /* Where long output goes, piece by piece. */
 #pragma once
 
+#include "base/ordered.h"
 #include "base/text.h"
 
 struct text_writer {
@@ -23,6 +24,8 @@ static inline size_t text_writer_threads(const struct text_writer *writer)
     return MAX(writer->jobs, 1);
 }
 
+/* A stage whose results are texts, which it writes. */
+struct ordered_stage text_writer_stage(struct text_writer *writer);
 /* Writes what the writer holds, and then the items in order. */
 bool text_writer_add_items(struct text_writer *writer, struct text_items items,
                            struct error *error);

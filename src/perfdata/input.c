@@ -194,6 +194,12 @@ static bool fill_by_mapping(struct input *input, uint64_t size)
     return true;
 }
 
+bool input_wait(const struct input *input, int milliseconds)
+{
+    struct pollfd pipe = {.fd = input->source->descriptor, .events = POLLIN};
+    return input->filled < input->source->kept.size || poll(&pipe, 1, milliseconds) > 0;
+}
+
 bool input_fill(struct input *input, uint64_t size, struct error *error)
 {
     struct buffer *buffer = &input->buffer;

@@ -59,6 +59,8 @@ struct input input_of(struct source *source, struct window_pool *pool, uint64_t 
                       uint64_t end);
 /* Afterwards `size` bytes are unread, or all that remain. */
 bool input_fill(struct input *input, uint64_t size, struct error *error);
+/* False if a pipe has nothing to read, nor ends, within that time. */
+bool input_wait(const struct input *input, int milliseconds);
 /* Puts in `buffer` as much of a range as exists. */
 bool source_load(struct source *source, uint64_t offset, uint64_t size, struct buffer *buffer,
                  struct error *error);

@@ -43,6 +43,7 @@ struct recording {
     struct notes *notes;
     bool side_band_only;
     bool dates_rounds;
+    int64_t deadline; /* in milliseconds of the monotonic clock; 0: none */
 };
 
 /* Files of --threads are read side by side, so that the queue spans a short time. */
@@ -175,6 +176,28 @@ static void enqueue(struct recording *recording, const struct record *record)
 }
 
 /* Queues records until some are due (READ_END), or one without a time comes, which is pinned. */
+static int64_t milliseconds_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+void recording_set_deadline(struct recording *recording, unsigned milliseconds)
+{
+    bool is_live = recording->pass.lane && !recording->pass.lane->stream.input.source->seekable;
+    recording->deadline = is_live && milliseconds ? milliseconds_now() + milliseconds : 0;
+}
+
+/* perf writes whole records, so only an empty buffer is worth asking about. */
+static bool is_idle(const struct recording *recording, const struct stream *stream)
+{
+    if (stream->unpacking || stream->input.buffer.unread.size)
+        return false;
+    int64_t left = recording->deadline - milliseconds_now();
+    return left <= 0 || !input_wait(&stream->input, (int)left);
+}
+
 static enum read_result fill_queue(struct recording *recording, struct record *untimed,
                                    struct error *error)
 {
@@ -185,6 +208,8 @@ static enum read_result fill_queue(struct recording *recording, struct record *u
         if (pass->turn_left < 0)
             choose_lane(pass);
         struct lane *lane = pass->lane;
+        if (recording->deadline && is_idle(recording, &lane->stream))
+            return READ_IDLE;
         struct record *record = order_slot(&pass->order);
         enum read_result result = stream_next(&lane->stream, record, error);
         if (result == READ_FAILED)

@@ -109,7 +109,10 @@ const struct event *recording_add_event(struct recording *recording, const char 
  */
 void recording_date_rounds(struct recording *recording);
 
-enum read_result { READ_RECORD, READ_END, READ_FAILED };
+enum read_result { READ_RECORD, READ_END, READ_FAILED, READ_IDLE };
+
+/* That long from now, recording_next() gives READ_IDLE rather than wait for a pipe. 0: never. */
+void recording_set_deadline(struct recording *recording, unsigned milliseconds);
 
 /*
  * The next record, valid until the next call. A sample that reads counters comes once for each

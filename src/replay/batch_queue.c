@@ -2,19 +2,19 @@
 
 enum { READY_PER_WORKER = 4, LARGE_RECORD = 1024 };
 
-void dealer_start(struct dealer *dealer, size_t workers)
+void batch_queue_start(struct batch_queue *queue, size_t workers)
 {
     size_t capacity = READY_PER_WORKER * (workers - 1);
-    dealer->ready = memory_new(capacity, sizeof *dealer->ready);
-    dealer->capacity = capacity;
+    queue->ready = memory_new(capacity, sizeof *queue->ready);
+    queue->capacity = capacity;
 }
 
-void dealer_free(struct dealer *dealer)
+void batch_queue_free(struct batch_queue *queue)
 {
-    for (size_t i = 0; i < dealer->capacity; i++)
-        batch_free(&dealer->ready[i]);
-    batch_free(&dealer->filling);
-    free(dealer->ready);
+    for (size_t i = 0; i < queue->capacity; i++)
+        batch_free(&queue->ready[i]);
+    batch_free(&queue->filling);
+    free(queue->ready);
 }
 
 static void exchange(struct batch *a, struct batch *b)
@@ -24,66 +24,66 @@ static void exchange(struct batch *a, struct batch *b)
     *b = kept;
 }
 
-static bool take_ready(struct dealer *dealer, struct batch *batch)
+static bool take_ready(struct batch_queue *queue, struct batch *batch)
 {
-    LOCKED(&dealer->ready_lock);
-    if (!dealer->count)
+    LOCKED(&queue->ready_lock);
+    if (!queue->count)
         return false;
-    exchange(batch, &dealer->ready[dealer->first]);
-    dealer->first = (dealer->first + 1) % dealer->capacity;
-    dealer->count--;
+    exchange(batch, &queue->ready[queue->first]);
+    queue->first = (queue->first + 1) % queue->capacity;
+    queue->count--;
     return true;
 }
 
-static void add_ready(struct dealer *dealer, struct batch *batch)
+static void add_ready(struct batch_queue *queue, struct batch *batch)
 {
-    LOCKED(&dealer->ready_lock);
-    exchange(batch, &dealer->ready[(dealer->first + dealer->count) % dealer->capacity]);
-    dealer->count++;
+    LOCKED(&queue->ready_lock);
+    exchange(batch, &queue->ready[(queue->first + queue->count) % queue->capacity]);
+    queue->count++;
 }
 
 /* This and the next need the feed's lock. */
-static bool fill(struct dealer *dealer, struct batch *batch, size_t limit, struct error *error)
+static bool fill(struct batch_queue *queue, struct batch *batch, size_t limit, struct error *error)
 {
-    if (dealer->stopped || dealer->feed_broken)
+    if (queue->stopped || queue->feed_broken)
         return true;
-    dealer->feed_broken = true;
-    dealer->keeps_stock = false;
-    if (!feed_fill(&dealer->feed, batch, limit, error))
+    queue->feed_broken = true;
+    queue->keeps_stock = false;
+    if (!feed_fill(&queue->feed, batch, limit, error))
         return false;
-    dealer->feed_broken = false;
-    dealer->keeps_stock = batch->size > batch->items.count * LARGE_RECORD;
-    const struct replay_options *options = dealer->options;
+    queue->feed_broken = false;
+    queue->keeps_stock = batch->size > batch->items.count * LARGE_RECORD;
+    const struct replay_options *options = queue->options;
     if (options->on_progress) {
-        struct recording_progress progress = recording_progress(dealer->feed.session->recording);
+        struct recording_progress progress = recording_progress(queue->feed.session->recording);
         options->on_progress(options->progress_context, progress.bytes_read, progress.bytes_total);
     }
     return true;
 }
 
 /* One batch makes up for the one about to be taken, and a second adds to the stock. */
-static bool restock(struct dealer *dealer, size_t limit, struct error *error)
+static bool restock(struct batch_queue *queue, size_t limit, struct error *error)
 {
-    for (int added = 0; added < 2 && dealer->keeps_stock && dealer->count < dealer->capacity;
+    for (int added = 0; added < 2 && queue->keeps_stock && queue->count < queue->capacity;
          added++) {
-        if (!fill(dealer, &dealer->filling, limit, error))
+        if (!fill(queue, &queue->filling, limit, error))
             return false;
-        if (dealer->filling.items.count)
-            add_ready(dealer, &dealer->filling);
+        if (queue->filling.items.count)
+            add_ready(queue, &queue->filling);
     }
     return true;
 }
 
-bool dealer_take(struct dealer *dealer, struct batch *batch, size_t limit, struct error *error)
+bool batch_queue_take(struct batch_queue *queue, struct batch *batch, size_t limit, struct error *error)
 {
-    if (lock_try(&dealer->feed_lock)) {
-        bool restocked = restock(dealer, limit, error);
-        lock_drop(&dealer->feed_lock);
+    if (lock_try(&queue->feed_lock)) {
+        bool restocked = restock(queue, limit, error);
+        lock_drop(&queue->feed_lock);
         if (!restocked)
             return false;
     }
-    if (dealer->stopped || take_ready(dealer, batch))
+    if (queue->stopped || take_ready(queue, batch))
         return true;
-    LOCKED(&dealer->feed_lock);
-    return take_ready(dealer, batch) || fill(dealer, batch, limit, error);
+    LOCKED(&queue->feed_lock);
+    return take_ready(queue, batch) || fill(queue, batch, limit, error);
 }

@@ -8,7 +8,7 @@
 #include "replay/feed.h"
 #include "replay/replay.h"
 
-struct dealer {
+struct batch_queue {
     const struct replay_options *options;
     struct feed feed;
     /* The rest starts zeroed. */
@@ -26,7 +26,7 @@ struct dealer {
     atomic_size_t count;
 };
 
-void dealer_start(struct dealer *dealer, size_t workers);
-void dealer_free(struct dealer *dealer);
+void batch_queue_start(struct batch_queue *queue, size_t workers);
+void batch_queue_free(struct batch_queue *queue);
 /* Exchanges an empty batch for the next one; it stays empty at the end. `limit` is a wish. */
-bool dealer_take(struct dealer *dealer, struct batch *batch, size_t limit, struct error *error);
+bool batch_queue_take(struct batch_queue *queue, struct batch *batch, size_t limit, struct error *error);

@@ -26,9 +26,8 @@ static void *start_worker(void *context, struct lookup *lookup)
     return counter;
 }
 
-static void count_samples(void *worker, const struct sample_group *group, struct text *out)
+static void count_samples(void *worker, const struct sample_group *group)
 {
-    (void)out;
     counter_add(worker, group);
 }
 
@@ -70,9 +69,9 @@ bool count_session(struct profile *profile, struct session *session,
     AUTO(counting_free)
     struct counting counting = {profile, session,
                                 profile_add_events(profile, session->recording, &options->filter)};
-    struct consumer consumer = {&counting, start_worker, .samples = count_samples};
+    struct sink sink = {&counting, start_worker, .samples = count_samples};
     uint32_t sites_before = profile->sites.sites.count;
-    if (!replay(session, &replaying, &consumer, tally, error))
+    if (!replay(session, &replaying, &sink, tally, error))
         return false;
     array_each (counter, &counting.counters)
         counter_flush(*counter);

@@ -3,7 +3,7 @@
 #include "perfdata/side_band.h"
 
 /* Keeps a batch of large samples from taking long, or from pinning much of the input. */
-enum { BATCH_BYTES = 1 << 20 };
+enum { BATCH_BYTES = 1 << 20, PATIENCE_MS = 100 };
 
 static void keep(struct batch *batch, const struct record *record)
 {
@@ -18,7 +18,8 @@ static void keep(struct batch *batch, const struct record *record)
 
 static enum read_result settle(struct feed_head *head, enum read_result result)
 {
-    head->state = result == READ_RECORD ? HEAD_READY : HEAD_ENDED;
+    if (result != READ_IDLE)
+        head->state = result == READ_RECORD ? HEAD_READY : HEAD_ENDED;
     return result;
 }
 
@@ -86,11 +87,10 @@ static bool take(struct feed *feed, struct item *item)
     return !feed->filter->by_record || filter_admits(feed->filter, record);
 }
 
-bool feed_fill(struct feed *feed, struct batch *batch, size_t limit, struct error *error)
+/* Until the batch is full, or the input ends or is idle. */
+static enum read_result add_items(struct feed *feed, struct batch *batch, size_t limit, struct error *error)
 {
     struct session *session = feed->session;
-    array_reserve(&batch->items, limit);
-    batch->size = 0;
     while (batch->items.count < limit && batch->size < BATCH_BYTES) {
         if (space_era_is_full(session->space)) {
             if (batch->items.count)
@@ -104,10 +104,8 @@ bool feed_fill(struct feed *feed, struct batch *batch, size_t limit, struct erro
             result = next_merged(feed, item, error);
         else if (feed->file.state != HEAD_ENDED)
             result = settle(&feed->file, session_next(session, &item->record, error));
-        if (result == READ_FAILED)
-            return false;
-        if (result == READ_END)
-            break;
+        if (result != READ_RECORD)
+            return result;
         if (!take(feed, item))
             continue;
         if (item->record.chunk)
@@ -115,6 +113,22 @@ bool feed_fill(struct feed *feed, struct batch *batch, size_t limit, struct erro
         batch->size += item->record.bytes.size;
         batch->items.count++;
     }
+    return READ_RECORD;
+}
+
+bool feed_fill(struct feed *feed, struct batch *batch, size_t limit, struct error *error)
+{
+    struct session *session = feed->session;
+    array_reserve(&batch->items, limit);
+    batch->size = 0;
+    enum read_result result = READ_IDLE;
+    while (result == READ_IDLE && !batch->items.count && !(feed->stop && *feed->stop)) {
+        recording_set_deadline(session->recording, PATIENCE_MS);
+        result = add_items(feed, batch, limit, error);
+        recording_set_deadline(session->recording, 0);
+    }
+    if (result == READ_FAILED)
+        return false;
     if (batch->items.count)
         batch->era = era_hold(space_era(session->space));
     batch->number = feed->batches;

@@ -1,4 +1,7 @@
-/* The serial stage: reads records, applies them to the space, and deals them out in batches. */
+/*
+ * The source of every replay, and its serial stage: it reads records from a file, a live pipe or a
+ * trace decoder, applies them to the space, and hands them out in batches.
+ */
 #pragma once
 
 #include "query/filter.h"
@@ -28,13 +31,16 @@ struct feed {
     struct session *session;
     struct filter *filter;
     bool wants_side_band;
+    const atomic_bool *stop; /* or NULL */
     struct feed_head file;
     struct feed_head trace;
     uint64_t batches;
     uint64_t items;
 };
 
-/* Fills an empty batch with at most `limit` items; it stays empty at the end. One thread at a time.
+/*
+ * Fills an empty batch with at most `limit` items; it stays empty at the end, and after a stop. A live
+ * pipe is not waited for long once the batch has something. One thread at a time.
  */
 bool feed_fill(struct feed *feed, struct batch *batch, size_t limit, struct error *error);
 

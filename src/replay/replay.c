@@ -4,7 +4,6 @@
  */
 #include "replay/replay.h"
 
-#include "base/ordered.h"
 #include "base/workers.h"
 #include "replay/batch_queue.h"
 #include "replay/warm_up.h"
@@ -18,11 +17,11 @@ enum { SMALLEST_BATCH = 16, FIRST_BATCH = 512 };
 struct pipeline {
     struct session *session;
     const struct replay_options *options;
-    const struct consumer *consumer;
+    const struct sink *sink;
     struct filter filter;
     char gap[2 * CACHE_LINE]; /* every sample reads what is above, and writes what is below */
-    struct dealer dealer;
-    struct ordered_output output;
+    struct batch_queue queue;
+    struct ordered ordered;
     struct warm_up warm_up;
     ARRAY(struct worker *) workers;
 };
@@ -31,29 +30,47 @@ struct worker {
     struct pipeline *pipeline;
     struct namer namer;
     struct batch batch;
-    struct text out;
-    void *state; /* the consumer's */
+    void *state; /* the sink's */
     bool has_state;
 };
 
 static void consume_batch(struct worker *worker)
 {
-    const struct consumer *consumer = worker->pipeline->consumer;
+    const struct sink *sink = worker->pipeline->sink;
     const struct batch *batch = &worker->batch;
     for (size_t next = 0; next < batch->items.count;) {
         const struct item *item = &batch->items.items[next];
         if (!item_is_sample(item)) {
-            consumer->side_band(worker->state, &item->record, &item->view, &worker->out);
+            sink->side_band(worker->state, &item->record, &item->view);
             next++;
             continue;
         }
         struct sample_group group;
         next = namer_name(&worker->namer, batch, next, &group);
-        if (consumer->samples)
-            consumer->samples(worker->state, &group, &worker->out);
-        for (size_t i = 0; consumer->sample && i < group.count; i++)
-            consumer->sample(worker->state, group.items[i], &worker->out);
+        if (sink->samples)
+            sink->samples(worker->state, &group);
+        for (size_t i = 0; sink->sample && i < group.count; i++)
+            sink->sample(worker->state, group.items[i]);
     }
+}
+
+/* Returns the size to ask of the next batch, or 0 after a failure. */
+static size_t run_batch(struct worker *worker, struct error *error)
+{
+    struct ordered *ordered = &worker->pipeline->ordered;
+    const struct sink *sink = worker->pipeline->sink;
+    void *result = sink->in_order.take ? ordered_result(ordered) : NULL;
+    if (sink->start_batch)
+        sink->start_batch(worker->state, result);
+    consume_batch(worker);
+    if (sink->end_batch)
+        sink->end_batch(worker->state);
+    size_t limit = ordered_next_batch_size(worker->batch.items.count,
+                                           result ? sink->in_order.bytes_held(result) : 0);
+    batch_clear(&worker->batch);
+    if (result && !ordered_deliver(ordered, worker->batch.number, result, error))
+        return 0;
+    return MAX(limit, SMALLEST_BATCH);
 }
 
 static bool work(void *context, size_t member, struct error *error)
@@ -61,40 +78,33 @@ static bool work(void *context, size_t member, struct error *error)
     struct pipeline *pipeline = context;
     struct worker *worker = pipeline->workers.items[member];
     warm_up_run(&pipeline->warm_up, &worker->namer);
-    for (size_t limit = SMALLEST_BATCH;;) {
+    for (size_t limit = SMALLEST_BATCH; limit; limit = run_batch(worker, error)) {
         if (!worker->batch.items.count &&
-            !dealer_take(&pipeline->dealer, &worker->batch, limit, error))
+            !batch_queue_take(&pipeline->queue, &worker->batch, limit, error))
             return false;
         if (!worker->batch.items.count)
             return true;
-        consume_batch(worker);
-        limit =
-            MAX(ordered_next_batch_size(worker->batch.items.count, &worker->out), SMALLEST_BATCH);
-        batch_clear(&worker->batch);
-        if (pipeline->output.write &&
-            !ordered_deliver(&pipeline->output, worker->batch.number, &worker->out, error))
-            return false;
-        worker->out.size = 0;
     }
+    return false;
 }
 
 static void stop_all(void *context)
 {
     struct pipeline *pipeline = context;
-    pipeline->dealer.stopped = true;
-    ordered_stop(&pipeline->output);
+    pipeline->queue.stopped = true;
+    ordered_stop(&pipeline->ordered);
 }
 
 static void add_worker(struct pipeline *pipeline)
 {
     struct worker *worker = NEW_APART(struct worker);
     array_push(&pipeline->workers, worker);
-    const struct consumer *consumer = pipeline->consumer;
+    const struct sink *sink = pipeline->sink;
     worker->pipeline = pipeline;
     namer_start(&worker->namer, pipeline->session, pipeline->options, &pipeline->filter);
-    worker->state = consumer->start_worker
-                        ? consumer->start_worker(consumer->context, worker->namer.lookup)
-                        : consumer->context;
+    worker->state = sink->start_worker
+                        ? sink->start_worker(sink->context, worker->namer.lookup)
+                        : sink->context;
     worker->has_state = true;
 }
 
@@ -108,38 +118,37 @@ static bool run(void *context, struct error *error)
     if (pipeline->options->brief_views)
         space_begin_era(session->space);
     size_t count = pipeline->options->one_thread ? 1 : session->options.jobs;
-    ordered_start(&pipeline->output, count);
+    ordered_start(&pipeline->ordered, count);
     for (size_t i = 0; i < count; i++)
         add_worker(pipeline);
     if (count > 1) {
         struct worker *first = pipeline->workers.items[0];
-        if (!dealer_take(&pipeline->dealer, &first->batch, FIRST_BATCH, error))
+        if (!batch_queue_take(&pipeline->queue, &first->batch, FIRST_BATCH, error))
             return false;
         warm_up_plan(&pipeline->warm_up, &first->batch, pipeline->options);
     }
-    dealer_start(&pipeline->dealer, count);
+    batch_queue_start(&pipeline->queue, count);
     return team_run(&(struct team){work, stop_all, pipeline}, count, error);
 }
 
 static void finish(struct pipeline *pipeline, struct tally_sheet *sheet)
 {
-    const struct consumer *consumer = pipeline->consumer;
+    const struct sink *sink = pipeline->sink;
     array_each (worker, &pipeline->workers)
         batch_free(&(*worker)->batch);
-    dealer_free(&pipeline->dealer);
+    batch_queue_free(&pipeline->queue);
     if (pipeline->session->trace)
         trace_stop(pipeline->session->trace);
     array_each (item, &pipeline->workers) {
         struct worker *worker = *item;
-        if (worker->has_state && consumer->finish_worker)
-            consumer->finish_worker(consumer->context, worker->state);
+        if (worker->has_state && sink->finish_worker)
+            sink->finish_worker(sink->context, worker->state);
         tally_merge(sheet, &worker->namer.sheet);
         namer_free(&worker->namer);
-        text_free(&worker->out);
         free(worker);
     }
     array_free(&pipeline->workers);
-    ordered_free(&pipeline->output);
+    ordered_free(&pipeline->ordered);
     warm_up_free(&pipeline->warm_up);
 }
 
@@ -152,21 +161,22 @@ static bool has_stacks(const struct recording *recording)
 }
 
 bool replay(struct session *session, const struct replay_options *options,
-            const struct consumer *consumer, struct tally *tally, struct error *error)
+            const struct sink *sink, struct tally *tally, struct error *error)
 {
     struct pipeline pipeline = {
         .session = session,
         .options = options,
-        .consumer = consumer,
-        .dealer = {options, {session, &pipeline.filter, .wants_side_band = consumer->side_band}},
-        .output = {.write = consumer->write, .context = consumer->context},
+        .sink = sink,
+        .queue = {options, {session, &pipeline.filter, sink->side_band, sink->stop}},
+        .ordered = {sink->in_order},
     };
     /* Guarded here too, so that the trace's threads are stopped whatever happens. */
     bool succeeded = memory_guard(run, &pipeline, error);
     AUTO(tally_sheet_free) struct tally_sheet sheet = {0};
     finish(&pipeline, &sheet);
     AUTO_TEXT struct text why_empty = {0};
-    if (succeeded)
+    bool is_whole = succeeded && !(sink->stop && *sink->stop);
+    if (is_whole)
         filter_explain_emptiness(&pipeline.filter,
                                  options->why_empty ? options->why_empty : &why_empty);
     if (why_empty.size)
@@ -177,7 +187,7 @@ bool replay(struct session *session, const struct replay_options *options,
         notes_add(&session->notes,
                   "%s: %" PRIu64 " samples are too short for their event, and were left out",
                   session->info->path, sheet.totals.malformed);
-    if (succeeded && !pipeline.filter.by_record && !pipeline.filter.by_name)
+    if (is_whole && !pipeline.filter.by_record && !pipeline.filter.by_name)
         resolver_finish(session->resolver, options->stacks || !has_stacks(session->recording));
     if (tally)
         *tally = tally_of_sheet(&sheet);

@@ -6,7 +6,7 @@
 
 #include "replay/namer.h"
 
-struct errand {
+struct preload {
     struct view view;
     enum cpu_mode mode;
     uint64_t address;
@@ -14,9 +14,9 @@ struct errand {
     size_t samples; /* that it stands for */
 };
 
-/* Zeroed memory has no errands. */
+/* Zeroed memory has no preloads. */
 struct warm_up {
-    ARRAY(struct errand) errands;
+    ARRAY(struct preload) preloads;
     struct era *era; /* held for their views */
     atomic_size_t next;
 };

@@ -35,9 +35,8 @@ static void search_frame(struct inlined_search *search, const struct frame *fram
     }
 }
 
-static void search_sample(void *context, const struct named_sample *sample, struct text *out)
+static void search_sample(void *context, const struct named_sample *sample)
 {
-    (void)out;
     search_frame(context, sample->frame, &sample->view);
     for (size_t i = 0; i < sample->depth; i++)
         search_frame(context, sample->stack[i].frame, &sample->view);
@@ -49,8 +48,8 @@ bool search_inlined(struct session *session, const struct replay_options *option
     struct inlined_search search = {session, name, found};
     struct replay_options in_order = *options;
     in_order.stacks = in_order.no_inline = in_order.one_thread = true;
-    struct consumer consumer = {.context = &search, .sample = search_sample};
-    bool replayed = replay(session, &in_order, &consumer, NULL, error);
+    struct sink sink = {.context = &search, .sample = search_sample};
+    bool replayed = replay(session, &in_order, &sink, NULL, error);
     table_free(&search.seen);
     return replayed;
 }

@@ -36,9 +36,8 @@ static void sight(struct watch *watch, const struct named_sample *sample, const 
         sighting->mode = frame->in_kernel ? MODE_GUEST_KERNEL : MODE_GUEST_USER;
 }
 
-static void watch_sample(void *context, const struct named_sample *sample, struct text *out)
+static void watch_sample(void *context, const struct named_sample *sample)
 {
-    (void)out;
     struct watch *watch = context;
     uint64_t address = watch->question->address;
     if (!question_admits(watch->question, sample->view.task->pid, sample->view.task->tid))
@@ -56,11 +55,9 @@ static void watch_sample(void *context, const struct named_sample *sample, struc
 }
 
 /* Code that was unloaded, or replaced by exec, is still found. */
-static void watch_record(void *context, const struct record *record, const struct view *view,
-                         struct text *out)
+static void watch_record(void *context, const struct record *record, const struct view *view)
 {
     (void)view;
-    (void)out;
     struct watch *watch = context;
     const struct explain_question *question = watch->question;
     struct mmap_record mmap;
@@ -299,10 +296,10 @@ json_t *explain_address(struct session *session, const struct replay_options *op
     struct watch watch = {question, session, {.mode = MODE_KERNEL}, {.mode = MODE_USER}};
     struct replay_options in_order = *options;
     in_order.stacks = in_order.no_inline = in_order.one_thread = true;
-    struct consumer consumer = {
+    struct sink sink = {
         .context = &watch, .sample = watch_sample, .side_band = watch_record};
     if (!check_question(session, question, error) ||
-        !replay(session, &in_order, &consumer, NULL, error))
+        !replay(session, &in_order, &sink, NULL, error))
         return NULL;
     json_t *path = answer(&watch);
     if (watch.address_of_offset && same_string(string_at(path, "stopped_at"), "mapping"))

@@ -15,9 +15,8 @@ struct census {
     struct arena arena;
 };
 
-static void count_sample(void *context, const struct named_sample *sample, struct text *out)
+static void count_sample(void *context, const struct named_sample *sample)
 {
-    (void)out;
     struct census *census = context;
     const struct task *task = sample->view.task;
     /* The idle task and kernel threads are often the busiest, and have nothing to show. */
@@ -177,10 +176,10 @@ json_t *explain_maps(struct session *session, const struct replay_options *optio
     struct census census = {.question = question};
     struct replay_options in_order = *options;
     in_order.one_thread = true;
-    struct consumer consumer = {.context = &census, .sample = count_sample};
+    struct sink sink = {.context = &census, .sample = count_sample};
     json_t *maps = NULL;
     if (check_question(session, question, error) &&
-        replay(session, &in_order, &consumer, NULL, error))
+        replay(session, &in_order, &sink, NULL, error))
         maps = maps_of(session, &census);
     table_free(&census.processes);
     arena_free(&census.arena);

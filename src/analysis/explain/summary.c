@@ -66,9 +66,8 @@ static void count_anonymous(struct hit_counts *counts, const struct view *view,
         add_hits(counts, (struct hits){entry->frame->object, mapping, view->task->pid, 1});
 }
 
-static void count_sample(void *worker, const struct named_sample *sample, struct text *out)
+static void count_sample(void *worker, const struct named_sample *sample)
 {
-    (void)out;
     struct hit_counts *counts = worker;
     /* Problems of debug information show only once it has been asked. */
     frame_source(counts->resolver, sample->frame);
@@ -318,12 +317,12 @@ json_t *explain_summary(struct session *session, const struct replay_options *op
     struct survey survey = {.session = session};
     struct replay_options thorough = *options;
     thorough.stacks = thorough.count_callers = true;
-    struct consumer consumer = {.context = &survey,
+    struct sink sink = {.context = &survey,
                                 .start_worker = start_worker,
                                 .sample = count_sample,
                                 .finish_worker = finish_worker};
     json_t *summary = NULL;
-    if (replay(session, &thorough, &consumer, tally, error)) {
+    if (replay(session, &thorough, &sink, tally, error)) {
         find_hottest_mappings(&survey);
         summary = summary_of(&survey, tally);
     }

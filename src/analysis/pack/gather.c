@@ -62,9 +62,8 @@ static void sight_address(struct collector *collector, const struct named_sample
     record_sighting(&collector->sightings, (struct sighting){frame, sample->view.time, NEED_NAME});
 }
 
-static void collect(void *worker, const struct named_sample *sample, struct text *out)
+static void collect(void *worker, const struct named_sample *sample)
 {
-    (void)out;
     struct collector *collector = worker;
     uint64_t time = sample->view.time;
     record_sighting(&collector->sightings,
@@ -212,13 +211,13 @@ bool gather(struct session *session, const struct replay_options *replay_options
     struct replay_options whole = *replay_options;
     whole.stacks = whole.count_callers = whole.no_inline = true;
     whole.max_stack = UINT16_MAX;
-    struct consumer consumer = {
+    struct sink sink = {
         .context = &gatherer,
         .start_worker = start_collector,
         .sample = collect,
         .finish_worker = finish_collector,
     };
-    bool replayed = replay(session, &whole, &consumer, &gathered->tally, error);
+    bool replayed = replay(session, &whole, &sink, &gathered->tally, error);
     AUTO_FREE uint8_t *buffer = memory_new(READ_SIZE, 1);
     gatherer.buffer = buffer;
     array_each (sighting, &gatherer.sightings)

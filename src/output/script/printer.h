@@ -10,8 +10,6 @@ struct script {
     const struct script_options *options;
     const struct replay_options *replay_options;
     int event_width;
-    bool (*write)(void *context, const char *bytes, size_t size, struct error *error);
-    void *write_context;
 };
 
 struct frame_texts {
@@ -34,6 +32,7 @@ struct layout {
 struct printer {
     const struct script *script;
     struct lookup *lookup;
+    struct text *out; /* of the batch */
     struct arena arena;
     struct text scratch;
     ARRAY(struct layout *) layouts; /* by event */
@@ -109,8 +108,7 @@ void add_instruction(struct text *out, struct printer *printer, uint64_t fields,
                      const struct named_sample *sample);
 
 /* side_band.c */
-void print_side_band(void *worker, const struct record *record, const struct view *view,
-                     struct text *out);
+void print_side_band(void *worker, const struct record *record, const struct view *view);
 
 /* record_text.c: "PERF_RECORD_NAME", what the record says, and the end of the line. */
 void add_record_text(struct text *out, struct printer *printer, const struct record *record,

@@ -199,11 +199,17 @@ static void print_sample(struct printer *printer, const struct named_sample *sam
         add_source_code(out, printer, sample);
 }
 
-static void print_samples(void *worker, const struct sample_group *group, struct text *out)
+static void start_text(void *worker, void *result)
 {
-    prefetch_frame_texts(worker, group);
+    ((struct printer *)worker)->out = result;
+}
+
+static void print_samples(void *worker, const struct sample_group *group)
+{
+    struct printer *printer = worker;
+    prefetch_frame_texts(printer, group);
     for (size_t i = 0; i < group->count; i++)
-        print_sample(worker, group->items[i], out);
+        print_sample(printer, group->items[i], printer->out);
 }
 
 static void *start_printer(void *context, struct lookup *lookup)
@@ -231,22 +237,14 @@ static void finish_printer(void *context, void *worker)
     free(printer);
 }
 
-static bool write_text(void *context, const char *bytes, size_t size, struct error *error)
-{
-    const struct script *script = context;
-    return script->write(script->write_context, bytes, size, error);
-}
-
 bool render_script(struct session *session, const struct script_options *options,
                    const struct replay_options *replay_options,
-                   bool (*write)(void *context, const char *bytes, size_t size,
-                                 struct error *error),
-                   void *write_context, struct tally *tally, struct error *error)
+                   struct text_writer *writer, struct tally *tally, struct error *error)
 {
     if (!fields_check(&options->fields, session->recording, error))
         return false;
     struct replay_options replaying = *replay_options;
-    struct script script = {session, options, &replaying, 0, write, write_context};
+    struct script script = {session, options, &replaying};
     uint64_t fields = 0;
     for (size_t i = 0; i < recording_event_count(session->recording); i++) {
         const struct event *event = recording_event(session->recording, i);
@@ -266,27 +264,26 @@ bool render_script(struct session *session, const struct script_options *options
 
     bool shows_side_band =
         memchr(&options->show, true, sizeof options->show) || options->dump || session->trace;
-    struct consumer consumer = {
+    struct sink sink = {
         .context = &script,
         .start_worker = start_printer,
+        .start_batch = start_text,
         .samples = print_samples,
         .side_band = shows_side_band ? print_side_band : NULL,
-        .write = write_text,
+        .in_order = text_writer_stage(writer),
         .finish_worker = finish_printer,
     };
-    return replay(session, &replaying, &consumer, tally, error);
+    return replay(session, &replaying, &sink, tally, error);
 }
 
 bool render_dump(struct session *session, const struct replay_options *replay_options,
-                 bool (*write)(void *context, const char *bytes, size_t size, struct error *error),
-                 void *write_context, struct error *error)
+                 struct text_writer *writer, struct error *error)
 {
     struct script_options options = {.dump = true};
     for (size_t i = 0; i < CLASS_COUNT; i++)
         options.fields.classes[i].replaces_defaults = true;
-    if (!render_script(session, &options, replay_options, write, write_context, NULL, error))
+    if (!render_script(session, &options, replay_options, writer, NULL, error))
         return false;
-    AUTO_TEXT struct text stats = {0};
-    render_record_counts(&stats, session->recording);
-    return write(write_context, stats.data, stats.size, error);
+    render_record_counts(&writer->text, session->recording);
+    return text_writer_flush(writer, error);
 }

@@ -3,6 +3,7 @@
 
 #include "disasm/disasm.h"
 #include "output/script/fields.h"
+#include "output/text_writer.h"
 #include "replay/replay.h"
 
 /* Which records besides samples are printed. */
@@ -25,11 +26,8 @@ struct script_options {
 /* `replay_options->stacks` is false for -G. */
 bool render_script(struct session *session, const struct script_options *options,
                    const struct replay_options *replay_options,
-                   bool (*write)(void *context, const char *bytes, size_t size,
-                                 struct error *error),
-                   void *write_context, struct tally *tally, struct error *error);
+                   struct text_writer *writer, struct tally *tally, struct error *error);
 
 /* `report -D`: the bytes and the fields of every record, then how many there were of each type. */
 bool render_dump(struct session *session, const struct replay_options *replay_options,
-                 bool (*write)(void *context, const char *bytes, size_t size, struct error *error),
-                 void *write_context, struct error *error);
+                 struct text_writer *writer, struct error *error);

@@ -34,10 +34,10 @@ static bool is_shown(const struct shown_records *show, uint32_t type)
     }
 }
 
-void print_side_band(void *worker, const struct record *record, const struct view *view,
-                     struct text *out)
+void print_side_band(void *worker, const struct record *record, const struct view *view)
 {
     struct printer *printer = worker;
+    struct text *out = printer->out;
     if (record->type == RECORD_TRACE_ERROR) {
         trace_error_format(record, out);
         if (out->size && out->data[out->size - 1] != '\n')
