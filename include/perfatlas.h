@@ -2,14 +2,18 @@
  * libperfatlas: names, instructions and call stacks for Linux perf recordings.
  * Build with: cc program.c $(pkg-config --cflags --libs perfatlas)
  *
- * Threads:   one thread at a time may use a recording; different recordings are independent.
+ * Threads: one thread at a time may use a recording; different recordings are independent.
+ *
  * Ownership: what a function returns belongs to the recording, and lasts until pfa_close(), unless
- *            its comment says otherwise. Arguments are copied where they are needed later.
- * Errors:    a function that takes a pfa_error returns NULL or -1 on failure and fills it in,
- * unless it is NULL. After "out of memory", only pfa_close() may be called. Growth:    structures
- * that the library returns may gain members at their end, so never allocate or copy one.
- * pfa_options may too, which its `size` allows for. Text:      names, paths and messages are UTF-8,
- * with control characters written as \xNN.
+ * its comment says otherwise. Arguments are copied where they are needed later.
+ *
+ * Errors: a function that takes a pfa_error returns NULL or -1 on failure and fills it in, unless
+ * it is NULL. After "out of memory", only pfa_close() may be called.
+ *
+ * Growth: structures that the library returns may gain members at their end, so never allocate or
+ * copy one. pfa_options may too, which its `size` allows for.
+ *
+ * Text: names, paths and messages are UTF-8, with control characters written as \xNN.
  */
 #ifndef PERFATLAS_H
 #define PERFATLAS_H
@@ -60,6 +64,8 @@ struct pfa_info {
     const char *const *events; /* their names */
     size_t event_count;
     int big_endian;
+    const char *const *fields; /* those that pfa_get_field() can give for some sample */
+    size_t field_count;
 };
 
 enum pfa_mode { PFA_MODE_UNKNOWN, PFA_MODE_KERNEL, PFA_MODE_USER, PFA_MODE_OTHER };
@@ -97,10 +103,32 @@ struct pfa_sample {
     const char *event;
     uint64_t period;
     uint64_t data_address; /* or where a traced branch leads; 0 if not recorded */
-    const struct pfa_stack_entry
-        *stack; /* innermost first; without a stack, the sample's address */
+    /* Innermost first; without a stack, the sample's address. */
+    const struct pfa_stack_entry *stack;
     size_t depth;
     const char *stack_end; /* a reason word, such as "complete"; NULL without a stack */
+    size_t branch_count;   /* see pfa_get_branch_field() */
+};
+
+/* Any record but a sample. Valid during the call that receives it. */
+struct pfa_record {
+    const char *type; /* "MMAP2", "COMM", "SWITCH", ... */
+    uint32_t type_number;
+    int32_t pid; /* each of these three is -1 if not recorded */
+    int32_t tid;
+    int32_t cpu;
+    uint64_t time;     /* 0 if not recorded */
+    const void *bytes; /* from its header on, in the recording's byte order */
+    size_t size;
+};
+
+enum pfa_type { PFA_UNSIGNED, PFA_SIGNED, PFA_TEXT };
+
+/* Valid, with its text, until the visitor returns. */
+struct pfa_value {
+    uint32_t type;   /* an enum pfa_type */
+    uint64_t number; /* for PFA_SIGNED, cast it to int64_t */
+    const char *text;
 };
 
 /* Such as "0.1.0". */
@@ -125,6 +153,21 @@ PFA_API int pfa_add_map_hint(struct pfa_recording *recording, const char *hint,
 PFA_API int pfa_each_sample(struct pfa_recording *recording,
                             int (*visit)(const struct pfa_sample *sample, void *context),
                             void *context, struct pfa_error *error);
+
+/* The same, with the other records between the samples. Either visitor may be NULL. */
+PFA_API int pfa_each_record(struct pfa_recording *recording,
+                            int (*on_sample)(const struct pfa_sample *sample, void *context),
+                            int (*on_record)(const struct pfa_record *record, void *context),
+                            void *context, struct pfa_error *error);
+
+/*
+ * Inside a visitor: a field of its sample, such as "cgroup", "weight", "ureg.SP" or a tracepoint's
+ * "prev_state"; or of its record, such as "path". NULL if it has no such field.
+ */
+PFA_API const struct pfa_value *pfa_get_field(struct pfa_recording *recording, const char *name);
+/* The same for one of the sample's branches, from 0, the newest: "addr_from", "symbol_to", ... */
+PFA_API const struct pfa_value *pfa_get_branch_field(struct pfa_recording *recording, size_t branch,
+                                                     const char *name);
 
 /* Sets `frames[i]` to the innermost frame at `addresses[i]`; never to NULL. Returns 0. */
 PFA_API int pfa_resolve(struct pfa_recording *recording, const struct pfa_address *addresses,

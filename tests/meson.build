@@ -23,11 +23,13 @@ executable('example', '../examples/stacks.c', include_directories: includes, lin
 
 cmocka = dependency('cmocka')
 foreach name : [
+  'aggregate',
   'base',
   'bpf_info',
   'core_copy',
   'demangle',
   'disasm',
+  'field',
   'kallsyms',
   'library',
   'range_index',

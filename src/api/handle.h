@@ -1,9 +1,23 @@
 /* What stands behind the library's opaque handle. */
 #pragma once
 
+#include "query/field_reader.h"
 #include "replay/replay.h"
 
 #include <perfatlas.h>
+
+/* What the caller's visitor is looking at: a sample, another record, or neither. */
+struct visit {
+    const struct named_sample *sample;
+    const struct record *record;
+    struct field_reader *reader;
+    struct arena values;
+};
+
+struct named_field {
+    const char *name;
+    const struct field *field;
+};
 
 struct pfa_recording {
     struct arena arena;
@@ -14,6 +28,9 @@ struct pfa_recording {
     struct lookup *lookup;                  /* NULL until needed */
     ARRAY(const struct pfa_frame *) frames; /* by frame id */
     ARRAY(struct pfa_stack_entry) stack;
+    struct visit visit;
+    struct site_table sites;
+    struct table fields; /* named_field, by the hash of the name */
     char *explanation;
     bool is_replaying;
 };

@@ -1,5 +1,6 @@
 api_sources += files(
   'addresses.c',
+  'fields.c',
   'open.c',
   'samples.c',
 )

@@ -74,6 +74,11 @@ static void describe(struct pfa_recording *recording)
     const char **events = arena_new(&recording->arena, count, sizeof *events);
     for (size_t i = 0; i < count; i++)
         events[i] = recording_event(session->recording, i)->name;
+    field_list fields = {0};
+    data_fields_add_all(&fields, &recording->arena, resolver_context(session->resolver));
+    const char **names = arena_new(&recording->arena, fields.count, sizeof *names);
+    for (size_t i = 0; i < fields.count; i++)
+        names[i] = fields.items[i]->name;
     recording->info = (struct pfa_info){
         .arch = session->arch ? session->arch->name : shown(recording, session->info->arch),
         .hostname = shown(recording, session->info->hostname),
@@ -82,7 +87,10 @@ static void describe(struct pfa_recording *recording)
         .events = events,
         .event_count = count,
         .big_endian = session->info->big_endian,
+        .fields = names,
+        .field_count = fields.count,
     };
+    array_free(&fields);
 }
 
 struct opening {
@@ -146,6 +154,8 @@ void pfa_close(struct pfa_recording *recording)
     array_free(&recording->trusted);
     array_free(&recording->frames);
     array_free(&recording->stack);
+    site_table_free(&recording->sites);
+    table_free(&recording->fields);
     arena_free(&recording->arena);
     free(recording->explanation);
     free(recording);

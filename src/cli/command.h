@@ -81,7 +81,8 @@ void invocation_account(struct invocation *invocation, const struct session *ses
 
 /*
  * Writes to standard output, or to the -o file, which replaces an old one only if the command
- * succeeds. The first argument is the invocation, so that this can serve as a text writer's `write`.
+ * succeeds. The first argument is the invocation, so that this can serve as a text writer's
+ * `write`.
  */
 bool invocation_write(void *invocation, const char *bytes, size_t size, struct error *error);
 /* For long output, which may be made on all cores. */

@@ -139,8 +139,7 @@ static bool dump_records(struct invocation *invocation, struct error *error)
     AUTO(text_writer_free) struct text_writer writer = invocation_writer(invocation);
     array_each (path, &invocation->inputs) {
         struct session *session = invocation_open(invocation, *path, error);
-        if (!session ||
-            !render_dump(session, &invocation->replay, &writer, error))
+        if (!session || !render_dump(session, &invocation->replay, &writer, error))
             return false;
         invocation_close(invocation, session);
     }

@@ -117,9 +117,8 @@ static bool read_settings(struct invocation *invocation, struct settings *settin
     return true;
 }
 
-static bool run(struct invocation *invocation, void *given, struct error *error)
+static bool print(struct invocation *invocation, struct settings *settings, struct error *error)
 {
-    struct settings *settings = given;
     if (!read_settings(invocation, settings, error))
         return false;
     struct session *session = invocation_open(invocation, invocation->inputs.items[0], error);
@@ -140,6 +139,14 @@ static bool run(struct invocation *invocation, void *given, struct error *error)
         return false;
     invocation_account(invocation, session, &tally);
     return true;
+}
+
+static bool run(struct invocation *invocation, void *given, struct error *error)
+{
+    struct settings *settings = given;
+    bool printed = print(invocation, settings, error);
+    field_choice_free(&settings->script.fields);
+    return printed;
 }
 
 const struct command script_command = {

@@ -1,6 +1,6 @@
 #include "output/annotation_json.h"
 
-#include "output/json.h"
+#include "base/json.h"
 
 static json_t *source_json(const struct annotated_line *line)
 {

@@ -88,6 +88,10 @@ struct field {
             const char *event; /* NULL: whichever has such a field */
             const char *name;
         } tracepoint;
+        struct {
+            uint16_t set_offset;
+            uint16_t index;
+        } cpu_register;
     };
 };
 

@@ -5,6 +5,7 @@ core_sources += files(
   'counter.c',
   'event_name.c',
   'field.c',
+  'field_reader.c',
   'field_table.c',
   'filter.c',
   'histogram.c',

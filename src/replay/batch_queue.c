@@ -74,7 +74,8 @@ static bool restock(struct batch_queue *queue, size_t limit, struct error *error
     return true;
 }
 
-bool batch_queue_take(struct batch_queue *queue, struct batch *batch, size_t limit, struct error *error)
+bool batch_queue_take(struct batch_queue *queue, struct batch *batch, size_t limit,
+                      struct error *error)
 {
     if (lock_try(&queue->feed_lock)) {
         bool restocked = restock(queue, limit, error);

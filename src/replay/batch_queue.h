@@ -29,4 +29,5 @@ struct batch_queue {
 void batch_queue_start(struct batch_queue *queue, size_t workers);
 void batch_queue_free(struct batch_queue *queue);
 /* Exchanges an empty batch for the next one; it stays empty at the end. `limit` is a wish. */
-bool batch_queue_take(struct batch_queue *queue, struct batch *batch, size_t limit, struct error *error);
+bool batch_queue_take(struct batch_queue *queue, struct batch *batch, size_t limit,
+                      struct error *error);

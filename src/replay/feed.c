@@ -88,7 +88,8 @@ static bool take(struct feed *feed, struct item *item)
 }
 
 /* Until the batch is full, or the input ends or is idle. */
-static enum read_result add_items(struct feed *feed, struct batch *batch, size_t limit, struct error *error)
+static enum read_result add_items(struct feed *feed, struct batch *batch, size_t limit,
+                                  struct error *error)
 {
     struct session *session = feed->session;
     while (batch->items.count < limit && batch->size < BATCH_BYTES) {

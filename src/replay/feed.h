@@ -39,8 +39,8 @@ struct feed {
 };
 
 /*
- * Fills an empty batch with at most `limit` items; it stays empty at the end, and after a stop. A live
- * pipe is not waited for long once the batch has something. One thread at a time.
+ * Fills an empty batch with at most `limit` items; it stays empty at the end, and after a stop. A
+ * live pipe is not waited for long once the batch has something. One thread at a time.
  */
 bool feed_fill(struct feed *feed, struct batch *batch, size_t limit, struct error *error);
 

@@ -102,9 +102,8 @@ static void add_worker(struct pipeline *pipeline)
     const struct sink *sink = pipeline->sink;
     worker->pipeline = pipeline;
     namer_start(&worker->namer, pipeline->session, pipeline->options, &pipeline->filter);
-    worker->state = sink->start_worker
-                        ? sink->start_worker(sink->context, worker->namer.lookup)
-                        : sink->context;
+    worker->state = sink->start_worker ? sink->start_worker(sink->context, worker->namer.lookup)
+                                       : sink->context;
     worker->has_state = true;
 }
 
@@ -160,8 +159,8 @@ static bool has_stacks(const struct recording *recording)
     return false;
 }
 
-bool replay(struct session *session, const struct replay_options *options,
-            const struct sink *sink, struct tally *tally, struct error *error)
+bool replay(struct session *session, const struct replay_options *options, const struct sink *sink,
+            struct tally *tally, struct error *error)
 {
     struct pipeline pipeline = {
         .session = session,

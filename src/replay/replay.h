@@ -30,5 +30,5 @@ struct replay_options {
 };
 
 /* `tally` may be NULL; the caller frees it. */
-bool replay(struct session *session, const struct replay_options *options,
-            const struct sink *sink, struct tally *tally, struct error *error);
+bool replay(struct session *session, const struct replay_options *options, const struct sink *sink,
+            struct tally *tally, struct error *error);

@@ -37,8 +37,9 @@ void warm_up_plan(struct warm_up *warm_up, const struct batch *first,
     struct sample sample = {0};
     array_each (item, &first->items)
         if (item->record.type == RECORD_SAMPLE && sample_parse_over(&item->record, &sample))
-            add_preload(warm_up, (struct preload){item->view, sample.mode, sample.ip,
-                                                reads_lines && event_has_stacks(sample.event), 1});
+            add_preload(warm_up,
+                        (struct preload){item->view, sample.mode, sample.ip,
+                                         reads_lines && event_has_stacks(sample.event), 1});
     /* Busy files tend to be the large ones, which should not start last. */
     array_sort(&warm_up->preloads, compare_preloads);
 }

@@ -154,3 +154,13 @@ test_default_input_is_a_pipe_before_perf_data() {
     assert_equal "$(perfatlas script -q -F ip < <(cat piped.data) | squeeze)" 222
     assert_equal "$(true | perfatlas script -q -F ip | squeeze)" 111
 }
+
+test_imports_against_the_order_of_folders_are_found() {
+    mkdir -p src/{low,high}
+    printf "subdir('%s')\n" low high >src/meson.build
+    echo '#include "low/a.h"' | tee src/low/a.c >src/high/b.c
+    run 0 "$ROOT/scripts/check-imports" src
+    echo '#include "high/b.h"' >src/low/a.h
+    run 1 "$ROOT/scripts/check-imports" src
+    assert_has out '^low/a.h:1:.*low may not import high'
+}

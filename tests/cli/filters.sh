@@ -146,3 +146,20 @@ test_output_names_that_promise_another_format() {
     run 0 perfatlas report -t, -o profile.csv
     run 0 perfatlas diff perf.data perf.data -o ./1
 }
+
+test_a_live_pipe_is_printed_as_it_comes() {
+    printf '%s\n' 'sample ip=0x1234' round 'sample ip=0x5678' round round | mkrec stream form=pipe
+    mkfifo live
+    perfatlas script -q -F ip -i live >out &
+    local tries
+    {
+        cat stream
+        for ((tries = 0; tries < 600; tries++)); do
+            ! grep -q 1234 out || break
+            sleep 0.1
+        done
+    } >live
+    wait $!
+    ((tries < 600)) || fail "nothing was printed until the pipe closed"
+    assert_text out <<<$'1234\n5678'
+}

@@ -131,6 +131,15 @@ END
     assert_has err 'all-cgroups'
 }
 
+test_script_prints_any_field() {
+    build_shop
+    echo "sample chain=user,$HASH,$SERVE regs=7:512" | record_shop perf.data
+    run 0 perfatlas script -F comm,build_id,ureg.sp,stack_end
+    assert_text out <<<"shop build_id=$(readelf -n shop | sed -n 's/.*Build ID: //p') ureg.SP=512 stack_end=as-recorded"
+    run 1 perfatlas script -F socket
+    assert_has err 'record with --sample-cpu'
+}
+
 test_dump_ends_with_the_counts() {
     usual_shop
     run 0 perfatlas report -D
@@ -183,4 +192,6 @@ test_tracepoint_keys_agree_with_perf() {
     perf record -q -e sched:sched_switch -- sh -c 'sleep 0.01; sleep 0.01'
     agree_with_perf --sort trace
     agree_with_perf --sort trace_fields
+    perf script -F trace | sed 's/.*\(next_pid=[0-9]*\).*/\1/' >theirs
+    perfatlas script -q -F next_pid,sched_switch.prev_comm | sed 's/ prev_comm=.*//' | diff theirs -
 }

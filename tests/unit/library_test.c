@@ -4,6 +4,7 @@
 
 #include <jansson.h>
 #include <perfatlas.h>
+#include <stdio.h>
 
 static struct pfa_recording *open_demo(uint32_t flags)
 {
@@ -129,11 +130,90 @@ static void errors_name_the_file_printably(void **state)
     assert_non_null(strstr(error.message, "absent\\x0a.data"));
 }
 
+/* Compiles a script with mkrec, which lies beside this program. */
+static struct pfa_recording *open_script(const char *script)
+{
+    AUTO_FREE char *command = memory_format("'%s/tests/mkrec' made.data", getenv("BUILD"));
+    FILE *input = popen(command, "w");
+    assert_non_null(input);
+    fputs(script, input);
+    assert_int_equal(pclose(input), 0);
+    struct pfa_recording *recording = pfa_open("made.data", NULL, NULL);
+    assert_non_null(recording);
+    return recording;
+}
+
+struct journal {
+    struct pfa_recording *recording;
+    struct text text;
+};
+
+static void note_value(struct journal *journal, const char *name, const struct pfa_value *value)
+{
+    if (value && value->type == PFA_TEXT)
+        text_format(&journal->text, " %s=%s", name, value->text);
+    else if (value)
+        text_format(&journal->text, " %s=%lld", name, (long long)value->number);
+}
+
+static int note_sample(const struct pfa_sample *sample, void *context)
+{
+    static const char *const names[] = {"cgroup", "weight", "ureg.SP", "ureg.AX",
+                                        "dso",    "cpu",    "cycles",  "absent"};
+    struct journal *journal = context;
+    text_add(&journal->text, ";sample");
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        note_value(journal, names[i], pfa_get_field(journal->recording, names[i]));
+    for (size_t i = 0; i <= sample->branch_count; i++) {
+        note_value(journal, "from", pfa_get_branch_field(journal->recording, i, "addr_from"));
+        note_value(journal, "to", pfa_get_branch_field(journal->recording, i, "dso_to"));
+    }
+    return 0;
+}
+
+static int note_record(const struct pfa_record *record, void *context)
+{
+    static const char *const names[] = {"path", "start", "parent_tid", "out"};
+    struct journal *journal = context;
+    text_format(&journal->text, ";%s", record->type);
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        note_value(journal, names[i], pfa_get_field(journal->recording, names[i]));
+    return same_string(record->type, "SWITCH");
+}
+
+static void fields_and_records_are_read_by_name(void **state)
+{
+    (void)state;
+    struct journal journal = {
+        open_script("mmap start=4096 path=/absent/lib.so\n"
+                    "raw type=19 body=u64:7,name:/web\n"
+                    "sample ip=4100 cgroup=7 weight=33 regs=7:512 branches=10/4200,20/30\n"
+                    "fork tid=101\n"
+                    "switch out\n"
+                    "sample ip=1 regs=7:1\n")};
+    assert_int_equal(pfa_each_record(journal.recording, note_sample, note_record, &journal, NULL),
+                     1);
+    assert_string_equal(text_string(&journal.text),
+                        ";MMAP2 path=/absent/lib.so start=4096;CGROUP path=/web"
+                        ";sample cgroup=/web weight=33 ureg.SP=512 dso=lib.so"
+                        " from=10 to=lib.so from=20 to=[unknown];FORK parent_tid=100;SWITCH out=1");
+    assert_null(pfa_get_field(journal.recording, "dso"));
+
+    const struct pfa_info *info = pfa_get_info(journal.recording);
+    int listed = 0;
+    for (size_t i = 0; i < info->field_count; i++)
+        listed += same_string(info->fields[i], "ureg.SP") + 2 * same_string(info->fields[i], "cpu");
+    assert_int_equal(listed, 1);
+    text_free(&journal.text);
+    pfa_close(journal.recording);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(samples_have_stacks_and_addresses_resolve_alike),
         cmocka_unit_test(explain_counts_the_samples_that_iteration_visits),
+        cmocka_unit_test(fields_and_records_are_read_by_name),
         cmocka_unit_test(a_malformed_hint_is_quoted),
         cmocka_unit_test(options_may_be_older_or_newer_than_the_library),
         cmocka_unit_test(errors_name_the_file_printably),

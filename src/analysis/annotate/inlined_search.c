@@ -30,8 +30,8 @@ static void search_frame(struct inlined_search *search, const struct frame *fram
         bool matches = function_is_named(inlined, search->name) ||
                        !fnmatch(search->name, inlined->name, FNM_EXTMATCH);
         if (matches && first_sight(search, frame->function))
-            array_push(search->found,
-                       (struct hot_function){frame->function, NULL, search->session->resolver, *view});
+            array_push(search->found, (struct hot_function){frame->function, NULL,
+                                                            search->session->resolver, *view});
     }
 }
 

@@ -296,8 +296,7 @@ json_t *explain_address(struct session *session, const struct replay_options *op
     struct watch watch = {question, session, {.mode = MODE_KERNEL}, {.mode = MODE_USER}};
     struct replay_options in_order = *options;
     in_order.stacks = in_order.no_inline = in_order.one_thread = true;
-    struct sink sink = {
-        .context = &watch, .sample = watch_sample, .side_band = watch_record};
+    struct sink sink = {.context = &watch, .sample = watch_sample, .side_band = watch_record};
     if (!check_question(session, question, error) ||
         !replay(session, &in_order, &sink, NULL, error))
         return NULL;

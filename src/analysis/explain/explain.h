@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "output/json.h"
+#include "base/json.h"
 #include "replay/replay.h"
 
 /* Whose address space is meant, and when. What is left open is chosen from the samples. */

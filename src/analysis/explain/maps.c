@@ -178,8 +178,7 @@ json_t *explain_maps(struct session *session, const struct replay_options *optio
     in_order.one_thread = true;
     struct sink sink = {.context = &census, .sample = count_sample};
     json_t *maps = NULL;
-    if (check_question(session, question, error) &&
-        replay(session, &in_order, &sink, NULL, error))
+    if (check_question(session, question, error) && replay(session, &in_order, &sink, NULL, error))
         maps = maps_of(session, &census);
     table_free(&census.processes);
     arena_free(&census.arena);

@@ -318,9 +318,9 @@ json_t *explain_summary(struct session *session, const struct replay_options *op
     struct replay_options thorough = *options;
     thorough.stacks = thorough.count_callers = true;
     struct sink sink = {.context = &survey,
-                                .start_worker = start_worker,
-                                .sample = count_sample,
-                                .finish_worker = finish_worker};
+                        .start_worker = start_worker,
+                        .sample = count_sample,
+                        .finish_worker = finish_worker};
     json_t *summary = NULL;
     if (replay(session, &thorough, &sink, tally, error)) {
         find_hottest_mappings(&survey);

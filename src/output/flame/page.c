@@ -2,7 +2,7 @@
 #include "output/flame/page.h"
 
 #include "analysis/annotate/hot_functions.h"
-#include "output/json.h"
+#include "base/json.h"
 
 enum { ANNOTATED_LINE_LIMIT = 100000 };
 

@@ -5,71 +5,95 @@
 
 enum { HARDWARE_BRANCHES = 4 };
 
-static const struct field {
+/* perf's fields, each of which has its own place in a line. */
+static const struct perf_field {
     const char *name;
     uint64_t bit;
-    uint64_t needs; /* any of these bits of sample_type */
-    const char *record_flag;
-    const char *attribute; /* perf's name for `needs` */
+    const char *attribute; /* perf's name for what a sample must record, if anything */
+    const char *like;      /* the field that needs the same, if that has another name */
 } fields[] = {
     {"comm", FIELD_COMM},
-    {"pid", FIELD_PID, SAMPLE_TID, "its defaults", "TID"},
-    {"tid", FIELD_TID, SAMPLE_TID, "its defaults", "TID"},
-    {"cpu", FIELD_CPU, SAMPLE_CPU, "--sample-cpu", "CPU"},
+    {"pid", FIELD_PID, "TID"},
+    {"tid", FIELD_TID, "TID"},
+    {"cpu", FIELD_CPU, "CPU"},
     {"misc", FIELD_MISC},
-    {"tod", FIELD_TOD, SAMPLE_TIME, "-T", "TIME"},
-    {"time", FIELD_TIME, SAMPLE_TIME, "-T", "TIME"},
+    {"tod", FIELD_TOD, "TIME", "time"},
+    {"time", FIELD_TIME, "TIME"},
     {"period", FIELD_PERIOD},
     {"event", FIELD_EVENT},
     {"flags", FIELD_FLAGS},
     {"trace", FIELD_TRACE},
     {"callindent", FIELD_CALLINDENT},
-    {"addr", FIELD_ADDR, SAMPLE_ADDR, "-d", "ADDR"},
-    {"data_src", FIELD_DATA_SRC, SAMPLE_DATA_SRC, "-d", "DATA_SRC"},
-    {"weight", FIELD_WEIGHT, SAMPLE_WEIGHT | SAMPLE_WEIGHT_STRUCT, "-W", "WEIGHT"},
-    {"ins_lat", FIELD_INS_LAT, SAMPLE_WEIGHT_STRUCT, "-W", "WEIGHT_STRUCT"},
-    {"retire_lat", FIELD_RETIRE_LAT, SAMPLE_WEIGHT_STRUCT, "-W", "WEIGHT_STRUCT"},
-    {"cgroup", FIELD_CGROUP, SAMPLE_CGROUP, "--all-cgroups", "CGROUP"},
-    {"ip", FIELD_IP, SAMPLE_IP, "its defaults", "IP"},
+    {"addr", FIELD_ADDR, "ADDR"},
+    {"data_src", FIELD_DATA_SRC, "DATA_SRC"},
+    {"weight", FIELD_WEIGHT, "WEIGHT"},
+    {"ins_lat", FIELD_INS_LAT, "WEIGHT_STRUCT"},
+    {"retire_lat", FIELD_RETIRE_LAT, "WEIGHT_STRUCT"},
+    {"cgroup", FIELD_CGROUP, "CGROUP"},
+    {"ip", FIELD_IP, "IP"},
     {"sym", FIELD_SYM},
     {"symoff", FIELD_SYMOFF},
     {"dso", FIELD_DSO},
     {"dsoff", FIELD_DSOFF},
     {"srcline", FIELD_SRCLINE},
-    {"iregs", FIELD_IREGS, SAMPLE_REGS_INTR, "-I", "IREGS"},
-    {"uregs", FIELD_UREGS, SAMPLE_REGS_USER, "--user-regs", "UREGS"},
-    {"brstack", FIELD_BRSTACK, SAMPLE_BRANCH_STACK, "-b", "BRANCH_STACK"},
-    {"brstacksym", FIELD_BRSTACKSYM, SAMPLE_BRANCH_STACK, "-b", "BRANCH_STACK"},
-    {"brstackoff", FIELD_BRSTACKOFF, SAMPLE_BRANCH_STACK, "-b", "BRANCH_STACK"},
+    {"iregs", FIELD_IREGS, "IREGS", "ireg_abi"},
+    {"uregs", FIELD_UREGS, "UREGS", "ureg_abi"},
+    {"brstack", FIELD_BRSTACK, "BRANCH_STACK", "addr_from"},
+    {"brstacksym", FIELD_BRSTACKSYM, "BRANCH_STACK", "addr_from"},
+    {"brstackoff", FIELD_BRSTACKOFF, "BRANCH_STACK", "addr_from"},
     {"insnlen", FIELD_INSNLEN},
     {"insn", FIELD_INSN},
     {"disasm", FIELD_DISASM},
-    {"phys_addr", FIELD_PHYS_ADDR, SAMPLE_PHYS_ADDR, "--phys-data", "PHYS_ADDR"},
-    {"data_page_size", FIELD_DATA_PAGE_SIZE, SAMPLE_DATA_PAGE_SIZE, "--data-page-size",
-     "DATA_PAGE_SIZE"},
-    {"code_page_size", FIELD_CODE_PAGE_SIZE, SAMPLE_CODE_PAGE_SIZE, "--code-page-size",
-     "CODE_PAGE_SIZE"},
+    {"phys_addr", FIELD_PHYS_ADDR, "PHYS_ADDR"},
+    {"data_page_size", FIELD_DATA_PAGE_SIZE, "DATA_PAGE_SIZE"},
+    {"code_page_size", FIELD_CODE_PAGE_SIZE, "CODE_PAGE_SIZE"},
     {"srccode", FIELD_SRCCODE},
 };
 
 static const char *const class_names[CLASS_COUNT] = {"hw", "sw", "trace", "raw", "synth"};
 
-static bool unknown_field(const char *name, struct error *error)
+static bool is_recorded(const struct perf_field *field, uint64_t sample_type)
 {
-    AUTO_TEXT struct text known = {0};
-    for (size_t i = 0; i < COUNT_OF(fields); i++)
-        text_format(&known, "%s%s", i ? ", " : "", fields[i].name);
-    return usage_failure(error, "-F: the field \"%s\" is not supported; choose from %s", name,
-                         text_string(&known));
+    return !field->attribute ||
+           field_named(field->like ? field->like : field->name)->sample_type & sample_type;
 }
 
-struct field_list {
+bool fields_find_others(const struct field_choice *choice, const struct resolver_context *recording,
+                        field_list *found, struct arena *arena, struct error *error)
+{
+    array_each (name, &choice->others) {
+        if (data_fields_add(found, arena, recording, *name) &&
+            !(found->items[found->count - 1]->needs & NEEDS_BRANCH)) {
+            if (!field_check(found->items[found->count - 1], recording->recording, "-F", error))
+                return false;
+            continue;
+        }
+        AUTO_TEXT struct text known = {0};
+        for (size_t i = 0; i < COUNT_OF(fields); i++)
+            text_format(&known, "%s, ", fields[i].name);
+        return usage_failure(
+            error,
+            "-F: the field \"%s\" is not supported; choose from %sor the other fields "
+            "of samples and of tracepoints",
+            *name, text_string(&known));
+    }
+    return true;
+}
+
+void field_choice_free(struct field_choice *choice)
+{
+    array_free(&choice->others);
+    arena_free(&choice->arena);
+}
+
+struct field_changes {
     uint64_t plain;
     uint64_t added;
     uint64_t removed;
 };
 
-static bool parse_list(char *text, struct field_list *list, struct error *error)
+static bool parse_list(struct field_choice *choice, char *text, struct field_changes *list,
+                       struct error *error)
 {
     for (const char *name; (name = strsep(&text, ", "));) {
         uint64_t *set = &list->plain;
@@ -80,9 +104,12 @@ static bool parse_list(char *text, struct field_list *list, struct error *error)
         size_t i = 0;
         while (i < COUNT_OF(fields) && !same_string(fields[i].name, name))
             i++;
+        if (i == COUNT_OF(fields) && set == &list->removed)
+            return usage_failure(error, "-F: \"%s\" is not among the fields that are printed",
+                                 name);
         if (i == COUNT_OF(fields))
-            return unknown_field(name, error);
-        *set |= fields[i].bit;
+            array_push(&choice->others, arena_string(&choice->arena, name));
+        *set |= i < COUNT_OF(fields) ? fields[i].bit : FIELD_OTHERS;
     }
     if (list->plain && (list->added || list->removed))
         return usage_failure(error, "-F: put + or - before every field, or before none");
@@ -94,8 +121,8 @@ bool fields_choose(struct field_choice *choice, const char *value, struct error 
     AUTO_FREE char *copy = memory_string(value);
     char *text = copy;
     const char *only = strchr(text, ':') ? strsep(&text, ":") : NULL;
-    struct field_list list = {0};
-    if (!parse_list(text, &list, error))
+    struct field_changes list = {0};
+    if (!parse_list(choice, text, &list, error))
         return false;
     bool is_relative = list.added || list.removed;
     if (!only && !is_relative && !list.plain)
@@ -145,13 +172,13 @@ bool fields_check(const struct field_choice *choice, const struct recording *rec
     if (info->trace_type || !recorded)
         return true;
     /* perf2bolt always asks for addr, and carries on only if the refusal is in these words. */
-    for (const struct field *field = fields; field < fields + COUNT_OF(fields); field++)
-        if ((fields_requested(choice) & field->bit) && field->needs && !(recorded & field->needs))
+    for (const struct perf_field *field = fields; field < fields + COUNT_OF(fields); field++)
+        if ((fields_requested(choice) & field->bit) && !is_recorded(field, recorded))
             return failure(error,
                            "%s: Samples for '%s' event do not have %s attribute set. Cannot print "
                            "'%s' field. Run perf record with %s",
                            info->path, first->name, field->attribute, field->name,
-                           field->record_flag);
+                           field_named(field->like ? field->like : field->name)->record_flag);
     return true;
 }
 
@@ -211,8 +238,8 @@ uint64_t fields_of_event(const struct field_choice *choice, const struct event *
 
     /* A decoder knows more than its events declare, so there a field asked for by name stays. */
     uint64_t kept = event->from_trace ? added : 0;
-    for (const struct field *field = fields; field < fields + COUNT_OF(fields); field++)
-        if (field->needs && !(event->attr.sample_type & field->needs))
+    for (const struct perf_field *field = fields; field < fields + COUNT_OF(fields); field++)
+        if (!is_recorded(field, event->attr.sample_type))
             chosen &= ~field->bit | kept;
     return chosen;
 }

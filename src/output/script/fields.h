@@ -1,7 +1,7 @@
 /* Which fields `script` prints for which events: perf's defaults, and -F. */
 #pragma once
 
-#include "perfdata/recording.h"
+#include "query/field_reader.h"
 
 enum {
     FIELD_COMM = 1 << 0,
@@ -45,6 +45,7 @@ enum {
 #define FIELD_DATA_PAGE_SIZE (UINT64_C(1) << 33)
 #define FIELD_CODE_PAGE_SIZE (UINT64_C(1) << 34)
 #define FIELD_SRCCODE (UINT64_C(1) << 35)
+#define FIELD_OTHERS (UINT64_C(1) << 63) /* the `others` of a choice */
 
 enum event_class {
     CLASS_HARDWARE,
@@ -62,10 +63,16 @@ struct field_choice {
         uint64_t removed;
         bool replaces_defaults;
     } classes[CLASS_COUNT];
+    string_list others; /* names that perf lacks: of the table of fields, or of a tracepoint */
+    struct arena arena;
 };
 
 /* Applies one value of -F: [TYPE:]LIST, where either all fields have + or -, or none. */
 bool fields_choose(struct field_choice *choice, const char *value, struct error *error);
+void field_choice_free(struct field_choice *choice);
+/* Adds the fields that `others` names. */
+bool fields_find_others(const struct field_choice *choice, const struct resolver_context *recording,
+                        field_list *fields, struct arena *arena, struct error *error);
 /* All the fields that were asked for by name. */
 uint64_t fields_requested(const struct field_choice *choice);
 /* Whether branches are printed without where they lead. */

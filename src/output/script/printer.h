@@ -10,6 +10,8 @@ struct script {
     const struct script_options *options;
     const struct replay_options *replay_options;
     int event_width;
+    field_list others; /* the fields that perf lacks */
+    struct site_table *sites;
 };
 
 struct frame_texts {
@@ -40,6 +42,7 @@ struct printer {
     struct arena texts_arena;
     struct tracepoint_printer *tracepoints;
     struct disassembler *disassembler;
+    struct field_reader *reader;
 
     /* These depend on the lines before, so with them there is only one worker. */
     uint64_t time_origin;

@@ -162,6 +162,23 @@ static void add_measurement(struct text *out, struct printer *printer, const str
         add_branch_stack(out, printer, fields, sample);
 }
 
+static void add_other_fields(struct text *out, struct printer *printer,
+                             const struct named_sample *sample)
+{
+    const struct script *script = printer->script;
+    if (!printer->reader)
+        printer->reader =
+            field_reader_create(script->sites, printer->lookup, script->session->unwind_tables);
+    array_each (field, &script->others) {
+        union value value;
+        if (!field_read(printer->reader, *field, sample, NULL, &value))
+            continue;
+        text_format(out, "%s=", (*field)->name);
+        field_add_plain(out, *field, value);
+        text_add_char(out, ' ');
+    }
+}
+
 static void print_sample(struct printer *printer, const struct named_sample *sample,
                          struct text *out)
 {
@@ -180,6 +197,8 @@ static void print_sample(struct printer *printer, const struct named_sample *sam
     }
     if (layout->fields & FIELD_EVENT)
         text_add_bytes(out, layout->event_name.data, layout->event_name.size);
+    if (layout->fields & FIELD_OTHERS)
+        add_other_fields(out, printer, sample);
     if (layout->fields & FIELD_FLAGS)
         add_flow_flags(out, fields->flow);
     if (layout->is_branches)
@@ -230,6 +249,7 @@ static void finish_printer(void *context, void *worker)
     tracepoint_printer_destroy(printer->tracepoints);
     source_files_free(&printer->sources);
     table_free(&printer->last_source_lines);
+    field_reader_destroy(printer->reader);
     frame_texts_free(printer);
     text_free(&printer->scratch);
     array_free(&printer->layouts);
@@ -237,14 +257,24 @@ static void finish_printer(void *context, void *worker)
     free(printer);
 }
 
+static void script_free(struct script *script)
+{
+    array_free(&script->others);
+}
+
 bool render_script(struct session *session, const struct script_options *options,
-                   const struct replay_options *replay_options,
-                   struct text_writer *writer, struct tally *tally, struct error *error)
+                   const struct replay_options *replay_options, struct text_writer *writer,
+                   struct tally *tally, struct error *error)
 {
     if (!fields_check(&options->fields, session->recording, error))
         return false;
     struct replay_options replaying = *replay_options;
-    struct script script = {session, options, &replaying};
+    AUTO(site_table_free) struct site_table sites = {0};
+    AUTO(arena_free) struct arena arena = {0};
+    AUTO(script_free) struct script script = {session, options, &replaying, .sites = &sites};
+    if (!fields_find_others(&options->fields, resolver_context(session->resolver), &script.others,
+                            &arena, error))
+        return false;
     uint64_t fields = 0;
     for (size_t i = 0; i < recording_event_count(session->recording); i++) {
         const struct event *event = recording_event(session->recording, i);
@@ -253,7 +283,10 @@ bool render_script(struct session *session, const struct script_options *options
             script.event_width =
                 MAX(script.event_width, (int)strnlen(event->name, EVENT_WIDTH_LIMIT));
     }
-    replaying.stacks &= (fields & FIELD_IP) != 0;
+    bool needs_stacks = fields & FIELD_IP;
+    array_each (field, &script.others)
+        needs_stacks |= ((*field)->needs & NEEDS_STACK) != 0;
+    replaying.stacks &= needs_stacks;
     replaying.brief_views = true;
     replaying.strays_alike = !(fields_requested(&options->fields) & FIELD_BRSTACKOFF);
 

@@ -25,8 +25,8 @@ struct script_options {
 
 /* `replay_options->stacks` is false for -G. */
 bool render_script(struct session *session, const struct script_options *options,
-                   const struct replay_options *replay_options,
-                   struct text_writer *writer, struct tally *tally, struct error *error);
+                   const struct replay_options *replay_options, struct text_writer *writer,
+                   struct tally *tally, struct error *error);
 
 /* `report -D`: the bytes and the fields of every record, then how many there were of each type. */
 bool render_dump(struct session *session, const struct replay_options *replay_options,
