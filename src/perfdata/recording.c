@@ -205,11 +205,11 @@ static enum read_result fill_queue(struct recording *recording, struct record *u
     pass->started = true;
     pass->release_time = 0;
     while (pass->lane && pass->order.weight <= pass->queue_limit) {
+        if (recording->deadline && is_idle(recording, &pass->lane->stream))
+            return READ_IDLE;
         if (pass->turn_left < 0)
             choose_lane(pass);
         struct lane *lane = pass->lane;
-        if (recording->deadline && is_idle(recording, &lane->stream))
-            return READ_IDLE;
         struct record *record = order_slot(&pass->order);
         enum read_result result = stream_next(&lane->stream, record, error);
         if (result == READ_FAILED)
