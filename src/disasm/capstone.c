@@ -9,15 +9,18 @@
 #include <capstone.h>
 
 #define QUOTED(token) #token
-#define LIBRARY_NAME(version) "libcapstone.so." QUOTED(version)
+#define FILE_NAME(version) "libcapstone.so." QUOTED(version)
+
+#define FUNCTIONS(EACH) EACH(open) EACH(option) EACH(malloc) EACH(disasm_iter) EACH(free) EACH(close)
+#define MEMBER(name) __typeof__(cs_##name) *(name);
+
+static struct {
+    FUNCTIONS(MEMBER)
+} cs;
+
+static struct library library = {FILE_NAME(CS_API_MAJOR), &cs, "cs_", FUNCTIONS(LIBRARY_NAME), "PERFATLAS_CAPSTONE"};
 
 struct capstone {
-    __typeof__(cs_open) *open;
-    __typeof__(cs_option) *option;
-    __typeof__(cs_malloc) *new_instruction;
-    __typeof__(cs_disasm_iter) *decode;
-    __typeof__(cs_free) *free_instructions;
-    __typeof__(cs_close) *close;
     csh handle;
     cs_arch arch;
     cs_insn *instruction;
@@ -34,18 +37,6 @@ static const struct machine {
     {EM_SPARCV9, CS_ARCH_SPARC, CS_MODE_V9},
 };
 
-static bool load_library(struct capstone *capstone)
-{
-    const char *chosen = getenv("PERFATLAS_CAPSTONE");
-    void *library = dlopen(chosen && *chosen ? chosen : LIBRARY_NAME(CS_API_MAJOR), RTLD_LAZY);
-    return library && load_function(library, "cs_open", &capstone->open) &&
-           load_function(library, "cs_option", &capstone->option) &&
-           load_function(library, "cs_malloc", &capstone->new_instruction) &&
-           load_function(library, "cs_disasm_iter", &capstone->decode) &&
-           load_function(library, "cs_free", &capstone->free_instructions) &&
-           load_function(library, "cs_close", &capstone->close);
-}
-
 static bool start(struct capstone *capstone, const struct instruction_set *set, struct error *why)
 {
     const struct machine *machine = machines;
@@ -53,13 +44,13 @@ static bool start(struct capstone *capstone, const struct instruction_set *set, 
         if (++machine == machines + COUNT_OF(machines))
             return failure(why, "capstone lacks it");
     }
-    if (!load_library(capstone))
+    if (!library_load(&library))
         return failure(why, "capstone is not installed (Debian package libcapstone%d)",
                        CS_API_MAJOR);
     cs_mode mode = machine->mode | (set->big_endian ? CS_MODE_BIG_ENDIAN : 0) |
                    (set->is_thumb ? CS_MODE_THUMB : 0);
     capstone->arch = machine->arch;
-    return capstone->open(machine->arch, mode, &capstone->handle) == CS_ERR_OK ||
+    return cs.open(machine->arch, mode, &capstone->handle) == CS_ERR_OK ||
            failure(why, "the installed capstone lacks it");
 }
 
@@ -73,15 +64,15 @@ static void *capstone_open(const struct instruction_set *set,
         return NULL;
     }
     if (capstone->arch == CS_ARCH_X86 && !set->intel_syntax)
-        capstone->option(capstone->handle, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
-    capstone->instruction = memory_check(capstone->new_instruction(capstone->handle));
+        cs.option(capstone->handle, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
+    capstone->instruction = memory_check(cs.malloc(capstone->handle));
     return capstone;
 }
 
 static bool decode_one(struct capstone *capstone, const uint8_t *bytes, size_t size,
                        uint64_t address)
 {
-    return capstone->decode(capstone->handle, &bytes, &size, &address, capstone->instruction);
+    return cs.disasm_iter(capstone->handle, &bytes, &size, &address, capstone->instruction);
 }
 
 /*
@@ -140,8 +131,8 @@ static size_t capstone_decode(void *decoder, const struct code *code, struct tex
 static void capstone_close(void *decoder)
 {
     struct capstone *capstone = decoder;
-    capstone->free_instructions(capstone->instruction, 1);
-    capstone->close(&capstone->handle);
+    cs.free(capstone->instruction, 1);
+    cs.close(&capstone->handle);
     free(capstone);
 }
 

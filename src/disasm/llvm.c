@@ -1,67 +1,71 @@
 /* LLVM's C interface, from whichever shared library is installed. It needs no headers to build. */
 #include "base/library.h"
-#include "base/lock.h"
 #include "disasm/backend.h"
 #include "disasm/encoding.h"
 #include "disasm/llvm_features.h"
 
+#include <dlfcn.h>
 #include <stdio.h>
 
 enum { OLDEST_VERSION = 13, NEWEST_VERSION = 40 };
 enum { OPTION_HEXADECIMAL = 2, OPTION_OTHER_SYNTAX = 4 };
 
-struct llvm {
+static struct {
     void *(*create)(const char *triple, const char *cpu, const char *features, void *user,
                     int tag_type, void *operand_callback, void *symbol_callback);
     int (*set_options)(void *context, uint64_t options);
     size_t (*decode)(void *context, const uint8_t *bytes, uint64_t size, uint64_t address,
                      char *text, size_t text_size);
     void (*dispose)(void *context);
+} api;
+
+struct llvm {
     void *context;
     uint16_t machine;
 };
 
-/* The library stays loaded: its registries cannot be undone. */
-static void *load_library(void)
+static void *open_newest(void)
 {
-    const char *chosen = getenv("PERFATLAS_LLVM");
-    if (chosen && *chosen)
-        return dlopen(chosen, RTLD_LAZY);
     for (int version = NEWEST_VERSION; version >= OLDEST_VERSION; version--) {
         char names[3][32];
         snprintf(names[0], sizeof names[0], "libLLVM.so.%d.1", version);
         snprintf(names[1], sizeof names[1], "libLLVM-%d.so.1", version);
         snprintf(names[2], sizeof names[2], "libLLVM-%d.so", version);
         for (size_t i = 0; i < COUNT_OF(names); i++) {
-            void *library = dlopen(names[i], RTLD_LAZY);
-            if (library)
-                return library;
+            void *handle = dlopen(names[i], RTLD_LAZY);
+            if (handle)
+                return handle;
         }
     }
-    return dlopen("libLLVM.so", RTLD_LAZY);
+    return NULL;
 }
 
-static unsigned version_of(void *library)
+static struct library library = {
+    "libLLVM.so", &api, "LLVM", "CreateDisasmCPUFeatures SetDisasmOptions DisasmInstruction DisasmDispose",
+    "PERFATLAS_LLVM", open_newest,
+};
+
+static unsigned loaded_version(void)
 {
     unsigned major = OLDEST_VERSION;
     void (*get_version)(unsigned *major, unsigned *minor, unsigned *patch);
     /* That function came with version 16. */
-    if (load_function(library, "LLVMGetVersion", &get_version))
+    if (library_function(&library, "GetVersion", &get_version))
         get_version(&major, NULL, NULL);
-    else if (dlvsym(library, "LLVMDisasmDispose", "LLVM_15"))
+    else if (dlvsym(library.handle, "LLVMDisasmDispose", "LLVM_15"))
         major = 15;
-    else if (dlvsym(library, "LLVMDisasmDispose", "LLVM_14"))
+    else if (dlvsym(library.handle, "LLVMDisasmDispose", "LLVM_14"))
         major = 14;
     return major;
 }
 
-static bool register_target(void *library, const char *target)
+static bool register_target(const char *target)
 {
     static const char *const parts[] = {"TargetInfo", "TargetMC", "Disassembler"};
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
-        AUTO_FREE char *name = memory_format("LLVMInitialize%s%s", target, parts[i]);
+        AUTO_FREE char *name = memory_format("Initialize%s%s", target, parts[i]);
         void (*initialize)(void);
-        if (!load_function(library, name, &initialize))
+        if (!library_function(&library, name, &initialize))
             return false;
         initialize();
     }
@@ -69,11 +73,11 @@ static bool register_target(void *library, const char *target)
 }
 
 /* Otherwise "add r3, r4, r5" is "add 3, 4, 5". LLVM takes an option once in a process. */
-static void ask_for_powerpc_register_names(void *library)
+static void ask_for_powerpc_register_names(void)
 {
     static bool asked;
     void (*parse)(int count, const char *const *arguments, const char *overview);
-    if (!asked && load_function(library, "LLVMParseCommandLineOptions", &parse))
+    if (!asked && library_function(&library, "ParseCommandLineOptions", &parse))
         parse(2, (const char *const[]){"perfatlas", "-ppc-asm-full-reg-names"}, "");
     asked = true;
 }
@@ -83,24 +87,20 @@ static bool start(struct llvm *llvm, const struct instruction_set *set, struct e
     /* LLVM's registry of targets belongs to the process, and is not thread-safe. */
     static struct lock registry;
     LOCKED(&registry);
-    void *library = load_library();
-    if (!library || !load_function(library, "LLVMCreateDisasmCPUFeatures", &llvm->create) ||
-        !load_function(library, "LLVMSetDisasmOptions", &llvm->set_options) ||
-        !load_function(library, "LLVMDisasmInstruction", &llvm->decode) ||
-        !load_function(library, "LLVMDisasmDispose", &llvm->dispose))
+    if (!library_load(&library))
         return failure(why, "LLVM is not installed (Debian package libllvm14, or a later one)");
 
     const struct arch_disassembly *settings = &set->arch->disassembly;
     const char *triple = settings->llvm_triples[set->big_endian];
-    if (triple && settings->llvm_target && register_target(library, settings->llvm_target)) {
+    if (triple && settings->llvm_target && register_target(settings->llvm_target)) {
         AUTO_FREE char *variant = memory_format("%s%s", set->is_thumb ? "thumb" : "",
                                                 triple + (set->is_thumb ? strlen("arm") : 0));
         if (set->arch->elf_machine == EM_PPC64)
-            ask_for_powerpc_register_names(library);
-        unsigned version = version_of(library);
+            ask_for_powerpc_register_names();
+        unsigned version = loaded_version();
         AUTO_TEXT struct text features = {0};
         llvm_add_features(&features, set->arch->elf_machine, version);
-        llvm->context = llvm->create(variant, llvm_cpu(set->arch->elf_machine, version),
+        llvm->context = api.create(variant, llvm_cpu(set->arch->elf_machine, version),
                                      text_string(&features), NULL, 0, NULL, NULL);
     }
     return llvm->context || failure(why, "the installed LLVM lacks it");
@@ -118,8 +118,8 @@ static void *llvm_open(const struct instruction_set *set,
     llvm->machine = set->arch->elf_machine;
     /* Changing the syntax makes a new printer, which forgets the other options. */
     if (set->intel_syntax)
-        llvm->set_options(llvm->context, OPTION_OTHER_SYNTAX);
-    llvm->set_options(llvm->context, OPTION_HEXADECIMAL);
+        api.set_options(llvm->context, OPTION_OTHER_SYNTAX);
+    api.set_options(llvm->context, OPTION_HEXADECIMAL);
     return llvm;
 }
 
@@ -144,7 +144,7 @@ static size_t llvm_decode(void *decoder, const struct code *code, struct text *t
     do {
         char part[INSTRUCTION_TEXT_LIMIT];
         size_t more = length < size
-                          ? llvm->decode(llvm->context, code->bytes.data + length, size - length,
+                          ? api.decode(llvm->context, code->bytes.data + length, size - length,
                                          code->address + length, part, sizeof part)
                           : 0;
         if (!more) {
@@ -160,7 +160,7 @@ static size_t llvm_decode(void *decoder, const struct code *code, struct text *t
 static void llvm_close(void *decoder)
 {
     struct llvm *llvm = decoder;
-    llvm->dispose(llvm->context);
+    api.dispose(llvm->context);
     free(llvm);
 }
 

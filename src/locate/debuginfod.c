@@ -13,7 +13,7 @@ struct client;
 typedef int find_function(struct client *client, const unsigned char *id, int id_size, char **path);
 
 /* The part of libdebuginfod's interface that is used, which has not changed since 0.179. */
-struct library {
+static struct {
     struct client *(*begin)(void);
     void (*end)(struct client *client);
     find_function *find_executable;
@@ -22,7 +22,10 @@ struct library {
                        const char *name, char **path);
     const char *(*get_url)(struct client *client);
     void (*set_progressfn)(struct client *client, int (*call)(struct client *, long, long));
-};
+} api;
+
+static struct library library = {"libdebuginfod.so.1", &api, "debuginfod_",
+    "begin end find_executable find_debuginfo find_source get_url set_progressfn"};
 
 struct download {
     const char *path; /* in the client's cache; NULL on failure */
@@ -36,7 +39,6 @@ struct downloads {
     time_t download_limit;
 
     struct lock lock; /* a client serves one thread at a time */
-    struct library library;
     struct client *client;
     const char *given_up; /* why nothing more is asked for, or NULL */
     struct arena arena;
@@ -82,7 +84,7 @@ void downloads_destroy(struct downloads *downloads)
     if (!downloads)
         return;
     if (downloads->client)
-        downloads->library.end(downloads->client);
+        api.end(downloads->client);
     table_free(&downloads->done);
     arena_free(&downloads->arena);
     free(downloads);
@@ -101,7 +103,7 @@ static int on_progress(struct client *client, long done, long total)
     const struct downloads *downloads = transfer->downloads;
     time_t now = seconds_now();
     /* Until a server answers, `done` only counts the client's rounds of waiting. */
-    if (downloads->library.get_url(client) && done != transfer->done) {
+    if (api.get_url(client) && done != transfer->done) {
         transfer->advanced = now;
         transfer->done = done;
     }
@@ -113,21 +115,12 @@ static int on_progress(struct client *client, long done, long total)
     return transfer->timed_out;
 }
 
-/* The library is never unloaded: what it depends on keeps state for the life of the process. */
 static void start_client(struct downloads *downloads)
 {
-    struct library *library = &downloads->library;
-    void *handle = dlopen("libdebuginfod.so.1", RTLD_LAZY | RTLD_LOCAL);
-    if (handle && load_function(handle, "debuginfod_begin", &library->begin) &&
-        load_function(handle, "debuginfod_end", &library->end) &&
-        load_function(handle, "debuginfod_find_executable", &library->find_executable) &&
-        load_function(handle, "debuginfod_find_debuginfo", &library->find_debuginfo) &&
-        load_function(handle, "debuginfod_find_source", &library->find_source) &&
-        load_function(handle, "debuginfod_get_url", &library->get_url) &&
-        load_function(handle, "debuginfod_set_progressfn", &library->set_progressfn))
-        downloads->client = library->begin();
+    if (library_load(&library))
+        downloads->client = api.begin();
     if (downloads->client) {
-        library->set_progressfn(downloads->client, on_progress);
+        api.set_progressfn(downloads->client, on_progress);
         return;
     }
     downloads->given_up = "libdebuginfod is not installed";
@@ -139,7 +132,6 @@ static void start_client(struct downloads *downloads)
 static int fetch(struct downloads *downloads, const struct hunt *hunt, enum download_kind kind,
                  char **path)
 {
-    const struct library *library = &downloads->library;
     const char *owner = hunt->wanted->backing ? hunt->wanted->backing->shown : hunt->wanted->path;
     struct transfer transfer = {.downloads = downloads, .started = seconds_now()};
     transfer.what = printable(&downloads->arena, owner ? base_name(owner) : "vmlinux");
@@ -151,9 +143,9 @@ static int fetch(struct downloads *downloads, const struct hunt *hunt, enum down
         size -= 4;
     int result;
     if (kind == DOWNLOAD_SOURCE)
-        result = library->find_source(downloads->client, hunt->id.bytes, size, owner, path);
+        result = api.find_source(downloads->client, hunt->id.bytes, size, owner, path);
     else
-        result = (kind == DOWNLOAD_DEBUG ? library->find_debuginfo : library->find_executable)(
+        result = (kind == DOWNLOAD_DEBUG ? api.find_debuginfo : api.find_executable)(
             downloads->client, hunt->id.bytes, size, path);
     current_transfer = NULL;
     return transfer.timed_out && result < 0 ? -ETIME : result;

@@ -23,24 +23,12 @@
 
 static struct {
     FUNCTIONS(MEMBER)
-    bool is_loaded;
 } ocsd;
-
-static void load(void)
-{
-    void *library = dlopen("libopencsd_c_api.so.1", RTLD_LAZY);
-    if (!library)
-        return;
-    ocsd.is_loaded = true;
-#define LOAD(name) ocsd.is_loaded &= load_function(library, "ocsd_" #name, &ocsd.name);
-    FUNCTIONS(LOAD)
-}
 
 bool opencsd_load(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, load);
-    return ocsd.is_loaded;
+    static struct library library = {"libopencsd_c_api.so.1", &ocsd, "ocsd_", FUNCTIONS(LIBRARY_NAME)};
+    return library_load(&library);
 }
 
 /* OpenCSD lists all its trees in global variables that it does not lock. */
