@@ -8,9 +8,9 @@
 /* A static variable. The library is never unloaded. */
 struct library {
     const char *file;
-    void *functions;   /* a struct that holds nothing but pointers to functions */
+    void *functions; /* a struct that holds nothing but pointers to functions */
     const char *prefix;
-    const char *names; /* without the prefix, in the order of that struct, separated by spaces */
+    const char *names;    /* without the prefix, in the order of that struct, separated by spaces */
     const char *variable; /* optional: in the environment, where it may name another file */
     void *(*open)(void);  /* optional: is tried before `file`, and returns a handle or NULL */
     /* The rest belongs to the functions below. */

@@ -6,6 +6,7 @@ core_sources += files(
   'file.c',
   'intern.c',
   'libarchive.c',
+  'library.c',
   'lines.c',
   'lock.c',
   'memory.c',

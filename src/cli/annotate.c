@@ -139,8 +139,7 @@ static bool show_symbol(struct job *job, const struct profile *profile, struct e
             table_put(&job->wanted, (uintptr_t)function, job);
     }
     hot_function_list found = {0};
-    bool ok =
-        job->wanted.count || search_symbol(profile, job->session->resolver, &query, &found, error);
+    bool ok = job->wanted.count || search_symbol(profile, job->session, &query, &found, error);
     array_each (hot, &found)
         table_put(&job->wanted, (uintptr_t)hot->function, job);
     ok = ok && show_sampled(job, profile, error);
@@ -191,7 +190,7 @@ static bool apply_settings(struct invocation *invocation, struct settings *setti
         return usage_failure(error, "--stdio-color takes always, never or auto");
     settings->style.colour =
         automatic ? invocation_wants_colour(invocation) : same_string(colour, "always");
-    invocation->session.history = true;
+    invocation->session.rewindable = true;
     return check_annotate_options(&settings->options, error);
 }
 

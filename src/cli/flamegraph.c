@@ -36,7 +36,7 @@ static bool apply_settings(struct invocation *invocation, struct settings *setti
         settings->page.annotated_functions = 0;
     else if (!settings->page.annotated_functions)
         settings->page.annotated_functions = DEFAULT_ANNOTATED;
-    invocation->session.history = settings->page.annotated_functions > 0;
+    invocation->session.rewindable = settings->page.annotated_functions > 0;
     return check_annotate_options(&settings->page.annotate, error);
 }
 

@@ -36,6 +36,8 @@ bool load_session(struct invocation *invocation, struct session *session, struct
     if ((is_merge && !check_lists_can_repeat(invocation, error)) ||
         !count_session(profile, session, &invocation->replay, &tally, error))
         return false;
+    if (profile->options.keep_code)
+        space_keep_kernel(session->space);
     invocation_account(invocation, session, &tally);
     if (is_merge && !profile->recordings.items[profile->recordings.count - 1].is_needed)
         invocation_close(invocation, session);

@@ -163,7 +163,7 @@ static bool run(struct invocation *invocation, void *given, struct error *error)
     if (settings->gather.sources && settings->gather.no_debug)
         return usage_failure(error, "--sources needs the lines that --no-debug leaves out");
 
-    invocation->session.history = true;
+    invocation->session.rewindable = true;
     invocation->session.locate.for_packing = true;
     struct session *session = invocation_open(invocation, invocation->inputs.items[0], error);
     struct gathered gathered = {0};

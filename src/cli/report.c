@@ -161,7 +161,8 @@ static bool run_report(struct invocation *invocation, void *given, struct error 
         return false;
     if (interactive)
         annotation_requirements(&plan.counting);
-    invocation->session.history |= interactive;
+    plan.counting.by_thread |= interactive;
+    invocation->session.rewindable |= interactive;
 
     AUTO(text_writer_free) struct text_writer writer = invocation_writer(invocation);
     AUTO_PROFILE struct profile *profile = NULL;

@@ -113,7 +113,7 @@ static bool read_settings(struct invocation *invocation, struct settings *settin
     invocation->session.trace.for_script = true;
     invocation->session.trace.hides_targets = fields_hide_targets(&settings->script.fields);
     /* Bytes at a moment depend on the text pokes that come later. */
-    invocation->session.history = fields_requested(&settings->script.fields) & FIELDS_OF_CODE;
+    invocation->session.text_pokes = fields_requested(&settings->script.fields) & FIELDS_OF_CODE;
     return true;
 }
 

@@ -11,14 +11,16 @@
 #define QUOTED(token) #token
 #define FILE_NAME(version) "libcapstone.so." QUOTED(version)
 
-#define FUNCTIONS(EACH) EACH(open) EACH(option) EACH(malloc) EACH(disasm_iter) EACH(free) EACH(close)
+#define FUNCTIONS(EACH) \
+    EACH(open) EACH(option) EACH(malloc) EACH(disasm_iter) EACH(free) EACH(close)
 #define MEMBER(name) __typeof__(cs_##name) *(name);
 
 static struct {
     FUNCTIONS(MEMBER)
 } cs;
 
-static struct library library = {FILE_NAME(CS_API_MAJOR), &cs, "cs_", FUNCTIONS(LIBRARY_NAME), "PERFATLAS_CAPSTONE"};
+static struct library library = {FILE_NAME(CS_API_MAJOR), &cs, "cs_", FUNCTIONS(LIBRARY_NAME),
+                                 "PERFATLAS_CAPSTONE"};
 
 struct capstone {
     csh handle;

@@ -41,7 +41,8 @@ static void *open_newest(void)
 }
 
 static struct library library = {
-    "libLLVM.so", &api, "LLVM", "CreateDisasmCPUFeatures SetDisasmOptions DisasmInstruction DisasmDispose",
+    "libLLVM.so",     &api,
+    "LLVM",           "CreateDisasmCPUFeatures SetDisasmOptions DisasmInstruction DisasmDispose",
     "PERFATLAS_LLVM", open_newest,
 };
 
@@ -101,7 +102,7 @@ static bool start(struct llvm *llvm, const struct instruction_set *set, struct e
         AUTO_TEXT struct text features = {0};
         llvm_add_features(&features, set->arch->elf_machine, version);
         llvm->context = api.create(variant, llvm_cpu(set->arch->elf_machine, version),
-                                     text_string(&features), NULL, 0, NULL, NULL);
+                                   text_string(&features), NULL, 0, NULL, NULL);
     }
     return llvm->context || failure(why, "the installed LLVM lacks it");
 }
@@ -145,7 +146,7 @@ static size_t llvm_decode(void *decoder, const struct code *code, struct text *t
         char part[INSTRUCTION_TEXT_LIMIT];
         size_t more = length < size
                           ? api.decode(llvm->context, code->bytes.data + length, size - length,
-                                         code->address + length, part, sizeof part)
+                                       code->address + length, part, sizeof part)
                           : 0;
         if (!more) {
             text->size = 0;

@@ -24,7 +24,8 @@ static struct {
     void (*set_progressfn)(struct client *client, int (*call)(struct client *, long, long));
 } api;
 
-static struct library library = {"libdebuginfod.so.1", &api, "debuginfod_",
+static struct library library = {
+    "libdebuginfod.so.1", &api, "debuginfod_",
     "begin end find_executable find_debuginfo find_source get_url set_progressfn"};
 
 struct download {

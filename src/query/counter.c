@@ -26,6 +26,7 @@ struct counter {
     struct site_finder only_of_stacks;
     struct site_finder *of_stacks; /* one of those two */
     pattern_memory ignored_callees;
+    ARRAY(bool) sighted;                /* by the id of a frame */
     ARRAY(struct counted_event) events; /* by the index of the recording's event */
     ARRAY(struct stack_level) levels;   /* of all the stacks of a group */
     struct recent_thread recent_threads[RECENT_THREADS];
@@ -80,6 +81,7 @@ void counter_destroy(struct counter *counter)
     array_free(&counter->ignored_callees);
     array_free(&counter->events);
     array_free(&counter->levels);
+    array_free(&counter->sighted);
     free(counter);
 }
 
@@ -111,7 +113,8 @@ static const struct profile_thread *add_thread(struct profile *profile, const st
 static const struct profile_thread *thread_of(struct counter *counter, const struct view *view)
 {
     struct task task = *view->task;
-    if (!counter->options->by_thread)
+    uint32_t limit = counter->options->thread_limit;
+    if (!counter->options->by_thread || (limit && task.predecessors >= limit))
         task.pid = task.tid = -1;
     uint64_t serial = counter->options->by_program ? view->user->serial : 0;
     struct recent_thread *recent =
@@ -122,13 +125,35 @@ static const struct profile_thread *thread_of(struct counter *counter, const str
     return recent->thread;
 }
 
+/* A worker meets its samples in order, so only its first at a frame can be the first of all. */
+static void note_sighting(struct counter *counter, struct stack_entry own)
+{
+    bool *is_sighted = array_at(&counter->sighted, own.frame->id);
+    if (*is_sighted)
+        return;
+    *is_sighted = true;
+    const struct profile_entry *entry = counter->entry;
+    struct code_sighting *first = profile_sighting(counter->profile, entry->site);
+    LOCKED(&counter->profile->lock);
+    if (first->sequence < entry->first.sequence)
+        return;
+    first->sequence = entry->first.sequence;
+    first->function = own.frame->function;
+    first->resolver = counter->of_samples.resolver;
+    first->view =
+        space_keep_view(resolver_context(first->resolver)->space, &counter->subject.sample->view,
+                        !own.frame->in_kernel && own.frame->address == own.address);
+}
+
 /* The rest of the entry, and the subject, are set. */
-static inline void add_entry(struct counter *counter, const struct site *site,
+static inline void add_entry(struct counter *counter, struct stack_entry own,
                              const struct stack *stack, uint64_t period)
 {
     struct profile_entry *entry = counter->entry;
     const field_list *fields = &counter->options->fields;
-    entry->site = site;
+    entry->site = site_of(&counter->of_samples, own.frame, own.address);
+    if (counter->options->keep_code)
+        note_sighting(counter, own);
     entry->stack = stack;
     entry->weight = (struct weight){1, period};
     for (size_t i = 0; i < fields->count; i++)
@@ -152,7 +177,7 @@ static void add_branches(struct counter *counter, struct selector *selector,
         counter->subject.branch = &branch;
         const struct frame *target =
             lookup_frame(counter->subject.lookup, &sample->view, MODE_UNKNOWN, branch.to, false);
-        add_entry(counter, site_of(&counter->of_samples, target, branch.to), NULL, 1);
+        add_entry(counter, (struct stack_entry){branch.to, target}, NULL, 1);
     }
     counter->subject.branch = NULL;
 }
@@ -178,8 +203,7 @@ static void add_sample(struct counter *counter, const struct named_sample *sampl
     if (counter->options->branches)
         add_branches(counter, selector, &counted->counts);
     else
-        add_entry(counter, site_of(&counter->of_samples, own.frame, own.address), stack,
-                  sample->fields.period);
+        add_entry(counter, own, stack, sample->fields.period);
 }
 
 /* The outermost of the calls at a site that --ignore-callees names, or NULL. */

@@ -72,14 +72,12 @@ struct profile_options {
     bool stacks;
     bool only_recorded_stacks; /* a sample without a stack is not given one */
     bool by_thread;            /* otherwise, threads of one name are one */
+    uint32_t thread_limit;     /* if not 0: so are those that follow this many exits of namesakes */
     bool by_program;
     bool branches;   /* count each entry of a branch stack once, instead of the sample */
     bool join_cores; /* a hybrid CPU's event is one, rather than one for each kind of core */
     bool unnamed_by_object;
-    /*
-     * Sites point to frames, for annotation. A recording that added a site must then stay open. It
-     * needs a history for profile_entry_view().
-     */
+    /* Sites point to frames, for annotation. A recording that added a site must then stay open. */
     bool keep_code;
     bool is_merge;
     field_list fields; /* each OF_SAMPLE */
@@ -102,6 +100,19 @@ struct profile_recording {
     bool is_needed;      /* with `keep_code`: sites point into its session */
 };
 
+/* With `keep_code`: the first sample in a function, or in the very same code of any recording. */
+struct code_sighting {
+    struct {
+        const struct site_object *object;
+        const char *raw_name;
+        uint64_t start;
+    } key;
+    uint64_t sequence;
+    const struct function *function;
+    struct resolver *resolver;
+    struct view view; /* with its process only if the code ran at its object addresses */
+};
+
 typedef ARRAY(struct profile_event *) profile_event_list;
 
 struct profile {
@@ -119,6 +130,7 @@ struct profile {
     struct site_table sites;
     struct stack_table stacks;
     struct interner known_threads;
+    struct interner sightings;
     struct aggregate aggregate;
     struct lock lock; /* of what follows */
     profile_event_list all_events;
@@ -157,5 +169,5 @@ static inline uint64_t event_whole(const struct profile_event *event)
 
 /* NULL if there is none. */
 const struct profile_event *profile_first_sampled_event(const struct profile *profile);
-/* With `keep_code` and `by_thread`: what the entry's first sample saw. */
-struct view profile_entry_view(const struct profile_entry *entry);
+/* With `keep_code`, for the site of an entry. Code without a name has one for each object. */
+struct code_sighting *profile_sighting(const struct profile *profile, const struct site *site);

@@ -47,6 +47,17 @@ void session_apply(struct session *session, const struct record *record)
     }
 }
 
+enum read_result session_next_briefly(struct session *session, struct record *record,
+                                      struct error *error)
+{
+    if (!space_era(session->space) || space_era_is_full(session->space))
+        space_begin_era(session->space);
+    enum read_result result = session_next(session, record, error);
+    if (result == READ_RECORD)
+        session_apply(session, record);
+    return result;
+}
+
 static bool read_ahead(struct session *session, struct error *error)
 {
     enum read_result result = READ_RECORD;
@@ -107,7 +118,7 @@ static bool open_recording(struct session *session, const char *path, struct err
             options->arch = bundle_arch(session->bundle);
     }
     struct recording_options reading = {
-        .rewindable = options->rewindable || options->history,
+        .rewindable = options->rewindable || options->history || options->text_pokes,
         .never_map = options->never_map,
         .notes = &session->notes,
     };
@@ -157,6 +168,16 @@ static bool make_history(struct session *session, struct error *error)
     return result == READ_END;
 }
 
+static bool find_text_pokes(struct session *session, struct error *error)
+{
+    struct record record;
+    enum read_result result;
+    while ((result = session_next_briefly(session, &record, error)) == READ_RECORD)
+        ;
+    space_keep_kernel(session->space);
+    return result == READ_END;
+}
+
 static bool start(struct session *session, const char *path, const string_list *hints,
                   struct error *error)
 {
@@ -177,7 +198,9 @@ static bool start(struct session *session, const char *path, const string_list *
             return false;
         session->trace = trace_create(session->recording, session->resolver, &options->trace);
     }
-    return !(options->history || session->trace) || make_history(session, error);
+    if (options->history || session->trace)
+        return make_history(session, error);
+    return !options->text_pokes || find_text_pokes(session, error);
 }
 
 struct session *session_open(const char *path, const struct session_options *options,

@@ -11,6 +11,7 @@ struct session_options {
     const char *arch;
     bool no_trace;
     bool history;    /* read the recording once at the start: for space_view_at(), and for bytes */
+    bool text_pokes; /* the same for bytes alone, which takes no memory for tasks */
     bool rewindable; /* it will be replayed more than once */
     bool never_map;
     unsigned jobs; /* 0: all cores */
@@ -47,3 +48,6 @@ void session_close(struct session *session);
 bool session_rewind(struct session *session, struct error *error);
 enum read_result session_next(struct session *session, struct record *record, struct error *error);
 void session_apply(struct session *session, const struct record *record);
+/* Both steps, in the memory of the tasks that are alive: a view lasts only until the next call. */
+enum read_result session_next_briefly(struct session *session, struct record *record,
+                                      struct error *error);

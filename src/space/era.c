@@ -38,7 +38,8 @@ bool space_era_is_full(const struct space *space)
 /* What is shared stays shared. */
 struct copier {
     struct arena *arena;
-    struct table copies; /* by the original */
+    struct table copies;        /* by the original */
+    struct table *kept_regions; /* optional: those of earlier copiers, by serial */
 };
 
 /* Redirects a pointer to the copy of its target. A new copy is returned, for its own pointers. */
@@ -73,7 +74,16 @@ static void copy_mapping(struct copier *copier, const struct mapping **link)
 
 static void copy_regions(struct copier *copier, struct region **link)
 {
-    for (struct region *copy; (copy = REDIRECT(copier, link)); link = &copy->right) {
+    struct table *kept = copier->kept_regions;
+    for (struct region *copy; *link; link = &copy->right) {
+        if (kept && (copy = table_get(kept, (*link)->serial))) {
+            *link = copy;
+            return;
+        }
+        if (!(copy = REDIRECT(copier, link)))
+            return;
+        if (kept)
+            table_add(kept, copy->serial, copy);
         copy_mapping(copier, &copy->mapping);
         copy_regions(copier, &copy->left);
     }
@@ -126,6 +136,25 @@ void space_begin_era(struct space *space)
     space->era = era;
     space->era_limit = MAX(GROWTH * era->arena.size, SMALLEST_LIMIT);
     space->task_editor.arena = &era->arena;
+}
+
+struct view space_keep_view(const struct space *space, const struct view *view, bool with_process)
+{
+    struct view copy = {&no_task, &no_user_space, view->kernel, view->time};
+    if (!with_process)
+        return copy;
+    struct kept_views *kept = space->kept;
+    LOCKED(&kept->lock);
+    copy.task = ARENA_CLONE(&kept->arena, view->task);
+    copy.user = table_get(&kept->snapshots, view->user->serial);
+    if (!copy.user) {
+        struct copier copier = {&kept->arena, .kept_regions = &kept->regions};
+        copy.user = view->user;
+        copy_snapshot(&copier, &copy.user);
+        table_free(&copier.copies);
+        table_add(&kept->snapshots, copy.user->serial, (void *)copy.user);
+    }
+    return copy;
 }
 
 uint64_t space_next_serial(const struct space *space)

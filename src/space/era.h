@@ -4,8 +4,7 @@
  */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "space/view.h"
 
 struct space;
 
@@ -22,6 +21,12 @@ struct era *space_era(const struct space *space);
 /* Any thread may call these, also with NULL. era_hold() returns its argument. */
 struct era *era_hold(struct era *era);
 void era_release(struct era *era);
+
+/*
+ * A copy that lives as long as the space, and shares what it can with earlier ones. Any thread may
+ * call it. Without `with_process`, the copy has only the kernel and the time, which cost nothing.
+ */
+struct view space_keep_view(const struct space *space, const struct view *view, bool with_process);
 
 /* The serial that the next snapshot of a process will have. */
 uint64_t space_next_serial(const struct space *space);

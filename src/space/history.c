@@ -1,6 +1,7 @@
 /* Questions about any moment of a pass that was remembered. */
 #include "space/state.h"
 
+const struct task no_task = {-1, -1, ":-1"};
 static const struct process no_process = {.pid = -1};
 const struct user_space no_user_space = {.process = &no_process};
 
@@ -34,14 +35,26 @@ void world_free(struct world *world)
     table_free(&world->tasks);
     table_free(&world->processes);
     table_free(&world->guests);
+    array_free(&world->exits_by_comm);
+    array_free(&world->pokes);
     *world = (struct world){0};
+}
+
+void space_keep_kernel(struct space *space)
+{
+    if (space->has_history)
+        return;
+    space->has_history = true;
+    history_add(&space->past.host.versions, 0, kernel_snapshot(space, &space->present.host));
+    space->past.pokes = space->present.pokes;
+    space->present.pokes = (text_poke_list){0};
 }
 
 void space_begin_history(struct space *space)
 {
     space_restart(space);
     world_free(&space->past);
-    space->pids.count = space->pokes.count = 0;
+    space->pids.count = 0;
     space->remembering = true;
 }
 
@@ -53,6 +66,7 @@ static int compare_pids(const void *a, const void *b)
 void space_end_history(struct space *space)
 {
     space->remembering = false;
+    space->has_history = true;
     space->past = space->present;
     space->present = (struct world){0};
     const struct live_process *process;
@@ -70,11 +84,10 @@ static const struct live_task *past_task(const struct space *space, int32_t tid)
 struct view space_view_at(const struct space *space, int32_t tid, uint64_t time)
 {
     static const struct task idle = {0, 0, "swapper"};
-    static const struct task stranger = {-1, -1, ":-1"};
     static const struct kernel_space no_kernel;
 
     struct view view = {
-        .task = tid ? &stranger : &idle,
+        .task = tid ? &no_task : &idle,
         .user = &no_user_space,
         .kernel = version_at(&space->past.host.versions, time, &no_kernel),
         .time = time,
@@ -107,5 +120,5 @@ bool space_has_guests(const struct space *space)
 
 const text_poke_list *space_text_pokes(const struct space *space)
 {
-    return &space->pokes;
+    return &space->past.pokes;
 }

@@ -3,6 +3,8 @@
 
 #include "base/table.h"
 
+#define SERIAL_MASK ((UINT64_C(1) << 40) - 1)
+
 struct halves {
     struct region *below;
     struct region *above;
@@ -10,11 +12,11 @@ struct halves {
 
 static struct region *editable(struct region_editor *editor, struct region *node)
 {
-    if (node->edition == editor->edition)
+    if (node->serial >= editor->frozen_nodes)
         return node;
     struct region *copy = ARENA_NEW(editor->arena, struct region);
     *copy = *node;
-    copy->edition = editor->edition;
+    copy->serial = editor->nodes++ & SERIAL_MASK;
     return copy;
 }
 
@@ -68,8 +70,8 @@ static struct region *append(struct region_editor *editor, struct region *tree, 
     *node = (struct region){.start = start,
                             .end = end,
                             .mapping = mapping,
-                            .priority = (uint32_t)hash_mix(0, editor->random++),
-                            .edition = editor->edition};
+                            .priority = hash_mix(0, editor->random++) & 0xffffff,
+                            .serial = editor->nodes++ & SERIAL_MASK};
     return join(editor, tree, node);
 }
 

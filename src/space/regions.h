@@ -14,21 +14,22 @@ struct region {
     const struct mapping *mapping;
     struct region *left;
     struct region *right;
-    uint32_t priority;
-    uint32_t edition;
+    uint64_t priority : 24;
+    uint64_t serial : 40; /* unlike its address, it is never used again */
 };
 
-/* Nodes of the current edition have not been handed out, and are changed in place. */
+/* Nodes made since the last freeze have not been handed out, and are changed in place. */
 struct region_editor {
     struct arena *arena;
-    uint32_t edition;
     uint64_t random;
+    uint64_t nodes;
+    uint64_t frozen_nodes;
 };
 
 /* From here on, changes copy the nodes that exist now. */
 static inline void regions_freeze(struct region_editor *editor)
 {
-    editor->edition++;
+    editor->frozen_nodes = editor->nodes;
 }
 
 /* Puts `mapping` over the range, or with NULL clears it. Returns the new root. */

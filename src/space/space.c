@@ -12,6 +12,7 @@ struct space *space_create(const struct recording *recording)
     space->task_editor = space->kernel_editor =
         (struct region_editor){.arena = &space->arena, .random = (uintptr_t)space};
     space->backings = (struct backings){.arena = &space->arena, .recording = recording};
+    space->kept = ARENA_NEW(&space->arena, struct kept_views);
     return space;
 }
 
@@ -22,9 +23,11 @@ void space_destroy(struct space *space)
     space_restart(space);
     world_free(&space->past);
     backings_free(&space->backings);
-    table_free(&space->comms);
+    interner_free(&space->comms);
     array_free(&space->pids);
-    array_free(&space->pokes);
+    table_free(&space->kept->regions);
+    table_free(&space->kept->snapshots);
+    arena_free(&space->kept->arena);
     arena_free(&space->arena);
     free(space);
 }
@@ -50,7 +53,7 @@ static const struct user_space *user_snapshot(struct space *space, struct live_p
     return process->snapshot;
 }
 
-static const struct kernel_space *kernel_snapshot(struct space *space, struct live_kernel *kernel)
+const struct kernel_space *kernel_snapshot(struct space *space, struct live_kernel *kernel)
 {
     if (!kernel->snapshot) {
         struct kernel_space *copy = ARENA_NEW(&space->arena, struct kernel_space);
@@ -112,22 +115,11 @@ static struct live_process *process_of(struct space *space, int32_t guest_pid, i
     return process;
 }
 
-static bool is_same_comm(const void *value, const void *wanted)
-{
-    return same_string(value, wanted);
-}
-
 static const char *intern_comm(struct space *space, struct span name)
 {
     AUTO_TEXT struct text shown = {0};
     text_add_printable(&shown, name.data, name.size);
-    uint64_t hash = hash_string(text_string(&shown));
-    char *comm = table_find(&space->comms, hash, is_same_comm, shown.data);
-    if (!comm) {
-        comm = arena_string(&space->arena, shown.data);
-        table_add(&space->comms, hash, comm);
-    }
-    return comm;
+    return intern_string(&space->comms, text_string(&shown));
 }
 
 /* Without a `comm`, the task is named as perf names it. */
@@ -141,6 +133,10 @@ static void set_identity(struct space *space, struct live_task *task, struct tas
             snprintf(name, sizeof name, ":%d", identity.tid);
         identity.comm = intern_comm(space, (struct span){(const uint8_t *)name, strlen(name)});
     }
+    bool keeps_name = task->identity && task->identity->comm == identity.comm;
+    identity.predecessors =
+        keeps_name ? task->identity->predecessors
+                   : *array_at(&space->present.exits_by_comm, interned_id(identity.comm));
     task->identity = ARENA_CLONE(task_arena(space), &identity);
     if (space->remembering)
         history_add(&task->versions, time, task->identity);
@@ -368,12 +364,13 @@ static struct span kept_bytes(struct space *space, struct span bytes)
 static void remember_poke(struct space *space, const struct record *record)
 {
     struct text_poke_record poke;
-    if (!space->remembering || record->guest_pid || !text_poke_parse(record, &poke))
+    if (space->has_history || record->guest_pid || !text_poke_parse(record, &poke))
         return;
-    uint64_t latest = space->pokes.count ? space->pokes.items[space->pokes.count - 1].time : 0;
-    array_push(&space->pokes, (struct text_poke){MAX(record->time, latest), poke.address,
-                                                 kept_bytes(space, poke.old_bytes),
-                                                 kept_bytes(space, poke.new_bytes)});
+    text_poke_list *pokes = &space->present.pokes;
+    uint64_t latest = pokes->count ? pokes->items[pokes->count - 1].time : 0;
+    array_push(pokes, (struct text_poke){MAX(record->time, latest), poke.address,
+                                         kept_bytes(space, poke.old_bytes),
+                                         kept_bytes(space, poke.new_bytes)});
 }
 
 static void apply_cgroup(struct space *space, const struct record *record)

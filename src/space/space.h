@@ -27,6 +27,12 @@ const struct mapping *space_kernel_core(const struct space *space);
 /* Forgets the present for another pass. A finished history and views in no era stay valid. */
 void space_restart(struct space *space);
 
+/*
+ * After a pass, unless there is a history: makes one of only the text pokes and the host's kernel
+ * as it was at the end. No other thread may be using the space.
+ */
+void space_keep_kernel(struct space *space);
+
 /* The pass between these two calls is remembered. Afterwards any thread may use what follows. */
 void space_begin_history(struct space *space);
 void space_end_history(struct space *space);

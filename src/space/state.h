@@ -1,6 +1,7 @@
 /* The changing state behind the views, shared by the files of this folder. */
 #pragma once
 
+#include "base/intern.h"
 #include "space/backings.h"
 #include "space/space.h"
 
@@ -50,7 +51,16 @@ struct world {
     struct table guests;
     struct live_kernel host;
     const struct cgroups *cgroups;
-    size_t exits; /* since tasks were last forgotten */
+    size_t exits;                  /* since tasks were last forgotten */
+    ARRAY(uint64_t) exits_by_comm; /* by its id */
+    text_poke_list pokes;
+};
+
+/* What space_keep_view() has copied. */
+struct kept_views {
+    struct lock lock;
+    struct arena arena;
+    struct table regions, snapshots; /* by serial */
 };
 
 struct space {
@@ -61,15 +71,17 @@ struct space {
     struct region_editor task_editor, kernel_editor;
     uint64_t snapshot_count;
     struct backings backings;
-    struct table comms;
+    struct interner comms;
     struct world present;
 
     bool remembering;
+    bool has_history;
     struct world past;
     ARRAY(int32_t) pids;
-    text_poke_list pokes;
+    struct kept_views *kept;
 };
 
+extern const struct task no_task;
 extern const struct user_space no_user_space;
 
 static inline uint64_t process_key(int32_t guest_pid, int32_t pid)
@@ -97,4 +109,5 @@ bool may_have_late_samples(const struct recording *recording);
 /* Whether the record is such a sample, with an address that only the program before has mapped. */
 bool slept_before_exec(const struct live_process *process, const struct record *record);
 void history_add(history *versions, uint64_t time, const void *value);
+const struct kernel_space *kernel_snapshot(struct space *space, struct live_kernel *kernel);
 void world_free(struct world *world);

@@ -15,7 +15,8 @@ struct process {
 struct task {
     int32_t pid;
     int32_t tid;
-    const char *comm; /* printable; equal names have equal pointers */
+    const char *comm;      /* printable; equal names have equal pointers */
+    uint64_t predecessors; /* threads of that name that had exited when it got the name */
 };
 
 /* A jit-PID.dump that a process mapped, or one of its ancestors. It lives as long as the space. */

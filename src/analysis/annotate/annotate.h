@@ -61,7 +61,8 @@ struct annotation {
     struct arena arena;
 };
 
-/* For one thread. The session needs a `history` for text pokes and for calls out of the kernel. */
+/* For one thread. Text pokes and calls out of the kernel need a history; space_keep_kernel() will
+ * do. */
 struct annotator *annotator_create(struct resolver *resolver,
                                    const struct annotate_options *options, struct error *error);
 void annotator_destroy(struct annotator *annotator);

@@ -12,37 +12,35 @@ static int compare_heat(const void *a, const void *b)
 void annotation_requirements(struct profile_options *counting)
 {
     counting->sample_detail |= BY_ADDRESS;
-    counting->keep_code = counting->by_thread = true;
+    counting->keep_code = true;
 }
-
-/* Recordings of the very same code share one. */
-struct gathered {
-    const struct site_object *object;
-    const char *raw_name;
-    uint64_t start;
-};
 
 hot_function_list hot_functions(const struct profile *profile, const struct profile_event *event,
                                 const struct profile_thread *thread)
 {
     hot_function_list list = {0};
-    AUTO(interner_free) struct interner gathered = {0};
+    ARRAY(uint32_t) places = {0}; /* in the list, from 1, by id */
     array_each (item, &profile->entries) {
         const struct profile_entry *entry = *item;
         const struct site *site = entry->site;
-        if (entry->event != event || !site->raw_name ||
+        if ((event && entry->event != event) || !site->raw_name ||
             (thread && entry->thread->task.tid != thread->task.tid))
             continue;
-        struct gathered key = {site->object, site->raw_name, site->start};
-        size_t index = interned_id(intern(&gathered, &key, sizeof key, sizeof key));
-        struct hot_function *hot = array_at(&list, index);
-        if (!hot->function)
-            *hot = (struct hot_function){site->frame->function, site_function(site), site->resolver,
-                                         profile_entry_view(entry), .order = index};
+        const struct code_sighting *first = profile_sighting(profile, site);
+        uint32_t *place = array_at(&places, interned_id(first));
+        if (!*place) {
+            struct hot_function hot = {first->function,     site_function(site),
+                                       first->resolver,     first->view,
+                                       .order = list.count, .id = interned_id(first)};
+            array_push(&list, hot);
+            *place = (uint32_t)list.count;
+        }
+        struct hot_function *hot = &list.items[*place - 1];
         weight_add(&hot->weight, entry->weight);
         array_push(&hot->hits, (struct address_hits){site->address, entry->weight.samples,
                                                      entry->weight.period});
     }
+    array_free(&places);
     array_sort(&list, compare_heat);
     return list;
 }

@@ -12,6 +12,7 @@ struct hot_function {
     struct weight weight;
     ARRAY(struct address_hits) hits;
     size_t order;
+    uint32_t id; /* dense, and the same in every list of a profile */
 };
 
 typedef ARRAY(struct hot_function) hot_function_list;
@@ -19,7 +20,7 @@ typedef ARRAY(struct hot_function) hot_function_list;
 /* Adds to `counting` what a profile must keep for the functions below. */
 void annotation_requirements(struct profile_options *counting);
 
-/* Those with samples of `event`, the hottest first. `thread` may be NULL, for those of all. */
+/* Those with samples of `event` and `thread`, the hottest first. Either may be NULL, for all. */
 hot_function_list hot_functions(const struct profile *profile, const struct profile_event *event,
                                 const struct profile_thread *thread);
 void hot_functions_free(hot_function_list *list);

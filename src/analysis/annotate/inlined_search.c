@@ -30,8 +30,9 @@ static void search_frame(struct inlined_search *search, const struct frame *fram
         bool matches = function_is_named(inlined, search->name) ||
                        !fnmatch(search->name, inlined->name, FNM_EXTMATCH);
         if (matches && first_sight(search, frame->function))
-            array_push(search->found, (struct hot_function){frame->function, NULL,
-                                                            search->session->resolver, *view});
+            array_push(search->found,
+                       (struct hot_function){frame->function, NULL, search->session->resolver,
+                                             space_keep_view(search->session->space, view, true)});
     }
 }
 
@@ -47,7 +48,7 @@ bool search_inlined(struct session *session, const struct replay_options *option
 {
     struct inlined_search search = {session, name, found};
     struct replay_options in_order = *options;
-    in_order.stacks = in_order.no_inline = in_order.one_thread = true;
+    in_order.stacks = in_order.no_inline = in_order.one_thread = in_order.brief_views = true;
     struct sink sink = {.context = &search, .sample = search_sample};
     bool replayed = replay(session, &in_order, &sink, NULL, error);
     table_free(&search.seen);

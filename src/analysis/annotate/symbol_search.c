@@ -1,5 +1,6 @@
 #include "analysis/annotate/symbol_search.h"
 
+#include "perfdata/side_band.h"
 #include "resolve/anonymous.h"
 #include "resolve/demangle.h"
 #include "resolve/kernel/kernel.h"
@@ -17,8 +18,10 @@ struct suggestion {
 struct symbol_search {
     const struct symbol_query *query;
     struct resolver *resolver;
+    struct space *space;
     hot_function_list *found;
-    struct table seen; /* of objects, functions, processes, backings and trees of regions */
+    struct table seen; /* of objects, functions and backings */
+    struct table seen_processes;
     bool is_sampled;
     ARRAY(uint64_t) matches; /* in the object being searched */
     struct text name;
@@ -136,56 +139,90 @@ static void search_object(struct symbol_search *search, struct object *object,
             naming.missing ? NULL : resolver_function(search->resolver, object, &naming.symbol);
         if (first_sight(search, function))
             array_push(search->found,
-                       (struct hot_function){function, NULL, search->resolver, *view});
+                       (struct hot_function){function, NULL, search->resolver,
+                                             space_keep_view(search->space, view, true)});
     }
 }
 
-static void search_regions(struct symbol_search *search, const struct view *view,
-                           enum cpu_mode mode, const struct region *regions)
+static void search_at(struct symbol_search *search, const struct view *view, enum cpu_mode mode,
+                      uint64_t address)
 {
-    if (!first_sight(search, regions))
+    search_object(search, resolver_place(search->resolver, view, mode, address).object, view);
+}
+
+/* What hints and remapped text put between two addresses. */
+static void search_edges(struct symbol_search *search, const struct view *view, uint64_t at,
+                         uint64_t end)
+{
+    struct anonymous_code *hinted = resolver_anonymous_code(search->resolver);
+    while ((at = anonymous_code_next_edge(hinted, view, at)) < end)
+        search_at(search, view, MODE_USER, at);
+}
+
+/* Once in each life of a process. */
+static void search_hints(struct symbol_search *search, const struct view *view, bool is_sampled)
+{
+    const struct process *process = view->user->process;
+    uint64_t key = hash_mix(process->start_time, (uint64_t)process->pid << 1 | is_sampled);
+    if (table_get(&search->seen_processes, key))
         return;
-    regions_each (region, regions) {
-        const struct mapping *mapping = region->mapping;
-        bool is_anonymous = mapping->backing->kind == BACKING_ANONYMOUS;
-        if ((mode == MODE_KERNEL || mapping->executable) &&
-            first_sight(search, is_anonymous ? (const void *)mapping : mapping->backing))
-            search_object(search,
-                          resolver_place(search->resolver, view, mode, region->start).object, view);
+    table_add(&search->seen_processes, key, search);
+    search_edges(search, view, 0, UINT64_MAX);
+}
+
+/* What a record has just mapped. It is seen as from the end, by when every hint holds. */
+static void search_mapped(struct symbol_search *search, const struct record *record)
+{
+    struct mmap_record mmap;
+    if (!mmap_parse(record, &mmap) || mmap.pid == -1)
+        return;
+    struct record about = *record;
+    about.pid = mmap.pid;
+    about.tid = mmap.tid;
+    struct view view = space_view(search->space, &about);
+    view.time = UINT64_MAX;
+    search_hints(search, &view, false);
+    const struct mapping *mapping = regions_find(view.user->regions, mmap.start);
+    if (!mapping || !mapping->executable)
+        return;
+    bool is_anonymous = mapping->backing->kind == BACKING_ANONYMOUS;
+    if (is_anonymous || first_sight(search, mapping->backing))
+        search_at(search, &view, MODE_USER, mmap.start);
+    if (is_anonymous)
+        search_edges(search, &view, mmap.start, mapping->end);
+}
+
+static void search_record(struct symbol_search *search, const struct record *record)
+{
+    struct ksymbol_record ksymbol;
+    if (record->type == RECORD_MMAP || record->type == RECORD_MMAP2) {
+        search_mapped(search, record);
+    } else if (record->type == RECORD_SAMPLE) {
+        struct view view = space_view(search->space, record);
+        search_hints(search, &view, true);
+    } else if (record->type == RECORD_KSYMBOL && ksymbol_parse(record, &ksymbol) &&
+               !ksymbol.unregistered) {
+        struct view view = space_view(search->space, record);
+        search_at(search, &view, MODE_KERNEL, ksymbol.start);
     }
 }
 
-static void search_view(struct symbol_search *search, const struct view *view)
+/* The end of the recording would not show what exec replaced, or code that was unloaded. */
+static bool search_unsampled(struct symbol_search *search, struct session *session,
+                             struct error *error)
 {
-    struct resolver *resolver = search->resolver;
-    struct anonymous_code *hinted = resolver_anonymous_code(resolver);
-    search_regions(search, view, MODE_USER, view->user->regions);
-    for (uint64_t at = 0; (at = anonymous_code_next_edge(hinted, view, at)) != UINT64_MAX;)
-        search_object(search, resolver_place(resolver, view, MODE_USER, at).object, view);
-}
-
-static void search_unsampled(struct symbol_search *search, const struct profile *profile)
-{
-    const struct space *space = resolver_context(search->resolver)->space;
-    /* The end of the recording does not show what exec replaced, or BPF code that was unloaded. */
-    for (size_t i = profile->entries.count; i-- > 0;) {
-        struct view seen = profile_entry_view(profile->entries.items[i]), *view = &seen;
-        if (first_sight(search, view->user->process))
-            search_view(search, view);
-        if (i == 0)
-            search_regions(search, view, MODE_KERNEL, view->kernel->symbols);
-    }
-    size_t count;
-    const int32_t *pids = space_pids(space, &count);
-    for (size_t i = 0; i < count; i++) {
-        struct view view = space_view_at(space, pids[i], UINT64_MAX);
-        search_view(search, &view);
-    }
-    struct view last = space_view_at(space, 0, UINT64_MAX);
+    if (!session_rewind(session, error))
+        return false;
+    struct record record;
+    enum read_result result;
+    while ((result = session_next_briefly(session, &record, error)) == READ_RECORD)
+        search_record(search, &record);
+    struct view last = space_view_at(search->space, 0, UINT64_MAX);
     kernel_region_list kernel = kernels_regions(resolver_kernels(search->resolver), &last);
     array_each (region, &kernel)
         search_object(search, region->object, &last);
     array_free(&kernel);
+    return result == READ_END;
 }
 
 static bool report_near_matches(const struct symbol_search *search, struct error *error)
@@ -200,18 +237,19 @@ static bool report_near_matches(const struct symbol_search *search, struct error
                    text_string(&advice));
 }
 
-bool search_symbol(const struct profile *profile, struct resolver *resolver,
+bool search_symbol(const struct profile *profile, struct session *session,
                    const struct symbol_query *query, hot_function_list *found, struct error *error)
 {
-    struct symbol_search search = {query, resolver, found, .is_sampled = true};
+    struct symbol_search search = {query, session->resolver, session->space, found,
+                                   .is_sampled = true};
     array_each (entry, &profile->entries) {
-        struct view view = profile_entry_view(*entry);
-        search_object(&search, (*entry)->site->frame->object, &view);
+        const struct site *site = (*entry)->site;
+        search_object(&search, site->frame->object, &profile_sighting(profile, site)->view);
     }
     search.is_sampled = false;
-    if (!found->count)
-        search_unsampled(&search, profile);
-    bool any = found->count || report_near_matches(&search, error);
+    bool any = (found->count || search_unsampled(&search, session, error)) &&
+               (found->count || report_near_matches(&search, error));
+    table_free(&search.seen_processes);
     table_free(&search.seen);
     array_free(&search.matches);
     text_free(&search.name);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/annotate/hot_functions.h"
+#include "replay/session.h"
 
 struct symbol_query {
     const char *name;           /* as shown or as mangled; an alias; or a shell pattern */
@@ -12,8 +13,8 @@ struct symbol_query {
 bool function_is_named(const struct function *function, const char *name);
 
 /*
- * Adds the functions found, without hits. The profile is of one session, which has a history. If
+ * Adds the functions found, without hits. The profile is of one session, which can be rewound. If
  * there are none, the error lists near matches.
  */
-bool search_symbol(const struct profile *profile, struct resolver *resolver,
+bool search_symbol(const struct profile *profile, struct session *session,
                    const struct symbol_query *query, hot_function_list *found, struct error *error);

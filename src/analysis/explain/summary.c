@@ -29,16 +29,31 @@ struct survey {
     struct table hottest_mappings; /* by object */
 };
 
+/* mprotect() records one place many times. */
+static uint64_t hash_of_place(const struct mapping *mapping)
+{
+    uint64_t hash = mapping->replaced ? hash_of_place(mapping->replaced) : 0;
+    hash = hash_mix(hash_mix(hash, mapping->start), mapping->end);
+    return hash_mix(hash_mix(hash, mapping->offset), (uintptr_t)mapping->backing);
+}
+
 static void add_hits(struct hit_counts *counts, struct hits more)
 {
     struct table *table = more.mapping ? &counts->by_mapping : &counts->by_object;
-    uint64_t key = more.mapping ? hash_mix((uintptr_t)more.mapping, (uint64_t)more.pid << 48)
-                                : (uintptr_t)more.object;
+    uint64_t key = (uintptr_t)more.object;
+    if (more.mapping)
+        key = hash_mix(hash_mix(key, hash_of_place(more.mapping)), (uint32_t)more.pid);
     struct hits *hits = table_get(table, key);
-    if (hits)
+    if (hits) {
         hits->samples += more.samples;
-    else
-        table_add(table, key, arena_copy(&counts->arena, &more, sizeof more));
+        return;
+    }
+    for (const struct mapping **link = &more.mapping; *link;) {
+        struct mapping *copy = ARENA_CLONE(&counts->arena, *link);
+        *link = copy;
+        link = &copy->replaced;
+    }
+    table_add(table, key, ARENA_CLONE(&counts->arena, &more));
 }
 
 static void free_counts(struct hit_counts *counts)
@@ -101,7 +116,9 @@ static bool is_hotter(const struct hits *a, const struct hits *b)
         order = ORDER(b->pid, a->pid);
     if (!order)
         order = ORDER(b->mapping->start, a->mapping->start);
-    return order ? order > 0 : a->mapping->end < b->mapping->end;
+    if (!order)
+        order = ORDER(b->mapping->end, a->mapping->end);
+    return order ? order > 0 : a->mapping->replaced && !b->mapping->replaced;
 }
 
 static void find_hottest_mappings(struct survey *survey)
@@ -316,7 +333,7 @@ json_t *explain_summary(struct session *session, const struct replay_options *op
 {
     struct survey survey = {.session = session};
     struct replay_options thorough = *options;
-    thorough.stacks = thorough.count_callers = true;
+    thorough.stacks = thorough.count_callers = thorough.brief_views = true;
     struct sink sink = {.context = &survey,
                         .start_worker = start_worker,
                         .sample = count_sample,

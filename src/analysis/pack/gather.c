@@ -209,7 +209,7 @@ bool gather(struct session *session, const struct replay_options *replay_options
     struct gatherer gatherer = {
         .session = session, .options = options, .result = gathered, .sources = {session->resolver}};
     struct replay_options whole = *replay_options;
-    whole.stacks = whole.count_callers = whole.no_inline = true;
+    whole.stacks = whole.count_callers = whole.no_inline = whole.brief_views = true;
     whole.max_stack = UINT16_MAX;
     struct sink sink = {
         .context = &gatherer,
@@ -218,6 +218,7 @@ bool gather(struct session *session, const struct replay_options *replay_options
         .finish_worker = finish_collector,
     };
     bool replayed = replay(session, &whole, &sink, &gathered->tally, error);
+    space_keep_kernel(session->space);
     AUTO_FREE uint8_t *buffer = memory_new(READ_SIZE, 1);
     gatherer.buffer = buffer;
     array_each (sighting, &gatherer.sightings)

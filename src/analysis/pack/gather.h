@@ -19,7 +19,7 @@ struct gathered {
     ARRAY(struct missing_code) missing_code; /* sorted by object */
 };
 
-/* The session has a history. Free the result after a failure too. */
+/* Free the result after a failure too. */
 bool gather(struct session *session, const struct replay_options *replay_options,
             struct gather_options options, struct gathered *gathered, struct error *error);
 void gathered_free(struct gathered *gathered);

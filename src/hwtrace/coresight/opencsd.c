@@ -27,7 +27,8 @@ static struct {
 
 bool opencsd_load(void)
 {
-    static struct library library = {"libopencsd_c_api.so.1", &ocsd, "ocsd_", FUNCTIONS(LIBRARY_NAME)};
+    static struct library library = {"libopencsd_c_api.so.1", &ocsd, "ocsd_",
+                                     FUNCTIONS(LIBRARY_NAME)};
     return library_load(&library);
 }
 

@@ -14,10 +14,13 @@ const struct flame_kind_style flame_kind_styles[FLAME_KIND_COUNT] = {
 
 /* Among the values of an entry. */
 enum { STACK_END, STACK_REMEDY };
+/* Twice what the page's menu shows. Where threads come and go, the rest count under their name. */
+enum { THREADS_OF_ONE_NAME = 1000 };
 
 void flame_requirements(struct profile_options *counting)
 {
     counting->stacks = counting->by_thread = counting->join_cores = true;
+    counting->thread_limit = THREADS_OF_ONE_NAME;
     *array_at(&counting->fields, STACK_END) = field_named("stack_end");
     *array_at(&counting->fields, STACK_REMEDY) = field_named("stack_remedy");
 }

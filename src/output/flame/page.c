@@ -11,10 +11,24 @@ extern const unsigned char flame_page_html[];
 extern const unsigned char flame_page_style[];
 extern const unsigned char flame_page_script[];
 
+/* A function's code, which the page holds once for all events. */
+struct page_code {
+    const struct hot_function *hot; /* with the samples of all events */
+    size_t number;                  /* among the page's codes, from 1; 0 until it is there */
+    ARRAY(struct code_line {
+        uint64_t address;
+        size_t index;
+    }) instructions;
+    size_t line_count;
+};
+
 struct page {
     const struct flame *flame;
     const struct flame_page_options *options;
     struct annotators annotators;
+    hot_function_list functions;
+    ARRAY(struct page_code) known_codes; /* by id */
+    json_t *codes;
     json_t *texts;
     json_t *text_indexes;
 };
@@ -89,16 +103,15 @@ static json_t *line_json(struct page *page, const struct annotation *annotation,
         return json_pack("{so sI so so*}", "file", file, "line", (json_int_t)line->line, "text",
                          text, "inlined", line->inlined ? text_json(page, line->inlined) : NULL);
     }
-    return json_pack("{so so so* so*}", "address", json_sprintf("%" PRIx64, line->address), "text",
-                     instruction_json(page, annotation, line), "percent",
-                     line->samples ? json_real(line->percent) : NULL, "jump",
+    return json_pack("{so so so*}", "address", json_sprintf("%" PRIx64, line->address), "text",
+                     instruction_json(page, annotation, line), "jump",
                      line->has_jump ? json_count(line->jump) : NULL);
 }
 
-static json_t *listing_json(struct page *page, const struct hot_function *hot, size_t *line_count)
+static void add_code(struct page *page, struct page_code *code)
 {
     struct error why;
-    struct annotation *annotation = annotate_hot_function(&page->annotators, hot, &why);
+    struct annotation *annotation = annotate_hot_function(&page->annotators, code->hot, &why);
     AUTO_TEXT struct text remark = {0};
     json_t *lines = new_array();
     const char *warning = NULL;
@@ -106,30 +119,65 @@ static json_t *listing_json(struct page *page, const struct hot_function *hot, s
         text_format(&remark, "Bytes from %s, decoded by %s", annotation->origin.source,
                     annotation->backends);
         warning = annotation->origin.caveat;
-        array_each (line, &annotation->lines)
+        array_each (line, &annotation->lines) {
+            if (line->kind != ANNOTATED_SOURCE)
+                array_push(&code->instructions,
+                           (struct code_line){line->address, code->line_count});
             json_append(lines, line_json(page, annotation, line));
-        *line_count += annotation->lines.count;
+            code->line_count++;
+        }
     } else {
         text_add_printable(&remark, why.message, strlen(why.message));
     }
     annotation_free(annotation);
-    return json_pack("{sI so ss ss* so}", "function", (json_int_t)hot->merged->index, "samples",
-                     json_count(hot->weight.samples), "remark", text_string(&remark), "warning",
-                     warning, "lines", lines);
+    json_append(page->codes,
+                json_pack("{sI ss ss* so}", "function", (json_int_t)code->hot->merged->index,
+                          "remark", text_string(&remark), "warning", warning, "lines", lines));
+    code->number = json_array_size(page->codes);
+}
+
+static int compare_hits(const void *a, const void *b)
+{
+    return ORDER(((const struct address_hits *)a)->address,
+                 ((const struct address_hits *)b)->address);
+}
+
+/* One entry of `listings`, which data.js describes. */
+static void add_listing(struct text *out, const struct page_code *code, struct hot_function *hot)
+{
+    text_format(out, "%s[%zu,%" PRIu64, out->size ? "," : "", code->number - 1,
+                hot->weight.samples);
+    array_sort(&hot->hits, compare_hits);
+    const struct address_hits *hit = hot->hits.items, *end = hit + hot->hits.count;
+    while (hit < end && code->instructions.count) {
+        size_t next = MAX(
+            count_up_to(code->instructions.items, code->instructions.count, address, hit->address),
+            1);
+        uint64_t weight = 0;
+        do
+            weight = saturating_sum(weight, hot->weight.period ? hit->period : hit->samples);
+        while (++hit < end && (next == code->instructions.count ||
+                               hit->address < code->instructions.items[next].address));
+        text_format(out, ",%zu,%" PRIu64, code->instructions.items[next - 1].index, weight);
+    }
+    text_add_char(out, ']');
 }
 
 static json_t *listings_json(struct page *page, const struct profile_event *event)
 {
-    json_t *listings = new_array();
-    if (!page->options->annotated_functions)
-        return listings;
-    hot_function_list list = hot_functions(page->flame->profile, event, NULL);
+    AUTO_TEXT struct text listings = {0};
+    AUTO(hot_functions_free) hot_function_list list = {0};
+    if (page->options->annotated_functions)
+        list = hot_functions(page->flame->profile, event, NULL);
     size_t count = MIN(list.count, page->options->annotated_functions);
-    size_t line_count = 0;
-    for (size_t i = 0; i < count && line_count < ANNOTATED_LINE_LIMIT; i++)
-        json_append(listings, listing_json(page, &list.items[i], &line_count));
-    hot_functions_free(&list);
-    return listings;
+    for (size_t i = 0, lines = 0; i < count && lines < ANNOTATED_LINE_LIMIT; i++) {
+        struct page_code *code = &page->known_codes.items[list.items[i].id];
+        if (!code->number)
+            add_code(page, code);
+        lines += code->line_count;
+        add_listing(&listings, code, &list.items[i]);
+    }
+    return json_string(text_string(&listings));
 }
 
 static json_t *changes_json(const struct flame *flame, const struct profile_event *event)
@@ -149,6 +197,13 @@ static json_t *changes_json(const struct flame *flame, const struct profile_even
     }
     array_free(&comparison);
     return changes;
+}
+
+/* Long lists are one string, which spares an allocation for each of millions of numbers. */
+static void add_number(struct text *list, uint64_t number)
+{
+    text_add(list, list->size ? "," : "");
+    text_add_unsigned(list, number, 0);
 }
 
 struct row {
@@ -176,7 +231,7 @@ static json_t *rows_json(const struct flame *flame, const struct profile_event *
                        (struct row){entry->thread->index, flame->entry_nodes[i], entry->weight});
     }
     array_sort(&rows, compare_rows);
-    json_t *numbers = new_array();
+    AUTO_TEXT struct text numbers = {0};
     array_each (row, &rows) {
         if (row + 1 < rows.items + rows.count && !compare_rows(row, row + 1)) {
             weight_add(&row[1].weight, row->weight);
@@ -184,21 +239,18 @@ static json_t *rows_json(const struct flame *flame, const struct profile_event *
         }
         uint64_t fields[] = {row->node, row->thread, row->weight.samples, row->weight.period};
         for (size_t i = 0; i < COUNT_OF(fields); i++)
-            json_append(numbers, json_count(fields[i]));
+            add_number(&numbers, fields[i]);
     }
     array_free(&rows);
-    return numbers;
+    return json_string(text_string(&numbers));
 }
 
-/* As one string, which spares an allocation for each of millions of numbers. */
 static json_t *nodes_json(const struct flame *flame)
 {
     AUTO_TEXT struct text numbers = {0};
     for (size_t i = 1; i < flame->nodes.count; i++) {
-        text_add(&numbers, i > 1 ? "," : "");
-        text_add_unsigned(&numbers, i - flame->nodes.items[i]->parent, 0);
-        text_add_char(&numbers, ',');
-        text_add_unsigned(&numbers, flame->nodes.items[i]->symbol->index, 0);
+        add_number(&numbers, i - flame->nodes.items[i]->parent);
+        add_number(&numbers, flame->nodes.items[i]->symbol->index);
     }
     return json_string(text_string(&numbers));
 }
@@ -213,6 +265,11 @@ static json_t *page_json(struct page *page)
     array_each (thread, &flame->profile->threads)
         json_append(threads,
                     json_pack("{ss si}", "name", (*thread)->task.comm, "tid", (*thread)->task.tid));
+    if (page->options->annotated_functions)
+        page->functions = hot_functions(flame->profile, NULL, NULL);
+    array_each (hot, &page->functions)
+        array_at(&page->known_codes, hot->id)->hot = hot;
+    page->codes = new_array();
     page->texts = new_array();
     page->text_indexes = memory_check(json_object());
     json_t *events = new_array();
@@ -224,9 +281,10 @@ static json_t *page_json(struct page *page)
                                   "changes", changes_json(flame, *event)));
     }
     json_decref(page->text_indexes);
-    return json_pack("{ss si so so so so so so}", "title", flame->title, "fullChange",
+    return json_pack("{ss si so so so so so so so}", "title", flame->title, "fullChange",
                      FLAME_FULL_CHANGE, "kinds", kinds_json(), "symbols", symbols, "nodes",
-                     nodes_json(flame), "threads", threads, "texts", page->texts, "events", events);
+                     nodes_json(flame), "threads", threads, "texts", page->texts, "codes",
+                     page->codes, "events", events);
 }
 
 /* Without `<`, no name can end the script element or open a comment in it. */
@@ -265,4 +323,8 @@ void render_flame_page(struct text *out, const struct flame *flame,
     text_add(out, (const char *)flame_page_script);
     text_add(out, rest);
     annotators_free(&page.annotators);
+    array_each (code, &page.known_codes)
+        array_free(&code->instructions);
+    array_free(&page.known_codes);
+    hot_functions_free(&page.functions);
 }

@@ -65,7 +65,7 @@ class App {
     const rows = [...element("rows", HTMLElement).children].slice(0, 5);
     const early = rows.map(symbolOfRow).filter((symbol) => symbol >= 0);
     const withCode = early.find((symbol) => this.weights.event.listings.some(
-      (listing) => listing.lines.length && listing.function === profile.symbols[symbol].function));
+      ({ code }) => code.lines.length && code.function === profile.symbols[symbol].function));
     return withCode ?? early[0] ?? ROOT_SYMBOL;
   }
 

@@ -28,12 +28,13 @@ function sourceRow(line) {
 
 /**
  * @param {InstructionLine} line
+ * @param {number | undefined} percent
  * @param {SourceLine | InstructionLine | undefined} before
  * @param {number} hottest The largest percentage in its listing.
  * @param {(index: number) => void} jumpTo
  * @returns {HTMLElement}
  */
-function instructionRow({ address, text, percent, jump }, before, hottest, jumpTo) {
+function instructionRow({ address, text, jump }, percent, before, hottest, jumpTo) {
   const instruction = make("span", jump === undefined ? "" : "jump", profile.texts[text]);
   if (jump !== undefined) instruction.addEventListener("click", () => jumpTo(jump));
   const row = make("div", "instruction",
@@ -57,8 +58,12 @@ function scrollCodeTo(row) {
  * @param {Listing} listing
  * @returns {{parts: HTMLElement[], hottestRow: HTMLElement | undefined}}
  */
-function listingView({ lines, remark, warning, samples }) {
-  const percents = lines.map((line) => ("address" in line && line.percent) || 0);
+function listingView({ code: { lines, remark, warning }, samples, hits }) {
+  const total = hits.reduce((sum, number, at) => sum + (at % 2) * number, 0);
+  /** @type {Map<number, number>} */
+  const shares = new Map();
+  for (let at = 0; at < hits.length; at += 2) shares.set(hits[at], 100 * hits[at + 1] / total);
+  const percents = lines.map((_, index) => shares.get(index) ?? 0);
   const hottest = percents.reduce((a, b) => Math.max(a, b), 0);
   const hottestIndex = percents.indexOf(hottest);
   const end = Math.min(hottestIndex + SHOWN_LINE_LIMIT / 2, lines.length);
@@ -74,7 +79,7 @@ function listingView({ lines, remark, warning, samples }) {
   };
   const rows = lines.slice(first, first + SHOWN_LINE_LIMIT).map((line, at) =>
     "address" in line
-      ? instructionRow(line, lines[first + at - 1], hottest, jumpTo)
+      ? instructionRow(line, shares.get(first + at), lines[first + at - 1], hottest, jumpTo)
       : sourceRow(line));
   table.append(...rows);
   const remarks = [
@@ -106,7 +111,7 @@ function whyNoListing(weights, index) {
  */
 function showCode(weights, selected, host) {
   const symbol = profile.symbols[host];
-  const listings = weights.event.listings.filter((each) => each.function === symbol.function);
+  const listings = weights.event.listings.filter(({ code }) => code.function === symbol.function);
   const views = listings.map(listingView);
   const pane = element("code", HTMLElement);
   pane.replaceChildren(...views.flatMap((view) => view.parts));

@@ -15,14 +15,18 @@
  *
  * @typedef {number} TextIndex Of the profile's texts.
  * @typedef {{file: TextIndex, line: number, text: TextIndex, inlined?: TextIndex}} SourceLine
- * @typedef {{address: string, text: TextIndex, percent?: number, jump?: number}} InstructionLine
+ * @typedef {{address: string, text: TextIndex, jump?: number}} InstructionLine
  *
- * @typedef {object} Listing
+ * @typedef {object} Code
  * @property {number} function
- * @property {number} samples
  * @property {string} remark Where the bytes came from, or why there are none.
  * @property {string} [warning]
  * @property {(SourceLine | InstructionLine)[]} lines
+ *
+ * @typedef {object} Listing A function's code, with its own samples of one event.
+ * @property {Code} code
+ * @property {number} samples
+ * @property {number[]} hits Two numbers for each line with samples: its index and its weight.
  *
  * @typedef {object} Change In points of share. Only a function that is gone has its name here.
  * @property {number} self
@@ -42,8 +46,9 @@
  * @property {Kind[]} kinds
  * @property {FlameSymbol[]} symbols
  * @property {string} nodes For each but the root: how far back its parent is, and its symbol.
- * @property {{name: string, tid: number}[]} threads
+ * @property {{name: string, tid: number}[]} threads A tid of -1 stands for any number of them.
  * @property {string[]} texts
+ * @property {Code[]} codes
  * @property {ProfileEvent[]} events
  */
 
@@ -61,6 +66,15 @@ function element(id, type) {
 
 /** @type {Profile} */
 const profile = JSON.parse(element("data", HTMLScriptElement).text);
+
+// Long lists come as strings without their brackets, and a listing as [code, samples, ...hits].
+for (const event of profile.events) {
+  event.rows = JSON.parse(`[${event.rows}]`);
+  /** @type {number[][]} */
+  const listings = JSON.parse(`[${event.listings}]`);
+  event.listings = listings.map(
+    ([code, samples, ...hits]) => ({ code: profile.codes[code], samples, hits }));
+}
 
 // Node 0 is the root of the call tree. A parent always comes before its children.
 const ROOT_SYMBOL = profile.symbols.length;

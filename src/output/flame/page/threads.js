@@ -45,14 +45,18 @@ function offerThreads(event) {
   const namesakes = new Map();
   for (const [thread, samples] of byThread) {
     addSamples(byName, profile.threads[thread].name, samples);
-    addSamples(namesakes, profile.threads[thread].name, 1);
+    const { name, tid } = profile.threads[thread];
+    addSamples(namesakes, name, tid === -1 ? Infinity : 1);
+    if (tid === -1) byThread.delete(thread);
   }
+  /** @param {string} name */
+  const howMany = (name) => (namesakes.get(name) === Infinity ? "" : ` ×${namesakes.get(name)}`);
   const menu = element("thread", HTMLSelectElement);
   const chosen = menu.value;
   menu.replaceChildren(
     new Option("All threads", ""),
     ...optionGroup("All of one name", [...byName].filter(([name]) => namesakes.get(name) !== 1),
-      (name) => [`${name} ×${namesakes.get(name)}`, `name ${name}`]),
+      (name) => [name + howMany(name), `name ${name}`]),
     ...optionGroup("One thread", [...byThread], (thread) => {
       const { name, tid } = profile.threads[thread];
       return [`${name} ${tid}`, `thread ${thread}`];
