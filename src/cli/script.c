@@ -110,8 +110,9 @@ static bool read_settings(struct invocation *invocation, struct settings *settin
     disassembler_destroy(trial);
 
     invocation->replay.stacks = !settings->hide_call_graph;
-    invocation->session.trace.for_script = true;
-    invocation->session.trace.hides_targets = fields_hide_targets(&settings->script.fields);
+    /* Calls say little without their targets. */
+    invocation->session.trace.default_itrace =
+        fields_hide_targets(&settings->script.fields) ? "be" : "ce";
     /* Bytes at a moment depend on the text pokes that come later. */
     invocation->session.text_pokes = fields_requested(&settings->script.fields) & FIELDS_OF_CODE;
     return true;

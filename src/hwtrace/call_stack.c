@@ -18,6 +18,7 @@ void call_stack_push(struct call_stack *stack, uint64_t return_address, enum cpu
     uint32_t depth = return_address ? MIN(call_stack_depth(stack) + 1, FRAME_LIMIT) : 0;
     if (stack->frames.count == FRAME_LIMIT) {
         stack->frames.count = FRAME_LIMIT / 2;
+        stack->dropped += FRAME_LIMIT / 2;
         memcpy(stack->frames.items, stack->frames.items + FRAME_LIMIT / 2,
                FRAME_LIMIT / 2 * sizeof *stack->frames.items);
     }

@@ -17,7 +17,19 @@ struct call_frame {
 
 struct call_stack {
     ARRAY(struct call_frame) frames;
+    uint32_t dropped; /* outer frames that made room */
 };
+
+/* Counts barriers too, so that it changes only with the frames themselves. */
+static inline uint32_t call_stack_height(const struct call_stack *stack)
+{
+    return stack->dropped + (uint32_t)stack->frames.count;
+}
+
+static inline void call_stack_clear(struct call_stack *stack)
+{
+    stack->frames.count = stack->dropped = 0;
+}
 
 static inline uint32_t call_stack_depth(const struct call_stack *stack)
 {

@@ -11,6 +11,13 @@ struct code_cache *code_cache_create(struct resolver *resolver, const struct tim
     return cache;
 }
 
+void code_cache_destroy(struct code_cache *cache)
+{
+    if (cache)
+        free(cache->decoded);
+    free(cache);
+}
+
 void code_scope_settle(struct code_scope *scope, const struct timeline *timeline)
 {
     scope->view = timeline_view(timeline, scope->tid, scope->window.latest);
@@ -135,5 +142,8 @@ void code_line_fill(struct code_cache *cache, const struct code_scope *scope, ui
     line->transient = line->moment || place.depends_on_time;
     if (!code_mapping(&view, scope->mode, address))
         line->transient |= !line->size || timeline_before_unload(timeline, address, always);
+    bool only_timed = place.depends_on_time && !line->moment && line->size;
+    line->valid_from = only_timed ? place.valid_from : 0;
+    line->valid_until = only_timed ? place.valid_until : 0;
     line->key = line->transient ? scope->instant : scope->identity;
 }

@@ -25,6 +25,8 @@ struct code_line {
     enum cpu_mode mode;
     uint64_t moment;      /* when the code was there, if not at the end of the window; else 0 */
     uint64_t replaced_at; /* when it took the place of other code, or 0 */
+    uint64_t valid_from;  /* with `valid_until`: a transient line holds between these times */
+    uint64_t valid_until; /* 0: only in its window */
     const struct object *object;
     const char *remedy; /* if there are no bytes; may be NULL */
     uint8_t bytes[CODE_LINE_SIZE];
@@ -33,11 +35,12 @@ struct code_line {
 struct code_cache {
     struct resolver *resolver;
     const struct timeline *timeline;
+    void *decoded; /* what a decoder keeps of the code from piece to piece; freed with the cache */
     struct code_line lines[CODE_LINE_COUNT];
 };
 
-/* Release it with free(). */
 struct code_cache *code_cache_create(struct resolver *resolver, const struct timeline *timeline);
+void code_cache_destroy(struct code_cache *cache);
 /* Derives the view, identity and instant from the other members. */
 void code_scope_settle(struct code_scope *scope, const struct timeline *timeline);
 /* The scope of just one moment, for code that is known to be mapped then. */

@@ -54,6 +54,7 @@ static struct job *open_job(struct decoding *decoding, size_t piece)
     decoding->opened[piece] = true;
     flow_writer_start(&job->writer, &decoding->plan->timeline,
                       &decoding->plan->pieces.items[piece]);
+    job->writer.logs = decoding->plan->logs;
     array_push(&decoding->unfinished, job);
     return job;
 }
@@ -81,7 +82,8 @@ static void fill_block(const struct plan *plan, struct job *job)
     struct flow_writer *writer = &job->writer;
     if (!job->started)
         start_piece(plan, job);
-    while (job->cursor && writer->block->steps.count < BLOCK_STEPS) {
+    while (job->cursor &&
+           writer->block->steps.count + writer->block->words.count / 3 < BLOCK_STEPS) {
         if (plan->decoder->advance(job->cursor))
             continue;
         plan->decoder->close(job->cursor);
@@ -98,7 +100,7 @@ static struct flow_block *empty_block(struct decoding *decoding)
         return NEW(struct flow_block);
     decoding->spare_blocks = block->next;
     block->next = NULL;
-    block->steps.count = block->contexts.count = block->gaps.count = 0;
+    block->steps.count = block->contexts.count = block->gaps.count = block->words.count = 0;
     return block;
 }
 
@@ -218,7 +220,7 @@ static void stop_threads(struct decoding *decoding)
     lock_drop(&decoding->lock);
     for (size_t i = 0; i < decoding->threads_started; i++) {
         thread_join(&decoding->threads[i].thread, NULL);
-        free(decoding->threads[i].code);
+        code_cache_destroy(decoding->threads[i].code);
     }
 }
 
@@ -241,7 +243,7 @@ void decoding_destroy(struct decoding *decoding)
     array_free(&decoding->unfinished);
     pthread_cond_destroy(&decoding->block_ready);
     pthread_cond_destroy(&decoding->room_made);
-    free(decoding->reader_code);
+    code_cache_destroy(decoding->reader_code);
     free(decoding->threads);
     free((void *)decoding->jobs);
     free(decoding->opened);

@@ -1,11 +1,19 @@
 #include "hwtrace/flow.h"
 
-enum { LONGEST_INSTRUCTION = 4 };
+#include "hwtrace/records.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+enum { LONGEST_INSTRUCTION = 15, LOG_LINE_WORDS = 16 };
 
 static int32_t running_thread(const struct flow_writer *writer)
 {
     const struct fragment *fragment = writer->piece->fragment;
     int32_t traced = writer->traced_tid;
+    if (writer->holds_thread)
+        return writer->scope.tid;
     /* A kernel that does not maintain context ids leaves them 0, which is the idle task's too. */
     bool plausible = traced > 0 || (!traced && writer->scope.mode != MODE_USER);
     if (fragment->per_thread)
@@ -78,6 +86,37 @@ bool flow_set_timestamps(struct flow_writer *writer, uint64_t previous, uint64_t
     return settle(writer);
 }
 
+bool flow_set_time(struct flow_writer *writer, uint64_t timestamp)
+{
+    const struct timeline *timeline = writer->timeline;
+    struct code_scope *scope = &writer->scope;
+    uint64_t time = timeline_convert(timeline, timestamp);
+    if (writer->piece->timestamps != TIMESTAMPS_DATE ||
+        (time == writer->time && writer->quiet.latest))
+        return false;
+    writer->time = time;
+    if (!timeline->uses_positions) {
+        scope->window = (struct window){time, time};
+        if (time < writer->quiet.earliest || time >= writer->quiet.latest) {
+            writer->quiet = timeline_quiet(timeline, time);
+            return settle(writer);
+        }
+        scope->view.time = time;
+        scope->instant = hash_mix(scope->identity, hash_mix(time, (uint32_t)scope->tid));
+    }
+    if (writer->written_moment)
+        writer->context_written = false;
+    if (writer->context_written)
+        array_push(&writer->block->steps,
+                   (struct step){.kind = STEP_TIME, .value = time, .target = scope->view.time});
+    return writer->read_transient;
+}
+
+void flow_review_thread(struct flow_writer *writer)
+{
+    settle(writer);
+}
+
 /* Without dates, nothing tells whether this code ran, or the code whose place it took. */
 static bool is_ambiguous(const struct flow_writer *writer, const struct code_line *line)
 {
@@ -118,24 +157,67 @@ static void add_context(struct flow_writer *writer, uint64_t moment)
     writer->written_moment = moment;
 }
 
+void flow_use_moment(struct flow_writer *writer, uint64_t moment)
+{
+    if (!writer->context_written || moment != writer->written_moment)
+        add_context(writer, moment);
+}
+
+static uint64_t *add_words(struct flow_writer *writer, enum step_kind kind, size_t count)
+{
+    struct flow_block *block = writer->block;
+    if (!writer->context_written)
+        add_context(writer, 0);
+    array_push(&block->steps, (struct step){.kind = (uint8_t)kind, .value = block->words.count});
+    array_reserve(&block->words, block->words.count + count);
+    block->words.count += count;
+    return block->words.items + block->words.count - count;
+}
+
+void flow_add_sample(struct flow_writer *writer, const struct sample *sample)
+{
+    size_t size = whole_sample_size(sample);
+    if (size > sizeof(struct whole_sample) + SAMPLE_EXTRA_LIMIT)
+        return;
+    whole_sample_store(sample, add_words(writer, STEP_SAMPLE, size / sizeof(uint64_t)));
+    writer->open_gap.reason = REASON_NONE;
+}
+
+void flow_log(struct flow_writer *writer, const char *format, ...)
+{
+    char line[LOG_LINE_WORDS * sizeof(uint64_t)] = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line, sizeof line - 1, format, arguments);
+    va_end(arguments);
+    line[strlen(line)] = '\n';
+    memcpy(add_words(writer, STEP_LOG, LOG_LINE_WORDS), line, sizeof line);
+}
+
 void flow_add(struct flow_writer *writer, struct step step)
 {
-    if (step.kind == STEP_RANGE) {
+    if (step.kind == STEP_RANGE || step.kind == STEP_ADDRESS) {
         const struct code_line *line = code_line_at(writer->code, &writer->scope, step.value);
-        if (!writer->context_written || line->moment != writer->written_moment)
-            add_context(writer, line->moment);
+        flow_use_moment(writer, line->moment);
         step.mode = line->mode & 7U;
         writer->open_gap.reason = REASON_NONE;
-    } else if (step.kind == STEP_EXCEPTION) {
-        /* It goes on the stack of the thread that it interrupted, which may not have run yet. */
+    } else if (step.kind != STEP_BREAK && step.kind != STEP_EXCEPTION_RETURN) {
+        /* An exception goes on the stack of its thread, which may not have run yet. */
         if (!writer->context_written)
             add_context(writer, 0);
-        step.mode = writer->scope.mode & 7U;
+        if (step.kind == STEP_EXCEPTION)
+            step.mode = writer->scope.mode & 7U;
     }
+    if (writer->logs && step.kind == STEP_RANGE)
+        flow_log(writer, "range %#" PRIx64 ": %u instructions%s", step.value, step.count,
+                 step.taken ? ", taken" : "");
+    if (writer->logs && step.kind == STEP_EXCEPTION)
+        flow_log(writer, "exception, to return to %#" PRIx64, step.value);
     array_push(&writer->block->steps, step);
 }
 
-void flow_add_gap(struct flow_writer *writer, enum reason reason, uint64_t address)
+void flow_add_error(struct flow_writer *writer, enum reason reason, uint64_t address,
+                    enum trace_code code)
 {
     struct flow_gap gap = {reason, address};
     if (reason == REASON_NO_CODE_BYTES) {
@@ -145,15 +227,23 @@ void flow_add_gap(struct flow_writer *writer, enum reason reason, uint64_t addre
                   : (struct flow_gap){reason, address, line->object, line->remedy};
     }
     /* A decoder tries again at each address that the trace gives; it is all one gap. */
-    if (gap.reason == writer->open_gap.reason && gap.object == writer->open_gap.object)
+    if (!code && gap.reason == writer->open_gap.reason && gap.object == writer->open_gap.object)
         return;
+    gap.code = code;
     writer->open_gap = gap;
+    if (writer->logs)
+        flow_log(writer, "gap at %#" PRIx64 ": %s", address, reason_word(gap.reason));
     writer->overflowed |= reason == REASON_TRACE_OVERFLOW;
     if (!writer->context_written)
         add_context(writer, 0);
     struct flow_block *block = writer->block;
     array_push(&block->steps, (struct step){.kind = STEP_GAP, .value = block->gaps.count});
     array_push(&block->gaps, gap);
+}
+
+void flow_add_gap(struct flow_writer *writer, enum reason reason, uint64_t address)
+{
+    flow_add_error(writer, reason, address, TRACE_CODE_OF_REASON);
 }
 
 void flow_block_free(struct flow_block *block)
@@ -163,6 +253,7 @@ void flow_block_free(struct flow_block *block)
         array_free(&block->steps);
         array_free(&block->contexts);
         array_free(&block->gaps);
+        array_free(&block->words);
         free(block);
         block = next;
     }

@@ -6,30 +6,76 @@
 
 #include "hwtrace/code_cache.h"
 #include "hwtrace/fragments.h"
+#include "perfdata/sample.h"
 
-enum instruction_set { INSTRUCTIONS_A64, INSTRUCTIONS_A32, INSTRUCTIONS_T32 };
+/* Where an architecture has several. */
+enum instruction_set {
+    INSTRUCTIONS_64_BIT,
+    INSTRUCTIONS_32_BIT,
+    INSTRUCTIONS_16_BIT,
+    INSTRUCTIONS_THUMB,
+};
 
+/* A protocol reports control flow as ranges or as runs, or it reports samples. */
 enum step_kind {
-    STEP_RANGE,            /* instructions that ran in sequence, from `value` on */
+    /* Instructions in sequence from `value` on. If the last is taken, it leads to the next range.
+     */
+    STEP_RANGE,
     STEP_EXCEPTION,        /* will return to `value`, if that is not 0 */
     STEP_EXCEPTION_RETURN, /* the last instruction was one */
-    STEP_BREAK,            /* tracing was off for a while, as configured */
-    STEP_GAP,              /* `value` is the index of a gap of the block */
-    STEP_CONTEXT,          /* `value` is the index of the context of the steps that follow */
+
+    /* Instructions in sequence from `value` on. If the last is taken, it leads to `target`. */
+    STEP_RUN,
+    STEP_JUMP,    /* from `value` to `target` by no instruction; either may be 0 */
+    STEP_RESUME,  /* the same, but only if the piece before did not flow into this one */
+    STEP_CLOCK,   /* the trace's clock reads `value`, for periods of time */
+    STEP_CYCLES,  /* `value` more have passed by the end of the next instruction */
+    STEP_ADDRESS, /* the instruction at `value` ran; nothing is known of those around it */
+
+    STEP_BREAK,   /* tracing was off for a while, as configured */
+    STEP_RESTART, /* what follows has no connection to what came before */
+    STEP_GAP,     /* `value` is the index of a gap of the block */
+    STEP_CONTEXT, /* `value` is the index of the context of the steps that follow */
+    STEP_TIME,    /* the context's time becomes `value`, and its view's `target` */
+    STEP_SAMPLE,  /* `value` is the index among the block's words of a whole sample */
+    STEP_LOG,     /* likewise of a line of text */
 };
 
 struct step {
     uint64_t value;
-    uint32_t size : 22; /* in bytes */
-    uint32_t kind : 3;
-    uint32_t flow : 7;   /* FLOW_ bits of the last instruction, or of the exception */
-    uint32_t count : 21; /* of instructions */
-    uint32_t last_size : 3;
-    uint32_t set : 2;
-    uint32_t taken : 1;
-    uint32_t surely_returns : 1; /* FLOW_RETURN covers indirect jumps too, as in perf */
-    uint32_t follows_syscall : 1;
-    uint32_t mode : 3;
+    union {
+        uint64_t target;
+        struct {
+            uint32_t size;  /* of a range, in bytes */
+            uint32_t count; /* and in instructions */
+        };
+    };
+    uint16_t flow; /* FLOW_ bits of the last instruction, or of the exception */
+    uint8_t kind;
+    uint8_t run_size;
+    uint8_t run_count;
+    bool taken;
+    uint8_t last_size : 4;
+    uint8_t set : 2;
+    bool has_fixed_size : 1;
+    bool surely_returns : 1; /* in a range, FLOW_RETURN covers indirect jumps too, as in perf */
+    uint8_t mode : 3;
+    uint8_t target_mode : 3;
+    bool follows_syscall : 1;
+};
+
+/* The most bytes of raw data, registers, branches and the like in a decoder's own sample. */
+enum { SAMPLE_EXTRA_LIMIT = 2048 };
+
+/* The codes of perf's Intel PT decoder, which scripts that read its errors know. */
+enum trace_code {
+    TRACE_CODE_OF_REASON,
+    TRACE_CODE_BAD_PACKET = 3,
+    TRACE_CODE_NO_INSTRUCTION = 5,
+    TRACE_CODE_MISMATCH = 6,
+    TRACE_CODE_OVERFLOW = 7,
+    TRACE_CODE_LOST_DATA = 8,
+    TRACE_CODE_ENDLESS_LOOP = 10,
 };
 
 /* The most bytes that a range may have. */
@@ -48,12 +94,14 @@ struct flow_gap {
     uint64_t address; /* 0: none */
     const struct object *object;
     const char *remedy;
+    enum trace_code code;
 };
 
 struct flow_block {
     ARRAY(struct step) steps;
     ARRAY(struct flow_context) contexts;
     ARRAY(struct flow_gap) gaps;
+    ARRAY(uint64_t) words;
     struct flow_block *next;
 };
 
@@ -85,6 +133,9 @@ struct flow_writer {
     uint64_t written_moment;
     bool read_transient;
     bool overflowed;
+    bool holds_thread; /* set by the decoder while switch records must wait */
+    bool logs;
+    struct window quiet;      /* no side-band record falls within it */
     struct flow_gap open_gap; /* REASON_NONE while the trace flows */
 };
 
@@ -96,12 +147,27 @@ bool flow_set_task(struct flow_writer *writer, int32_t traced_tid, enum cpu_mode
 /* What follows ran between two timestamps of the trace; 0 stands for the edge of the piece. */
 bool flow_set_timestamps(struct flow_writer *writer, uint64_t previous, uint64_t next);
 
+/* The same where each timestamp dates what follows it. */
+bool flow_set_time(struct flow_writer *writer, uint64_t timestamp);
+/* Asks again who runs, after `holds_thread` was cleared. */
+void flow_review_thread(struct flow_writer *writer);
+/* Makes the context that of the code in a line with this `moment`. flow_add() does so itself. */
+void flow_use_moment(struct flow_writer *writer, uint64_t moment);
+
 /* Copies up to `size` bytes: a whole instruction at least, if there is one. */
 size_t flow_read(struct flow_writer *writer, uint64_t address, uint8_t *bytes, size_t size);
 
-/* Takes any step but a gap or a context. */
+/* Takes the steps that do not refer to the block's other lists. */
 void flow_add(struct flow_writer *writer, struct step step);
 /* `address` is 0, or that of code that could not be read. */
 void flow_add_gap(struct flow_writer *writer, enum reason reason, uint64_t address);
+/* The same with perf's code for it. Unlike those, two such gaps in a row stay two. */
+void flow_add_error(struct flow_writer *writer, enum reason reason, uint64_t address,
+                    enum trace_code code);
+/* The sample gets the writer's thread, CPU and time. */
+void flow_add_sample(struct flow_writer *writer, const struct sample *sample);
+/* Adds a line to the log of --itrace=d. Only if `logs` is set. */
+__attribute__((format(printf, 2, 3))) void flow_log(struct flow_writer *writer, const char *format,
+                                                    ...);
 
 void flow_block_free(struct flow_block *block);

@@ -45,6 +45,7 @@ bool merge_start(struct merge *merge, struct synthesis *synthesis, unsigned jobs
 {
     const struct plan *plan = synthesis->plan;
     merge->synthesis = synthesis;
+    synthesis_start(synthesis);
     merge->lanes = memory_new(plan->first_pieces.count + 1, sizeof *merge->lanes);
     merge->lane_count = plan->first_pieces.count;
     for (size_t i = 0; i < merge->lane_count; i++) {
@@ -66,7 +67,7 @@ static bool load_block(struct merge *merge, struct lane *lane, struct error *err
         return true;
     const struct plan *plan = merge->synthesis->plan;
     size_t successor = plan->pieces.items[lane->piece].successor;
-    synthesis_end_piece(merge->synthesis, &lane->state, !successor);
+    ranges_end_piece(merge->synthesis, &lane->state, !successor);
     if (successor)
         enter_piece(plan, lane, successor);
     else
@@ -75,37 +76,45 @@ static bool load_block(struct merge *merge, struct lane *lane, struct error *err
     return true;
 }
 
-/* Moves the lane to the time of a context. False if another lane's turn then comes first. */
-static bool keeps_turn(struct merge *merge, struct lane *lane, const struct flow_context *context)
+/* Moves the lane to the step's time. False if another lane's turn then comes first. */
+static bool keeps_turn(struct merge *merge, struct lane *lane, const struct step *step)
 {
-    if (merge->synthesis->plan->timestamps == TIMESTAMPS_DATE)
-        lane->time = context->time;
-    lane->order = context->order;
+    if (step->kind == STEP_TIME) {
+        lane->time = step->value;
+    } else if (step->kind == STEP_CONTEXT) {
+        const struct flow_context *context = &lane->block->contexts.items[step->value];
+        if (merge->synthesis->plan->timestamps == TIMESTAMPS_DATE)
+            lane->time = context->time;
+        lane->order = context->order;
+    } else {
+        return true;
+    }
     sift_down(merge, 0);
     return merge->heap.items[0] == lane;
 }
 
-bool merge_refill(struct merge *merge, struct error *error)
+bool merge_refill(struct merge *merge, uint64_t until, struct error *error)
 {
     struct synthesis *synthesis = merge->synthesis;
-    size_t record_limit = synthesis_record_limit(synthesis);
-    outbox_restart(&synthesis->outbox, RECORDS_PER_STEP, record_limit);
-    while (merge->heap.count &&
-           outbox_has_room(&synthesis->outbox, RECORDS_PER_STEP, record_limit)) {
+    outbox_restart(&synthesis->outbox, RECORDS_PER_STEP, synthesis->record_limit);
+    while (merge->heap.count && merge->heap.items[0]->time <= until &&
+           synthesis_has_room(synthesis)) {
         struct lane *lane = merge->heap.items[0];
         const struct flow_block *block = lane->block;
         if (synthesis->range.lane) {
-            synthesis_continue_range(synthesis);
+            ranges_continue(synthesis);
         } else if (!block || lane->next_step == block->steps.count) {
             if (!load_block(merge, lane, error))
                 return false;
         } else {
-            struct step step = block->steps.items[lane->next_step];
-            if (step.kind == STEP_CONTEXT &&
-                !keeps_turn(merge, lane, &block->contexts.items[step.value]))
-                continue;
-            lane->next_step++;
-            synthesis_step(synthesis, &lane->state, block, step);
+            const struct step *step = &block->steps.items[lane->next_step];
+            if (step->kind == STEP_RUN) {
+                lane->next_step +=
+                    runs_take(synthesis, &lane->state, step, block->steps.count - lane->next_step);
+            } else if (keeps_turn(merge, lane, step) && lane->time <= until) {
+                lane->next_step++;
+                synthesis_step(synthesis, &lane->state, block, step);
+            }
         }
     }
     return true;
@@ -114,10 +123,8 @@ bool merge_refill(struct merge *merge, struct error *error)
 void merge_stop(struct merge *merge)
 {
     decoding_destroy(merge->decoding);
-    for (size_t i = 0; i < merge->lane_count; i++) {
+    for (size_t i = 0; i < merge->lane_count; i++)
         flow_block_free(merge->lanes[i].block);
-        lane_state_free(&merge->lanes[i].state);
-    }
     free(merge->lanes);
     array_free(&merge->heap);
     if (merge->synthesis)

@@ -15,6 +15,6 @@ struct merge {
 
 bool merge_start(struct merge *merge, struct synthesis *synthesis, unsigned jobs,
                  struct error *error);
-/* Replaces what the outbox holds. It is left empty only at the end. */
-bool merge_refill(struct merge *merge, struct error *error);
+/* Replaces what the outbox holds. It is left empty only at the end, or if all is past `until`. */
+bool merge_refill(struct merge *merge, uint64_t until, struct error *error);
 void merge_stop(struct merge *merge);

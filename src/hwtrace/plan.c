@@ -3,7 +3,8 @@
 void plan_observe(struct plan *plan, struct record *record)
 {
     timeline_observe(&plan->timeline, record);
-    fragments_observe(&plan->fragments, record);
+    if (plan->decoder->split)
+        fragments_observe(&plan->fragments, record);
     plan->decoder->observe(plan->hardware, record);
 }
 
@@ -47,7 +48,8 @@ static void form_lanes(struct plan *plan)
         uint64_t owner = (uint64_t)fragment->per_thread << 32 |
                          (uint32_t)(fragment->per_thread ? fragment->tid : piece->cpu);
         struct piece *previous = table_get(&last_pieces, owner);
-        piece->window = window_after(plan, previous, fragment);
+        if (plan->decoder->split)
+            piece->window = window_after(plan, previous, fragment);
         if (previous)
             previous->successor = i;
         else
@@ -60,6 +62,10 @@ static void form_lanes(struct plan *plan)
 void plan_finish(struct plan *plan)
 {
     timeline_finish(&plan->timeline);
+    if (plan->decoder->cut)
+        plan->decoder->cut(plan->hardware, &plan->timeline, &plan->pieces);
+    array_each (piece, &plan->pieces)
+        piece->timestamps = plan->timestamps;
     fragments_finish(&plan->fragments, plan->hardware->snapshot);
     array_each (fragment, &plan->fragments.list)
         split_fragment(plan, fragment);

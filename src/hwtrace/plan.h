@@ -10,6 +10,7 @@ struct plan {
     struct timeline timeline;
     struct fragments fragments;
     enum timestamp_use timestamps;
+    bool logs;
 
     /* Filled by plan_finish(). */
     piece_list pieces;          /* in the order of their fragments */

@@ -9,6 +9,10 @@ struct trace_sample {
     uint64_t ip;
     uint64_t addr;
     uint64_t period;
+    uint32_t executed;
+    uint32_t stack_height;
+    uint32_t ipc_instructions;
+    uint32_t ipc_cycles;
     uint16_t chain_words;
     uint16_t branch_words;
     uint16_t flow;
@@ -19,9 +23,19 @@ struct trace_sample {
     uint64_t words[];
 };
 
+/* A sample with all its fields. What they point to follows it. */
+struct whole_sample {
+    struct sample fields;
+};
+
+size_t whole_sample_size(const struct sample *sample);
+void whole_sample_store(const struct sample *sample, void *place);
+void whole_sample_load(const void *place, struct sample *sample);
+
 struct trace_error {
     uint64_t address;
-    uint64_t reason;
+    enum reason reason;
+    enum trace_code code;
 };
 
 enum { OUTBOX_CAPACITY = 64 };
@@ -69,5 +83,19 @@ static inline struct outbox_entry *outbox_add(struct outbox *outbox, uint32_t ty
     entry->view = context->view;
     outbox->next += size;
     outbox->left -= size;
+    return entry;
+}
+
+/* In a record's `misc`: its bytes are a whole_sample, not a trace_sample. */
+enum { MISC_WHOLE_SAMPLE = 1 << 15 };
+
+static inline struct outbox_entry *outbox_add_sample(struct outbox *outbox,
+                                                     const struct event *event, unsigned misc,
+                                                     size_t size,
+                                                     const struct flow_context *context)
+{
+    struct outbox_entry *entry = outbox_add(outbox, RECORD_TRACE_SAMPLE, size, context);
+    entry->record.event = event;
+    entry->record.misc = (uint16_t)misc;
     return entry;
 }

@@ -1,6 +1,8 @@
 #include "hwtrace/timeline.h"
 
+#include "perfdata/sample.h"
 #include "perfdata/side_band.h"
+#include "perfdata/tracepoint.h"
 
 /* How many unloads before a moment are searched for an address. */
 enum { UNLOAD_SEARCH_LIMIT = 4096 };
@@ -17,6 +19,10 @@ struct unload {
     uint64_t time;
     uint64_t start;
     uint64_t length;
+};
+
+struct change {
+    uint64_t time;
 };
 
 static void observe_clock(struct timeline *timeline, const struct record *record)
@@ -55,11 +61,30 @@ static void observe_start(struct timeline *timeline, const struct record *record
         add_switch(timeline, record, tid);
 }
 
+/* Kernels before 4.3 have no switch records, so perf samples the scheduler's tracepoint. */
+static bool observe_sample(struct timeline *timeline, const struct record *record)
+{
+    const struct tracepoint *tracepoint = record->event ? record->event->tracepoint : NULL;
+    if (!tracepoint || !same_string(tracepoint->name, "sched:sched_switch"))
+        return false;
+    const struct tracepoint_field *field = tracepoint_field(tracepoint, "next_pid");
+    struct sample sample;
+    if (!field || !sample_parse(record, &sample))
+        return false;
+    add_switch(timeline, record, (int32_t)tracepoint_value(field, sample.raw).number);
+    return true;
+}
+
 void timeline_observe(struct timeline *timeline, struct record *record)
 {
     timeline->position++;
     if (timeline->uses_positions)
         record->time = timeline->position;
+
+    bool changes = record->type == RECORD_SAMPLE ? observe_sample(timeline, record)
+                                                 : record->type != RECORD_AUX;
+    if (changes && record->time && !timeline->uses_positions)
+        array_push(&timeline->changes, (struct change){record->time});
 
     struct ksymbol_record ksymbol;
     switch (record->type) {
@@ -100,11 +125,17 @@ static int compare_unloads(const void *a, const void *b)
     return ORDER(((const struct unload *)a)->time, ((const struct unload *)b)->time);
 }
 
+static int compare_changes(const void *a, const void *b)
+{
+    return ORDER(((const struct change *)a)->time, ((const struct change *)b)->time);
+}
+
 void timeline_finish(struct timeline *timeline)
 {
     size_t count;
     const int32_t *pids = space_pids(timeline->space, &count);
     timeline->process_count = count - (count && !pids[0]);
+    array_sort(&timeline->changes, compare_changes);
     array_sort(&timeline->unloads, compare_unloads);
     array_sort(&timeline->switches, compare_switches);
     for (size_t i = 1; i < timeline->switches.count; i++) {
@@ -118,6 +149,7 @@ void timeline_free(struct timeline *timeline)
 {
     array_free(&timeline->switches);
     array_free(&timeline->unloads);
+    array_free(&timeline->changes);
 }
 
 uint64_t timeline_convert(const struct timeline *timeline, uint64_t timestamp)
@@ -129,6 +161,22 @@ uint64_t timeline_convert(const struct timeline *timeline, uint64_t timestamp)
         timeline->clock.cycles + ((timestamp - timeline->clock.cycles) & timeline->clock.mask);
     uint64_t low_bits = cycles & ((UINT64_C(1) << shift) - 1);
     return timeline->clock.zero + (cycles >> shift) * multiplier + (low_bits * multiplier >> shift);
+}
+
+uint64_t timeline_ticks(const struct timeline *timeline, uint64_t nanoseconds)
+{
+    uint64_t shift = timeline->clock.shift, multiplier = timeline->clock.multiplier;
+    if (!multiplier)
+        return nanoseconds;
+    return (nanoseconds / multiplier << shift) + (nanoseconds % multiplier << shift) / multiplier;
+}
+
+struct window timeline_quiet(const struct timeline *timeline, uint64_t time)
+{
+    const struct change *all = timeline->changes.items;
+    size_t past = count_up_to(all, timeline->changes.count, time, time);
+    return (struct window){past ? all[past - 1].time : 0,
+                           past < timeline->changes.count ? all[past].time : UINT64_MAX};
 }
 
 struct view timeline_view(const struct timeline *timeline, int32_t tid, uint64_t time)

@@ -24,6 +24,7 @@ struct timeline {
     } clock;
     ARRAY(struct switch_in) switches;
     ARRAY(struct unload) unloads;
+    ARRAY(struct change) changes; /* the times of the records that change a view or a thread */
 };
 
 void timeline_observe(struct timeline *timeline, struct record *record);
@@ -32,6 +33,10 @@ void timeline_free(struct timeline *timeline);
 
 /* A timestamp of the trace, as a time of the recording. */
 uint64_t timeline_convert(const struct timeline *timeline, uint64_t timestamp);
+/* A duration, in the ticks of the trace's clock. */
+uint64_t timeline_ticks(const struct timeline *timeline, uint64_t nanoseconds);
+/* From the last change at or before `time` until the next one. */
+struct window timeline_quiet(const struct timeline *timeline, uint64_t time);
 struct view timeline_view(const struct timeline *timeline, int32_t tid, uint64_t time);
 /* Who ran on `cpu` in the window: -1 if several threads did, `otherwise` if no record tells. */
 int32_t timeline_thread(const struct timeline *timeline, int32_t cpu, struct window window,

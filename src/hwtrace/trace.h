@@ -5,12 +5,11 @@
 #include "resolve/resolver.h"
 
 /* Types of the records that a trace yields; no file has them. */
-enum { RECORD_TRACE_SAMPLE = 0x7f000000, RECORD_TRACE_ERROR };
+enum { RECORD_TRACE_SAMPLE = 0x7f000000, RECORD_TRACE_ERROR, RECORD_TRACE_LOG };
 
 struct trace_options {
-    const char *itrace; /* the value of --itrace; NULL or "" for the defaults */
-    bool for_script;    /* perf's defaults differ between `script` and the other commands */
-    bool hides_targets; /* `script` prints no addr, so its default must show more than calls */
+    const char *itrace;         /* the value of --itrace; NULL or "" for the defaults */
+    const char *default_itrace; /* the letters that are the default; NULL: those for a profile */
     unsigned jobs;
 };
 
@@ -37,11 +36,24 @@ void trace_destroy(struct trace *trace);
  */
 void trace_observe(struct trace *trace, struct record *record);
 
+/* Whether it follows the flow of control, and whether its samples have times. */
+bool trace_has_flow(const struct trace *trace);
+bool trace_has_times(const struct trace *trace);
+
 /* Starts decoding, or starts it again. */
 bool trace_start(struct trace *trace, struct error *error);
 /* As recording_next(), in time order as far as the trace has times. */
 enum read_result trace_next(struct trace *trace, struct record *record, struct view *view,
                             struct error *error);
+/*
+ * With --itrace=G or L, samples of the recording get stacks or branches from the trace. Before such
+ * a sample, read the trace with this until it has nothing up to the sample's time; then amend.
+ */
+bool trace_amends(const struct trace *trace);
+enum read_result trace_next_until(struct trace *trace, uint64_t time, struct record *record,
+                                  struct view *view, struct error *error);
+/* Replaces the record of a sample by a trace sample, valid until the trace is next read. */
+void trace_amend(struct trace *trace, struct record *record, const struct view *view);
 /* Ends decoding, finished or not; notes what was missing. */
 void trace_stop(struct trace *trace);
 /* Totals of the last pass. */
@@ -49,4 +61,5 @@ const struct trace_gap *trace_gaps(const struct trace *trace, size_t *count);
 
 /* Pure, for workers. */
 void trace_sample_parse(const struct record *record, struct sample *sample);
+/* Also for a line of the log. */
 void trace_error_format(const struct record *record, struct text *line);

@@ -151,7 +151,7 @@ static void read_rare_fields(struct reader *body, const struct event_attr *attr,
     sample->cgroup = read_if(body, type & SAMPLE_CGROUP);
     sample->data_page_size = read_if(body, type & SAMPLE_DATA_PAGE_SIZE);
     sample->code_page_size = read_if(body, type & SAMPLE_CODE_PAGE_SIZE);
-    read_skip(body, read_if(body, type & SAMPLE_AUX));
+    sample->aux = read_span(body, read_if(body, type & SAMPLE_AUX));
 }
 
 bool sample_parse(const struct record *record, struct sample *sample)

@@ -32,8 +32,14 @@ enum {
     FLOW_SYSCALL = 1 << 4,
     FLOW_ASYNC = 1 << 5,
     FLOW_INTERRUPT = 1 << 6,
+    FLOW_ABORT = 1 << 7, /* of a transaction */
     FLOW_TRACE_BEGIN = 1 << 8,
     FLOW_TRACE_END = 1 << 9,
+    FLOW_IN_TRANSACTION = 1 << 10,
+    FLOW_VM_ENTRY = 1 << 11,
+    FLOW_VM_EXIT = 1 << 12,
+    FLOW_MISPREDICTED = 1 << 15,
+    FLOW_NOT_TAKEN = 1 << 16,
 };
 
 /* A field that the event does not record is zero; pid, tid and cpu are then -1. */
@@ -64,11 +70,16 @@ struct sample {
     uint64_t cgroup; /* an id: see cgroup_path() */
     uint64_t data_page_size;
     uint64_t code_page_size;
+    struct span aux; /* the trace that led up to it */
 
     /* Only in samples decoded from trace. */
     enum cpu_mode addr_mode;
     uint32_t flow;
     uint32_t call_depth;
+    uint32_t stack_height; /* after a branch; unlike the depth, it counts hidden frames too */
+    uint32_t executed;     /* a wrapping count of its CPU's or thread's instructions */
+    uint32_t instructions; /* these two are since the event's last sample that has them */
+    uint32_t cycles;
     uint8_t instruction_size;
     bool is_thumb;
 };

@@ -23,6 +23,26 @@ static enum read_result settle(struct feed_head *head, enum read_result result)
     return result;
 }
 
+/* The trace must not run ahead of a sample that takes its stack from it. */
+static enum read_result next_amended(struct feed *feed, struct item *item, struct error *error)
+{
+    struct session *session = feed->session;
+    const struct record *record = &feed->file.item.record;
+    if (record->time) {
+        enum read_result result =
+            trace_next_until(session->trace, record->time, &item->record, &item->view, error);
+        if (result != READ_END)
+            return result;
+    }
+    feed->file.state = HEAD_EMPTY;
+    item->record = *record;
+    if (record->type == RECORD_SAMPLE) {
+        item->view = space_view(session->space, record);
+        trace_amend(session->trace, &item->record, &item->view);
+    }
+    return READ_RECORD;
+}
+
 /* The earlier of the file's and the trace's next items. Trace without times comes last. */
 static enum read_result next_merged(struct feed *feed, struct item *item, struct error *error)
 {
@@ -33,6 +53,8 @@ static enum read_result next_merged(struct feed *feed, struct item *item, struct
         return READ_FAILED;
     if (trace->state == HEAD_EMPTY && file->state == HEAD_ENDED)
         return trace_next(feed->session->trace, &item->record, &item->view, error);
+    if (trace_amends(feed->session->trace))
+        return next_amended(feed, item, error);
     if (trace->state == HEAD_EMPTY &&
         settle(trace, trace_next(feed->session->trace, &trace->item.record, &trace->item.view,
                                  error)) == READ_FAILED)

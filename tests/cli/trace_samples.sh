@@ -304,8 +304,8 @@ test_itrace_mistakes() {
     nested_calls
     run 2 perfatlas script --itrace=bj
     assert_has err 'unknown letter j'
-    run 2 perfatlas script --itrace=G
-    assert_has err "perf's G is not supported"
+    run 2 perfatlas script --itrace=s
+    assert_has err "s takes the number"
     run 2 perfatlas script --itrace=i10g2000
     assert_has err 'from 1 to 1024'
     run 0 perfatlas script --no-itrace

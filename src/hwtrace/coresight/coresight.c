@@ -73,6 +73,7 @@ static struct trace_cursor *open_piece(const struct trace_hardware *hardware,
         free(cursor);
         return NULL;
     }
+    cursor->elements.quickness = coresight_of(hardware)->quickness;
     source_reader_start(&cursor->source, piece->fragment, unit->trace_id);
     if (writer->piece->timestamps != TIMESTAMPS_IGNORED && unit->has_timestamps)
         cursor->lookahead = lookahead_create(unit, piece->fragment);
@@ -123,7 +124,28 @@ static bool advance(struct trace_cursor *cursor)
     return true;
 }
 
-const struct trace_decoder coresight_decoder = {create,     destroy, observe,    split,
-                                                open_piece, advance, close_piece};
+static void inspect(struct trace_hardware *hardware, const struct trace_setup *setup)
+{
+    hardware->has_flow = true;
+    ((struct coresight *)hardware)->quickness = setup->itrace->quickness;
+}
+
+static size_t instruction_size(enum instruction_set set, struct span code)
+{
+    return set == INSTRUCTIONS_THUMB && (code.size < 2 || code.data[1] < 0xe8) ? 2 : 4;
+}
+
+const struct trace_decoder coresight_decoder = {
+    .create = create,
+    .destroy = destroy,
+    .inspect = inspect,
+    .observe = observe,
+    .split = split,
+    .open = open_piece,
+    .advance = advance,
+    .close = close_piece,
+    .instruction_size = instruction_size,
+    .name = "cs_etm",
+};
 
 #endif

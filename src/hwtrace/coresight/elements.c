@@ -34,7 +34,7 @@ static uint32_t read_code(const void *context, ocsd_vaddr_t address, ocsd_mem_sp
     (void)space;
     struct element_reader *reader = (struct element_reader *)context;
     /* Damaged trace can send the decoder through all the code that there is, looking for an end. */
-    if (reader->code_read > RANGE_SIZE_LIMIT / 2)
+    if (reader->quickness || reader->code_read > RANGE_SIZE_LIMIT / 2)
         return 0;
     size_t done = flow_read(reader->writer, address, bytes, MIN(size, CODE_READ_SIZE));
     reader->code_read += done;
@@ -45,14 +45,14 @@ static bool follows_supervisor_call(struct element_reader *reader, enum instruct
                                     uint64_t address)
 {
     uint8_t bytes[4] = {0};
-    size_t size = set == INSTRUCTIONS_T32 ? 2 : 4;
+    size_t size = set == INSTRUCTIONS_THUMB ? 2 : 4;
     if (flow_read(reader->writer, address - size, bytes, size) != size)
         return false;
     struct reader code = reader_of((struct span){bytes, sizeof bytes}, false);
     uint32_t instruction = read_u32(&code);
-    if (set == INSTRUCTIONS_T32)
+    if (set == INSTRUCTIONS_THUMB)
         return instruction >> 8 == 0xdf;
-    if (set == INSTRUCTIONS_A32)
+    if (set == INSTRUCTIONS_32_BIT)
         return (instruction >> 24 & 0xf) == 0xf && instruction >> 28 != 0xf;
     return (instruction & 0xffe0001f) == 0xd4000001;
 }
@@ -73,6 +73,8 @@ static void watch_packet(const void *context, ocsd_datapath_op_t operation, ocsd
     struct element_reader *reader = (struct element_reader *)context;
     if (operation != OCSD_OP_DATA)
         return;
+    if (!is_version_3(reader->unit))
+        reader->at_sync_point |= ((const ocsd_etmv4_i_pkt *)packet)->type == ETM4_PKT_I_TRACE_INFO;
     if (!is_version_3(reader->unit))
         etmv4_guard_packet(&reader->guard, reader->unit, (ocsd_etmv4_i_pkt *)packet);
     if (!reader->unit->has_return_stack || !gives_address(reader->unit, packet))
@@ -134,8 +136,8 @@ static unsigned flow_of_last_instruction(const ocsd_generic_trace_elem *element)
 static enum instruction_set set_of(ocsd_isa isa)
 {
     if (isa == ocsd_isa_aarch64)
-        return INSTRUCTIONS_A64;
-    return isa == ocsd_isa_thumb2 ? INSTRUCTIONS_T32 : INSTRUCTIONS_A32;
+        return INSTRUCTIONS_64_BIT;
+    return isa == ocsd_isa_thumb2 ? INSTRUCTIONS_THUMB : INSTRUCTIONS_32_BIT;
 }
 
 static void read_range(struct element_reader *reader, const ocsd_generic_trace_elem *element,
@@ -156,10 +158,11 @@ static void read_range(struct element_reader *reader, const ocsd_generic_trace_e
     struct step step = {
         .kind = STEP_RANGE,
         .value = element->st_addr,
-        .size = size & (2 * RANGE_SIZE_LIMIT - 1),
+        .size = (uint32_t)size,
         .flow = flow & 0x7f,
-        .count = count & (RANGE_SIZE_LIMIT - 1),
-        .last_size = element->last_instr_sz,
+        .count = count,
+        .last_size = element->last_instr_sz & 15U,
+        .has_fixed_size = set != INSTRUCTIONS_THUMB,
         .set = set & 3U,
         .taken = flow && element->last_instr_exec,
         .surely_returns = element->last_i_subtype == OCSD_S_INSTR_V8_RET,
@@ -258,10 +261,18 @@ static void read_loss_of_sync(struct element_reader *reader, const ocsd_generic_
     else if (reader->in_sync && element->elem_type == OCSD_GEN_TRC_ELEM_NO_SYNC)
         interrupt_flow(reader, cause == UNSYNC_DISCARD ? REASON_NONE : REASON_TRACE_SYNC_LOST);
     reader->in_sync = false;
+    reader->at_sync_point = true;
 }
 
 static void read_missing_code(struct element_reader *reader, uint64_t address, uint64_t position)
 {
+    if (reader->quickness) {
+        if (reader->quickness == 1 || reader->at_sync_point)
+            flow_add(reader->writer, (struct step){.kind = STEP_ADDRESS, .value = address});
+        reader->at_sync_point = false;
+        etmv4_guard_branch(&reader->guard, false, false);
+        return;
+    }
     if (reader->returns.stale)
         check_return_stack(reader, position);
     if (reader->code_read > RANGE_SIZE_LIMIT / 2 || reader->returns.off_path)

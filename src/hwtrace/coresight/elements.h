@@ -26,6 +26,8 @@ struct element_reader {
     struct opencsd_callbacks callbacks;
     uint64_t position; /* of the bytes being fed */
 
+    unsigned quickness; /* as in --itrace: no code is read, so each address is a dead end */
+    bool at_sync_point;
     bool in_sync;
     bool ever_in_sync;
     bool after_exception_return;

@@ -30,6 +30,7 @@ struct trace_unit {
 
 struct coresight {
     struct trace_hardware hardware;
+    unsigned quickness;
     ARRAY(struct trace_unit) units;
     bool has_id_records;
 };

@@ -101,6 +101,12 @@ static const char *flow_name(uint32_t flow)
         return "async";
     case FLOW_CALL | FLOW_ASYNC | FLOW_INTERRUPT:
         return "hw int";
+    case FLOW_ABORT:
+        return "tx abrt";
+    case FLOW_CALL | FLOW_VM_ENTRY:
+        return "vmentry";
+    case FLOW_CALL | FLOW_VM_EXIT:
+        return "vmexit";
     default:
         return NULL;
     }
@@ -108,20 +114,28 @@ static const char *flow_name(uint32_t flow)
 
 void add_flow_flags(struct text *out, uint32_t flow)
 {
-    static const char letters[] = "bcrosyiABE";
+    static const char letters[] = "bcrosyiABExgh";
+    const uint32_t remarks = FLOW_TRACE_BEGIN | FLOW_TRACE_END | FLOW_IN_TRANSACTION |
+                             FLOW_MISPREDICTED | FLOW_NOT_TAKEN;
     text_add(out, "  ");
     size_t end = out->size + FLAGS_WIDTH;
-    const char *name = flow_name(flow & ~(uint32_t)(FLOW_TRACE_BEGIN | FLOW_TRACE_END));
+    const char *name = flow_name(flow & ~remarks);
     if (name) {
         if (flow & (FLOW_TRACE_BEGIN | FLOW_TRACE_END))
             text_add(out, flow & FLOW_TRACE_BEGIN ? "tr strt " : "tr end  ");
         text_add(out, name);
+        if (flow & FLOW_MISPREDICTED)
+            text_add(out, flow & FLOW_NOT_TAKEN ? "/miss,not_taken/" : "/miss/");
+        else if (flow & FLOW_NOT_TAKEN)
+            text_add(out, "/not_taken/");
+        if (flow & FLOW_IN_TRANSACTION)
+            text_add_padded(out, "(x)", (int)(end - MIN(end, out->size)));
     } else {
         for (size_t bit = 0; letters[bit]; bit++)
             if (flow >> bit & 1)
                 text_add_char(out, letters[bit]);
     }
-    text_repeat(out, ' ', end - out->size + 1);
+    text_repeat(out, ' ', end - MIN(end, out->size) + 1);
 }
 
 void add_call_indent(struct text *out, const struct printer *printer, uint64_t fields,

@@ -38,7 +38,7 @@ void print_side_band(void *worker, const struct record *record, const struct vie
 {
     struct printer *printer = worker;
     struct text *out = printer->out;
-    if (record->type == RECORD_TRACE_ERROR) {
+    if (record->type == RECORD_TRACE_ERROR || record->type == RECORD_TRACE_LOG) {
         trace_error_format(record, out);
         if (out->size && out->data[out->size - 1] != '\n')
             text_add_char(out, '\n');
