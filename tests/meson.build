@@ -30,6 +30,7 @@ foreach name : [
   'demangle',
   'disasm',
   'field',
+  'identity',
   'kallsyms',
   'library',
   'range_index',

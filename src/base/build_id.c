@@ -7,7 +7,7 @@
 struct build_id build_id_of(struct span bytes)
 {
     struct build_id id = {0};
-    size_t size = MIN(bytes.size, BUILD_ID_LIMIT);
+    size_t size = MIN(bytes.size, BUILD_ID_CAPACITY);
     for (size_t i = 0; i < size; i++) {
         id.bytes[i] = bytes.data[i];
         if (id.bytes[i])
@@ -16,9 +16,15 @@ struct build_id build_id_of(struct span bytes)
     return id;
 }
 
+struct build_id build_id_as_recorded(const struct build_id *id)
+{
+    return build_id_of((struct span){id->bytes, MIN(id->size, BUILD_ID_LIMIT)});
+}
+
 bool build_id_matches(const struct build_id *a, const struct build_id *b)
 {
-    return a->size && b->size && !memcmp(a->bytes, b->bytes, sizeof a->bytes);
+    bool is_cut = a->size == BUILD_ID_LIMIT || b->size == BUILD_ID_LIMIT;
+    return a->size && b->size && !memcmp(a->bytes, b->bytes, is_cut ? BUILD_ID_LIMIT : sizeof a->bytes);
 }
 
 struct build_id_text build_id_format(const struct build_id *id)

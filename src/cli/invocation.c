@@ -87,17 +87,41 @@ static const char *unnamed_line(struct arena *arena, const struct tally *tally)
                         reason_meaning(worst->reason), object_remedy(worst->object, worst->reason));
 }
 
+/* NULL if there is nothing to say. Whoever records without build-ids knows that. */
+static const char *unverified_line(struct arena *arena, const struct tally *tally)
+{
+    const struct problem *worst = NULL;
+    uint64_t samples = 0;
+    array_each (doubt, &tally->doubts) {
+        if (doubt->reason == REASON_NO_BUILD_ID)
+            continue;
+        samples += doubt->samples;
+        worst = worst ? worst : doubt;
+    }
+    if (!worst || !is_worth_a_warning(samples, tally->samples))
+        return NULL;
+    return arena_format(arena, "%.1f%% of samples have an unverified name, mainly %s: %s. See perfatlas explain",
+                        100.0 * (double)samples / (double)tally->samples, reason_word(worst->reason), reason_meaning(worst->reason));
+}
+
+static void add_account(struct invocation *invocation, const struct session *session,
+                        const char *line)
+{
+    struct invocation_state *state = invocation->state;
+    if (line && (invocation->inputs.count > 1 || invocation->arguments.count > 1))
+        line = arena_format(&state->arena, "%s: %s", session->info->path, line);
+    if (line)
+        array_push(&state->accounts, line);
+}
+
 void invocation_account(struct invocation *invocation, const struct session *session,
                         const struct tally *tally)
 {
     struct invocation_state *state = invocation->state;
     progress_clear();
-    if (is_worth_a_warning(tally->samples - tally->named, tally->samples)) {
-        const char *line = unnamed_line(&state->arena, tally);
-        if (invocation->inputs.count > 1 || invocation->arguments.count > 1)
-            line = arena_format(&state->arena, "%s: %s", session->info->path, line);
-        array_push(&state->accounts, line);
-    }
+    if (tally->unnamed.count && is_worth_a_warning(tally->samples - tally->named, tally->samples))
+        add_account(invocation, session, unnamed_line(&state->arena, tally));
+    add_account(invocation, session, unverified_line(&state->arena, tally));
     if (state->strictness.kind)
         return;
     if (tally->malformed) {

@@ -221,7 +221,8 @@ static void try_archive(struct hunt *hunt, const char *leaf)
     if (!archive || hunt_is_over(hunt))
         return;
     const char *place = hunt->locator->options->archive;
-    struct file *file = build_id_archive_file(archive, &hunt->id, leaf);
+    struct build_id id = build_id_as_recorded(&hunt->id);
+    struct file *file = build_id_archive_file(archive, &id, leaf);
     struct error error;
     if (!file)
         hunt_refuse(hunt, place, REASON_FILE_MISSING, "not found");
@@ -231,7 +232,7 @@ static void try_archive(struct hunt *hunt, const char *leaf)
         hunt_offer_made(hunt, ORIGIN_CACHE, file);
 }
 
-/* The entry is named by the id as perf knew it, which old versions pad with zeros. */
+/* The entry is named by the id as perf knew it, cut at 20 bytes or padded with zeros to that. */
 static const char *cache_entry(struct hunt *hunt, struct stat *status)
 {
     static const uint8_t sizes[] = {0, BUILD_ID_LIMIT, 16, 8};

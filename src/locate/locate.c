@@ -218,12 +218,12 @@ static const char *key_of(struct hunt *hunt)
     const struct wanted_file *wanted = hunt->wanted;
     const struct backing *backing =
         hunt->role == ROLE_PROGRAM || hunt->role == ROLE_VDSO ? wanted->backing : NULL;
-    const struct build_id *id = backing ? &backing->build_id : &wanted->build_id;
+    struct build_id id = build_id_as_recorded(backing ? &backing->build_id : &wanted->build_id);
     const char *path = backing ? backing->path : wanted->path;
     AUTO_TEXT struct text key = {0};
     text_add(&key, role_word(hunt->role));
-    if (id->size)
-        text_format(&key, " id=%s", build_id_format(id).hex);
+    if (id.size)
+        text_format(&key, " id=%s", build_id_format(&id).hex);
     if (wanted->pid)
         text_format(&key, " pid=%" PRId32, wanted->pid);
     if (backing && backing->has_inode && backing->inode)
@@ -233,7 +233,7 @@ static const char *key_of(struct hunt *hunt)
         text_format(&key, " guest=%" PRId32, backing->guest_pid);
     if (backing && hunt->role == ROLE_VDSO && backing->is_32_bit)
         text_add(&key, " 32-bit");
-    if (wanted->link_name && !id->size)
+    if (wanted->link_name && !id.size)
         text_format(&key, " crc=%08" PRIx32, wanted->link_crc);
     if (wanted->attempt)
         text_add(&key, wanted->attempt == ATTEMPT_OVERWRITTEN ? " overwritten" : " unproven");

@@ -99,6 +99,7 @@ static bool check_whole(const struct parsing *parsing)
     hint->form = hint->section_count          ? HINT_SECTIONS
                  : parsing->number_count == 1 ? HINT_BASE
                                               : HINT_RANGE;
+    hint->has_offset = parsing->number_count == 3;
     if (hint->form == HINT_RANGE && !hint->length)
         return failure(parsing->error, "its length is 0");
     if (hint->length > UINT64_MAX - MAX(hint->start, hint->offset))

@@ -17,6 +17,7 @@ struct hint {
     uint64_t start;
     uint64_t length;
     uint64_t offset;
+    bool has_offset;
     struct section_place *sections;
     size_t section_count;
 

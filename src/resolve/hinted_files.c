@@ -1,6 +1,7 @@
 #include "resolve/hinted_files.h"
 
 #include "resolve/binary.h"
+#include "resolve/segment_fit.h"
 
 #include <inttypes.h>
 
@@ -263,9 +264,14 @@ static void add_piece(hinted_piece_list *pieces, struct hinted_piece piece)
         array_push(pieces, piece);
 }
 
-static void place_segments(const struct hinted_file *file, const struct hint *hint,
+static void place_segments(const struct hinted_file *file, const struct hint *given,
                            hinted_piece_list *pieces)
 {
+    /* A loader that protects each segment apart leaves a mapping of just the code's length. */
+    struct hint whole = *given;
+    const struct hint *hint = &whole;
+    if (hint->form == HINT_RANGE && !hint->has_offset)
+        whole.offset = offset_of_code_with_length(file->image, hint->length);
     size_t count;
     const struct elf_segment *segment = elf_image_segments(file->image, &count);
     for (; count; count--, segment++) {

@@ -12,7 +12,7 @@
 
 enum {
     BAD_BOUNDARY = 70,
-    BAD_RETURN = 35,
+    BAD_RETURN = 40,
     GOOD_RETURN = -35,
     /* By chance, 30% of bytes start an x86 instruction, and 70% of halfwords another one. */
     GOOD_BYTE_BOUNDARY = -17,
@@ -124,6 +124,8 @@ static int weigh_return(const struct tested_code *code)
 
 static void score_add(struct test_score *score, int weight)
 {
+    score->count += weight != 0;
+    score->misfits += weight > 0;
     score->total += weight;
     score->latest_run = MAX(score->latest_run + weight, 0);
     score->worst_run = MAX(score->worst_run, score->latest_run);
@@ -167,7 +169,10 @@ enum test_verdict sample_test_verdict(const struct sample_test *test)
     /* Stray callers can be any number, so they do not outweigh sampled addresses that all fit. */
     bool heeds_returns = sampled->total > CONFIRMING || sampled->worst_run > 2 * BAD_BOUNDARY;
     int64_t total = sampled->total + (heeds_returns ? returns->total : MIN(returns->total, 0));
-    if (total >= CONTRADICTING || sampled->latest_run >= CONTRADICTING ||
+    /* A hot loop may have only a few addresses, and compiled code has none that does not fit. */
+    bool is_loop_off = sampled->total > 0 && total > 0 &&
+                       (sampled->misfits > 1 || sampled->count == 3 || sampled->count == 4);
+    if (is_loop_off || total >= CONTRADICTING || sampled->latest_run >= CONTRADICTING ||
         sampled->worst_run >= LONG_RUN || (heeds_returns && returns->worst_run >= LONG_RUN))
         return TEST_CONTRADICTED;
     if (total >= DOUBTING || sampled->total > 0 || sampled->latest_run > BAD_BOUNDARY)

@@ -38,6 +38,8 @@ struct misfit {
 
 /* Sums of weights, in tenths of a bit: above 0 speaks against the code, and below 0 for it. */
 struct test_score {
+    size_t count; /* of addresses that spoke for or against, and of the latter */
+    size_t misfits;
     int64_t total;
     int64_t latest_run; /* the highest sum over the last addresses */
     int64_t worst_run;  /* the highest over any that came one after another */

@@ -63,3 +63,20 @@ enum segment_fit segment_fit(const struct elf_image *image, const struct mapping
         mapping->start < segments->address + whole_length(segments, count, LARGEST_PAGE);
     return is_fixed && !is_at_its_address ? FIT_DISPLACED : best;
 }
+
+uint64_t offset_of_code_with_length(const struct elf_image *image, uint64_t length)
+{
+    size_t count;
+    const struct elf_segment *segments = elf_image_segments(image, &count);
+    for (uint64_t page = SMALLEST_PAGE; count && page <= LARGEST_PAGE; page *= 2) {
+        if (length == whole_length(segments, count, page))
+            return 0;
+        for (const struct elf_segment *segment = segments; segment < segments + count; segment++) {
+            uint64_t first = segment->offset & -page;
+            if (segment->executable &&
+                length == round_up(segment->offset + segment->file_size, page) - first)
+                return first;
+        }
+    }
+    return 0;
+}

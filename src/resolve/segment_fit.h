@@ -13,3 +13,5 @@ enum segment_fit {
 };
 
 enum segment_fit segment_fit(const struct elf_image *image, const struct mapping *mapping);
+/* Of the first page of an executable segment whose pages have that length; else 0. */
+uint64_t offset_of_code_with_length(const struct elf_image *image, uint64_t length);

@@ -105,6 +105,8 @@ void set_hint_remedy(json_t *document, const char *key, const struct mapping *ma
                 start, end - start);
     if (replaced)
         text_format(&value, ",0x%" PRIx64, mapping_file_offset(replaced, start));
+    else if (mapping->offset && starts_with(mapping->backing->path, "/memfd:"))
+        text_format(&value, ",0x%" PRIx64, mapping->offset);
     text_format(&value, ",pid=%" PRId32, pid);
 
     AUTO_TEXT struct text hint = {0};
