@@ -24,7 +24,8 @@ struct build_id build_id_as_recorded(const struct build_id *id)
 bool build_id_matches(const struct build_id *a, const struct build_id *b)
 {
     bool is_cut = a->size == BUILD_ID_LIMIT || b->size == BUILD_ID_LIMIT;
-    return a->size && b->size && !memcmp(a->bytes, b->bytes, is_cut ? BUILD_ID_LIMIT : sizeof a->bytes);
+    return a->size && b->size &&
+           !memcmp(a->bytes, b->bytes, is_cut ? BUILD_ID_LIMIT : sizeof a->bytes);
 }
 
 struct build_id_text build_id_format(const struct build_id *id)

@@ -100,8 +100,10 @@ static const char *unverified_line(struct arena *arena, const struct tally *tall
     }
     if (!worst || !is_worth_a_warning(samples, tally->samples))
         return NULL;
-    return arena_format(arena, "%.1f%% of samples have an unverified name, mainly %s: %s. See perfatlas explain",
-                        100.0 * (double)samples / (double)tally->samples, reason_word(worst->reason), reason_meaning(worst->reason));
+    return arena_format(
+        arena, "%.1f%% of samples have an unverified name, mainly %s: %s. See perfatlas explain",
+        100.0 * (double)samples / (double)tally->samples, reason_word(worst->reason),
+        reason_meaning(worst->reason));
 }
 
 static void add_account(struct invocation *invocation, const struct session *session,

@@ -130,29 +130,30 @@ static void start_client(struct downloads *downloads)
 }
 
 /* Returns a descriptor, or a negated errno. */
-static int fetch(struct downloads *downloads, const struct hunt *hunt, enum download_kind kind,
-                 char **path)
+static int fetch(struct downloads *downloads, const struct search_state *search,
+                 enum download_kind kind, char **path)
 {
-    const char *owner = hunt->wanted->backing ? hunt->wanted->backing->shown : hunt->wanted->path;
+    const char *owner =
+        search->wanted->backing ? search->wanted->backing->shown : search->wanted->path;
     struct transfer transfer = {.downloads = downloads, .started = seconds_now()};
     transfer.what = printable(&downloads->arena, owner ? base_name(owner) : "vmlinux");
     transfer.advanced = transfer.started;
     current_transfer = &transfer;
     /* Servers know an id without the zeros that old recordings pad it with. */
-    int size = hunt->id.size;
-    while (size > 8 && !memcmp(hunt->id.bytes + size - 4, "\0\0\0\0", 4))
+    int size = search->id.size;
+    while (size > 8 && !memcmp(search->id.bytes + size - 4, "\0\0\0\0", 4))
         size -= 4;
     int result;
     if (kind == DOWNLOAD_SOURCE)
-        result = api.find_source(downloads->client, hunt->id.bytes, size, owner, path);
+        result = api.find_source(downloads->client, search->id.bytes, size, owner, path);
     else
         result = (kind == DOWNLOAD_DEBUG ? api.find_debuginfo : api.find_executable)(
-            downloads->client, hunt->id.bytes, size, path);
+            downloads->client, search->id.bytes, size, path);
     current_transfer = NULL;
     return transfer.timed_out && result < 0 ? -ETIME : result;
 }
 
-static struct download download(struct downloads *downloads, const struct hunt *hunt,
+static struct download download(struct downloads *downloads, const struct search_state *search,
                                 enum download_kind kind)
 {
     if (!downloads->client && !downloads->given_up)
@@ -160,7 +161,7 @@ static struct download download(struct downloads *downloads, const struct hunt *
     if (downloads->given_up)
         return (struct download){.outcome = downloads->given_up};
     AUTO_FREE char *path = NULL;
-    int result = fetch(downloads, hunt, kind, &path);
+    int result = fetch(downloads, search, kind, &path);
     if (result >= 0) {
         close(result);
         return (struct download){.path = arena_string(&downloads->arena, path)};
@@ -177,28 +178,29 @@ static struct download download(struct downloads *downloads, const struct hunt *
     return (struct download){.outcome = downloads->given_up};
 }
 
-static const struct download *download_once(struct downloads *downloads, const struct hunt *hunt,
+static const struct download *download_once(struct downloads *downloads,
+                                            const struct search_state *search,
                                             enum download_kind kind)
 {
-    uint64_t key = hash_mix(hash_bytes(hunt->id.bytes, sizeof hunt->id.bytes),
-                            kind == DOWNLOAD_SOURCE ? hash_string(hunt->wanted->path) : kind);
+    uint64_t key = hash_mix(hash_bytes(search->id.bytes, sizeof search->id.bytes),
+                            kind == DOWNLOAD_SOURCE ? hash_string(search->wanted->path) : kind);
     LOCKED(&downloads->lock);
     struct download *known = table_get(&downloads->done, key);
     if (!known) {
         known = ARENA_NEW(&downloads->arena, struct download);
-        *known = download(downloads, hunt, kind);
+        *known = download(downloads, search, kind);
         table_put(&downloads->done, key, known);
     }
     return known;
 }
 
-void hunt_download(struct hunt *hunt, enum download_kind kind)
+void search_download(struct search_state *search, enum download_kind kind)
 {
-    if (!hunt->locator->downloads || !hunt->id.size || hunt_is_over(hunt))
+    if (!search->locator->downloads || !search->id.size || search_is_over(search))
         return;
-    const struct download *result = download_once(hunt->locator->downloads, hunt, kind);
+    const struct download *result = download_once(search->locator->downloads, search, kind);
     if (result->path)
-        hunt_try(hunt, ORIGIN_DEBUGINFOD, NULL, result->path);
+        search_try(search, ORIGIN_DEBUGINFOD, NULL, result->path);
     else
-        hunt_refuse(hunt, "debuginfod", REASON_FILE_MISSING, result->outcome);
+        search_refuse(search, "debuginfod", REASON_FILE_MISSING, result->outcome);
 }

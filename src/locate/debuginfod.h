@@ -1,7 +1,7 @@
 /* Downloads by build-id, from the servers in DEBUGINFOD_URLS. Thread-safe. */
 #pragma once
 
-#include "locate/hunt.h"
+#include "locate/search.h"
 
 enum download_kind { DOWNLOAD_EXECUTABLE, DOWNLOAD_DEBUG, DOWNLOAD_SOURCE };
 
@@ -9,5 +9,5 @@ enum download_kind { DOWNLOAD_EXECUTABLE, DOWNLOAD_DEBUG, DOWNLOAD_SOURCE };
 struct downloads *downloads_create(const struct locate_options *options, struct notes *notes);
 void downloads_destroy(struct downloads *downloads);
 
-/* Tries the file with `hunt->id`, asking the servers at most once for it. */
-void hunt_download(struct hunt *hunt, enum download_kind kind);
+/* Tries the file with `search->id`, asking the servers at most once for it. */
+void search_download(struct search_state *search, enum download_kind kind);

@@ -2,8 +2,8 @@
 #include "base/lines.h"
 #include "locate/confine.h"
 #include "locate/debuginfod.h"
-#include "locate/hunt.h"
 #include "locate/live_core.h"
+#include "locate/search.h"
 
 #include <dirent.h>
 #include <inttypes.h>
@@ -12,17 +12,17 @@ enum { KCORE_COPY_LIMIT = 16 };
 
 /* Without a build-id, a file is taken on the user's word, or because this very kernel is running.
  */
-static enum reason check_kernel_image(struct hunt *hunt, const struct held_file *held,
+static enum reason check_kernel_image(struct search_state *search, const struct held_file *held,
                                       struct candidate *candidate, struct error *why)
 {
-    enum reason verdict = check_build_id(hunt, held, candidate, why);
-    if (verdict || hunt->id.size)
+    enum reason verdict = check_build_id(search, held, candidate, why);
+    if (verdict || search->id.size)
         return verdict;
-    struct host *host = &hunt->locator->host;
+    struct host *host = &search->locator->host;
     if (candidate->origin != ORIGIN_HOST ||
-        (hunt->wanted->path && locator_trusts(hunt->locator, hunt->wanted->path))) {
+        (search->wanted->path && locator_trusts(search->locator, search->wanted->path))) {
         candidate->doubt = REASON_VOUCHED;
-        hunt->evidence = "no build-id was recorded, and you gave this file";
+        search->evidence = "no build-id was recorded, and you gave this file";
         return REASON_NONE;
     }
     if (!host_runs_recorded_kernel(host))
@@ -32,35 +32,36 @@ static enum reason check_kernel_image(struct hunt *hunt, const struct held_file 
         held->file->status.st_nlink == 1)
         return refusal(why, REASON_FILE_CHANGED, "it was installed after the recording");
     candidate->doubt = REASON_NO_BUILD_ID;
-    hunt->evidence = "this machine runs the recorded kernel";
+    search->evidence = "this machine runs the recorded kernel";
     return REASON_NONE;
 }
 
-void hunt_vmlinux(struct hunt *hunt)
+void seek_vmlinux(struct search_state *search)
 {
     static const char *const places[][2] = {
         {"/usr/lib/debug/boot/vmlinux-", ""},       {"/usr/lib/debug/lib/modules/", "/vmlinux"},
         {"/usr/lib/debug/boot/vmlinux-", ".debug"}, {"/boot/vmlinux-", ""},
         {"/lib/modules/", "/build/vmlinux"},        {"/lib/modules/", "/vmlinux"},
     };
-    const char *release = hunt->locator->info->os_release;
-    hunt->check = check_kernel_image;
-    if (hunt->locator->options->vmlinux && !hunt->wanted->pid) {
-        hunt_try(hunt, ORIGIN_FLAG, NULL, hunt->locator->options->vmlinux);
-        if (!hunt_is_over(hunt))
-            notes_add(hunt->locator->notes, "--vmlinux was not used: %s", hunt->steps.items[0]);
+    const char *release = search->locator->info->os_release;
+    search->check = check_kernel_image;
+    if (search->locator->options->vmlinux && !search->wanted->pid) {
+        search_try(search, ORIGIN_FLAG, NULL, search->locator->options->vmlinux);
+        if (!search_is_over(search))
+            notes_add(search->locator->notes, "--vmlinux was not used: %s", search->steps.items[0]);
     }
-    hunt_try_cache(hunt, "elf");
-    hunt_try_cache(hunt, "debug");
+    search_try_cache(search, "elf");
+    search_try_cache(search, "debug");
     for (size_t i = 0; release && i < COUNT_OF(places); i++)
-        hunt_try_roots(hunt, hunt_format(hunt, "%s%s%s", places[i][0], release, places[i][1]));
-    hunt_try_symfs(hunt, "/vmlinux");
-    hunt_try_symfs(hunt, "/boot/vmlinux");
-    if (hunt->id.size) {
-        hunt_try(hunt, ORIGIN_HOST, NULL, "vmlinux");
-        hunt_try(hunt, ORIGIN_HOST, NULL, "/boot/vmlinux");
+        search_try_roots(search,
+                         search_format(search, "%s%s%s", places[i][0], release, places[i][1]));
+    search_try_symfs(search, "/vmlinux");
+    search_try_symfs(search, "/boot/vmlinux");
+    if (search->id.size) {
+        search_try(search, ORIGIN_HOST, NULL, "vmlinux");
+        search_try(search, ORIGIN_HOST, NULL, "/boot/vmlinux");
     }
-    hunt_download(hunt, DOWNLOAD_DEBUG);
+    search_download(search, DOWNLOAD_DEBUG);
 }
 
 /* The kernel writes "_" for each "-" in the name of a module's file. */
@@ -75,67 +76,67 @@ static bool is_module_file(struct span path, const char *name)
 }
 
 /* The path that modules.dep under `root` lists for "[name]", or NULL. */
-static const char *listed_module(struct hunt *hunt, const char *root, const char *name)
+static const char *listed_module(struct search_state *search, const char *root, const char *name)
 {
-    const char *release = hunt->locator->info->os_release;
-    if (!release || !root || hunt_is_over(hunt))
+    const char *release = search->locator->info->os_release;
+    if (!release || !root || search_is_over(search))
         return NULL;
     AUTO_FREE char *list =
-        confined_path(root, hunt_format(hunt, "/lib/modules/%s/modules.dep", release));
+        confined_path(root, search_format(search, "/lib/modules/%s/modules.dep", release));
     const struct held_file *held =
-        list ? locator_hold(hunt->locator, list, ROLE_MODULE_LIST, NULL) : NULL;
+        list ? locator_hold(search->locator, list, ROLE_MODULE_LIST, NULL) : NULL;
     struct lines lines = lines_of(held ? held->file->bytes : (struct span){0});
     for (struct span line; lines_next(&lines, &line);) {
         struct span path = take_field(&line);
         if (is_module_file(path, name + 1))
-            return hunt_format(hunt, "/lib/modules/%s/%.*s", release, (int)path.size - 1,
-                               path.data);
+            return search_format(search, "/lib/modules/%s/%.*s", release, (int)path.size - 1,
+                                 path.data);
     }
     return NULL;
 }
 
 /* A copy may have been compressed, or decompressed, since. */
-static void try_module_forms(struct hunt *hunt, enum file_origin origin, const char *root,
+static void try_module_forms(struct search_state *search, enum file_origin origin, const char *root,
                              const char *path)
 {
     static const char *const suffixes[] = {".ko", ".ko.xz", ".ko.zst", ".ko.gz"};
     if (!path)
         return;
-    hunt_try(hunt, origin, root, path);
+    search_try(search, origin, root, path);
     const char *suffix = strstr(base_name(path), ".ko");
     for (size_t i = 0; suffix && i < COUNT_OF(suffixes); i++)
         if (strcmp(suffix, suffixes[i]) != 0)
-            hunt_try(hunt, origin, root,
-                     hunt_format(hunt, "%.*s%s", (int)(suffix - path), path, suffixes[i]));
+            search_try(search, origin, root,
+                       search_format(search, "%.*s%s", (int)(suffix - path), path, suffixes[i]));
 }
 
 /* A distribution's debug package has whole modules, and is often all that is at hand. */
-static void try_debug_package(struct hunt *hunt, const char *path)
+static void try_debug_package(struct search_state *search, const char *path)
 {
     const char *suffix = path && path[0] == '/' ? strstr(base_name(path), ".ko") : NULL;
     if (!suffix)
         return;
     /* Packages say /lib/modules, where a merged /usr makes the recording say /usr/lib/modules. */
     path += starts_with(path, "/usr/lib/") ? strlen("/usr") : 0;
-    const char *plain = hunt_format(hunt, "/usr/lib/debug%.*s.ko", (int)(suffix - path), path);
-    hunt_try_roots(hunt, plain);
-    hunt_try_roots(hunt, hunt_format(hunt, "%s.debug", plain));
+    const char *plain = search_format(search, "/usr/lib/debug%.*s.ko", (int)(suffix - path), path);
+    search_try_roots(search, plain);
+    search_try_roots(search, search_format(search, "%s.debug", plain));
 }
 
-void hunt_module(struct hunt *hunt)
+void seek_module(struct search_state *search)
 {
-    const char *path = hunt->wanted->path;
-    const char *symfs = hunt->locator->symfs;
-    hunt->check = check_kernel_image;
-    hunt_try_cache(hunt, "elf");
+    const char *path = search->wanted->path;
+    const char *symfs = search->locator->symfs;
+    search->check = check_kernel_image;
+    search_try_cache(search, "elf");
     if (path && symfs)
-        try_module_forms(hunt, ORIGIN_SYMFS, symfs,
-                         path[0] == '[' ? listed_module(hunt, symfs, path) : path);
-    if (path && hunt_allows(hunt, ORIGIN_HOST))
-        try_module_forms(hunt, ORIGIN_HOST, NULL,
-                         path[0] == '[' ? listed_module(hunt, "", path) : path);
-    try_debug_package(hunt, path);
-    hunt_download(hunt, DOWNLOAD_EXECUTABLE);
+        try_module_forms(search, ORIGIN_SYMFS, symfs,
+                         path[0] == '[' ? listed_module(search, symfs, path) : path);
+    if (path && search_allows(search, ORIGIN_HOST))
+        try_module_forms(search, ORIGIN_HOST, NULL,
+                         path[0] == '[' ? listed_module(search, "", path) : path);
+    try_debug_package(search, path);
+    search_download(search, DOWNLOAD_EXECUTABLE);
 }
 
 static const char *leaf_of(enum file_role role)
@@ -146,18 +147,18 @@ static const char *leaf_of(enum file_role role)
 }
 
 /* With a `path`, only a file in the same folder is wanted. */
-static bool is_wanted_folder(const struct hunt *hunt, const char *folder)
+static bool is_wanted_folder(const struct search_state *search, const char *folder)
 {
-    if (!hunt->wanted->path)
+    if (!search->wanted->path)
         return true;
-    AUTO_FREE char *wanted = folder_of(hunt->wanted->path);
+    AUTO_FREE char *wanted = folder_of(search->wanted->path);
     return strcmp(wanted, folder) == 0;
 }
 
-static void try_folder(struct hunt *hunt, enum file_origin origin, const char *folder)
+static void try_folder(struct search_state *search, enum file_origin origin, const char *folder)
 {
-    if (is_wanted_folder(hunt, folder))
-        hunt_try(hunt, origin, folder, leaf_of(hunt->role));
+    if (is_wanted_folder(search, folder))
+        search_try(search, origin, folder, leaf_of(search->role));
 }
 
 static int is_visible(const struct dirent *entry)
@@ -166,17 +167,18 @@ static int is_visible(const struct dirent *entry)
 }
 
 /* `perf buildid-cache --kcore` names its copies by date: the newest are tried first. */
-static void try_kcore_copies(struct hunt *hunt)
+static void try_kcore_copies(struct search_state *search)
 {
-    if (!hunt->locator->cache || !hunt->id.size || hunt_is_over(hunt))
+    if (!search->locator->cache || !search->id.size || search_is_over(search))
         return;
-    const char *folder = hunt_format(hunt, "%s/[kernel.kcore]/%s", hunt->locator->cache,
-                                     build_id_format(&hunt->id).hex);
+    const char *folder = search_format(search, "%s/[kernel.kcore]/%s", search->locator->cache,
+                                       build_id_format(&search->id).hex);
     struct dirent **entries = NULL;
     int count = scandir(folder, &entries, is_visible, alphasort);
     for (int i = count - 1; i >= 0; i--) {
         if (count - i <= KCORE_COPY_LIMIT)
-            try_folder(hunt, ORIGIN_CACHE, hunt_format(hunt, "%s/%s", folder, entries[i]->d_name));
+            try_folder(search, ORIGIN_CACHE,
+                       search_format(search, "%s/%s", folder, entries[i]->d_name));
         free(entries[i]);
     }
     free((void *)entries);
@@ -186,15 +188,15 @@ static void try_kcore_copies(struct hunt *hunt)
  * Without KASLR all kernels of an architecture start at one address, so that address shows nothing.
  * Where the headers do not tell either, the caller's judge must find evidence in the file.
  */
-static enum reason check_running_kernel(struct hunt *hunt, const struct held_file *held,
+static enum reason check_running_kernel(struct search_state *search, const struct held_file *held,
                                         struct candidate *candidate, struct error *why)
 {
     (void)held;
     (void)why;
-    struct host *host = &hunt->locator->host;
+    struct host *host = &search->locator->host;
     struct build_id running = host_kernel_build_id();
-    if (hunt->id.size && build_id_matches(&running, &hunt->id))
-        hunt->evidence = "this machine's kernel has the recorded build-id";
+    if (search->id.size && build_id_matches(&running, &search->id))
+        search->evidence = "this machine's kernel has the recorded build-id";
     else if (host_has_recorded_names(host) && host_is_in_recorded_boot(host))
         candidate->doubt = REASON_NO_BUILD_ID;
     else
@@ -202,51 +204,52 @@ static enum reason check_running_kernel(struct hunt *hunt, const struct held_fil
     return REASON_NONE;
 }
 
-static void try_running_kernel(struct hunt *hunt)
+static void try_running_kernel(struct search_state *search)
 {
-    if (!hunt_allows(hunt, ORIGIN_HOST) || !is_wanted_folder(hunt, "/proc"))
+    if (!search_allows(search, ORIGIN_HOST) || !is_wanted_folder(search, "/proc"))
         return;
-    struct host *host = &hunt->locator->host;
-    const char *path = hunt_format(hunt, "/proc/%s", leaf_of(hunt->role));
-    hunt->check = check_running_kernel;
+    struct host *host = &search->locator->host;
+    const char *path = search_format(search, "/proc/%s", leaf_of(search->role));
+    search->check = check_running_kernel;
     if (!host_runs_recorded_kernel(host))
-        hunt_refuse(hunt, path, REASON_FILE_MISSING,
-                    "this machine does not run the recorded kernel");
-    else if (hunt->role != ROLE_KCORE)
-        hunt_try(hunt, ORIGIN_HOST, NULL, path);
+        search_refuse(search, path, REASON_FILE_MISSING,
+                      "this machine does not run the recorded kernel");
+    else if (search->role != ROLE_KCORE)
+        search_try(search, ORIGIN_HOST, NULL, path);
     else if (!host_is_in_recorded_boot(host))
-        hunt_refuse(hunt, path, REASON_FILE_MISSING, "the recording is not of this boot");
+        search_refuse(search, path, REASON_FILE_MISSING, "the recording is not of this boot");
     else
-        hunt_live_core(hunt, path);
+        search_live_core(search, path);
 }
 
-void hunt_kernel_state(struct hunt *hunt)
+void seek_kernel_state(struct search_state *search)
 {
-    const struct locator *locator = hunt->locator;
-    int32_t guest = hunt->wanted->pid;
+    const struct locator *locator = search->locator;
+    int32_t guest = search->wanted->pid;
     const char *given = guest ? NULL : locator->options->kallsyms;
-    bool wants_any_kallsyms = hunt->role == ROLE_KALLSYMS && !hunt->wanted->path;
+    bool wants_any_kallsyms = search->role == ROLE_KALLSYMS && !search->wanted->path;
     if (given && wants_any_kallsyms && locator->piped_kallsyms.file) {
-        hunt_offer(hunt, &locator->piped_kallsyms,
-                   (struct candidate){.descriptor = -1, .origin = ORIGIN_FLAG});
+        search_offer(search, &locator->piped_kallsyms,
+                     (struct candidate){.descriptor = -1, .origin = ORIGIN_FLAG});
     } else if (given && wants_any_kallsyms) {
-        hunt_try(hunt, ORIGIN_FLAG, NULL, given);
-    } else if (given && hunt->wanted->path) {
+        search_try(search, ORIGIN_FLAG, NULL, given);
+    } else if (given && search->wanted->path) {
         AUTO_FREE char *folder = folder_of(given);
         if (strcmp(folder, "/proc") != 0)
-            try_folder(hunt, ORIGIN_FLAG, folder);
+            try_folder(search, ORIGIN_FLAG, folder);
     }
     if (locator->info->folder)
-        try_folder(hunt, ORIGIN_RECORDING,
-                   guest ? hunt_format(hunt, "%s/kcore_dir__%" PRId32, locator->info->folder, guest)
-                         : hunt_format(hunt, "%s/kcore_dir", locator->info->folder));
-    try_kcore_copies(hunt);
+        try_folder(
+            search, ORIGIN_RECORDING,
+            guest ? search_format(search, "%s/kcore_dir__%" PRId32, locator->info->folder, guest)
+                  : search_format(search, "%s/kcore_dir", locator->info->folder));
+    try_kcore_copies(search);
     if (wants_any_kallsyms)
-        hunt_try_cache(hunt, "kallsyms");
+        search_try_cache(search, "kallsyms");
     if (guest)
         return;
     if (locator->symfs && locator->symfs[0] &&
-        is_wanted_folder(hunt, hunt_format(hunt, "%s/proc", locator->symfs)))
-        hunt_try_symfs(hunt, hunt_format(hunt, "/proc/%s", leaf_of(hunt->role)));
-    try_running_kernel(hunt);
+        is_wanted_folder(search, search_format(search, "%s/proc", locator->symfs)))
+        search_try_symfs(search, search_format(search, "/proc/%s", leaf_of(search->role)));
+    try_running_kernel(search);
 }

@@ -19,25 +19,25 @@ static size_t read_at(int descriptor, uint64_t offset, void *bytes, size_t size)
     return done;
 }
 
-void hunt_live_core(struct hunt *hunt, const char *path)
+void search_live_core(struct search_state *search, const char *path)
 {
     struct stat status;
     int descriptor = file_open_regular(path, &status, NULL);
     if (descriptor < 0) {
-        hunt_refuse(hunt, path, REASON_FILE_MISSING,
-                    errno == ENOENT ? "not found" : "only root may read it");
+        search_refuse(search, path, REASON_FILE_MISSING,
+                      errno == ENOENT ? "not found" : "only root may read it");
         return;
     }
     struct live_core *core = NEW(struct live_core);
     core->descriptor = descriptor;
-    core->keeps_reads = hunt->locator->options->for_packing;
+    core->keeps_reads = search->locator->options->for_packing;
     uint8_t *headers = memory_new(HEADER_SIZE, 1);
     core->headers = file_adopt(path, headers, read_at(descriptor, 0, headers, HEADER_SIZE));
-    lock_take(&hunt->locator->lock);
-    array_push(&hunt->locator->live_cores, core);
-    lock_drop(&hunt->locator->lock);
-    hunt_offer(hunt, &(struct held_file){core->headers},
-               (struct candidate){.descriptor = descriptor, .origin = ORIGIN_HOST, .live = core});
+    lock_take(&search->locator->lock);
+    array_push(&search->locator->live_cores, core);
+    lock_drop(&search->locator->lock);
+    search_offer(search, &(struct held_file){core->headers},
+                 (struct candidate){.descriptor = descriptor, .origin = ORIGIN_HOST, .live = core});
 }
 
 void live_core_close(struct live_core *core)

@@ -1,7 +1,7 @@
 /* The running kernel's /proc/kcore, which is read piecemeal, and a note of what was read. */
 #pragma once
 
-#include "locate/hunt.h"
+#include "locate/search.h"
 
 struct byte_range {
     uint64_t offset;
@@ -16,5 +16,5 @@ struct live_core {
     ARRAY(struct byte_range) reads;
 };
 
-void hunt_live_core(struct hunt *hunt, const char *path);
+void search_live_core(struct search_state *search, const char *path);
 void live_core_close(struct live_core *core);

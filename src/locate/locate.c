@@ -1,25 +1,25 @@
 #include "locate/archive.h"
 #include "locate/bundle.h"
 #include "locate/debuginfod.h"
-#include "locate/hunt.h"
 #include "locate/live_core.h"
 #include "locate/manifest.h"
 #include "locate/path_history.h"
+#include "locate/search.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
 
-static void (*const hunters[])(struct hunt *hunt) = {
-    [ROLE_PROGRAM] = hunt_program,       [ROLE_VDSO] = hunt_vdso,
-    [ROLE_DEBUG] = hunt_debug_file,      [ROLE_DWZ] = hunt_dwz,
-    [ROLE_DWO] = hunt_split_dwarf,       [ROLE_DWP] = hunt_split_dwarf,
-    [ROLE_VMLINUX] = hunt_vmlinux,       [ROLE_MODULE] = hunt_module,
-    [ROLE_KALLSYMS] = hunt_kernel_state, [ROLE_MODULE_LIST] = hunt_kernel_state,
-    [ROLE_KCORE] = hunt_kernel_state,    [ROLE_JIT_MAP] = hunt_process_file,
-    [ROLE_JIT_DUMP] = hunt_process_file, [ROLE_HINT_LIST] = hunt_process_file,
-    [ROLE_HINTED] = hunt_hinted,         [ROLE_SOURCE] = hunt_source,
+static void (*const finders[])(struct search_state *search) = {
+    [ROLE_PROGRAM] = seek_program,       [ROLE_VDSO] = seek_vdso,
+    [ROLE_DEBUG] = seek_debug_file,      [ROLE_DWZ] = seek_dwz,
+    [ROLE_DWO] = seek_split_dwarf,       [ROLE_DWP] = seek_split_dwarf,
+    [ROLE_VMLINUX] = seek_vmlinux,       [ROLE_MODULE] = seek_module,
+    [ROLE_KALLSYMS] = seek_kernel_state, [ROLE_MODULE_LIST] = seek_kernel_state,
+    [ROLE_KCORE] = seek_kernel_state,    [ROLE_JIT_MAP] = seek_process_file,
+    [ROLE_JIT_DUMP] = seek_process_file, [ROLE_HINT_LIST] = seek_process_file,
+    [ROLE_HINTED] = seek_hinted,         [ROLE_SOURCE] = seek_source,
 };
 
 static char *without_final_slashes(const char *folder)
@@ -169,12 +169,12 @@ void locator_destroy(struct locator *locator)
 {
     if (!locator)
         return;
-    array_each (hunt, &locator->hunts) {
-        array_free(&(*hunt)->steps);
-        arena_free(&(*hunt)->arena);
-        free(*hunt);
+    array_each (search, &locator->searches) {
+        array_free(&(*search)->steps);
+        arena_free(&(*search)->arena);
+        free(*search);
     }
-    array_free(&locator->hunts);
+    array_free(&locator->searches);
     array_each (core, &locator->live_cores)
         live_core_close(*core);
     array_free(&locator->live_cores);
@@ -213,15 +213,15 @@ bool locator_trusts(const struct locator *locator, const char *path)
 }
 
 /* Part of the bundle format: it must not change within a version. */
-static const char *key_of(struct hunt *hunt)
+static const char *key_of(struct search_state *search)
 {
-    const struct wanted_file *wanted = hunt->wanted;
+    const struct wanted_file *wanted = search->wanted;
     const struct backing *backing =
-        hunt->role == ROLE_PROGRAM || hunt->role == ROLE_VDSO ? wanted->backing : NULL;
+        search->role == ROLE_PROGRAM || search->role == ROLE_VDSO ? wanted->backing : NULL;
     struct build_id id = build_id_as_recorded(backing ? &backing->build_id : &wanted->build_id);
     const char *path = backing ? backing->path : wanted->path;
     AUTO_TEXT struct text key = {0};
-    text_add(&key, role_word(hunt->role));
+    text_add(&key, role_word(search->role));
     if (id.size)
         text_format(&key, " id=%s", build_id_format(&id).hex);
     if (wanted->pid)
@@ -231,7 +231,7 @@ static const char *key_of(struct hunt *hunt)
                     backing->minor, backing->inode, backing->generation);
     if (backing && backing->guest_pid)
         text_format(&key, " guest=%" PRId32, backing->guest_pid);
-    if (backing && hunt->role == ROLE_VDSO && backing->is_32_bit)
+    if (backing && search->role == ROLE_VDSO && backing->is_32_bit)
         text_add(&key, " 32-bit");
     if (wanted->link_name && !id.size)
         text_format(&key, " crc=%08" PRIx32, wanted->link_crc);
@@ -242,86 +242,87 @@ static const char *key_of(struct hunt *hunt)
                     wanted->to_fit->end - wanted->to_fit->start);
     if (path)
         text_format(&key, " path=%s", path);
-    return printable_copy(&hunt->arena, key.data, key.size);
+    return printable_copy(&search->arena, key.data, key.size);
 }
 
-static bool is_given_by_flag(const struct hunt *hunt)
+static bool is_given_by_flag(const struct search_state *search)
 {
-    const struct locate_options *options = hunt->locator->options;
-    return (hunt->role == ROLE_KALLSYMS && options->kallsyms && !hunt->wanted->path) ||
-           (hunt->role == ROLE_VMLINUX && options->vmlinux);
+    const struct locate_options *options = search->locator->options;
+    return (search->role == ROLE_KALLSYMS && options->kallsyms && !search->wanted->path) ||
+           (search->role == ROLE_VMLINUX && options->vmlinux);
 }
 
 /* Identity was settled when packing. The judge still runs, since callers parse the file in it. */
-static bool replay_success(struct hunt *hunt, const struct search *packed)
+static bool replay_success(struct search_state *search, const struct search *packed)
 {
-    const struct wanted_file *wanted = hunt->wanted;
+    const struct wanted_file *wanted = search->wanted;
     struct candidate candidate = packed->found;
     struct error why;
     if (wanted->judge && wanted->judge(wanted->context, &candidate, &why))
         return false;
-    hunt->result = *packed;
+    search->result = *packed;
     /* The first bundles do not say how far a file was proven. */
-    if (!bundle_manifest(hunt->locator->bundle)->has_identities && wanted->backing &&
-        hunt->role == ROLE_PROGRAM && wanted->backing->build_id_from_table)
-        hunt->result.identity = IDENTITY_WEAK;
+    if (!bundle_manifest(search->locator->bundle)->has_identities && wanted->backing &&
+        search->role == ROLE_PROGRAM && wanted->backing->build_id_from_table)
+        search->result.identity = IDENTITY_WEAK;
     return true;
 }
 
-static void hunt_in_bundle(struct hunt *hunt)
+static void seek_in_bundle(struct search_state *search)
 {
-    if (is_given_by_flag(hunt))
-        hunters[hunt->role](hunt);
+    if (is_given_by_flag(search))
+        finders[search->role](search);
     size_t count;
-    const struct packed_search *packed = bundle_searches(hunt->locator->bundle, hunt->key, &count);
+    const struct packed_search *packed =
+        bundle_searches(search->locator->bundle, search->key, &count);
     const struct search *failed = NULL;
-    for (size_t i = 0; i < count && !hunt_is_over(hunt); i++) {
+    for (size_t i = 0; i < count && !search_is_over(search); i++) {
         if (!packed[i].member)
             failed = &packed[i].search;
-        else if (replay_success(hunt, &packed[i].search))
+        else if (replay_success(search, &packed[i].search))
             return;
     }
-    if (is_given_by_flag(hunt))
+    if (is_given_by_flag(search))
         return;
     if (failed) {
-        hunt->packed_failure = hunt->result.failure = failed->failure;
+        search->packed_failure = search->result.failure = failed->failure;
         for (size_t i = 0; i < failed->step_count; i++)
-            array_push(&hunt->steps, failed->steps[i]);
+            array_push(&search->steps, failed->steps[i]);
     } else {
-        hunt_refuse(hunt, "the bundle", REASON_FILE_MISSING, "not packed");
+        search_refuse(search, "the bundle", REASON_FILE_MISSING, "not packed");
     }
-    size_t replayed = hunt->steps.count;
-    hunters[hunt->role](hunt);
-    if (failed && hunt->steps.count == replayed)
-        hunt->result = *failed;
+    size_t replayed = search->steps.count;
+    finders[search->role](search);
+    if (failed && search->steps.count == replayed)
+        search->result = *failed;
 }
 
 const struct search *locate(struct locator *locator, const struct wanted_file *wanted)
 {
-    struct hunt *hunt = NEW(struct hunt);
-    hunt->locator = locator;
-    hunt->wanted = wanted;
-    hunt->role = wanted->role;
-    hunt->id = wanted->build_id;
-    hunt->result.found.descriptor = -1;
-    hunt->key = key_of(hunt);
+    struct search_state *search = NEW(struct search_state);
+    search->locator = locator;
+    search->wanted = wanted;
+    search->role = wanted->role;
+    search->id = wanted->build_id;
+    search->result.found.descriptor = -1;
+    search->key = key_of(search);
     if (locator->bundle)
-        hunt_in_bundle(hunt);
+        seek_in_bundle(search);
     else
-        hunters[hunt->role](hunt);
+        finders[search->role](search);
 
-    if (!hunt->result.steps) {
-        hunt->result.steps = hunt->steps.items;
-        hunt->result.step_count = hunt->steps.count;
+    if (!search->result.steps) {
+        search->result.steps = search->steps.items;
+        search->result.step_count = search->steps.count;
     }
-    if (!hunt_is_over(hunt) && !hunt->result.failure)
-        hunt->result.failure = REASON_FILE_MISSING;
-    if (hunt->result.found.doubt && !hunt->result.identity)
-        hunt->result.identity = IDENTITY_WEAK;
-    hunt->wanted = NULL;
+    if (!search_is_over(search) && !search->result.failure)
+        search->result.failure = REASON_FILE_MISSING;
+    if (search->result.found.doubt && !search->result.identity)
+        search->result.identity = IDENTITY_WEAK;
+    search->wanted = NULL;
     LOCKED(&locator->lock);
-    array_push(&locator->hunts, hunt);
-    return &hunt->result;
+    array_push(&locator->searches, search);
+    return &search->result;
 }
 
 static int compare_accounts(const void *left, const void *right)
@@ -340,9 +341,9 @@ search_account_list locator_searches(struct locator *locator)
 {
     search_account_list accounts = {0};
     LOCKED(&locator->lock);
-    array_each (hunt, &locator->hunts)
+    array_each (search, &locator->searches)
         array_push(&accounts,
-                   (struct search_account){(*hunt)->key, (*hunt)->role, &(*hunt)->result});
+                   (struct search_account){(*search)->key, (*search)->role, &(*search)->result});
     array_sort(&accounts, compare_accounts);
     size_t kept = 0;
     array_each (account, &accounts)

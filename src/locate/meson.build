@@ -5,7 +5,6 @@ core_sources += files(
   'debug_files.c',
   'debuginfod.c',
   'host.c',
-  'hunt.c',
   'kernel_files.c',
   'live_core.c',
   'locate.c',
@@ -13,6 +12,7 @@ core_sources += files(
   'path_history.c',
   'process_files.c',
   'programs.c',
+  'search.c',
   'tarball.c',
   'vdso.c',
 )

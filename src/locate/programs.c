@@ -1,8 +1,8 @@
 /* Where the programs and libraries that processes map are sought, and how they are judged. */
 #include "locate/confine.h"
 #include "locate/debuginfod.h"
-#include "locate/hunt.h"
 #include "locate/path_history.h"
+#include "locate/search.h"
 
 #include <inttypes.h>
 #include <sys/sysmacros.h>
@@ -62,26 +62,26 @@ static bool is_from_package(const struct held_file *held, const struct backing *
 }
 
 /* Without perf record -k, all that ties samples to the wall clock is that perf's file was open. */
-static uint64_t sample_time_after(struct hunt *hunt, int64_t moment)
+static uint64_t sample_time_after(struct search_state *search, int64_t moment)
 {
-    const struct host *host = &hunt->locator->host;
+    const struct host *host = &search->locator->host;
     if (host->info->wall_time)
         return host_time_before(host, moment) + LONGEST_TICK;
     int64_t start = host_recording_start(host);
     uint64_t first = host->info->first_sample_time;
     if (!first)
-        first = path_history_first_time(hunt->locator->history);
+        first = path_history_first_time(search->locator->history);
     return start && first < INT64_MAX / 2 ? first + (uint64_t)(moment - start) + LONGEST_TICK
                                           : INT64_MAX;
 }
 
 /* The inode is the mapped one. But cp -p writes over it, and leaves no sign that a link would not.
  */
-static void judge_same_inode(struct hunt *hunt, const struct held_file *held)
+static void judge_same_inode(struct search_state *search, const struct held_file *held)
 {
-    const struct backing *backing = hunt->wanted->backing;
-    const struct host *host = &hunt->locator->host;
-    struct search *result = &hunt->result;
+    const struct backing *backing = search->wanted->backing;
+    const struct host *host = &search->locator->host;
+    struct search *result = &search->result;
     int64_t modified = modification_time(held);
     bool is_untouched = is_from_package(held, backing) ||
                         nanoseconds_of(held->file->status.st_ctim) < host_recording_start(host);
@@ -92,7 +92,7 @@ static void judge_same_inode(struct hunt *hunt, const struct held_file *held)
     /* A file that was made while recording is no sign of an earlier one. */
     if (is_during_recording(host, modified) &&
         !is_during_recording(host, birth_time(held->file->path)))
-        result->surely_from = sample_time_after(hunt, modified);
+        result->surely_from = sample_time_after(search, modified);
 }
 
 /* It was moved into place, or has contents older than itself: its time is not that of its arrival.
@@ -111,11 +111,11 @@ static bool may_have_come_later(const struct host *host, const struct held_file 
            (modification_time(held) < born && was_there && !is_from_package(held, backing));
 }
 
-static enum reason check_unchanged(struct hunt *hunt, const struct held_file *held,
+static enum reason check_unchanged(struct search_state *search, const struct held_file *held,
                                    struct error *why)
 {
-    const struct backing *backing = hunt->wanted->backing;
-    struct host *host = &hunt->locator->host;
+    const struct backing *backing = search->wanted->backing;
+    struct host *host = &search->locator->host;
     enum inode_verdict inode = compare_inode(held, backing);
     if (inode == INODE_OTHER && is_on_recorded_device(held, backing) &&
         (!host->info->hostname || host_has_recorded_names(host)))
@@ -140,78 +140,78 @@ static enum reason check_unchanged(struct hunt *hunt, const struct held_file *he
         return refusal(
             why, REASON_FILE_CHANGED,
             "it was changed after the recording and has an older time, as after mv or cp -p");
-    if (hunt->wanted->attempt == ATTEMPT_OVERWRITTEN)
+    if (search->wanted->attempt == ATTEMPT_OVERWRITTEN)
         return refusal(why, REASON_FILE_CHANGED, "it was modified after it was mapped");
-    hunt->evidence = inode == INODE_SAME
-                         ? "it is the inode that was mapped, and has not been modified since"
-                         : "the hostname and kernel release match, and it has not been modified";
-    judge_same_inode(hunt, held);
-    hunt->result.identity =
-        MAX(hunt->result.identity, inode == INODE_SAME ? IDENTITY_SAME_INODE : IDENTITY_WEAK);
+    search->evidence = inode == INODE_SAME
+                           ? "it is the inode that was mapped, and has not been modified since"
+                           : "the hostname and kernel release match, and it has not been modified";
+    judge_same_inode(search, held);
+    search->result.identity =
+        MAX(search->result.identity, inode == INODE_SAME ? IDENTITY_SAME_INODE : IDENTITY_WEAK);
     return REASON_NONE;
 }
 
-static bool is_build_in_table(struct hunt *hunt, const struct held_file *held)
+static bool is_build_in_table(struct search_state *search, const struct held_file *held)
 {
-    const struct backing *backing = hunt->wanted->backing;
+    const struct backing *backing = search->wanted->backing;
     struct build_id id = build_id_of_file(held->file);
     return build_id_matches(&id, &backing->build_id) &&
-           !path_history_is_ambiguous(hunt->locator->history, backing->path);
+           !path_history_is_ambiguous(search->locator->history, backing->path);
 }
 
-static enum reason check_without_id(struct hunt *hunt, const struct held_file *held,
+static enum reason check_without_id(struct search_state *search, const struct held_file *held,
                                     struct candidate *candidate, struct error *why)
 {
-    enum reason verdict = check_build_id(hunt, held, candidate, why);
+    enum reason verdict = check_build_id(search, held, candidate, why);
     if (verdict)
         return verdict;
-    if ((candidate->origin == ORIGIN_SYMFS || hunt->wanted->attempt == ATTEMPT_UNPROVEN) &&
-        is_build_in_table(hunt, held))
+    if ((candidate->origin == ORIGIN_SYMFS || search->wanted->attempt == ATTEMPT_UNPROVEN) &&
+        is_build_in_table(search, held))
         return refusal(why, REASON_FILE_CHANGED, "it is the build that replaced the mapped file");
     if (candidate->origin != ORIGIN_SYMFS) {
         candidate->doubt = REASON_NO_BUILD_ID;
-        verdict = check_unchanged(hunt, held, why);
+        verdict = check_unchanged(search, held, why);
         /* What was written after the recording is another build, however alike. */
-        if (!verdict || hunt->wanted->attempt != ATTEMPT_UNPROVEN ||
-            modification_time(held) > host_recording_end(&hunt->locator->host) ||
+        if (!verdict || search->wanted->attempt != ATTEMPT_UNPROVEN ||
+            modification_time(held) > host_recording_end(&search->locator->host) ||
             (verdict == REASON_FILE_CHANGED &&
-             compare_inode(held, hunt->wanted->backing) == INODE_OTHER))
+             compare_inode(held, search->wanted->backing) == INODE_OTHER))
             return verdict;
-        hunt->result.identity = IDENTITY_UNKNOWN;
-        hunt->evidence = "the mapping and its samples fit its code";
+        search->result.identity = IDENTITY_UNKNOWN;
+        search->evidence = "the mapping and its samples fit its code";
         return REASON_NONE;
     }
     candidate->doubt = REASON_VOUCHED;
-    hunt->evidence = "you placed it under --symfs";
+    search->evidence = "you placed it under --symfs";
     return REASON_NONE;
 }
 
-static enum reason check_trusted(struct hunt *hunt, const struct held_file *held,
+static enum reason check_trusted(struct search_state *search, const struct held_file *held,
                                  struct candidate *candidate, struct error *why)
 {
-    enum reason verdict = check_build_id(hunt, held, candidate, why);
+    enum reason verdict = check_build_id(search, held, candidate, why);
     candidate->doubt = REASON_VOUCHED;
-    hunt->evidence = "you vouched for it with --trust";
+    search->evidence = "you vouched for it with --trust";
     return verdict;
 }
 
 /* In its container, or by the mapping itself, which outlasts the deletion of the file. */
-static void try_through_process(struct hunt *hunt, const char *path, bool by_mapping)
+static void try_through_process(struct search_state *search, const char *path, bool by_mapping)
 {
-    const struct backing *backing = hunt->wanted->backing;
+    const struct backing *backing = search->wanted->backing;
     struct live_process process;
     uint64_t start;
     uint64_t end;
-    if (!hunt_allows(hunt, ORIGIN_HOST) ||
-        !host_process(&hunt->locator->host, backing->first_pid, &process) ||
+    if (!search_allows(search, ORIGIN_HOST) ||
+        !host_process(&search->locator->host, backing->first_pid, &process) ||
         (!by_mapping && !process.has_own_root) || !host_still_maps(backing, &start, &end))
         return;
-    const char *folder = hunt_format(hunt, "/proc/%" PRId32, backing->first_pid);
+    const char *folder = search_format(search, "/proc/%" PRId32, backing->first_pid);
     if (by_mapping)
-        hunt_try(hunt, ORIGIN_HOST, NULL,
-                 hunt_format(hunt, "%s/map_files/%" PRIx64 "-%" PRIx64, folder, start, end));
+        search_try(search, ORIGIN_HOST, NULL,
+                   search_format(search, "%s/map_files/%" PRIx64 "-%" PRIx64, folder, start, end));
     else
-        hunt_try(hunt, ORIGIN_HOST, hunt_format(hunt, "%s/root", folder), path);
+        search_try(search, ORIGIN_HOST, search_format(search, "%s/root", folder), path);
 }
 
 /* A copy is younger than the folder that was made for it. */
@@ -223,143 +223,143 @@ static bool was_linked_into_folder(const struct file *file)
 }
 
 /* Whether a file that perf saw at the path, and is not the mapped inode, came while recording. */
-static bool arrived_while_recording(const struct hunt *hunt, const struct held_file *held)
+static bool arrived_while_recording(const struct search_state *search, const struct held_file *held)
 {
-    const struct host *host = &hunt->locator->host;
-    return is_on_recorded_device(held, hunt->wanted->backing) && host_has_recorded_names(host) &&
+    const struct host *host = &search->locator->host;
+    return is_on_recorded_device(held, search->wanted->backing) && host_has_recorded_names(host) &&
            (is_during_recording(host, modification_time(held)) ||
             is_during_recording(host, birth_time(held->file->path)));
 }
 
 /* perf caches by a hard link where it can, which keeps the inode of a file that has since gone. */
-static enum reason check_cached(struct hunt *hunt, const struct held_file *held,
+static enum reason check_cached(struct search_state *search, const struct held_file *held,
                                 struct candidate *candidate, struct error *why)
 {
-    const struct backing *backing = hunt->wanted->backing;
-    enum reason verdict = check_build_id(hunt, held, candidate, why);
-    if (verdict || !backing->build_id_from_table || hunt->has_judged_inode)
+    const struct backing *backing = search->wanted->backing;
+    enum reason verdict = check_build_id(search, held, candidate, why);
+    if (verdict || !backing->build_id_from_table || search->has_judged_inode)
         return verdict;
     if (compare_inode(held, backing) == INODE_SAME)
-        judge_same_inode(hunt, held);
+        judge_same_inode(search, held);
     else if (backing->has_inode && was_linked_into_folder(held->file) &&
-             arrived_while_recording(hunt, held))
-        hunt->result.valid_from = INT64_MAX;
+             arrived_while_recording(search, held))
+        search->result.valid_from = INT64_MAX;
     return REASON_NONE;
 }
 
-static void hunt_by_id(struct hunt *hunt, const char *path)
+static void seek_by_id(struct search_state *search, const char *path)
 {
-    hunt->check = check_cached;
-    hunt_try_cache(hunt, "elf");
-    hunt->check = check_build_id;
-    hunt_try_roots(hunt, path);
-    try_through_process(hunt, path, false);
-    try_through_process(hunt, path, true);
-    if (hunt->locator->symfs && strcmp(base_name(path), path + 1) != 0)
-        hunt_try_symfs(hunt, base_name(path));
-    hunt_download(hunt, DOWNLOAD_EXECUTABLE);
-    if (!hunt_is_over(hunt))
-        hunt->result.remedy = hunt_format(
-            hunt,
+    search->check = check_cached;
+    search_try_cache(search, "elf");
+    search->check = check_build_id;
+    search_try_roots(search, path);
+    try_through_process(search, path, false);
+    try_through_process(search, path, true);
+    if (search->locator->symfs && strcmp(base_name(path), path + 1) != 0)
+        search_try_symfs(search, base_name(path));
+    search_download(search, DOWNLOAD_EXECUTABLE);
+    if (!search_is_over(search))
+        search->result.remedy = search_format(
+            search,
             "get the file with build-id %s and run perf buildid-cache --add FILE, or put it at "
             "%s and give --symfs DIR; or run perfatlas pack where it was recorded",
-            build_id_format(&hunt->id).hex,
-            hunt_shell_word(hunt, hunt_format(hunt, "DIR%s", path)));
+            build_id_format(&search->id).hex,
+            search_shell_word(search, search_format(search, "DIR%s", path)));
 }
 
-static void hunt_without_id(struct hunt *hunt, const char *path)
+static void seek_without_id(struct search_state *search, const char *path)
 {
-    const struct backing *backing = hunt->wanted->backing;
-    hunt->id = (struct build_id){0};
-    hunt->result.identity = IDENTITY_WEAK;
-    hunt->result.valid_from = hunt->result.surely_from = 0;
-    hunt->check = check_without_id;
-    hunt_try_symfs(hunt, path);
+    const struct backing *backing = search->wanted->backing;
+    search->id = (struct build_id){0};
+    search->result.identity = IDENTITY_WEAK;
+    search->result.valid_from = search->result.surely_from = 0;
+    search->check = check_without_id;
+    search_try_symfs(search, path);
     if (!backing->guest_pid) {
-        try_through_process(hunt, path, false);
-        hunt_try(hunt, ORIGIN_HOST, NULL, path);
-        try_through_process(hunt, path, true);
+        try_through_process(search, path, false);
+        search_try(search, ORIGIN_HOST, NULL, path);
+        try_through_process(search, path, true);
     }
-    if (locator_trusts(hunt->locator, backing->path) || locator_trusts(hunt->locator, path)) {
-        hunt->check = check_trusted;
-        hunt_try_symfs(hunt, path);
-        try_through_process(hunt, path, false);
-        hunt_try(hunt, ORIGIN_HOST, NULL, path);
+    if (locator_trusts(search->locator, backing->path) || locator_trusts(search->locator, path)) {
+        search->check = check_trusted;
+        search_try_symfs(search, path);
+        try_through_process(search, path, false);
+        search_try(search, ORIGIN_HOST, NULL, path);
     }
-    if (hunt_is_over(hunt))
+    if (search_is_over(search))
         return;
-    const char *copy = hunt_shell_word(hunt, hunt_format(hunt, "DIR%s", path));
-    enum reason failure = hunt->result.failure;
-    hunt->result.remedy =
+    const char *copy = search_shell_word(search, search_format(search, "DIR%s", path));
+    enum reason failure = search->result.failure;
+    search->result.remedy =
         failure == REASON_FILE_CHANGED || failure == REASON_FILE_UNVERIFIABLE
-            ? hunt_format(hunt,
-                          "if this is the build that ran, give --trust %s; otherwise put that "
-                          "build at %s and give --symfs DIR",
-                          hunt_shell_word(hunt, path), copy)
-            : hunt_format(hunt, "put the build that ran at %s and give --symfs DIR", copy);
+            ? search_format(search,
+                            "if this is the build that ran, give --trust %s; otherwise put that "
+                            "build at %s and give --symfs DIR",
+                            search_shell_word(search, path), copy)
+            : search_format(search, "put the build that ran at %s and give --symfs DIR", copy);
 }
 
 /* The file now at the path usually settles this, without a second pass over the recording. */
-static bool was_replaced(struct hunt *hunt, const char *path)
+static bool was_replaced(struct search_state *search, const char *path)
 {
-    struct locator *locator = hunt->locator;
-    const struct backing *backing = hunt->wanted->backing;
+    struct locator *locator = search->locator;
+    const struct backing *backing = search->wanted->backing;
     if (locator->bundle)
-        return hunt->packed_failure == REASON_FILE_CHANGED;
+        return search->packed_failure == REASON_FILE_CHANGED;
     const struct held_file *held = locator_hold(locator, path, ROLE_PROGRAM, NULL);
     struct build_id id = held ? build_id_of_file(held->file) : (struct build_id){0};
     if (held && build_id_matches(&id, &backing->build_id)) {
         enum inode_verdict inode = compare_inode(held, backing);
         bool is_here = host_has_recorded_names(&locator->host);
         bool has_number = held->file->status.st_ino == backing->inode;
-        hunt->has_judged_inode = inode == INODE_SAME || (inode == INODE_UNKNOWN && is_here);
-        if (hunt->has_judged_inode) {
-            judge_same_inode(hunt, held);
+        search->has_judged_inode = inode == INODE_SAME || (inode == INODE_UNKNOWN && is_here);
+        if (search->has_judged_inode) {
+            judge_same_inode(search, held);
             if (has_number)
                 return false;
-            hunt->result.identity = MAX(hunt->result.identity, IDENTITY_WEAK);
-        } else if (is_here && arrived_while_recording(hunt, held)) {
+            search->result.identity = MAX(search->result.identity, IDENTITY_WEAK);
+        } else if (is_here && arrived_while_recording(search, held)) {
             return true;
         } else if (is_here &&
                    birth_time(held->file->path) <= nanoseconds_of(locator->info->written)) {
             /* perf read this file, while the process had another: it ran in a container, say. */
-            hunt->result.identity = IDENTITY_SUSPECT;
+            search->result.identity = IDENTITY_SUSPECT;
         }
     }
     return backing->has_inode && path_history_was_replaced(locator->history, backing);
 }
 
 /* Whether the recording's build-id for the path is that of the file that was mapped. */
-static bool has_own_id(struct hunt *hunt, const char *path)
+static bool has_own_id(struct search_state *search, const char *path)
 {
-    const struct backing *backing = hunt->wanted->backing;
+    const struct backing *backing = search->wanted->backing;
     if (!backing->build_id.size || !backing->build_id_from_table)
         return backing->build_id.size;
-    hunt->result.identity = IDENTITY_WEAK;
-    if (!backing->guest_pid && path_history_is_ambiguous(hunt->locator->history, backing->path)) {
-        hunt_refuse(hunt, "the build-id table", REASON_FILE_UNVERIFIABLE,
-                    "it has several build-ids for this path");
+    search->result.identity = IDENTITY_WEAK;
+    if (!backing->guest_pid && path_history_is_ambiguous(search->locator->history, backing->path)) {
+        search_refuse(search, "the build-id table", REASON_FILE_UNVERIFIABLE,
+                      "it has several build-ids for this path");
         return false;
     }
-    if (hunt->wanted->attempt == ATTEMPT_UNPROVEN)
+    if (search->wanted->attempt == ATTEMPT_UNPROVEN)
         return false;
-    if (!hunt->wanted->attempt && !was_replaced(hunt, path))
+    if (!search->wanted->attempt && !was_replaced(search, path))
         return true;
-    hunt_refuse(hunt, "the build-id table", REASON_FILE_CHANGED,
-                "it describes the file that replaced this one while recording");
+    search_refuse(search, "the build-id table", REASON_FILE_CHANGED,
+                  "it describes the file that replaced this one while recording");
     return false;
 }
 
-void hunt_program(struct hunt *hunt)
+void seek_program(struct search_state *search)
 {
-    const struct backing *backing = hunt->wanted->backing;
+    const struct backing *backing = search->wanted->backing;
     size_t size = strlen(backing->path);
     if (ends_with(backing->path, DELETED_SUFFIX))
         size -= strlen(DELETED_SUFFIX);
-    const char *path = arena_copy(&hunt->arena, backing->path, size);
-    hunt->id = backing->build_id;
-    if (size && has_own_id(hunt, path))
-        hunt_by_id(hunt, path);
+    const char *path = arena_copy(&search->arena, backing->path, size);
+    search->id = backing->build_id;
+    if (size && has_own_id(search, path))
+        seek_by_id(search, path);
     else
-        hunt_without_id(hunt, path);
+        seek_without_id(search, path);
 }

@@ -24,8 +24,12 @@ static struct program program_of(uint16_t type)
     uint64_t base = type == ET_EXEC ? LINKED_AT : 0;
     uint8_t order = BYTE_ORDER == BIG_ENDIAN ? ELFDATA2MSB : ELFDATA2LSB;
     return (struct program){
-        .header = {{ELFMAG0, 'E', 'L', 'F', ELFCLASS64, order, EV_CURRENT}, type, EM_X86_64,
-                   .e_phoff = sizeof(Elf64_Ehdr), .e_phentsize = sizeof(Elf64_Phdr), .e_phnum = 4},
+        .header = {{ELFMAG0, 'E', 'L', 'F', ELFCLASS64, order, EV_CURRENT},
+                   type,
+                   EM_X86_64,
+                   .e_phoff = sizeof(Elf64_Ehdr),
+                   .e_phentsize = sizeof(Elf64_Phdr),
+                   .e_phnum = 4},
         .segments = {{PT_LOAD, PF_R, 0, base, 0, 0x800, 0x800},
                      {PT_LOAD, PF_R | PF_X, 0x1000, base + 0x1000, 0, 0x2100, 0x2100},
                      {PT_LOAD, PF_R | PF_W, 0x4000, base + 0x5000, 0, 0x100, 0x1100},
@@ -134,8 +138,11 @@ static void each_kind_of_evidence_has_its_identity(void **state)
     assert_int_equal(find(locator, &backing, ATTEMPT_FIRST)->failure, REASON_FILE_UNVERIFIABLE);
     assert_int_equal(find(locator, &backing, ATTEMPT_UNPROVEN)->identity, IDENTITY_UNKNOWN);
 
-    backing = (struct backing){.path = path, .has_inode = true, .major = major(status.st_dev),
-                               .minor = minor(status.st_dev), .inode = status.st_ino};
+    backing = (struct backing){.path = path,
+                               .has_inode = true,
+                               .major = major(status.st_dev),
+                               .minor = minor(status.st_dev),
+                               .inode = status.st_ino};
     assert_int_equal(find(locator, &backing, ATTEMPT_FIRST)->identity, IDENTITY_SAME_INODE);
     assert_int_equal(find(locator, &backing, ATTEMPT_FIRST)->found.doubt, REASON_NO_BUILD_ID);
     backing.inode++;

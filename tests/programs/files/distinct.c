@@ -1,6 +1,8 @@
 /* With -DHOT=alpha or -DHOT=beta: programs of about one size, whose code differs. */
 #define alpha_STEP sink = sink * 0x123456789abcdefUL + 0x7654321012345UL;
-#define beta_STEP sink += round; sink ^= sink >> 3;
+#define beta_STEP \
+    sink += round; \
+    sink ^= sink >> 3;
 #define PASTE(name, suffix) name##suffix
 #define STEP_OF(name) PASTE(name, _STEP)
 #define FOUR(code) code code code code

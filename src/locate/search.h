@@ -28,12 +28,12 @@ struct locator {
 
     struct lock lock; /* for what follows; never held while a file is read */
     struct table files;
-    ARRAY(struct hunt *) hunts;
+    ARRAY(struct search_state *) searches;
     ARRAY(struct live_core *) live_cores;
 };
 
 /* Once a file is accepted, further tries do nothing, so a role just lists its places in order. */
-struct hunt {
+struct search_state {
     struct search result;
     const char *key; /* what was wanted, as a bundle records it */
     enum file_role role;
@@ -45,42 +45,45 @@ struct hunt {
     const struct wanted_file *wanted;
     struct build_id id; /* that an ELF file must have, if any */
     /* The role's own test, before the caller's judge. It sets `evidence`, and may set `doubt`. */
-    enum reason (*check)(struct hunt *hunt, const struct held_file *held,
+    enum reason (*check)(struct search_state *search, const struct held_file *held,
                          struct candidate *candidate, struct error *why);
     const char *evidence;
     bool has_judged_inode; /* the file at the path is the mapped one, and has set the identity */
     enum reason packed_failure; /* how the same search ended when the bundle was packed */
 };
 
-static inline bool hunt_is_over(const struct hunt *hunt)
+static inline bool search_is_over(const struct search_state *search)
 {
-    return hunt->result.found.file;
+    return search->result.found.file;
 }
 
 /* Adds a step. A refusal with a more telling reason than those before it becomes the failure. */
-void hunt_refuse(struct hunt *hunt, const char *place, enum reason reason, const char *outcome);
+void search_refuse(struct search_state *search, const char *place, enum reason reason,
+                   const char *outcome);
 /* Puts a candidate to the role's check, and to the caller's judge. */
-void hunt_offer(struct hunt *hunt, const struct held_file *held, struct candidate candidate);
+void search_offer(struct search_state *search, const struct held_file *held,
+                  struct candidate candidate);
 /* The same for a file that was made here, which the locator takes over. */
-void hunt_offer_made(struct hunt *hunt, enum file_origin origin, struct file *file);
+void search_offer_made(struct search_state *search, enum file_origin origin, struct file *file);
 
 /* A bundle stands alone: this machine's files are not tried for it. */
-bool hunt_allows(const struct hunt *hunt, enum file_origin origin);
+bool search_allows(const struct search_state *search, enum file_origin origin);
 /* `root` is NULL, or a folder that `path` may not leave. */
-void hunt_try(struct hunt *hunt, enum file_origin origin, const char *root, const char *path);
-void hunt_try_symfs(struct hunt *hunt, const char *path);
+void search_try(struct search_state *search, enum file_origin origin, const char *root,
+                const char *path);
+void search_try_symfs(struct search_state *search, const char *path);
 /* Under --symfs, then on this machine. */
-void hunt_try_roots(struct hunt *hunt, const char *path);
-/* `leaf` ("elf", "debug", "vdso" or "kallsyms") of `hunt->id`, in the archive and the cache. */
-void hunt_try_cache(struct hunt *hunt, const char *leaf);
+void search_try_roots(struct search_state *search, const char *path);
+/* `leaf` ("elf", "debug", "vdso" or "kallsyms") of `search->id`, in the archive and the cache. */
+void search_try_cache(struct search_state *search, const char *leaf);
 
 /* Lives as long as the search. */
-#define hunt_format(hunt, ...) arena_format(&(hunt)->arena, __VA_ARGS__)
+#define search_format(search, ...) arena_format(&(search)->arena, __VA_ARGS__)
 /* Printable, and quoted for a shell. */
-const char *hunt_shell_word(struct hunt *hunt, const char *word);
+const char *search_shell_word(struct search_state *search, const char *word);
 
-/* A check: the file is ELF, and has `hunt->id` if that is set. */
-enum reason check_build_id(struct hunt *hunt, const struct held_file *held,
+/* A check: the file is ELF, and has `search->id` if that is set. */
+enum reason check_build_id(struct search_state *search, const struct held_file *held,
                            struct candidate *candidate, struct error *why);
 /* Empty if the file has none, or is not ELF. */
 struct build_id build_id_of_file(const struct file *file);
@@ -93,14 +96,14 @@ const struct held_file *locator_hold(struct locator *locator, const char *path, 
 #define refusal(why, reason, ...) (error_set(why, ERROR_FAILURE, __VA_ARGS__), reason)
 
 /* The places of each role. */
-void hunt_program(struct hunt *hunt);
-void hunt_vdso(struct hunt *hunt);
-void hunt_debug_file(struct hunt *hunt);
-void hunt_dwz(struct hunt *hunt);
-void hunt_split_dwarf(struct hunt *hunt);
-void hunt_source(struct hunt *hunt);
-void hunt_vmlinux(struct hunt *hunt);
-void hunt_module(struct hunt *hunt);
-void hunt_kernel_state(struct hunt *hunt);
-void hunt_process_file(struct hunt *hunt);
-void hunt_hinted(struct hunt *hunt);
+void seek_program(struct search_state *search);
+void seek_vdso(struct search_state *search);
+void seek_debug_file(struct search_state *search);
+void seek_dwz(struct search_state *search);
+void seek_split_dwarf(struct search_state *search);
+void seek_source(struct search_state *search);
+void seek_vmlinux(struct search_state *search);
+void seek_module(struct search_state *search);
+void seek_kernel_state(struct search_state *search);
+void seek_process_file(struct search_state *search);
+void seek_hinted(struct search_state *search);

@@ -1,4 +1,4 @@
-#include "locate/hunt.h"
+#include "locate/search.h"
 
 #include "image/decompress.h"
 #include "image/elf_image.h"
@@ -30,44 +30,48 @@ static int weight_of(enum reason reason)
     }
 }
 
-static void add_step(struct hunt *hunt, const char *place, const char *outcome)
+static void add_step(struct search_state *search, const char *place, const char *outcome)
 {
-    array_push(&hunt->steps, printable(&hunt->arena, hunt_format(hunt, "%s: %s", place, outcome)));
+    array_push(&search->steps,
+               printable(&search->arena, search_format(search, "%s: %s", place, outcome)));
 }
 
-void hunt_refuse(struct hunt *hunt, const char *place, enum reason reason, const char *outcome)
+void search_refuse(struct search_state *search, const char *place, enum reason reason,
+                   const char *outcome)
 {
-    if (hunt_is_over(hunt))
+    if (search_is_over(search))
         return;
     /* Messages of other modules start with the path, which the step has already. */
     size_t size = strlen(place);
     if (starts_with(outcome, place) && outcome[size] == ' ')
-        outcome = hunt_format(hunt, "it%s", outcome + size);
-    add_step(hunt, place, outcome);
-    if (weight_of(reason) > weight_of(hunt->result.failure))
-        hunt->result.failure = reason;
+        outcome = search_format(search, "it%s", outcome + size);
+    add_step(search, place, outcome);
+    if (weight_of(reason) > weight_of(search->result.failure))
+        search->result.failure = reason;
 }
 
-void hunt_offer(struct hunt *hunt, const struct held_file *held, struct candidate candidate)
+void search_offer(struct search_state *search, const struct held_file *held,
+                  struct candidate candidate)
 {
-    if (hunt_is_over(hunt))
+    if (search_is_over(search))
         return;
     struct error why = {0};
-    const struct wanted_file *wanted = hunt->wanted;
+    const struct wanted_file *wanted = search->wanted;
     candidate.file = held->file;
-    hunt->evidence = NULL;
-    enum reason verdict = hunt->check ? hunt->check(hunt, held, &candidate, &why) : REASON_NONE;
+    search->evidence = NULL;
+    enum reason verdict =
+        search->check ? search->check(search, held, &candidate, &why) : REASON_NONE;
     if (!verdict && wanted->judge)
         verdict = wanted->judge(wanted->context, &candidate, &why);
     if (verdict) {
-        hunt_refuse(hunt, held->file->path, verdict,
-                    why.message[0] ? why.message : reason_meaning(verdict));
+        search_refuse(search, held->file->path, verdict,
+                      why.message[0] ? why.message : reason_meaning(verdict));
         return;
     }
-    add_step(hunt, held->file->path, "used");
-    hunt->result.found = candidate;
-    hunt->result.failure = REASON_NONE;
-    hunt->result.evidence = hunt->evidence;
+    add_step(search, held->file->path, "used");
+    search->result.found = candidate;
+    search->result.failure = REASON_NONE;
+    search->result.evidence = search->evidence;
 }
 
 static bool is_same_file(const void *value, const void *wanted)
@@ -100,10 +104,10 @@ static const struct held_file *keep(struct locator *locator, struct held_file op
     return held;
 }
 
-void hunt_offer_made(struct hunt *hunt, enum file_origin origin, struct file *file)
+void search_offer_made(struct search_state *search, enum file_origin origin, struct file *file)
 {
-    hunt_offer(hunt, keep(hunt->locator, (struct held_file){file}),
-               (struct candidate){.descriptor = -1, .origin = origin});
+    search_offer(search, keep(search->locator, (struct held_file){file}),
+                 (struct candidate){.descriptor = -1, .origin = origin});
 }
 
 static void read_inode_facts(int descriptor, struct held_file *held)
@@ -165,87 +169,91 @@ const struct held_file *locator_hold(struct locator *locator, const char *path, 
     return held.file ? keep(locator, held) : known;
 }
 
-bool hunt_allows(const struct hunt *hunt, enum file_origin origin)
+bool search_allows(const struct search_state *search, enum file_origin origin)
 {
-    if (hunt_is_over(hunt))
+    if (search_is_over(search))
         return false;
-    if (!hunt->locator->bundle || (origin != ORIGIN_HOST && origin != ORIGIN_RECORDING))
+    if (!search->locator->bundle || (origin != ORIGIN_HOST && origin != ORIGIN_RECORDING))
         return true;
-    return hunt->role == ROLE_PROGRAM && locator_trusts(hunt->locator, hunt->wanted->backing->path);
+    return search->role == ROLE_PROGRAM &&
+           locator_trusts(search->locator, search->wanted->backing->path);
 }
 
-static void refuse_unopened(struct hunt *hunt, const char *place, const struct error *error)
+static void refuse_unopened(struct search_state *search, const char *place,
+                            const struct error *error)
 {
     if (errno == ENOENT || errno == ENOTDIR)
-        hunt_refuse(hunt, place, REASON_FILE_MISSING, "not found");
+        search_refuse(search, place, REASON_FILE_MISSING, "not found");
     else if (errno == EBADMSG)
-        hunt_refuse(hunt, place, REASON_FILE_DAMAGED, error->message);
+        search_refuse(search, place, REASON_FILE_DAMAGED, error->message);
     else if (errno == EINVAL || errno == EISDIR)
-        hunt_refuse(hunt, place, REASON_FILE_MISSING, "not a regular file");
+        search_refuse(search, place, REASON_FILE_MISSING, "not a regular file");
     else
-        hunt_refuse(hunt, place, REASON_FILE_MISSING, strerror(errno));
+        search_refuse(search, place, REASON_FILE_MISSING, strerror(errno));
 }
 
-void hunt_try(struct hunt *hunt, enum file_origin origin, const char *root, const char *path)
+void search_try(struct search_state *search, enum file_origin origin, const char *root,
+                const char *path)
 {
-    if (!hunt_allows(hunt, origin))
+    if (!search_allows(search, origin))
         return;
     struct error error = {0};
     const char *place =
-        hunt_format(hunt, "%s%s%s", root ? root : "", root && path[0] != '/' ? "/" : "", path);
+        search_format(search, "%s%s%s", root ? root : "", root && path[0] != '/' ? "/" : "", path);
     AUTO_FREE char *inside = root ? confined_path(root, path) : NULL;
     const struct held_file *held =
-        root && !inside ? NULL
-                        : locator_hold(hunt->locator, inside ? inside : place, hunt->role, &error);
+        root && !inside
+            ? NULL
+            : locator_hold(search->locator, inside ? inside : place, search->role, &error);
     if (held)
-        hunt_offer(hunt, held, (struct candidate){.descriptor = -1, .origin = origin});
+        search_offer(search, held, (struct candidate){.descriptor = -1, .origin = origin});
     else
-        refuse_unopened(hunt, place, &error);
+        refuse_unopened(search, place, &error);
 }
 
-void hunt_try_symfs(struct hunt *hunt, const char *path)
+void search_try_symfs(struct search_state *search, const char *path)
 {
-    if (hunt->locator->symfs)
-        hunt_try(hunt, ORIGIN_SYMFS, hunt->locator->symfs, path);
+    if (search->locator->symfs)
+        search_try(search, ORIGIN_SYMFS, search->locator->symfs, path);
 }
 
-void hunt_try_roots(struct hunt *hunt, const char *path)
+void search_try_roots(struct search_state *search, const char *path)
 {
-    hunt_try_symfs(hunt, path);
-    hunt_try(hunt, ORIGIN_HOST, NULL, path);
+    search_try_symfs(search, path);
+    search_try(search, ORIGIN_HOST, NULL, path);
 }
 
-static void try_archive(struct hunt *hunt, const char *leaf)
+static void try_archive(struct search_state *search, const char *leaf)
 {
-    struct build_id_archive *archive = hunt->locator->archive;
-    if (!archive || hunt_is_over(hunt))
+    struct build_id_archive *archive = search->locator->archive;
+    if (!archive || search_is_over(search))
         return;
-    const char *place = hunt->locator->options->archive;
-    struct build_id id = build_id_as_recorded(&hunt->id);
+    const char *place = search->locator->options->archive;
+    struct build_id id = build_id_as_recorded(&search->id);
     struct file *file = build_id_archive_file(archive, &id, leaf);
     struct error error;
     if (!file)
-        hunt_refuse(hunt, place, REASON_FILE_MISSING, "not found");
-    else if (hunt->role == ROLE_MODULE && !(file = expanded(file, &error)))
-        hunt_refuse(hunt, place, REASON_FILE_DAMAGED, error.message);
+        search_refuse(search, place, REASON_FILE_MISSING, "not found");
+    else if (search->role == ROLE_MODULE && !(file = expanded(file, &error)))
+        search_refuse(search, place, REASON_FILE_DAMAGED, error.message);
     else
-        hunt_offer_made(hunt, ORIGIN_CACHE, file);
+        search_offer_made(search, ORIGIN_CACHE, file);
 }
 
 /* The entry is named by the id as perf knew it, cut at 20 bytes or padded with zeros to that. */
-static const char *cache_entry(struct hunt *hunt, struct stat *status)
+static const char *cache_entry(struct search_state *search, struct stat *status)
 {
     static const uint8_t sizes[] = {0, BUILD_ID_LIMIT, 16, 8};
     const char *first = NULL;
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
-        struct build_id id = hunt->id;
+        struct build_id id = search->id;
         id.size = i ? sizes[i] : id.size;
         struct build_id trimmed = build_id_of((struct span){id.bytes, id.size});
-        if (i && (id.size == hunt->id.size || !build_id_matches(&trimmed, &hunt->id)))
+        if (i && (id.size == search->id.size || !build_id_matches(&trimmed, &search->id)))
             continue;
         struct build_id_text text = build_id_format(&id);
-        const char *entry =
-            hunt_format(hunt, "%s/.build-id/%.2s/%s", hunt->locator->cache, text.hex, text.hex + 2);
+        const char *entry = search_format(search, "%s/.build-id/%.2s/%s", search->locator->cache,
+                                          text.hex, text.hex + 2);
         if (stat(entry, status) == 0)
             return entry;
         first = first ? first : entry;
@@ -254,27 +262,27 @@ static const char *cache_entry(struct hunt *hunt, struct stat *status)
     return first;
 }
 
-void hunt_try_cache(struct hunt *hunt, const char *leaf)
+void search_try_cache(struct search_state *search, const char *leaf)
 {
-    if (!hunt->id.size)
+    if (!search->id.size)
         return;
-    try_archive(hunt, leaf);
-    if (!hunt->locator->cache || hunt_is_over(hunt))
+    try_archive(search, leaf);
+    if (!search->locator->cache || search_is_over(search))
         return;
     struct stat status;
-    const char *entry = cache_entry(hunt, &status);
+    const char *entry = cache_entry(search, &status);
     /* In old caches the entry is the file itself. */
     if (!S_ISREG(status.st_mode))
-        hunt_try(hunt, ORIGIN_CACHE, NULL, hunt_format(hunt, "%s/%s", entry, leaf));
+        search_try(search, ORIGIN_CACHE, NULL, search_format(search, "%s/%s", entry, leaf));
     else if (strcmp(leaf, "debug") != 0)
-        hunt_try(hunt, ORIGIN_CACHE, NULL, entry);
+        search_try(search, ORIGIN_CACHE, NULL, entry);
 }
 
-const char *hunt_shell_word(struct hunt *hunt, const char *word)
+const char *search_shell_word(struct search_state *search, const char *word)
 {
     AUTO_TEXT struct text quoted = {0};
     text_add_shell_word(&quoted, word);
-    return printable_copy(&hunt->arena, quoted.data, quoted.size);
+    return printable_copy(&search->arena, quoted.data, quoted.size);
 }
 
 struct build_id build_id_of_file(const struct file *file)
@@ -285,31 +293,31 @@ struct build_id build_id_of_file(const struct file *file)
     return id;
 }
 
-static enum reason why_not_elf(const struct hunt *hunt, struct span bytes)
+static enum reason why_not_elf(const struct search_state *search, struct span bytes)
 {
     if (may_be_elf(bytes))
         return REASON_FILE_DAMAGED;
-    if (!hunt->id.size)
-        return hunt->role == ROLE_PROGRAM ? REASON_NOT_ELF : REASON_FILE_MISSING;
+    if (!search->id.size)
+        return search->role == ROLE_PROGRAM ? REASON_NOT_ELF : REASON_FILE_MISSING;
     /* What has a build-id was an ELF file. */
     return other_format(bytes) ? REASON_BUILD_ID_MISMATCH : REASON_FILE_DAMAGED;
 }
 
-enum reason check_build_id(struct hunt *hunt, const struct held_file *held,
+enum reason check_build_id(struct search_state *search, const struct held_file *held,
                            struct candidate *candidate, struct error *why)
 {
     (void)candidate;
     struct elf_image *image = elf_image_open(held->file, why);
     if (!image)
-        return why_not_elf(hunt, held->file->bytes);
+        return why_not_elf(search, held->file->bytes);
     struct build_id id = elf_image_facts(image)->build_id;
     elf_image_close(image);
-    if (!hunt->id.size)
+    if (!search->id.size)
         return REASON_NONE;
-    if (!build_id_matches(&id, &hunt->id))
+    if (!build_id_matches(&id, &search->id))
         return refusal(why, REASON_BUILD_ID_MISMATCH, "its build-id is %s, not %s",
                        id.size ? build_id_format(&id).hex : "missing",
-                       build_id_format(&hunt->id).hex);
-    hunt->evidence = hunt_format(hunt, "build-id %s matches", build_id_format(&id).hex);
+                       build_id_format(&search->id).hex);
+    search->evidence = search_format(search, "build-id %s matches", build_id_format(&id).hex);
     return REASON_NONE;
 }
