@@ -1,4 +1,5 @@
 /* Where the programs and libraries that processes map are sought, and how they are judged. */
+#include "base/lines.h"
 #include "locate/confine.h"
 #include "locate/debuginfod.h"
 #include "locate/path_history.h"
@@ -75,6 +76,17 @@ static uint64_t sample_time_after(struct search_state *search, int64_t moment)
                                           : INT64_MAX;
 }
 
+/* perf stops when the command after its "--" ends, and nothing can write over a running program. */
+static bool is_workload(const struct locator *locator, const struct backing *backing)
+{
+    struct reader reader = reader_of(recording_feature(locator->recording, FEATURE_CMDLINE),
+                                     locator->info->big_endian);
+    for (uint32_t count = read_u32(&reader); count && !reader.failed; count--)
+        if (span_is(read_feature_string(&reader), "--"))
+            return span_is(read_feature_string(&reader), backing->path);
+    return false;
+}
+
 /* The inode is the mapped one. But cp -p writes over it, and leaves no sign that a link would not.
  */
 static void judge_same_inode(struct search_state *search, const struct held_file *held)
@@ -83,7 +95,7 @@ static void judge_same_inode(struct search_state *search, const struct held_file
     const struct host *host = &search->locator->host;
     struct search *result = &search->result;
     int64_t modified = modification_time(held);
-    bool is_untouched = is_from_package(held, backing) ||
+    bool is_untouched = is_from_package(held, backing) || is_workload(search->locator, backing) ||
                         nanoseconds_of(held->file->status.st_ctim) < host_recording_start(host);
     result->identity = is_untouched ? IDENTITY_PROVEN : IDENTITY_SAME_INODE;
     if (is_injected(backing) || modified > nanoseconds_of(host->info->written))
