@@ -4,7 +4,7 @@
 #include "base/table.h"
 #include "perfdata/sample.h"
 
-enum { SIEVE_SLOTS = 1 << 14, FIRST_CHAINS = 2, CHAIN_INTERVAL = 64, CHAIN_DEPTH = 32 };
+enum { SIEVE_SLOTS = 1 << 14, FIRST_CHAINS = 8, CHAIN_INTERVAL = 32, CHAIN_DEPTH = 32 };
 
 struct sieve_slot {
     uint64_t space; /* the serial of a process's, or the address of the kernel's */

@@ -19,7 +19,7 @@ enum {
     GOOD_HALFWORD_BOUNDARY = -5,
 };
 
-enum { DOUBTING = 50, CONTRADICTING = 150, CONFIRMING = -100, LONG_RUN = 400 };
+enum { DOUBTING = 50, CONTRADICTING = 110, FINAL_RUN = 150, CONFIRMING = -100, LONG_RUN = 400 };
 
 /* How far back a function's start is used, and how far back decoding starts without it. */
 enum { FUNCTION_REACH = 1024, BLIND_REACH = 128 };
@@ -170,9 +170,10 @@ enum test_verdict sample_test_verdict(const struct sample_test *test)
     bool heeds_returns = sampled->total > CONFIRMING || sampled->worst_run > 2 * BAD_BOUNDARY;
     int64_t total = sampled->total + (heeds_returns ? returns->total : MIN(returns->total, 0));
     /* A hot loop may have only a few addresses, and compiled code has none that does not fit. */
-    bool is_loop_off = sampled->total > 0 && total > 0 &&
-                       (sampled->misfits > 1 || sampled->count == 3 || sampled->count == 4);
-    if (is_loop_off || total >= CONTRADICTING || sampled->latest_run >= CONTRADICTING ||
+    bool is_one_of_few = (sampled->count == 3 || sampled->count == 4) &&
+                         test->misfits[0].kind == MISFIT_INSIDE_INSTRUCTION;
+    bool is_loop_off = sampled->total > 0 && total > 0 && (sampled->misfits > 1 || is_one_of_few);
+    if (is_loop_off || total >= CONTRADICTING || sampled->latest_run >= FINAL_RUN ||
         sampled->worst_run >= LONG_RUN || (heeds_returns && returns->worst_run >= LONG_RUN))
         return TEST_CONTRADICTED;
     if (total >= DOUBTING || sampled->total > 0 || sampled->latest_run > BAD_BOUNDARY)

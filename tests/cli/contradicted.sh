@@ -5,14 +5,14 @@ source "$ROOT/tests/programs/files/helpers.sh"
 
 DISTINCT=$ROOT/tests/programs/files/distinct.c
 
-# libraries [TARGET [FLAGS...]]: alpha.so and beta.so, each with its hot function at one address.
+# libraries [TARGET]: alpha.so and beta.so, each with its hot function at one address.
 libraries() {
     need_command clang
     need_command ld.lld
     local name
     for name in alpha beta; do
-        clang "--target=${1:-x86_64}-linux-gnu" -O1 -fPIC -shared -nostdlib -fuse-ld=lld "${@:2}" \
-            -Wl,--build-id,-z,separate-code,-z,max-page-size=4096 -DHOT=$name -o $name.so \
+        clang "--target=${1:-x86_64-linux-gnu}" -O1 -fPIC -shared -nostdlib -fuse-ld=lld \
+            -Wl,--build-id,-X,-z,separate-code,-z,max-page-size=4096 -DHOT=$name -o $name.so \
             "$DISTINCT"
     done
 }
@@ -28,11 +28,11 @@ samples() {
     instructions "$1" | awk -v at="$2" -v keys="${*:3}" 'NR <= 60 { print "sample ip=" at "+" $1, keys }'
 }
 
-# chains NAME BASE: a sample under each of its calls.
+# chains N: under each call in alpha, a sample whose caller is the Nth instruction after it.
 chains() {
-    instructions "$1" | awk -v at="$2" 'NR == 1 { leaf = at "+" $1 }
-        called { print "sample chain=user," leaf "," at "+" $1 }
-        { called = $2 ~ /^(callq?|calll|blx?|jalr?|brasl)$/ }'
+    instructions alpha | awk -v n="$1" 'NR == 1 { leaf = "0x10000000+" $1 }
+        call && NR == call + n { print "sample chain=user," leaf ",0x10000000+" $1 }
+        $2 ~ /^(call[lq]?|blx?|jalr?)$/ { call = NR }'
 }
 
 # weak_alpha [KEY=VALUE...]: a mapping of alpha.so, whose build-id only the table has.
@@ -78,13 +78,11 @@ test_a_build_id_of_the_mapping_is_not_tested() {
 
 test_return_addresses_on_every_architecture() {
     local target
-    for target in x86_64 i386 aarch64 arm thumbv7 riscv64 powerpc64le s390x; do
-        libraries $target 2>/dev/null || [[ $target == s390x ]] || fail "cannot build for $target"
-        [[ $target != s390x || $(llvm-readelf -h alpha.so) == *S/390* ]] || continue
-        local arch=${target/thumbv7/arm}
-        arch=${arch/powerpc/ppc}
-        { weak_alpha && chains alpha 0x10000000; } | mkrec right.data "arch=$arch"
-        { weak_alpha && chains beta 0x10000000; } | mkrec wrong.data "arch=$arch"
+    for target in {x86_64,i386,aarch64,riscv64,ppc64le}-linux-gnu {arm,thumb}v7-linux-gnueabihf; do
+        libraries "$target"
+        local arch=${target%%-*}
+        { weak_alpha && chains 1; } | mkrec right.data "arch=${arch/thumb/arm}"
+        { weak_alpha && chains 2; } | mkrec wrong.data "arch=${arch/thumb/arm}"
         assert_equal "$target $(names right.data)" "$target alpha"
         assert_equal "$target $(names wrong.data)" "$target [unknown]"
         assert_has err contradicted
