@@ -5,7 +5,7 @@
 #include "cli/help.h"
 #include "cli/output.h"
 #include "cli/output_format.h"
-#include "cli/terminal.h"
+#include "tui/terminal.h"
 
 #include <inttypes.h>
 #include <limits.h>

@@ -5,7 +5,7 @@
 #include "cli/invocation.h"
 #include "cli/output.h"
 #include "cli/record.h"
-#include "cli/terminal.h"
+#include "tui/terminal.h"
 
 #include <signal.h>
 #include <stdio.h>

@@ -24,5 +24,4 @@ cli_sources += files(
   'report_plan.c',
   'script.c',
   'shared_flags.c',
-  'terminal.c',
 )

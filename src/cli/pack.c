@@ -1,8 +1,8 @@
 #include "analysis/pack/contents.h"
 #include "analysis/pack/gather.h"
 #include "cli/command.h"
-#include "cli/terminal.h"
 #include "locate/bundle.h"
+#include "tui/terminal.h"
 
 #include <inttypes.h>
 #include <unistd.h>

@@ -2,11 +2,11 @@
 #include "cli/annotate_flags.h"
 #include "cli/load_profile.h"
 #include "cli/report_plan.h"
-#include "cli/terminal.h"
 #include "output/header.h"
 #include "output/report_text.h"
 #include "output/script/script.h"
 #include "tui/browser.h"
+#include "tui/terminal.h"
 
 #include <inttypes.h>
 

@@ -6,6 +6,7 @@ cli_sources += files(
   'outline_view.c',
   'screen.c',
   'short_name.c',
+  'terminal.c',
   'why.c',
   'widgets.c',
 )

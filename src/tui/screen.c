@@ -2,8 +2,8 @@
 
 #if HAVE_NCURSES
 
-#include "cli/terminal.h"
 #include "tui/console.h"
+#include "tui/terminal.h"
 
 #include <errno.h>
 #include <langinfo.h>

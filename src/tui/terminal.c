@@ -1,4 +1,4 @@
-#include "cli/terminal.h"
+#include "tui/terminal.h"
 
 #include "base/lock.h"
 #include "base/text.h"
