@@ -107,12 +107,9 @@ static const struct mapping *program_of(const struct user_space *user)
 }
 
 /* Mostly the answer, and one that opens no third file. */
-static bool is_needed_directly(struct libraries *libraries, const struct user_space *user,
+static bool is_needed_directly(struct libraries *libraries, const struct mapping *program,
                                const struct mapping *library)
 {
-    const struct mapping *program = program_of(user);
-    if (!program)
-        return false;
     hash_list needed = {0};
     hash_list names = {0};
     array_push(&names, hash_string(base_name(library->backing->path)));
@@ -131,14 +128,31 @@ static bool is_needed_directly(struct libraries *libraries, const struct user_sp
     return is_found;
 }
 
+static bool answers[] = {false, true};
+
+/* The same for every process that runs the program. */
+static bool is_needed_by_program(struct libraries *libraries, const struct user_space *user,
+                                 const struct mapping *library)
+{
+    const struct mapping *program = program_of(user);
+    if (!program)
+        return false;
+    uint64_t key = hash_mix((uintptr_t)program->backing, (uintptr_t)library->backing);
+    bool *verdict = table_get(&libraries->verdicts, key);
+    if (!verdict) {
+        verdict = &answers[is_needed_directly(libraries, program, library)];
+        table_add(&libraries->verdicts, key, verdict);
+    }
+    return *verdict;
+}
+
 static bool judge_once(struct libraries *libraries, const struct user_space *user,
                        const struct mapping *library, uint64_t key, bool is_thorough)
 {
-    static bool answers[] = {false, true};
     LOCKED(&libraries->lock);
     bool *verdict = table_get(&libraries->verdicts, key);
     if (!verdict) {
-        verdict = &answers[(!is_thorough && is_needed_directly(libraries, user, library)) ||
+        verdict = &answers[(!is_thorough && is_needed_by_program(libraries, user, library)) ||
                            is_needed(libraries, user, library)];
         table_add(&libraries->verdicts, key, verdict);
     }
