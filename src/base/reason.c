@@ -49,8 +49,9 @@ static const struct {
     [REASON_JIT_CLOCK_MISMATCH] = {"jit-clock-mismatch",
                                    "the jitdump and the recording use different clocks",
                                    "record with perf record -k 1"},
-    [REASON_GUEST_CODE] = {"guest-code", "the code ran in a virtual machine",
-                           "record inside the guest"},
+    [REASON_GUEST_CODE] =
+        {"guest-code", "the code ran in a virtual machine",
+         "record inside the guest; or, if it runs its VMM's own code, give --guest-code"},
     [REASON_HYPERVISOR_CODE] = {"hypervisor-code", "the code ran in the hypervisor",
                                 "leave it out with perf record -e EVENT:uk"},
     [REASON_NO_BUILD_ID] = {"no-build-id", "no build-id was recorded, but the file looks unchanged",

@@ -3,6 +3,7 @@
 #include "cli/heap.h"
 #include "cli/help.h"
 #include "cli/invocation.h"
+#include "cli/kvm.h"
 #include "cli/output.h"
 #include "cli/record.h"
 #include "tui/terminal.h"
@@ -89,6 +90,8 @@ static bool dispatch(void *context, struct error *error)
     const struct command *command = command_named(word);
     if (!command)
         return unknown_command(words, error);
+    if (command == &kvm_command)
+        return run_kvm(argv, words, buildid_dir, error);
     int count = 0;
     while (words[count])
         count++;

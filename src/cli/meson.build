@@ -13,6 +13,7 @@ cli_sources += files(
   'heap.c',
   'help.c',
   'invocation.c',
+  'kvm.c',
   'load_profile.c',
   'main.c',
   'manual.c',

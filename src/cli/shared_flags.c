@@ -22,6 +22,8 @@ static const struct flag filter_flags[] = {
     {"comms", 'c', FLAG_LIST, AT(replay.filter.comms), "NAME,...", "only threads with these names"},
     {"pid", 0, FLAG_LIST, AT(replay.filter.pids), "PID,...", "only these processes"},
     {"tid", 0, FLAG_LIST, AT(replay.filter.tids), "TID,...", "only these threads"},
+    {"machine-pid", 0, FLAG_LIST, AT(replay.filter.machine_pids), "PID,...",
+     "only the guests whose VMMs have these pids; 0 is the host"},
     {"cpu", 'C', FLAG_LIST, AT(replay.filter.cpus), "CPU,...", "only these CPUs, such as 0,4-7"},
     {"dsos", 'd', FLAG_LIST, AT(replay.filter.dsos), "FILE,...", "only samples in these objects"},
     {"symbols", 'S', FLAG_LIST, AT(replay.filter.symbols), "NAME,...",
@@ -74,6 +76,20 @@ static const struct flag source_flags[] = {
     {0},
 };
 
+static const struct flag guest_flags[] = {
+    {"guestmount", 0, FLAG_STRING, AT(session.locate.guestmount), "DIR",
+     "has each guest's files, in a folder named by the pid of its VMM"},
+    {"guestkallsyms", 0, FLAG_STRING, AT(session.locate.guest_kallsyms), "FILE",
+     "a copy of a guest's /proc/kallsyms"},
+    {"guestmodules", 0, FLAG_STRING, AT(session.locate.guest_modules), "FILE",
+     "a copy of its /proc/modules from the same boot"},
+    {"guestvmlinux", 0, FLAG_STRING, AT(session.locate.guest_vmlinux), "FILE",
+     "a guest's kernel image"},
+    {"guest-code", 0, FLAG_SET, AT(session.resolver.guest_code), NULL,
+     "guests run code that is mapped in their VMM, at the same addresses"},
+    {0},
+};
+
 static const struct flag source_text_flags[] = {
     {"source-dir", 0, FLAG_REPEATED, AT(session.locate.source_dirs), "DIR",
      "look for source files here too"},
@@ -99,6 +115,7 @@ static const struct {
     {FLAGS_FILTERS, "Filters", filter_flags},
     {FLAGS_SOURCES, "Finding names and code", source_flags},
     {FLAGS_SOURCE_TEXT, "Finding names and code", source_text_flags},
+    {FLAGS_SOURCES, "KVM guests", guest_flags},
 };
 
 static void offer(flag_list *list, struct offered_flag offered)

@@ -2,6 +2,7 @@
 #include "base/lines.h"
 #include "locate/confine.h"
 #include "locate/debuginfod.h"
+#include "locate/guest_files.h"
 #include "locate/live_core.h"
 #include "locate/search.h"
 
@@ -36,27 +37,48 @@ static enum reason check_kernel_image(struct search_state *search, const struct 
     return REASON_NONE;
 }
 
-void seek_vmlinux(struct search_state *search)
+/* With a `root`, only there; else under --symfs and on this machine. */
+static void try_vmlinux_places(struct search_state *search, const char *root, const char *release)
 {
     static const char *const places[][2] = {
         {"/usr/lib/debug/boot/vmlinux-", ""},       {"/usr/lib/debug/lib/modules/", "/vmlinux"},
         {"/usr/lib/debug/boot/vmlinux-", ".debug"}, {"/boot/vmlinux-", ""},
         {"/lib/modules/", "/build/vmlinux"},        {"/lib/modules/", "/vmlinux"},
     };
-    const char *release = search->locator->info->os_release;
-    search->check = check_kernel_image;
-    if (search->locator->options->vmlinux && !search->wanted->pid) {
-        search_try(search, ORIGIN_FLAG, NULL, search->locator->options->vmlinux);
-        if (!search_is_over(search))
-            notes_add(search->locator->notes, "--vmlinux was not used: %s", search->steps.items[0]);
+    for (size_t i = 0; release && i < COUNT_OF(places); i++) {
+        const char *path = search_format(search, "%s%s%s", places[i][0], release, places[i][1]);
+        if (root)
+            search_try(search, ORIGIN_SYMFS, root, path);
+        else
+            search_try_roots(search, path);
     }
+    root = root ? root : search->locator->symfs;
+    if (root) {
+        search_try(search, ORIGIN_SYMFS, root, "/vmlinux");
+        search_try(search, ORIGIN_SYMFS, root, "/boot/vmlinux");
+    }
+}
+
+void seek_vmlinux(struct search_state *search)
+{
+    const struct locate_options *options = search->locator->options;
+    int32_t guest = search->wanted->pid;
+    const char *given = guest ? options->guest_vmlinux : options->vmlinux;
+    search->check = check_kernel_image;
+    search_try_flag(search, given);
+    if (given && !search_is_over(search))
+        notes_add(search->locator->notes, "--%svmlinux was not used: %s", guest ? "guest" : "",
+                  search->steps.items[0]);
     search_try_cache(search, "elf");
     search_try_cache(search, "debug");
-    for (size_t i = 0; release && i < COUNT_OF(places); i++)
-        search_try_roots(search,
-                         search_format(search, "%s%s%s", places[i][0], release, places[i][1]));
-    search_try_symfs(search, "/vmlinux");
-    search_try_symfs(search, "/boot/vmlinux");
+    const char *root = guest_root(search, guest);
+    if (root)
+        try_vmlinux_places(search, root, guest_release(search, root));
+    /* Only a build-id shows that a file of the host is a guest's too. */
+    if (guest && search->id.size)
+        search_try_flag(search, options->vmlinux);
+    if (!guest || search->id.size)
+        try_vmlinux_places(search, NULL, search->locator->info->os_release);
     if (search->id.size) {
         search_try(search, ORIGIN_HOST, NULL, "vmlinux");
         search_try(search, ORIGIN_HOST, NULL, "/boot/vmlinux");
@@ -64,21 +86,10 @@ void seek_vmlinux(struct search_state *search)
     search_download(search, DOWNLOAD_DEBUG);
 }
 
-/* The kernel writes "_" for each "-" in the name of a module's file. */
-static bool is_module_file(struct span path, const char *name)
-{
-    const uint8_t *slash = memrchr(path.data, '/', path.size);
-    size_t at = slash ? (size_t)(slash + 1 - path.data) : 0;
-    for (; *name && *name != ']'; name++, at++)
-        if (at >= path.size || (path.data[at] == '-' ? '_' : (char)path.data[at]) != *name)
-            return false;
-    return path.size - at >= strlen(".ko") && memcmp(path.data + at, ".ko", strlen(".ko")) == 0;
-}
-
 /* The path that modules.dep under `root` lists for "[name]", or NULL. */
-static const char *listed_module(struct search_state *search, const char *root, const char *name)
+static const char *listed_module(struct search_state *search, const char *root, const char *release,
+                                 const char *name)
 {
-    const char *release = search->locator->info->os_release;
     if (!release || !root || search_is_over(search))
         return NULL;
     AUTO_FREE char *list =
@@ -123,18 +134,44 @@ static void try_debug_package(struct search_state *search, const char *path)
     search_try_roots(search, search_format(search, "%s.debug", plain));
 }
 
+static void try_guest_module(struct search_state *search, const char *path)
+{
+    const char *root = guest_root(search, search->wanted->pid);
+    const char *release = guest_release(search, root);
+    if (!release || search_is_over(search))
+        return;
+    const char *name =
+        *path == '['
+            ? path
+            : search_format(search, "[%.*s]", (int)strcspn(base_name(path), "."), base_name(path));
+    char *spelt = arena_string(&search->arena, name);
+    for (char *dash = spelt; (dash = strchr(dash, '-'));)
+        *dash = '_';
+    try_module_forms(search, ORIGIN_SYMFS, root, listed_module(search, root, release, spelt));
+    string_list files = search_is_over(search) ? (string_list){0}
+                                               : guest_module_files(search, root, release, spelt);
+    array_each (file, &files)
+        search_try(search, ORIGIN_SYMFS, root, *file);
+    array_free(&files);
+}
+
 void seek_module(struct search_state *search)
 {
     const char *path = search->wanted->path;
     const char *symfs = search->locator->symfs;
     search->check = check_kernel_image;
     search_try_cache(search, "elf");
+    if (path && search->wanted->pid)
+        try_guest_module(search, path);
+    if (search->wanted->pid && !search->id.size)
+        return;
+    const char *release = search->locator->info->os_release;
     if (path && symfs)
         try_module_forms(search, ORIGIN_SYMFS, symfs,
-                         path[0] == '[' ? listed_module(search, symfs, path) : path);
+                         path[0] == '[' ? listed_module(search, symfs, release, path) : path);
     if (path && search_allows(search, ORIGIN_HOST))
         try_module_forms(search, ORIGIN_HOST, NULL,
-                         path[0] == '[' ? listed_module(search, "", path) : path);
+                         path[0] == '[' ? listed_module(search, "", release, path) : path);
     try_debug_package(search, path);
     search_download(search, DOWNLOAD_EXECUTABLE);
 }
@@ -222,34 +259,59 @@ static void try_running_kernel(struct search_state *search)
         search_live_core(search, path);
 }
 
-void seek_kernel_state(struct search_state *search)
+static void try_proc_under(struct search_state *search, const char *root)
 {
-    const struct locator *locator = search->locator;
-    int32_t guest = search->wanted->pid;
-    const char *given = guest ? NULL : locator->options->kallsyms;
-    bool wants_any_kallsyms = search->role == ROLE_KALLSYMS && !search->wanted->path;
-    if (given && wants_any_kallsyms && locator->piped_kallsyms.file) {
-        search_offer(search, &locator->piped_kallsyms,
-                     (struct candidate){.descriptor = -1, .origin = ORIGIN_FLAG});
-    } else if (given && wants_any_kallsyms) {
-        search_try(search, ORIGIN_FLAG, NULL, given);
+    if (root && root[0] && is_wanted_folder(search, search_format(search, "%s/proc", root)))
+        search_try(search, ORIGIN_SYMFS, root,
+                   search_format(search, "/proc/%s", leaf_of(search->role)));
+}
+
+/* The kallsyms that a flag names, or what lies beside it. */
+static void try_given_kallsyms(struct search_state *search, const char *given)
+{
+    if (given && search->role == ROLE_KALLSYMS && !search->wanted->path) {
+        search_try_flag(search, given);
     } else if (given && search->wanted->path) {
         AUTO_FREE char *folder = folder_of(given);
         if (strcmp(folder, "/proc") != 0)
             try_folder(search, ORIGIN_FLAG, folder);
     }
+}
+
+/* Nothing is sought beside --guestkallsyms, where the host's files may lie. */
+static void try_guest_state(struct search_state *search, int32_t guest)
+{
+    const struct locator *locator = search->locator;
+    const struct locate_options *options = locator->options;
+    bool wants_any_kallsyms = search->role == ROLE_KALLSYMS && !search->wanted->path;
+    if (search->role != ROLE_KCORE)
+        try_proc_under(search, guest_root(search, guest));
+    if (wants_any_kallsyms)
+        search_try_flag(search, options->guest_kallsyms);
+    if (search->role == ROLE_MODULE_LIST &&
+        same_string(search->wanted->path, options->guest_kallsyms))
+        search_try_flag(search, options->guest_modules);
     if (locator->info->folder)
-        try_folder(
-            search, ORIGIN_RECORDING,
-            guest ? search_format(search, "%s/kcore_dir__%" PRId32, locator->info->folder, guest)
-                  : search_format(search, "%s/kcore_dir", locator->info->folder));
-    try_kcore_copies(search);
+        try_folder(search, ORIGIN_RECORDING,
+                   search_format(search, "%s/kcore_dir__%" PRId32, locator->info->folder, guest));
     if (wants_any_kallsyms)
         search_try_cache(search, "kallsyms");
-    if (guest)
+}
+
+void seek_kernel_state(struct search_state *search)
+{
+    const struct locator *locator = search->locator;
+    if (search->wanted->pid) {
+        try_guest_state(search, search->wanted->pid);
         return;
-    if (locator->symfs && locator->symfs[0] &&
-        is_wanted_folder(search, search_format(search, "%s/proc", locator->symfs)))
-        search_try_symfs(search, search_format(search, "/proc/%s", leaf_of(search->role)));
+    }
+    try_given_kallsyms(search, locator->options->kallsyms);
+    if (locator->info->folder)
+        try_folder(search, ORIGIN_RECORDING,
+                   search_format(search, "%s/kcore_dir", locator->info->folder));
+    try_kcore_copies(search);
+    if (search->role == ROLE_KALLSYMS && !search->wanted->path)
+        search_try_cache(search, "kallsyms");
+    try_proc_under(search, locator->symfs);
     try_running_kernel(search);
 }

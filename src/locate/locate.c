@@ -12,14 +12,23 @@
 #include <unistd.h>
 
 static void (*const finders[])(struct search_state *search) = {
-    [ROLE_PROGRAM] = seek_program,       [ROLE_VDSO] = seek_vdso,
-    [ROLE_DEBUG] = seek_debug_file,      [ROLE_DWZ] = seek_dwz,
-    [ROLE_DWO] = seek_split_dwarf,       [ROLE_DWP] = seek_split_dwarf,
-    [ROLE_VMLINUX] = seek_vmlinux,       [ROLE_MODULE] = seek_module,
-    [ROLE_KALLSYMS] = seek_kernel_state, [ROLE_MODULE_LIST] = seek_kernel_state,
-    [ROLE_KCORE] = seek_kernel_state,    [ROLE_JIT_MAP] = seek_process_file,
-    [ROLE_JIT_DUMP] = seek_process_file, [ROLE_HINT_LIST] = seek_process_file,
-    [ROLE_HINTED] = seek_hinted,         [ROLE_SOURCE] = seek_source,
+    [ROLE_PROGRAM] = seek_program,
+    [ROLE_VDSO] = seek_vdso,
+    [ROLE_DEBUG] = seek_debug_file,
+    [ROLE_DWZ] = seek_dwz,
+    [ROLE_DWO] = seek_split_dwarf,
+    [ROLE_DWP] = seek_split_dwarf,
+    [ROLE_VMLINUX] = seek_vmlinux,
+    [ROLE_MODULE] = seek_module,
+    [ROLE_KALLSYMS] = seek_kernel_state,
+    [ROLE_MODULE_LIST] = seek_kernel_state,
+    [ROLE_KERNEL_NOTES] = seek_kernel_notes,
+    [ROLE_KCORE] = seek_kernel_state,
+    [ROLE_JIT_MAP] = seek_process_file,
+    [ROLE_JIT_DUMP] = seek_process_file,
+    [ROLE_HINT_LIST] = seek_process_file,
+    [ROLE_HINTED] = seek_hinted,
+    [ROLE_SOURCE] = seek_source,
 };
 
 static char *without_final_slashes(const char *folder)
@@ -57,19 +66,21 @@ static bool is_pipe(const char *path)
 }
 
 /* The user named this pipe, so waiting for a writer is right. Text ends at a zero byte. */
-static bool read_piped_kallsyms(struct locator *locator, struct error *error)
+static bool read_if_pipe(struct locator *locator, const char *flag, const char *path,
+                         struct error *error)
 {
-    const char *path = locator->options->kallsyms;
+    if (!is_pipe(path))
+        return check_file(flag, path, error);
     FILE *stream = fopen(path, "re");
     if (!stream)
-        return failure(error, "--kallsyms: cannot open %s: %s", path, strerror(errno));
+        return failure(error, "%s: cannot open %s: %s", flag, path, strerror(errno));
     char *text = NULL;
     size_t capacity = 0;
     ssize_t size = getdelim(&text, &capacity, 0, stream);
     bool was_read = size >= 0 || feof(stream) ||
-                    failure(error, "--kallsyms: cannot read %s: %s", path, strerror(errno));
+                    failure(error, "%s: cannot read %s: %s", flag, path, strerror(errno));
     fclose(stream);
-    locator->piped_kallsyms.file = file_adopt(path, text, (size_t)MAX(size, 0));
+    array_push(&locator->pipes, (struct held_file){file_adopt(path, text, (size_t)MAX(size, 0))});
     return was_read;
 }
 
@@ -136,9 +147,9 @@ enum identity locator_identity_of_unloadable(struct locator *locator)
 struct locator *locator_create(const struct locate_options *options, struct recording *recording,
                                struct bundle *bundle, struct notes *notes, struct error *error)
 {
-    bool has_pipe = is_pipe(options->kallsyms);
     if (!check_folder("--symfs", options->symfs, error) ||
-        (!has_pipe && !check_file("--kallsyms", options->kallsyms, error)) ||
+        !check_folder("--guestmount", options->guestmount, error) ||
+        !check_file("--guestvmlinux", options->guest_vmlinux, error) ||
         !check_file("--vmlinux", options->vmlinux, error))
         return NULL;
     struct error problem;
@@ -156,7 +167,9 @@ struct locator *locator_create(const struct locate_options *options, struct reco
     locator->history = path_history_create(locator, locator->info);
     host_init(&locator->host, recording);
     check_trusted_paths(locator);
-    if ((has_pipe && !read_piped_kallsyms(locator, error)) ||
+    if (!read_if_pipe(locator, "--kallsyms", options->kallsyms, error) ||
+        !read_if_pipe(locator, "--guestkallsyms", options->guest_kallsyms, error) ||
+        !read_if_pipe(locator, "--guestmodules", options->guest_modules, error) ||
         (options->archive &&
          !(locator->archive = build_id_archive_open(options->archive, error)))) {
         locator_destroy(locator);
@@ -184,7 +197,9 @@ void locator_destroy(struct locator *locator)
         free(held);
     }
     table_free(&locator->files);
-    file_close(locator->piped_kallsyms.file);
+    array_each (piped, &locator->pipes)
+        file_close(piped->file);
+    array_free(&locator->pipes);
     build_id_archive_close(locator->archive);
     downloads_destroy(locator->downloads);
     path_history_destroy(locator->history);
@@ -248,8 +263,10 @@ static const char *key_of(struct search_state *search)
 static bool is_given_by_flag(const struct search_state *search)
 {
     const struct locate_options *options = search->locator->options;
-    return (search->role == ROLE_KALLSYMS && options->kallsyms && !search->wanted->path) ||
-           (search->role == ROLE_VMLINUX && options->vmlinux);
+    bool is_guest = search->wanted->pid;
+    if (search->role == ROLE_KALLSYMS && !search->wanted->path)
+        return is_guest ? options->guest_kallsyms : options->kallsyms;
+    return search->role == ROLE_VMLINUX && (is_guest ? options->guest_vmlinux : options->vmlinux);
 }
 
 /* Identity was settled when packing. The judge still runs, since callers parse the file in it. */

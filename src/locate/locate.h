@@ -15,6 +15,10 @@ struct locate_options {
     const char *archive;
     const char *kallsyms;
     const char *vmlinux;
+    const char *guestmount; /* has a folder for each guest, named by the pid of its VMM */
+    const char *guest_kallsyms;
+    const char *guest_modules;
+    const char *guest_vmlinux;
     string_list trusted; /* recorded paths, or "all" */
     string_list source_dirs;
     const char *source_prefix;
@@ -38,11 +42,12 @@ enum file_role {
     ROLE_KALLSYMS,    /* `build_id` is the kernel's, here and in the next two */
     ROLE_MODULE_LIST, /* /proc/modules */
     ROLE_KCORE,
-    ROLE_JIT_MAP,   /* needs `pid` */
-    ROLE_JIT_DUMP,  /* needs `pid` */
-    ROLE_HINT_LIST, /* /tmp/perf-PID.loads: needs `pid` */
-    ROLE_HINTED,    /* a path that the user gave in a hint */
-    ROLE_SOURCE,    /* `build_id` is the program's, if there is one */
+    ROLE_KERNEL_NOTES, /* a guest's /sys/kernel/notes: needs `pid` */
+    ROLE_JIT_MAP,      /* needs `pid` */
+    ROLE_JIT_DUMP,     /* needs `pid` */
+    ROLE_HINT_LIST,    /* /tmp/perf-PID.loads: needs `pid` */
+    ROLE_HINTED,       /* a path that the user gave in a hint */
+    ROLE_SOURCE,       /* `build_id` is the program's, if there is one */
 };
 
 enum file_origin {

@@ -7,14 +7,23 @@
 enum { SIZE_LIMIT = 128 << 20 };
 
 static const char *const role_words[] = {
-    [ROLE_PROGRAM] = "program",   [ROLE_VDSO] = "vdso",
-    [ROLE_DEBUG] = "debug",       [ROLE_DWZ] = "dwz",
-    [ROLE_DWO] = "dwo",           [ROLE_DWP] = "dwp",
-    [ROLE_VMLINUX] = "vmlinux",   [ROLE_MODULE] = "module",
-    [ROLE_KALLSYMS] = "kallsyms", [ROLE_MODULE_LIST] = "module-list",
-    [ROLE_KCORE] = "kcore",       [ROLE_JIT_MAP] = "jit-map",
-    [ROLE_JIT_DUMP] = "jitdump",  [ROLE_HINT_LIST] = "hint-list",
-    [ROLE_HINTED] = "hinted",     [ROLE_SOURCE] = "source",
+    [ROLE_PROGRAM] = "program",
+    [ROLE_VDSO] = "vdso",
+    [ROLE_DEBUG] = "debug",
+    [ROLE_DWZ] = "dwz",
+    [ROLE_DWO] = "dwo",
+    [ROLE_DWP] = "dwp",
+    [ROLE_VMLINUX] = "vmlinux",
+    [ROLE_MODULE] = "module",
+    [ROLE_KALLSYMS] = "kallsyms",
+    [ROLE_MODULE_LIST] = "module-list",
+    [ROLE_KERNEL_NOTES] = "kernel-notes",
+    [ROLE_KCORE] = "kcore",
+    [ROLE_JIT_MAP] = "jit-map",
+    [ROLE_JIT_DUMP] = "jitdump",
+    [ROLE_HINT_LIST] = "hint-list",
+    [ROLE_HINTED] = "hinted",
+    [ROLE_SOURCE] = "source",
 };
 
 static const char *const origin_words[] = {
@@ -143,6 +152,7 @@ static bool parse_contents(struct manifest *manifest, json_t *root)
     manifest->recording_size = (uint64_t)size;
     manifest->recording_is_folder = is_folder;
     manifest->arch = kept(manifest, arch);
+    manifest->guest_code = json_is_true(json_object_get(root, "guest_code"));
     array_reserve(&manifest->hints, json_array_size(hints));
     manifest->hints.count = json_array_size(hints);
     return parse_strings(manifest, hints, manifest->hints.items) &&
@@ -225,6 +235,8 @@ void manifest_format(const struct manifest *manifest, struct text *json)
         (json_int_t)manifest->recording_size, "folder", manifest->recording_is_folder, "arch",
         manifest->arch, "hints", format_strings(manifest->hints.items, manifest->hints.count),
         "files", files, "searches", searches));
+    if (manifest->guest_code)
+        json_object_set_new(root, "guest_code", json_true());
     AUTO_FREE char *dump = memory_check(json_dumps(root, JSON_INDENT(1)));
     json_decref(root);
     text_format(json, "%s\n", dump);

@@ -30,6 +30,7 @@ struct manifest {
     bool recording_is_folder;
     bool has_identities; /* the searches say how far each program is proven */
     const char *arch;    /* or NULL */
+    bool guest_code;
     string_list hints;
     ARRAY(struct packed_file) files;
     ARRAY(struct packed_search) searches;

@@ -4,6 +4,7 @@ core_sources += files(
   'confine.c',
   'debug_files.c',
   'debuginfod.c',
+  'guest_files.c',
   'host.c',
   'kernel_files.c',
   'live_core.c',

@@ -2,6 +2,7 @@
 #include "base/lines.h"
 #include "locate/confine.h"
 #include "locate/debuginfod.h"
+#include "locate/guest_files.h"
 #include "locate/path_history.h"
 #include "locate/search.h"
 
@@ -259,11 +260,20 @@ static enum reason check_cached(struct search_state *search, const struct held_f
     return REASON_NONE;
 }
 
+/* A guest's programs are recorded only by perf inject --guest-data. */
+static void try_in_guest(struct search_state *search, const char *path)
+{
+    const char *root = guest_root(search, search->wanted->backing->guest_pid);
+    if (root)
+        search_try(search, ORIGIN_SYMFS, root, path);
+}
+
 static void seek_by_id(struct search_state *search, const char *path)
 {
     search->check = check_cached;
     search_try_cache(search, "elf");
     search->check = check_build_id;
+    try_in_guest(search, path);
     search_try_roots(search, path);
     try_through_process(search, path, false);
     try_through_process(search, path, true);
@@ -286,6 +296,7 @@ static void seek_without_id(struct search_state *search, const char *path)
     search->result.identity = IDENTITY_WEAK;
     search->result.valid_from = search->result.surely_from = 0;
     search->check = check_without_id;
+    try_in_guest(search, path);
     search_try_symfs(search, path);
     if (!backing->guest_pid) {
         try_through_process(search, path, false);

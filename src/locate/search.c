@@ -149,7 +149,8 @@ static bool is_kernel_interface(const char *path)
 const struct held_file *locator_hold(struct locator *locator, const char *path, enum file_role role,
                                      struct error *error)
 {
-    if (role != ROLE_KALLSYMS && role != ROLE_MODULE_LIST && is_kernel_interface(path)) {
+    if (role != ROLE_KALLSYMS && role != ROLE_MODULE_LIST && role != ROLE_KERNEL_NOTES &&
+        is_kernel_interface(path)) {
         errno = EINVAL;
         return NULL;
     }
@@ -209,6 +210,19 @@ void search_try(struct search_state *search, enum file_origin origin, const char
         search_offer(search, held, (struct candidate){.descriptor = -1, .origin = origin});
     else
         refuse_unopened(search, place, &error);
+}
+
+void search_try_flag(struct search_state *search, const char *path)
+{
+    array_each (piped, &search->locator->pipes) {
+        if (same_string(piped->file->path, path)) {
+            search_offer(search, piped,
+                         (struct candidate){.descriptor = -1, .origin = ORIGIN_FLAG});
+            return;
+        }
+    }
+    if (path)
+        search_try(search, ORIGIN_FLAG, NULL, path);
 }
 
 void search_try_symfs(struct search_state *search, const char *path)

@@ -18,9 +18,9 @@ struct locator {
     const struct recording_info *info;
     struct bundle *bundle;
     struct notes *notes;
-    char *cache;                     /* NULL if there is none to use */
-    char *symfs;                     /* without a final slash */
-    struct held_file piped_kallsyms; /* read once, if --kallsyms names a pipe */
+    char *cache;                   /* NULL if there is none to use */
+    char *symfs;                   /* without a final slash */
+    ARRAY(struct held_file) pipes; /* that flags name; each is read once */
     struct build_id_archive *archive;
     struct downloads *downloads;
     struct path_history *history;
@@ -71,6 +71,8 @@ bool search_allows(const struct search_state *search, enum file_origin origin);
 /* `root` is NULL, or a folder that `path` may not leave. */
 void search_try(struct search_state *search, enum file_origin origin, const char *root,
                 const char *path);
+/* A file that a flag names, which may be a pipe. `path` may be NULL. */
+void search_try_flag(struct search_state *search, const char *path);
 void search_try_symfs(struct search_state *search, const char *path);
 /* Under --symfs, then on this machine. */
 void search_try_roots(struct search_state *search, const char *path);
@@ -105,5 +107,6 @@ void seek_source(struct search_state *search);
 void seek_vmlinux(struct search_state *search);
 void seek_module(struct search_state *search);
 void seek_kernel_state(struct search_state *search);
+void seek_kernel_notes(struct search_state *search);
 void seek_process_file(struct search_state *search);
 void seek_hinted(struct search_state *search);

@@ -102,12 +102,14 @@ static void absorb_id_index(struct events *events, struct reader body)
     struct reader entries = reader_of(listed, body.big_endian);
     while (entries.left) {
         struct words entry = read_words(&entries, ID_INDEX_ENTRY_WORDS);
-        int32_t guest_pid = (int32_t)word_at(read_words(&body, 2), 0);
+        int32_t guest_pid = (int32_t)read_u64(&body);
+        int32_t vcpu = (int32_t)read_u64(&body);
         struct event_id *id = table_get(&events->ids, word_at(entry, 0));
         if (id)
             id->is_cpu_wide = (int32_t)word_at(entry, ID_INDEX_TID_WORD) == -1;
         if (id && guest_pid > 0) {
             id->guest_pid = guest_pid;
+            id->vcpu = vcpu;
             events->needs_ids = true;
         }
     }

@@ -24,6 +24,7 @@ struct known_event {
 struct event_id {
     struct known_event *owner;
     int32_t guest_pid;
+    int32_t vcpu;
     bool is_cpu_wide; /* ID_INDEX says that it follows no thread */
 };
 
@@ -85,6 +86,7 @@ ALWAYS_INLINE struct known_event *owner_of(const struct events *events, struct r
     const struct event_id *found = table_get(&events->ids, id);
     if (found) {
         record->guest_pid = found->guest_pid;
+        record->vcpu = found->vcpu;
         return found->owner;
     }
     /* Records that perf makes up have id 0. */

@@ -16,6 +16,7 @@ struct record {
     int32_t tid;
     int32_t cpu;
     int32_t guest_pid; /* the VMM's pid if ID_INDEX assigns the record to a guest, else 0 */
+    int32_t vcpu;      /* if so, its virtual CPU, or -1 */
     uint32_t type;
     uint16_t misc;
     bool big_endian;

@@ -97,6 +97,11 @@ EXTRACT(cpu_socket)
     return number_value((uint64_t)recording_socket(info, subject->sample->fields.cpu));
 }
 
+EXTRACT(machine_pid)
+{
+    return (union value){.number = (uint32_t)subject->sample->view.kernel->guest_pid};
+}
+
 EXTRACT(cgroup)
 {
     const struct named_sample *sample = subject->sample;
@@ -343,6 +348,7 @@ static const struct field fields[] = {
      RECORDED(SAMPLE_TIME, "-T")},
     {"socket", "socket", "Socket", VALUE_SIGNED, OF_SAMPLE, cpu_socket, as_three_digits,
      RECORDED(SAMPLE_CPU, "--sample-cpu"), .is_right_aligned = true},
+    {"machine_pid", "machine_pid", "Guest", VALUE_SIGNED, OF_SAMPLE, machine_pid},
     {"cgroup", "cgroup", "Cgroup", VALUE_TEXT, OF_SAMPLE, cgroup, or_not_available,
      RECORDED(SAMPLE_CGROUP, "--all-cgroups")},
     {"trace", "trace", "Trace output", VALUE_TEXT, OF_SAMPLE, tracepoint_payload, or_not_available,

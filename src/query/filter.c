@@ -16,6 +16,7 @@ static const struct condition_kind {
 } kinds[] = {
     {"--pid", LIST(pids), {"pid"}},
     {"--tid", LIST(tids), {"tid"}},
+    {"--machine-pid", LIST(machine_pids), {"machine_pid"}},
     {"--comms", LIST(comms), {"comm"}},
     {"--cgroup", LIST(cgroups), {"cgroup"}, true},
     {"--dsos", LIST(dsos), {"dso", "dso_path"}},

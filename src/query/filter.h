@@ -14,6 +14,7 @@ struct filter_options {
     const char *time;
     string_list pids;
     string_list tids;
+    string_list machine_pids; /* of guests' VMMs; 0 is the host */
     string_list comms;
     string_list cgroups;
     string_list dsos;

@@ -2,6 +2,7 @@
 
 #include "base/workers.h"
 #include "locate/bundle.h"
+#include "locate/manifest.h"
 #include "replay/infer_arch.h"
 #include "unwind/stack.h"
 
@@ -133,6 +134,10 @@ static bool open_recording(struct session *session, const char *path, struct err
 static bool make_resolver(struct session *session, struct error *error)
 {
     session->space = space_create(session->recording);
+    bool *guest_code = &session->options.resolver.guest_code;
+    *guest_code |= session->bundle && bundle_manifest(session->bundle)->guest_code;
+    if (*guest_code)
+        space_let_guests_run_vmm_code(session->space);
     session->locator = locator_create(&session->options.locate, session->recording, session->bundle,
                                       &session->notes, error);
     if (!session->locator)

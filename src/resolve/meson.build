@@ -15,6 +15,8 @@ core_sources += files(
   'kernel/bpf.c',
   'kernel/bytes.c',
   'kernel/entries.c',
+  'kernel/guest.c',
+  'kernel/guest_code.c',
   'kernel/image.c',
   'kernel/kernel.c',
   'kernel/module.c',

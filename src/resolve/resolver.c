@@ -285,6 +285,28 @@ sampled_address_list resolver_sampled_in_kernel(struct resolver *resolver, int32
                               kernel_mapping_key(guest_pid, module));
 }
 
+size_t resolver_sampled_guest_count(struct resolver *resolver)
+{
+    return sampled_guest_count(claims_addresses(resolver->claims));
+}
+
+/* With --guest-code a guest's view has its VMM's mappings, which hold in either mode. */
+static struct place place_in_guest(struct resolver *resolver, const struct view *view,
+                                   enum cpu_mode mode, uint64_t address)
+{
+    bool known;
+    bool has_vmm = !view->user->process->guest_pid;
+    if ((has_vmm || mode == MODE_GUEST_USER) && user_mapping(view->user, address)) {
+        struct place place = place_in_process(resolver, view, address);
+        place.mode = mode;
+        place.object = kernels_lend_to_guest(resolver->kernels, place.object,
+                                             view->kernel->guest_pid, mode == MODE_GUEST_KERNEL);
+        return place;
+    }
+    return mode == MODE_GUEST_KERNEL ? place_in_kernel(resolver, view, address, &known)
+                                     : place_in_process(resolver, view, address);
+}
+
 static struct place place_without_mode(struct resolver *resolver, const struct view *view,
                                        uint64_t address)
 {
@@ -324,10 +346,10 @@ struct place resolver_place(struct resolver *resolver, const struct view *view, 
         return in_guest ? place_nowhere(&resolver->unmapped_kernel, mode, address)
                         : place_in_kernel(resolver, view, address, &known);
     case MODE_GUEST_USER:
-        return in_guest ? place_in_process(resolver, view, address)
+        return in_guest ? place_in_guest(resolver, view, mode, address)
                         : place_nowhere(&resolver->guest_user, mode, address);
     case MODE_GUEST_KERNEL:
-        return in_guest ? place_in_kernel(resolver, view, address, &known)
+        return in_guest ? place_in_guest(resolver, view, mode, address)
                         : place_nowhere(&resolver->guest_kernel, mode, address);
     case MODE_HYPERVISOR:
         return place_nowhere(&resolver->hypervisor, mode, address);

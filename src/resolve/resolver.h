@@ -8,6 +8,7 @@
 
 struct resolver_options {
     bool no_demangle;
+    bool guest_code;        /* guests run what is mapped in their VMM */
     string_list hints;      /* --map-adjustment */
     string_list hint_lists; /* --map-adjustments */
 };
@@ -88,6 +89,8 @@ sampled_address_list resolver_sampled_addresses(struct resolver *resolver, const
 /* The same for a machine's module; or with NULL, for all of its kernel that is in none. */
 sampled_address_list resolver_sampled_in_kernel(struct resolver *resolver, int32_t guest_pid,
                                                 const struct mapping *module);
+/* How many guests have samples in their kernel; 0 for a live pipe. */
+size_t resolver_sampled_guest_count(struct resolver *resolver);
 /* Bytes at an address as it ran. Text pokes apply only if the space has a history. */
 size_t resolver_read(struct resolver *resolver, const struct view *view, enum cpu_mode mode,
                      uint64_t address, uint8_t *bytes, size_t size, struct code_origin *origin);

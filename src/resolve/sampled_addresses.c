@@ -64,6 +64,7 @@ struct sampled_addresses {
     struct space *space;
     struct address_sieve *sieve;
     uint64_t sample_count;
+    size_t guest_count;
     struct table known; /* by a hash of mapping and address */
     struct table mappings;
     struct table groups;
@@ -125,6 +126,7 @@ static struct gathered_mapping *gathered_for(struct sampled_addresses *all, cons
     if (!group) {
         group = ARENA_NEW(&all->arena, sampled_mapping_list);
         table_add(&all->groups, group_key, group);
+        all->guest_count += in_kernel && view->kernel->guest_pid;
     }
     array_push(group, &gathered->sampled);
     return gathered;
@@ -191,6 +193,12 @@ sampled_address_list sampled_in_mapping(struct sampled_addresses *all, uint64_t 
 {
     const struct gathered_mapping *gathered = get_at_end(all, &all->mappings, key);
     return gathered ? gathered->sampled.addresses : (sampled_address_list){0};
+}
+
+size_t sampled_guest_count(struct sampled_addresses *all)
+{
+    get_at_end(all, &all->groups, 0);
+    return all->guest_count;
 }
 
 sampled_mapping_list sampled_in_group(struct sampled_addresses *all, uint64_t group_key)

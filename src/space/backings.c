@@ -1,6 +1,8 @@
 #include "space/backings.h"
 
+#include "base/lines.h"
 #include "base/text.h"
+#include "space/view.h"
 
 #include <limits.h>
 
@@ -36,7 +38,10 @@ static enum backing_kind user_kind(const char *path, uint32_t flags)
 static const struct build_id *id_in_table(const struct recording *recording,
                                           const struct backing *backing)
 {
-    int32_t pid = backing->guest_pid ? backing->guest_pid : -1;
+    /* The table has -1 for the host, and 0 for the default guest. */
+    int32_t pid = backing->guest_pid == DEFAULT_GUEST ? 0
+                  : backing->guest_pid                ? backing->guest_pid
+                                                      : -1;
     if (backing->kind == BACKING_KERNEL) {
         /* The mapping's name has the reference symbol appended; the table's has not. */
         array_each (entry, &recording_info(recording)->build_ids)
@@ -126,6 +131,30 @@ struct mapping mapping_of_mmap(struct backings *backings, const struct mmap_reco
         .executable = in_kernel || (mmap->prot & MAP_PROT_EXECUTE),
         .writable = mmap->prot & MAP_PROT_WRITE,
     };
+}
+
+void drop_host_identity(const struct backings *backings, const struct mapping *host_kernel,
+                        struct mmap_record *mmap)
+{
+    AUTO_FREE char *path =
+        memory_format("%.*s", (int)MIN(mmap->path.size, PATH_MAX), mmap->path.data);
+    if (kernel_kind(path) == BACKING_KERNEL) {
+        if (!host_kernel || !host_kernel->backing->build_id.size ||
+            build_id_matches(&mmap->build_id, &host_kernel->backing->build_id))
+            mmap->build_id = (struct build_id){0};
+        return;
+    }
+    const char *release =
+        backings->recording ? recording_info(backings->recording)->os_release : NULL;
+    AUTO_FREE char *folder =
+        memory_format("/lib/modules/%s%s", release ? release : "", release ? "/" : "");
+    const char *suffix = strstr(base_name(path), ".ko");
+    if (!suffix || !starts_with(path + (starts_with(path, "/usr/") ? strlen("/usr") : 0), folder))
+        return;
+    const char *name =
+        arena_format(backings->arena, "[%.*s]", (int)(suffix - base_name(path)), base_name(path));
+    mmap->path = span_of_string(name);
+    mmap->build_id = (struct build_id){0};
 }
 
 struct mapping *mapping_of_ksymbol(struct backings *backings, const struct ksymbol_record *ksymbol,

@@ -14,6 +14,12 @@ struct backings {
 
 struct mapping mapping_of_mmap(struct backings *backings, const struct mmap_record *mmap,
                                uint64_t time, bool in_kernel, int32_t guest_pid);
+/*
+ * perf takes the build-id of a guest's kernel, and the paths and build-ids of its modules, from the
+ * host. This removes those from the record.
+ */
+void drop_host_identity(const struct backings *backings, const struct mapping *host_kernel,
+                        struct mmap_record *mmap);
 struct mapping *mapping_of_ksymbol(struct backings *backings, const struct ksymbol_record *ksymbol,
                                    uint64_t time);
 void backings_free(struct backings *backings);

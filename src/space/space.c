@@ -16,6 +16,11 @@ struct space *space_create(const struct recording *recording)
     return space;
 }
 
+void space_let_guests_run_vmm_code(struct space *space)
+{
+    space->guests_run_vmm_code = true;
+}
+
 void space_destroy(struct space *space)
 {
     if (!space)
@@ -53,6 +58,19 @@ static const struct user_space *user_snapshot(struct space *space, struct live_p
     return process->snapshot;
 }
 
+static void complete_guest(struct space *space, struct kernel_space *guest)
+{
+    const struct live_kernel *host = &space->present.host;
+    guest->host = ARENA_CLONE(
+        &space->arena, &((struct kernel_space){.core = host->core, .modules = host->modules}));
+    const struct live_kernel *lender = table_get(&space->present.guests, (uint32_t)DEFAULT_GUEST);
+    if (lender && !guest->core && !guest->modules) {
+        guest->core = lender->core;
+        guest->modules = lender->modules;
+        guest->is_borrowed = true;
+    }
+}
+
 const struct kernel_space *kernel_snapshot(struct space *space, struct live_kernel *kernel)
 {
     if (!kernel->snapshot) {
@@ -60,6 +78,8 @@ const struct kernel_space *kernel_snapshot(struct space *space, struct live_kern
         *copy = (struct kernel_space){kernel->guest_pid, kernel->core, kernel->modules,
                                       kernel->symbols, kernel->tracks_bpf};
         copy->cgroups = space->present.cgroups;
+        if (kernel->guest_pid)
+            complete_guest(space, copy);
         kernel->snapshot = copy;
         regions_freeze(&space->kernel_editor);
     }
@@ -318,7 +338,7 @@ static int32_t guest_of(const struct record *record, int32_t pid)
     enum cpu_mode mode = record_mode(record);
     if (record->guest_pid || (mode != MODE_GUEST_KERNEL && mode != MODE_GUEST_USER))
         return record->guest_pid;
-    return pid ? pid : -1;
+    return pid ? pid : DEFAULT_GUEST;
 }
 
 static void apply_mmap(struct space *space, const struct record *record)
@@ -330,6 +350,8 @@ static void apply_mmap(struct space *space, const struct record *record)
     bool in_kernel = mode == MODE_KERNEL || mode == MODE_GUEST_KERNEL ||
                      (mode == MODE_UNKNOWN && mmap.pid == -1);
     int32_t guest_pid = guest_of(record, mmap.pid);
+    if (in_kernel && guest_pid != record->guest_pid)
+        drop_host_identity(&space->backings, space->present.host.core, &mmap);
     struct mapping mapping =
         mapping_of_mmap(&space->backings, &mmap, record->time, in_kernel, guest_pid);
     if (in_kernel) {
@@ -443,7 +465,9 @@ __attribute__((noinline)) static struct view make_view(struct space *space,
     int32_t guest_pid = guest_of(record, record->pid);
     return (struct view){
         .task = task->identity,
-        .user = guest_pid == record->guest_pid ? user_snapshot(space, process) : &no_user_space,
+        .user = guest_pid == record->guest_pid || space->guests_run_vmm_code
+                    ? user_snapshot(space, process)
+                    : &no_user_space,
         .kernel = kernel_snapshot(space, kernel_of(space, guest_pid)),
         .time = record->time,
     };

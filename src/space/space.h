@@ -17,6 +17,8 @@ typedef ARRAY(struct text_poke) text_poke_list;
 /* `recording` supplies the build-id table, and may be NULL. */
 struct space *space_create(const struct recording *recording);
 void space_destroy(struct space *space);
+/* For --guest-code: a guest's views then have the mappings of its VMM as their user space. */
+void space_let_guests_run_vmm_code(struct space *space);
 
 /* One thread at a time feeds records, and takes views of the present. */
 void space_apply(struct space *space, const struct record *record);

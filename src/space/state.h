@@ -73,6 +73,7 @@ struct space {
     struct backings backings;
     struct interner comms;
     struct world present;
+    bool guests_run_vmm_code;
 
     bool remembering;
     bool has_history;

@@ -35,6 +35,9 @@ struct user_space {
     const struct mapped_dump *jitdumps; /* the latest, or NULL */
 };
 
+/* Stands for the pid of the guest that perf describes without saying which it is. */
+enum { DEFAULT_GUEST = -1 };
+
 struct kernel_space {
     int32_t guest_pid; /* 0: the host */
     /* NULL if not recorded. Its end is unreliable, so it is kept apart from the regions. */
@@ -43,6 +46,8 @@ struct kernel_space {
     const struct region *symbols; /* from KSYMBOL records, while they are registered */
     bool tracks_bpf; /* a KSYMBOL record has shown that the recording follows BPF programs */
     const struct cgroups *cgroups; /* the host's, also in a guest. Equal paths are one pointer */
+    bool is_borrowed; /* a guest without mappings of its own has those of DEFAULT_GUEST */
+    const struct kernel_space *host; /* of a guest; else NULL */
 };
 
 /* No member is NULL. */

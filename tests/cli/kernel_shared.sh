@@ -12,6 +12,7 @@ assert_expected() {
         NR == FNR { sub(/:$/, "", $1); name[$1, $2] = $3; object[$1, $2] = $4; next }
         $4 !~ owners { next }
         { checked++; got = name[$1, $2]; owner = $4 == "[kernel]" ? "[kernel.kallsyms]" : $4 }
+        owner ~ /^guest:/ { owner = owner == "guest:[kernel]" ? "[guest.kernel.kallsyms]" : substr(owner, 7) }
         unnamed && got == "[unknown]" { next }
         !index("|" $3 "|", "|" got "|") ||
             (owner ~ /^\[/ && owner != "[bpf]" && object[$1, $2] != "(" owner ")") {
@@ -68,6 +69,20 @@ test_boot_sparc64() { check_boot sparc64-6.1-no-kcore-text kcore; }
 test_boot_split_modules() { check_boot x86_64-7.3 fp kcore; }
 test_boot_trampolines() { check_boot x86_64-7.3-kcore trampk; }
 test_boot_packed_trampolines() { check_boot x86_64-7.3-overlap single attach before detach; }
+
+check_kvm_boot() {
+    local folder name
+    check_boot "$1"
+    folder=$(boot "$1")
+    for name in files mount guestonly plain; do
+        assert_expected "$folder" $name . --buildid-dir "$folder/buildid-cache" \
+            --guestmount "$folder/guestmount"
+    done
+    assert_expected "$folder" files guest: --guestkallsyms "$folder"/guestmount/*/proc/kallsyms
+}
+
+test_kvm_guest_with_the_kernel_of_its_host() { check_kvm_boot x86_64-7.3-kvm-same-kernel; }
+test_kvm_guest_with_another_kernel() { check_kvm_boot x86_64-7.3-kvm-other-kernel; }
 
 test_module_loaded_while_recording() {
     need_shared

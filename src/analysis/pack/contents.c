@@ -80,6 +80,7 @@ void contents_choose(struct contents *contents, struct session *session, bool no
             (session->bundle && bundle_manifest(session->bundle)->recording_is_folder);
     }
     manifest->arch = session->options.arch ? session->arch->name : NULL;
+    manifest->guest_code = session->options.resolver.guest_code;
     array_each (hint, anonymous_code_hints(resolver_anonymous_code(session->resolver)))
         array_push(&manifest->hints, printable(&manifest->arena, *hint));
     add_searches(contents, session->locator, no_debug);

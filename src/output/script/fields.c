@@ -29,6 +29,8 @@ static const struct perf_field {
     {"weight", FIELD_WEIGHT, "WEIGHT"},
     {"ins_lat", FIELD_INS_LAT, "WEIGHT_STRUCT"},
     {"retire_lat", FIELD_RETIRE_LAT, "WEIGHT_STRUCT"},
+    {"machine_pid", FIELD_MACHINE_PID},
+    {"vcpu", FIELD_VCPU},
     {"cgroup", FIELD_CGROUP, "CGROUP"},
     {"ip", FIELD_IP, "IP"},
     {"sym", FIELD_SYM},

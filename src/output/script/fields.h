@@ -45,6 +45,8 @@ enum {
 #define FIELD_DATA_PAGE_SIZE (UINT64_C(1) << 33)
 #define FIELD_CODE_PAGE_SIZE (UINT64_C(1) << 34)
 #define FIELD_SRCCODE (UINT64_C(1) << 35)
+#define FIELD_MACHINE_PID (UINT64_C(1) << 36)
+#define FIELD_VCPU (UINT64_C(1) << 37)
 #define FIELD_OTHERS (UINT64_C(1) << 63) /* the `others` of a choice */
 
 enum event_class {

@@ -59,6 +59,8 @@ struct line_start {
     int32_t cpu;
     enum cpu_mode mode;
     uint64_t time;
+    int32_t guest_pid;           /* 0: the host */
+    const struct record *record; /* NULL for trace */
 };
 
 const struct layout *add_layout(struct printer *printer, const struct event *event);

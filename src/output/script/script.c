@@ -33,11 +33,37 @@ const struct layout *add_layout(struct printer *printer, const struct event *eve
     return *array_at(&printer->layouts, event->index) = layout;
 }
 
+/* From the recording or else from the thread's name, as QEMU and Firecracker give it; or -1. */
+static int64_t vcpu_of(const struct line_start *start)
+{
+    if (start->record && start->record->guest_pid)
+        return start->record->vcpu;
+    struct span rest = span_of_string(start->comm);
+    struct span kind = take_field(&rest);
+    if (span_is(kind, "CPU") && ends_with(start->comm, "/KVM") && rest.size >= strlen("/KVM"))
+        rest.size -= strlen("/KVM");
+    else if (!span_is(kind, "fc_vcpu"))
+        return -1;
+    uint64_t number;
+    return parse_decimal(rest, &number) && number <= INT32_MAX ? (int64_t)number : -1;
+}
+
+static void add_guest(struct text *out, uint64_t fields, const struct line_start *start)
+{
+    if (fields & FIELD_MACHINE_PID)
+        text_format(out, "VM:%5d ", start->guest_pid);
+    int64_t vcpu = fields & FIELD_VCPU ? vcpu_of(start) : -1;
+    if (vcpu >= 0)
+        text_format(out, "VCPU:%03d ", (int)vcpu);
+}
+
 void add_line_start(struct text *out, struct printer *printer, const struct layout *layout,
                     const struct line_start *start)
 {
     static const char *const mode_letters[] = {"", "K", "U", "H", "G", "g"};
     uint64_t fields = layout->fields;
+    if ((fields & (FIELD_MACHINE_PID | FIELD_VCPU)) && start->guest_pid > 0)
+        add_guest(out, fields, start);
     if (fields & FIELD_COMM) {
         text_add_padded(out, start->comm, layout->with_stacks ? 0 : COMM_WIDTH);
         text_add_char(out, ' ');
@@ -188,8 +214,14 @@ static void print_sample(struct printer *printer, const struct named_sample *sam
         dump_sample(out, printer, sample);
     if (!layout->fields)
         return;
-    struct line_start start = {
-        sample->view.task->comm, fields->pid, fields->tid, fields->cpu, fields->mode, fields->time};
+    struct line_start start = {sample->view.task->comm,
+                               fields->pid,
+                               fields->tid,
+                               fields->cpu,
+                               fields->mode,
+                               fields->time,
+                               sample->view.kernel->guest_pid,
+                               fields->record};
     add_line_start(out, printer, layout, &start);
     if (layout->fields & FIELD_PERIOD) {
         text_add_unsigned(out, fields->period, PERIOD_WIDTH);

@@ -49,8 +49,14 @@ void print_side_band(void *worker, const struct record *record, const struct vie
     if (!is_shown(&printer->script->options->show, record->type))
         return;
     if (record->event) {
-        struct line_start start = {view->task->comm,    record->pid,         record->tid,
-                                   MAX(record->cpu, 0), record_mode(record), record->time};
+        struct line_start start = {view->task->comm,
+                                   record->pid,
+                                   record->tid,
+                                   MAX(record->cpu, 0),
+                                   record_mode(record),
+                                   record->time,
+                                   view->kernel->guest_pid,
+                                   record};
         add_line_start(out, printer, layout_of(printer, record->event), &start);
     }
     add_record_text(out, printer, record, view);

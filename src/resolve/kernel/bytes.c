@@ -36,8 +36,6 @@ static bool check_boot(struct kernel *kernel, const struct candidate *candidate,
 static enum reason judge_kcore(void *context, struct candidate *candidate, struct error *why)
 {
     struct kernel *kernel = context;
-    if (!kernel_may_use(kernel, candidate, why))
-        return REASON_FILE_MISSING;
     struct span headers = candidate->file->bytes;
     kcore_ranges ranges = {0};
     if (!kcore_parse(headers, candidate->descriptor < 0 ? headers.size : UINT64_MAX, &ranges,

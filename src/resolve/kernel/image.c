@@ -97,15 +97,13 @@ static bool check_vmlinux(const struct kernel *kernel, struct vmlinux *vmlinux,
                           const struct candidate *candidate, struct error *why)
 {
     const struct elf_facts *facts = elf_image_facts(binary_image(vmlinux->binary));
-    const struct arch *arch = kernel->kernels->context->arch;
+    const struct arch *arch = kernel->arch;
     bool is_vouched = is_given(candidate->origin);
     bool is_proven = build_id_matches(&facts->build_id, &kernel->build_id);
-    if (!is_proven && kernel->guest_pid)
-        return failure(why, "nothing shows that it is the guest's");
     if (!is_proven && arch && facts->machine != arch->elf_machine)
         return failure(why, "it is not for %s", arch->name);
     vmlinux->doubt = is_proven ? REASON_NONE : is_vouched ? REASON_VOUCHED : REASON_NO_BUILD_ID;
-    return find_slide(kernel, vmlinux, is_vouched && !kernel->guest_pid, why) &&
+    return find_slide(kernel, vmlinux, is_vouched, why) &&
            (is_proven || check_layout(kernel, vmlinux, is_vouched, why));
 }
 
@@ -223,6 +221,8 @@ static size_t read_image(struct kernel_object *object, uint64_t address, uint8_t
         origin->remedy = "the kernel freed this code after booting; give --vmlinux FILE";
     } else if (kernel_kcore(kernel)->found) {
         origin->remedy = "kcore misses the kernel text here; give --vmlinux FILE";
+    } else if (kernel->guest_pid) {
+        origin->remedy = "kallsyms has no instruction bytes; give --guestvmlinux FILE";
     } else {
         origin->remedy = "kallsyms has no instruction bytes; record with perf record --kcore, or "
                          "give --vmlinux FILE";
@@ -237,10 +237,10 @@ static enum reason why_missing(const struct kernel *kernel)
         return REASON_NONE;
     if (refusal == REASON_CONTRADICTED || kernel->vmlinux.search->failure == REASON_CONTRADICTED)
         return REASON_CONTRADICTED;
-    if (kernel->guest_pid)
+    if (kernel->guest_pid && refusal != REASON_KERNEL_MISMATCH && refusal != REASON_FILE_DAMAGED)
         return REASON_GUEST_CODE;
     /* perf writes no mapping for a kernel whose address it cannot see. */
-    if (!kernel->reference)
+    if (!kernel->reference && !kernel->guest_pid)
         return REASON_KERNEL_ADDRESSES_HIDDEN;
     if (refusal == REASON_KERNEL_ADDRESSES_HIDDEN || refusal == REASON_KERNEL_MISMATCH ||
         refusal == REASON_FILE_DAMAGED)
@@ -272,7 +272,7 @@ static uint64_t address_of(const struct kernel *kernel, const char *mark)
 static void find_extent(struct kernel *kernel)
 {
     const struct kallsyms_copy *copy = &kernel->first_copy;
-    const struct arch *arch = kernel->kernels->context->arch;
+    const struct arch *arch = kernel->arch;
     cover(&kernel->image, kernel->reference, kernel->mapped_end);
     cover(&kernel->image, kernel->vmlinux.start, kernel->vmlinux.end);
     if (copy->kallsyms) {
@@ -313,7 +313,12 @@ void kernel_load_image(struct kernel *kernel)
         .search = by_vmlinux || blames_vmlinux ? kernel->vmlinux.search : copy->search,
         .names_source = by_vmlinux ? kernel->vmlinux.source : copy->source,
     };
-    if (kernel->missing == REASON_CONTRADICTED)
+    if (kernel->guest_pid > 0)
+        kernel->image.object.recorded_path = arena_format(
+            &kernel->kernels->arena, "[guest.kernel.kallsyms.%" PRId32 "]", kernel->guest_pid);
+    if (kernel->missing && kernel->guest_pid)
+        kernel->image.object.remedy = GUEST_REMEDY;
+    else if (kernel->missing == REASON_CONTRADICTED)
         kernel->image.object.remedy =
             "give --kallsyms FILE or --vmlinux FILE of the kernel, and the boot, that was recorded";
     kernel_adopt(kernel, &kernel->image,

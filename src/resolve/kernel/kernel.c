@@ -25,6 +25,7 @@ void kernels_destroy(struct kernels *kernels)
         table_free(&kernel->objects);
     }
     table_free(&kernels->by_mapping);
+    table_free(&kernels->guest_code);
     bpf_info_free(&kernels->bpf);
     array_free(&kernels->poked);
     arena_free(&kernels->arena);
@@ -41,7 +42,7 @@ void kernel_adopt(struct kernel *kernel, struct kernel_object *object, const cha
     object->object.path = object->object.name = path;
     if (!object->object.recorded_path)
         object->object.recorded_path = path;
-    object->object.arch = context->arch;
+    object->object.arch = kernel->arch;
     object->object.big_endian = context->info->big_endian;
     resolver_adopt(kernel->kernels->resolver, &object->object);
 }
@@ -49,16 +50,6 @@ void kernel_adopt(struct kernel *kernel, struct kernel_object *object, const cha
 const char *kernel_source_of(struct kernel *kernel, const struct candidate *candidate)
 {
     return printable(&kernel->kernels->arena, candidate->file->path);
-}
-
-bool kernel_may_use(const struct kernel *kernel, const struct candidate *candidate,
-                    struct error *why)
-{
-    if (!kernel->guest_pid || candidate->origin == ORIGIN_CACHE ||
-        candidate->origin == ORIGIN_DEBUGINFOD)
-        return true;
-    AUTO_FREE char *folder = memory_format("kcore_dir__%d/", kernel->guest_pid);
-    return strstr(candidate->file->path, folder) || failure(why, "it is not the guest's");
 }
 
 bool kernel_count_file(size_t *count, size_t limit, struct error *why)
@@ -139,7 +130,11 @@ static void add_elsewhere(struct kernel *kernel)
         .end = UINT64_MAX,
         .read_stored = read_elsewhere,
     };
-    if (!kernel->guest_pid)
+    if (kernel->guest_pid)
+        kernel->elsewhere.object.remedy =
+            "give --guestmount DIR or --guestkallsyms FILE, with a copy of the guest's "
+            "/proc/kallsyms that was made while this code was loaded";
+    else
         kernel->elsewhere.object.remedy =
             "give --kallsyms FILE, a copy of /proc/kallsyms made while this module or trampoline "
             "was loaded; for BPF, record as root with sysctl net.core.bpf_jit_kallsyms=1";
@@ -166,6 +161,9 @@ static struct kernel *add_kernel(struct kernels *kernels, const struct kernel_sp
     kernel->guest_pid = space->guest_pid;
     kernel->mapping = space->core;
     kernel->modules = space->modules;
+    kernel->arch = kernels->context->arch;
+    kernel->host = space->host;
+    kernel->has_borrowed_mappings = space->is_borrowed;
     if (space->core) {
         read_mapping(kernel);
     } else if (!space->guest_pid) {
@@ -173,6 +171,8 @@ static struct kernel *add_kernel(struct kernels *kernels, const struct kernel_sp
             recording_build_id(kernels->context->recording, "[kernel.kallsyms]", -1);
         kernel->build_id = id ? *id : kernel->build_id;
     }
+    if (space->guest_pid)
+        guest_prepare(kernel);
     kernel_load_image(kernel);
     add_elsewhere(kernel);
     table_add(&kernels->by_mapping, hash, kernel);
@@ -286,13 +286,14 @@ bool kernels_place(struct kernels *kernels, const struct view *view, uint64_t ad
                    struct place *place)
 {
     struct kernel *kernel = kernel_of_view(kernels, view);
+    const struct mapping *core = kernel->ignores_mappings ? NULL : view->kernel->core;
     const struct mapping *mapping = regions_find(view->kernel->symbols, address);
     if (mapping)
         return set_place(place, object_of_mapping(kernel, mapping), address, mapping);
     if (is_within(address, kernel->image.start, kernel->image.end))
-        return set_place(place, &kernel->image, address, view->kernel->core);
+        return set_place(place, &kernel->image, address, core);
 
-    mapping = regions_find(view->kernel->modules, address);
+    mapping = kernel->ignores_mappings ? NULL : regions_find(view->kernel->modules, address);
     bool is_module = mapping && mapping->backing->kind == BACKING_MODULE;
     if (is_module && mapping->start)
         return place_in_module(kernel, view, mapping, address, place);
@@ -307,7 +308,7 @@ bool kernels_place(struct kernels *kernels, const struct view *view, uint64_t ad
     if (object || mapping)
         return set_place(place, object ? object : &kernel->image, address, mapping);
     if (may_be_in_image(kernel, address))
-        set_place(place, &kernel->image, address, view->kernel->core);
+        set_place(place, &kernel->image, address, core);
     else
         set_place(place, &kernel->elsewhere, address, NULL);
     return false;

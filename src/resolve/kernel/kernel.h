@@ -14,6 +14,10 @@ void kernels_destroy(struct kernels *kernels);
 bool kernels_place(struct kernels *kernels, const struct view *view, uint64_t address,
                    struct place *place);
 
+/* A program as a guest ran it, which is kept apart from the same file on the host. */
+struct object *kernels_lend_to_guest(struct kernels *kernels, struct object *object,
+                                     int32_t guest_pid, bool in_kernel);
+
 /* A range of one object with one source of names and one of bytes. Strings are printable. */
 struct kernel_region {
     uint64_t start;

@@ -97,7 +97,7 @@ static bool is_in_kcore(const struct module *module)
         return !kcore->modules.by_name.count && kcore->found->origin == ORIGIN_RECORDING;
     /* Only on s390 does a mapping start past the module's first byte, and never on a page then. */
     return module->base.start == listed->start ||
-           ((module->base.start % KERNEL_PAGE || !module->path) &&
+           ((module->base.start % KERNEL_PAGE || !module->has_mapping) &&
             module->base.start - listed->start < listed->size);
 }
 
@@ -117,6 +117,9 @@ static size_t read_module(struct kernel_object *object, uint64_t address, uint8_
     } else if (module->binary) {
         origin->remedy = "the .ko has no code for this part of the module; record with perf record "
                          "--kcore";
+    } else if (object->kernel->guest_pid) {
+        origin->remedy = "give --guestmount DIR, with the guest's lib/modules and proc/version in "
+                         "DIR/PID";
     } else {
         origin->remedy =
             "record with perf record --kcore, or give the module's .ko with --symfs DIR";
@@ -138,12 +141,11 @@ static bool check_file(struct module *module, const struct elf_image *image,
 {
     struct kernel *kernel = module->base.kernel;
     const struct elf_facts *facts = elf_image_facts(image);
-    const struct arch *arch = kernel->kernels->context->arch;
-    bool is_proven = build_id_matches(&facts->build_id, &module->base.object.build_id);
+    const struct arch *arch = kernel->arch;
+    bool is_proven =
+        build_id_matches(&facts->build_id, &module->base.object.build_id) && !module->is_as_on_host;
     if (facts->type != ET_REL || (!is_proven && arch && facts->machine != arch->elf_machine))
         return failure(why, "it is not a module of this architecture");
-    if (!is_proven && kernel->guest_pid)
-        return failure(why, "nothing shows that it is the guest's");
 
     module->sections.count = 0;
     bool agrees = module_lay_out(image, loaded, &module->sections, &kernel->kernels->arena);
@@ -155,6 +157,8 @@ static bool check_file(struct module *module, const struct elf_image *image,
     } else if (loaded->lines) {
         module->binary_doubt = module->lines_doubt;
         return agrees || failure(why, "its functions are not where kallsyms has them");
+    } else if (module->is_as_on_host) {
+        module->binary_doubt = REASON_NO_BUILD_ID;
     } else if (candidate->origin == ORIGIN_SYMFS || candidate->doubt == REASON_VOUCHED) {
         module->binary_doubt = REASON_VOUCHED;
     } else {
@@ -199,12 +203,11 @@ static enum reason judge_file(void *context, struct candidate *candidate, struct
     return REASON_NONE;
 }
 
-static void find_file(struct kernel *kernel, struct module *module, const struct backing *backing)
+static void find_file(struct kernel *kernel, struct module *module)
 {
     struct wanted_file wanted = {.role = ROLE_MODULE,
-                                 .path = backing->path,
-                                 .build_id = backing->build_id,
-                                 .backing = backing,
+                                 .path = module->path,
+                                 .build_id = module->base.object.build_id,
                                  .pid = kernel->guest_pid,
                                  .judge = judge_file,
                                  .context = module};
@@ -219,7 +222,9 @@ static void find_file(struct kernel *kernel, struct module *module, const struct
         module->missing = kernel->missing ? kernel->missing : REASON_KERNEL_SYMBOLS_MISSING;
         module->missing = is_absent ? module->missing : search->failure;
         object->search = is_absent && kernel->missing ? kernel->first_copy.search : search;
-        if (is_absent && !kernel->missing)
+        if (kernel->guest_pid)
+            object->remedy = GUEST_REMEDY;
+        else if (is_absent && !kernel->missing)
             object->remedy = "give --kallsyms FILE (a copy of /proc/kallsyms made while the module "
                              "was loaded), or its .ko with --symfs DIR";
     }
@@ -245,6 +250,16 @@ static struct module *new_module(struct kernel *kernel, const char *name, uint64
     return module;
 }
 
+/* A guest that runs the host's kernel has the host's builds of that kernel's own modules. */
+static void identify(struct module *module, const char *path, struct build_id build_id)
+{
+    const struct mapping *on_host =
+        build_id.size ? NULL : guest_module_on_host(module->base.kernel, module->name);
+    module->is_as_on_host = on_host;
+    module->path = on_host ? on_host->backing->path : path;
+    module->base.object.build_id = on_host ? on_host->backing->build_id : build_id;
+}
+
 static uint64_t code_end_of(const struct module *module)
 {
     const struct loaded_module *loaded = &module->loaded;
@@ -258,8 +273,8 @@ static void measure(struct module *module)
 {
     module->base.code_end = code_end_of(module);
     module->base.is_split =
-        module->path && module_is_split(module->base.kernel, module->loaded.lines,
-                                        module->base.end - module->base.start);
+        module->has_mapping && module_is_split(module->base.kernel, module->loaded.lines,
+                                               module->base.end - module->base.start);
 }
 
 static struct kernel_object *publish(struct module *module)
@@ -275,12 +290,12 @@ struct kernel_object *module_of_mapping(struct kernel *kernel, const struct mapp
     AUTO_FREE char *name = module_name_of(mapping->backing->path);
     struct module *module = new_module(kernel, name, mapping->start, mapping->end);
     struct object *object = &module->base.object;
-    module->path = mapping->backing->path;
+    module->has_mapping = true;
     object->recorded_path = mapping->backing->shown;
-    object->build_id = mapping->backing->build_id;
+    identify(module, mapping->backing->path, mapping->backing->build_id);
 
     module_find_lines(kernel, module);
-    find_file(kernel, module, mapping->backing);
+    find_file(kernel, module);
     measure(module);
     module_doubt_exit_function(module, mapping);
     if (module->exit_may_be_stubs && !module->lines_doubt)
@@ -310,6 +325,11 @@ struct kernel_object *module_of_lines(struct kernel *kernel, struct kallsyms_cop
     module->lines_doubt = doubt;
     module->base.object.search = copy->search;
     module->base.object.names_source = copy->source;
+    identify(module, arena_format(&kernel->kernels->arena, "[%s]", module->name),
+             (struct build_id){0});
+    module->loaded.start -= module->loaded.start % KERNEL_PAGE;
+    find_file(kernel, module);
     measure(module);
+    module_doubt_exit_function(module, NULL);
     return publish(module);
 }

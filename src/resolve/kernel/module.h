@@ -7,7 +7,9 @@
 struct module {
     struct kernel_object base;
     const char *name; /* raw, without brackets */
-    const char *path; /* raw, as recorded */
+    const char *path; /* raw: as recorded, or "[name]" */
+    bool has_mapping;
+    bool is_as_on_host; /* of a guest: `path` and the build-id are those of the host's module */
     struct loaded_module loaded;
     bool has_data_names; /* data need not move with the code, so only an unmoved module has them */
     enum reason lines_doubt;

@@ -12,19 +12,23 @@ static bool release_is_at_least(const char *release, unsigned long major, unsign
 /* Linux 6.4 began to allocate each kind of a module's memory apart, and vendors backported that. */
 bool module_is_split(const struct kernel *kernel, const struct kallsyms_group *lines, uint64_t size)
 {
-    if (release_is_at_least(kernel->kernels->context->info->os_release, 6, 4))
+    /* The recorded release is the host's. */
+    if ((!kernel->guest_pid || guest_runs_host_kernel(kernel)) &&
+        release_is_at_least(kernel->kernels->context->info->os_release, 6, 4))
         return true;
+    bool has_data = false;
     for (size_t i = 0; lines && i < lines->lines.count; i++) {
         const struct kallsyms_line *line = &lines->lines.items[i];
         uint64_t distance =
             MAX(line->address, lines->first_code) - MIN(line->address, lines->first_code);
         /* Per-CPU variables have offsets for addresses, far from any module. */
         bool is_near = distance < IMAGE_SIZE_LIMIT;
+        has_data |= !kallsyms_is_code(line) && is_near;
         if (!kallsyms_is_code(line) && is_near &&
             (line->address < lines->first_code ? distance >= KERNEL_PAGE : distance > size))
             return true;
     }
-    return false;
+    return kernel->guest_pid && !guest_runs_host_kernel(kernel) && !has_data;
 }
 
 /* Finds how far the module moved since `copy` was made. False if its code cannot be this one's. */
@@ -53,10 +57,9 @@ static bool find_slide(struct kernel *kernel, struct kallsyms_copy *copy, const 
            lines->last_code + loaded->slide < loaded->end;
 }
 
-/* Only a module that was built with the kernel is pinned down by the kernel's identity. */
-static bool is_in_tree(const struct module *module)
+bool is_in_tree_path(const char *path)
 {
-    return strstr(module->path, "/modules/") && strstr(module->path, "/kernel/");
+    return strstr(path, "/modules/") && strstr(path, "/kernel/");
 }
 
 static bool take_lines(struct kernel *kernel, struct module *module, struct kallsyms_copy *copy)
@@ -72,14 +75,16 @@ static bool take_lines(struct kernel *kernel, struct module *module, struct kall
 
     bool is_unmoved = copy->same_boot && !loaded.slide;
     /* Nothing ties the cached lines of another boot to a build that is not the kernel's. */
-    if (copy->origin == ORIGIN_CACHE && !is_unmoved && !is_in_tree(module) && !kernel->guest_pid)
+    if (copy->origin == ORIGIN_CACHE && (!is_unmoved || kernel->guest_pid) &&
+        !is_in_tree_path(module->path))
         return false;
     bool is_current = is_unmoved && copy->origin != ORIGIN_CACHE;
     bool is_certain = !loaded.slide_is_guessed || (is_current && copy->origin == ORIGIN_RECORDING);
     module->loaded = loaded;
     module->has_data_names = is_unmoved;
-    module->lines_doubt =
-        is_certain && (is_current || is_in_tree(module)) ? copy->doubt : REASON_KALLSYMS_UNCHECKED;
+    module->lines_doubt = is_certain && (is_current || is_in_tree_path(module->path))
+                              ? copy->doubt
+                              : REASON_KALLSYMS_UNCHECKED;
     module->base.object.search = copy->search;
     module->base.object.names_source = copy->source;
     return true;
@@ -89,7 +94,7 @@ static bool take_lines(struct kernel *kernel, struct module *module, struct kall
 void module_find_lines(struct kernel *kernel, struct module *module)
 {
     struct kallsyms_copy *first = &kernel->first_copy;
-    if (first->kallsyms && first->origin == ORIGIN_CACHE && !is_in_tree(module)) {
+    if (first->kallsyms && first->origin == ORIGIN_CACHE && !is_in_tree_path(module->path)) {
         struct kallsyms_copy *own = kernel_own_copy(kernel);
         if (own && own->same_boot && take_lines(kernel, module, own))
             return;

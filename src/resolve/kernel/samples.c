@@ -30,7 +30,7 @@ static bool adds_stubs(const struct arch *arch)
  */
 static bool sort_out_caller(struct kernel *kernel, struct sampled_address *sampled)
 {
-    const struct arch *arch = kernel->kernels->context->arch;
+    const struct arch *arch = kernel->arch;
     if (!sampled->is_return)
         return true;
     if (!arch || arch->saves_call_address)
@@ -55,7 +55,7 @@ static bool is_in_exit_function(struct module *module, uint64_t address)
 void module_doubt_exit_function(struct module *module, const struct mapping *mapping)
 {
     struct kernel *kernel = module->base.kernel;
-    if (module->binary || !module->loaded.lines || !adds_stubs(kernel->kernels->context->arch))
+    if (module->binary || !module->loaded.lines || !adds_stubs(kernel->arch))
         return;
     sampled_address_list addresses =
         resolver_sampled_in_kernel(kernel->kernels->resolver, kernel->guest_pid, mapping);
@@ -111,7 +111,7 @@ static bool has_no_code_at(const struct kernel *kernel, const struct kallsyms_co
     const struct kallsyms_group *image = kallsyms_image(copy->kallsyms);
     struct symbol symbol;
     if (address < image->start)
-        return is_x86(kernel->kernels->context->arch) && image->start - address < EMPTY_BELOW_IMAGE;
+        return is_x86(kernel->arch) && image->start - address < EMPTY_BELOW_IMAGE;
     return address < image->end &&
            (!kallsyms_find(copy->kallsyms, image, address, &symbol) || symbol.is_data);
 }

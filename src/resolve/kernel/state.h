@@ -19,6 +19,10 @@ enum {
     COMPARED_FUNCTIONS = 256,
 };
 
+#define GUEST_REMEDY \
+    "give --guestkallsyms FILE, a copy of the guest's /proc/kallsyms from the recorded boot; or " \
+    "--guestmount DIR, with that file in DIR/PID/proc for the pid of each guest's VMM"
+
 /* Something that only a kallsyms of the recorded boot knows to lie from `start` up to `end`. */
 struct unmapped_code {
     uint64_t start;
@@ -80,10 +84,18 @@ struct kernel {
     int32_t guest_pid;
     const struct mapping *mapping; /* of the image; may be NULL */
     const struct region *modules;
+    const struct arch *arch; /* NULL if unknown */
     struct build_id build_id;
     const char *reference_name;
     uint64_t reference;  /* that symbol's address; 0 if it was hidden */
     uint64_t mapped_end; /* the image's _etext or _edata; 0 where the mapping does not tell */
+
+    /* Of a guest. */
+    const struct kernel_space *host;
+    bool has_borrowed_mappings;
+    bool ignores_mappings; /* they were borrowed, and its own kallsyms shows that they are another's
+                            */
+    struct build_id mounted_id; /* of the kernel under --guestmount */
 
     struct kallsyms_copy first_copy;
     struct kallsyms_copy own_copy; /* through kernel_own_copy() only */
@@ -114,6 +126,7 @@ struct kernels {
     struct lock lock; /* of what follows, and of whatever a kernel loads late */
     struct arena arena;
     struct table by_mapping;
+    struct table guest_code; /* see guest_code.c */
     size_t symbol_files_read;
     size_t module_files_read;
     struct bpf_info bpf;
@@ -125,9 +138,6 @@ struct kernels {
 /* kernel.c; locked. Fills in what all objects of a kernel have in common, and publishes it. */
 void kernel_adopt(struct kernel *kernel, struct kernel_object *object, const char *path);
 const char *kernel_source_of(struct kernel *kernel, const struct candidate *candidate);
-/* Whether a candidate can be of this kernel at all: a guest has no use for the host's files. */
-bool kernel_may_use(const struct kernel *kernel, const struct candidate *candidate,
-                    struct error *why);
 
 /* Counts one more file against a limit; false once that is reached. */
 bool kernel_count_file(size_t *count, size_t limit, struct error *why);
@@ -152,6 +162,16 @@ enum length_check kernel_check_length(const struct kernel *kernel, uint64_t text
 /* Whether a source that has the reference symbol at `address` can be of this kernel. */
 bool kernel_check_reference(const struct kernel *kernel, uint64_t address, struct error *why);
 
+/* guest.c; locked. Before a guest's kallsyms is sought, and after. */
+void guest_prepare(struct kernel *kernel);
+void guest_settle(struct kernel *kernel);
+/* Fails if what the recording or --guestmount says of the guest rules out the copy. */
+bool guest_check_copy(const struct kernel *kernel, const struct kallsyms_copy *copy,
+                      struct error *why);
+bool guest_runs_host_kernel(const struct kernel *kernel);
+/* Where the guest runs the host's kernel: the host's mapping of this in-tree module, or NULL. */
+const struct mapping *guest_module_on_host(const struct kernel *kernel, const char *name);
+
 /* samples.c. Each fails if the sampled addresses contradict the file. */
 bool kallsyms_copy_fits_samples(const struct kernel *kernel, const struct kallsyms_copy *copy,
                                 struct error *why);
@@ -170,6 +190,8 @@ bool module_is_named(const struct kernel_object *object, const char *owner);
 /* Whether the module that has these lines, and that much memory, keeps its data apart. */
 bool module_is_split(const struct kernel *kernel, const struct kallsyms_group *lines,
                      uint64_t size);
+/* Only a module that was built with the kernel is pinned down by the kernel's identity. */
+bool is_in_tree_path(const char *path);
 /* The name of a module as the kernel spells it, from a recorded path. The caller frees it. */
 char *module_name_of(const char *path);
 

@@ -18,7 +18,7 @@ enum length_check kernel_check_length(const struct kernel *kernel, uint64_t text
 
 bool kernel_check_reference(const struct kernel *kernel, uint64_t address, struct error *why)
 {
-    const struct arch *arch = kernel->kernels->context->arch;
+    const struct arch *arch = kernel->arch;
     bool is_foreign = arch && arch->is_kernel_start && arch->is_kernel_start(kernel->reference) &&
                       !arch->is_kernel_start(address);
     is_foreign |= arch && arch->word_size == 4 && !(kernel->reference >> 32) && address >> 32;
@@ -76,11 +76,11 @@ static bool check_architecture(const struct kernel *kernel, const struct kallsym
         {"riscv64", "__riscv_sys_read"}, {"ppc64", "system_call_common"},
         {"s390x", "__s390x_sys_read"},   {"sparc64", "linux_sparc_syscall32"},
     };
-    const struct arch *recorded = kernel->kernels->context->arch;
+    const struct arch *recorded = kernel->arch;
     for (size_t i = 0; recorded && i < COUNT_OF(marks); i++) {
         const struct arch *arch = arch_by_name(marks[i][0]);
         /* A 32-bit perf may run on a 64-bit kernel. */
-        bool fits = arch == recorded ||
+        bool fits = arch == recorded || (kernel->guest_pid && arch == recorded->compat) ||
                     (arch->compat == recorded && (!kernel->reference || kernel->reference >> 32));
         uint64_t address;
         if (!fits && kallsyms_address_of(kallsyms, marks[i][1], &address))
@@ -122,7 +122,7 @@ static uint64_t slid_mark(const struct kallsyms_copy *copy, const char *name)
 /* While a copy is judged, its doubt is still the locator's. */
 static bool is_found_by_build_id(const struct kernel *kernel, const struct kallsyms_copy *copy)
 {
-    return kernel->build_id.size &&
+    return kernel->build_id.size && (!kernel->guest_pid || guest_runs_host_kernel(kernel)) &&
            (copy->origin == ORIGIN_CACHE || (copy->origin == ORIGIN_HOST && !copy->doubt));
 }
 
@@ -201,7 +201,24 @@ static bool check_against_mapping(const struct kernel *kernel, struct kallsyms_c
     return true;
 }
 
-static enum reason judge_contents(const struct kernel *kernel, struct kallsyms_copy *copy,
+static bool is_of_mapped_boot(const struct kernel *kernel, const struct kallsyms_copy *copy)
+{
+    struct kallsyms_copy trial = *copy;
+    struct error why;
+    return kernel->reference && check_against_mapping(kernel, &trial, &why) && trial.same_boot;
+}
+
+/* The mappings of "the guest" may be another guest's, while a folder of --guestmount is its own. */
+static void ignore_mappings(struct kernel *kernel)
+{
+    kernel->ignores_mappings = true;
+    kernel->reference = kernel->mapped_end = 0;
+    kernel->modules = NULL;
+    kernel->build_id = (struct build_id){0};
+    kernel->arch = kernel->kernels->context->arch;
+}
+
+static enum reason judge_contents(struct kernel *kernel, struct kallsyms_copy *copy,
                                   const struct file *file, struct error *why)
 {
     const struct resolver_context *context = kernel->kernels->context;
@@ -220,10 +237,17 @@ static enum reason judge_contents(const struct kernel *kernel, struct kallsyms_c
     }
     if (is_given(copy->origin) && !check_architecture(kernel, copy->kallsyms, why))
         return REASON_KERNEL_MISMATCH;
-    if (!kernel->reference)
-        return judge_without_reference(kernel, copy, why);
+    if (kernel->has_borrowed_mappings && copy->origin == ORIGIN_SYMFS &&
+        !is_of_mapped_boot(kernel, copy))
+        ignore_mappings(kernel);
+    if (!kernel->reference) {
+        enum reason refusal = judge_without_reference(kernel, copy, why);
+        return refusal && kernel->guest_pid ? REASON_KERNEL_SYMBOLS_MISSING : refusal;
+    }
     if (check_against_mapping(kernel, copy, why))
         return REASON_NONE;
+    if (kernel->guest_pid && copy->origin == ORIGIN_CACHE)
+        return REASON_KERNEL_SYMBOLS_MISSING; /* it is the host's */
     /* That this machine runs another kernel is no fault of anything. */
     return copy->origin == ORIGIN_HOST ? REASON_KERNEL_SYMBOLS_MISSING : REASON_KERNEL_MISMATCH;
 }
@@ -232,8 +256,6 @@ static enum reason judge_kallsyms(void *context, struct candidate *candidate, st
 {
     const struct trial *trial = context;
     struct kernel *kernel = trial->kernel;
-    if (!kernel_may_use(kernel, candidate, why))
-        return REASON_KERNEL_SYMBOLS_MISSING;
     if ((trial->quest == QUEST_OWN && !is_own(candidate->origin)) ||
         (trial->quest == QUEST_VERIFIED && is_given(candidate->origin))) {
         error_set(why, ERROR_FAILURE, "a second copy is sought");
@@ -243,11 +265,17 @@ static enum reason judge_kallsyms(void *context, struct candidate *candidate, st
         return REASON_KERNEL_SYMBOLS_MISSING;
     struct kallsyms_copy copy = {.origin = candidate->origin, .doubt = candidate->doubt};
     enum reason refusal = judge_contents(kernel, &copy, candidate->file, why);
-    if (!refusal && copy.doubt && !kallsyms_copy_fits_samples(kernel, &copy, why))
+    if (!refusal && kernel->guest_pid && !guest_check_copy(kernel, &copy, why))
+        refusal = is_given(copy.origin) ? REASON_KERNEL_MISMATCH : REASON_KERNEL_SYMBOLS_MISSING;
+    if (!refusal && (copy.doubt || kernel->has_borrowed_mappings) &&
+        !kallsyms_copy_fits_samples(kernel, &copy, why))
         refusal = REASON_CONTRADICTED;
     if (refusal) {
         kallsyms_free(copy.kallsyms);
-        if (candidate->origin == ORIGIN_FLAG)
+        if (kernel->guest_pid && is_given(candidate->origin))
+            notes_add(kernel->kernels->context->notes, "%s was not used for guest %" PRId32 ": %s",
+                      candidate->file->path, kernel->guest_pid, why->message);
+        else if (candidate->origin == ORIGIN_FLAG)
             notes_add(kernel->kernels->context->notes, "--kallsyms %s was not used: %s",
                       candidate->file->path, why->message);
         return refusal;
@@ -261,7 +289,8 @@ static enum reason judge_kallsyms(void *context, struct candidate *candidate, st
 static void search_for(struct kernel *kernel, struct kallsyms_copy *copy, enum quest quest)
 {
     /* Only a flag comes before kcore_dir; after any other find, just /proc is left to ask. */
-    bool is_proc_only = quest == QUEST_OWN && kernel->first_copy.origin != ORIGIN_FLAG;
+    bool is_proc_only =
+        quest == QUEST_OWN && kernel->first_copy.origin != ORIGIN_FLAG && !kernel->guest_pid;
     struct trial trial = {kernel, copy, quest};
     struct wanted_file wanted = {.role = ROLE_KALLSYMS,
                                  .path = is_proc_only ? "/proc/kallsyms" : NULL,
@@ -326,7 +355,15 @@ void kernel_find_kallsyms(struct kernel *kernel)
     search_for(kernel, copy, QUEST_ANY);
     if (copy->doubt && is_given(copy->origin) && kernel->reference)
         cross_check(kernel, copy);
-    if (copy->doubt && is_given(copy->origin))
+    if (kernel->guest_pid)
+        guest_settle(kernel);
+    if (copy->doubt && is_given(copy->origin) && kernel->guest_pid)
+        notes_add(kernel->kernels->context->notes,
+                  "%s is used unchecked for guest %" PRId32
+                  ": nothing in the recording shows that it "
+                  "is of that guest's boot; record with perf kvm --guestmount DIR record",
+                  copy->source, kernel->guest_pid);
+    else if (copy->doubt && is_given(copy->origin))
         notes_add(kernel->kernels->context->notes,
                   "%s is used unchecked: nothing in the recording shows that it is of the recorded "
                   "kernel, and if it is not, its names are wrong; give the recording machine's "
@@ -349,7 +386,9 @@ struct kallsyms_copy *kernel_own_copy(struct kernel *kernel)
 static enum reason judge_module_list(void *context, struct candidate *candidate, struct error *why)
 {
     candidate->doubt = REASON_NONE; /* it is as good as the file that it lies beside */
-    return kernel_may_use(context, candidate, why) ? REASON_NONE : REASON_FILE_MISSING;
+    (void)context;
+    (void)why;
+    return REASON_NONE;
 }
 
 void kernel_read_module_list(struct kernel *kernel, const char *beside, struct module_list *list)

@@ -97,7 +97,7 @@ static bool is_same_code(const struct unmapped_code *a, const struct unmapped_co
 struct kernel_object *kernel_unmapped_object(struct kernel *kernel, const struct view *view,
                                              uint64_t address, const struct kernel_object *besides)
 {
-    const struct arch *arch = kernel->kernels->context->arch;
+    const struct arch *arch = kernel->arch;
     if (arch && arch->side_of && arch->side_of(address, kernel->reference) == SIDE_USER)
         return NULL;
     struct unmapped_sources sources = kernel_unmapped_sources(kernel);
