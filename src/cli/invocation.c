@@ -5,6 +5,7 @@
 #include "cli/help.h"
 #include "cli/output.h"
 #include "cli/output_format.h"
+#include "replay/wait_events.h"
 #include "tui/terminal.h"
 
 #include <inttypes.h>
@@ -42,9 +43,11 @@ struct session *invocation_open(struct invocation *invocation, const char *path,
                                 struct error *error)
 {
     struct session *session = session_open(path, &invocation->session, error);
-    if (session)
-        array_push(&invocation->state->sessions, session);
-    return session;
+    if (!session)
+        return NULL;
+    array_push(&invocation->state->sessions, session);
+    const string_list *events = &invocation->replay.filter.events;
+    return wait_events_add(session->recording, events, error) ? session : NULL;
 }
 
 static void object_to_damage(struct invocation_state *state, const struct session *session)

@@ -1,8 +1,10 @@
 #include "cli/record.h"
 
+#include "base/array.h"
 #include "base/text.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -22,6 +24,100 @@ static bool is_other_program(const char *path)
            self.st_ino != candidate.st_ino;
 }
 
+/* The first of perf's own words that starts so, or NULL. Those of the command do not count. */
+static char **find_flag(char **words, const char *start)
+{
+    for (; *words && **words == '-' && !same_string(*words, "--"); words++) {
+        const char *word = *words;
+        if (starts_with(word, start))
+            return words;
+        bool may_have_value = word[1] == '-'
+                                  ? !strchr(word, '=') && !same_string(word, "--wall")
+                                  : strchr("ceFmoprtuCDGjk", word[strlen(word) - 1]) != NULL;
+        if (may_have_value && words[1] && (words[1][0] != '-' || !words[1][1]))
+            words++;
+    }
+    return NULL;
+}
+
+static bool may_trace_scheduler(void)
+{
+    char level = 0;
+    int paranoid = open("/proc/sys/kernel/perf_event_paranoid", O_RDONLY | O_CLOEXEC);
+    if (paranoid >= 0) {
+        (void)!read(paranoid, &level, 1);
+        close(paranoid);
+    }
+    return (!geteuid() || level == '-') &&
+           (!access("/sys/kernel/tracing/events/sched/sched_waking/id", R_OK) ||
+            !access("/sys/kernel/debug/tracing/events/sched/sched_waking/id", R_OK));
+}
+
+static void remove_word(char **word)
+{
+    for (; *word; word++)
+        word[0] = word[1];
+}
+
+/* Takes a flag out of the words, and returns its value, or NULL. */
+static const char *take_value(char **words, const char *letter, const char *name)
+{
+    const char *spelling = find_flag(words, letter) ? letter : name;
+    char **flag = find_flag(words, spelling);
+    if (!flag)
+        return NULL;
+    const char *value = *flag + strlen(spelling);
+    remove_word(flag);
+    if (*value || !*flag)
+        return value + (*value == '=');
+    value = *flag;
+    remove_word(flag);
+    return value;
+}
+
+static void add_wall_flags(string_list *line, struct arena *arena, char **given)
+{
+    /* perf would apply these two to the switches as well, and then miss most of them. */
+    const char *frequency = take_value(given, "-F", "--freq");
+    const char *period = take_value(given, "-c", "--count");
+    array_push(line, period ? arena_format(arena, "--event=cpu-clock/period=%s/", period)
+                            : arena_format(arena, "--event=cpu-clock/freq=%s/",
+                                           frequency ? frequency : "999"));
+    if (may_trace_scheduler()) {
+        array_push(line, "--event=sched:sched_switch,sched:sched_waking");
+        array_push(line, "--mmap-pages=8M");
+    } else {
+        array_push(line, "--event=context-switches/period=1/");
+    }
+    array_push(line, "--switch-events");
+    array_push(line, "--sample-cpu");
+    /* Threads wait in the C library, where a chain of frame pointers skips its caller. */
+    if (!find_flag(given, "-g") && !find_flag(given, "-ag") && !find_flag(given, "--call-graph"))
+        array_push(line, "--call-graph=dwarf");
+}
+
+static void execute_perf(const char *path, char **argv)
+{
+    AUTO(arena_free) struct arena arena = {0};
+    string_list line = {0};
+    array_push(&line, path);
+    char **words = argv + 1;
+    for (bool is_past = false; *words && !is_past; words++) {
+        array_push(&line, *words);
+        is_past = same_string(*words, "record");
+    }
+    char **wall = find_flag(words, "--wall");
+    if (wall && same_string(*wall, "--wall")) {
+        remove_word(wall);
+        add_wall_flags(&line, &arena, words);
+    }
+    for (; *words; words++)
+        array_push(&line, *words);
+    array_push(&line, NULL);
+    execv(path, (char *const *)line.items);
+    array_free(&line);
+}
+
 bool run_real_perf(char **argv, struct error *error)
 {
     const char *tried_text = getenv(FOLDERS_TRIED);
@@ -36,8 +132,7 @@ bool run_real_perf(char **argv, struct error *error)
             continue;
         AUTO_FREE char *count = memory_format("%ld", position);
         setenv(FOLDERS_TRIED, count, 1);
-        argv[0] = path;
-        execv(path, argv);
+        execute_perf(path, argv);
         return failure(error, "cannot run %s: %s", path, strerror(errno));
     }
     return failure(

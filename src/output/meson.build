@@ -26,6 +26,7 @@ core_sources += files(
   'script/times.c',
   'stats.c',
   'text_writer.c',
+  'trace_events.c',
 )
 
 output_generated = []

@@ -14,6 +14,7 @@ core_sources += files(
   'recording.c',
   'sample.c',
   'sample_run.c',
+  'sched.c',
   'side_band.c',
   'stream.c',
   'tracepoint.c',

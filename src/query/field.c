@@ -18,6 +18,9 @@ bool field_check(const struct field *field, const struct recording *recording, c
     for (size_t i = 0; i < count; i++)
         if (field_is_recorded(field, recording_event(recording, i)))
             return true;
+    if (count && field->sample_type == SAMPLE_WAIT)
+        return failure(error, "%s: only waits have a %s; add --event off-cpu, runqueue or wall",
+                       flag, field->name);
     return !count || failure(error, "%s: the samples of %s have no %s; record with %s", flag,
                              recording_info(recording)->path,
                              field->name ? field->name : field->sort_names, field->record_flag);
@@ -83,6 +86,7 @@ void subject_free(struct field_subject *subject)
 {
     text_free(&subject->scratch);
     array_free(&subject->parents);
+    waker_namer_free(&subject->wakers);
     tracepoint_printer_destroy(subject->tracepoints);
     subject->tracepoints = NULL;
 }

@@ -8,6 +8,7 @@
 #include "query/pattern.h"
 #include "query/sample.h"
 #include "query/stack_table.h"
+#include "query/wait.h"
 #include "resolve/lookup.h"
 
 enum value_type {
@@ -61,6 +62,7 @@ struct field_subject {
     struct text scratch;
     pattern_memory parents;
     struct tracepoint_printer *tracepoints;
+    struct waker_namer wakers;
 };
 
 struct field {
@@ -123,6 +125,13 @@ static inline bool field_is_recorded(const struct field *field, const struct eve
 /* Fails, with the flag to record with, unless an event of the recording has the field. */
 bool field_check(const struct field *field, const struct recording *recording, const char *flag,
                  struct error *error);
+
+/* Tracepoints too have fields named state and duration, which are meant where there are no waits.
+ */
+static inline bool field_gives_way(const struct field *field, const struct recording *recording)
+{
+    return field && field->sample_type == SAMPLE_WAIT && !field_check(field, recording, "", NULL);
+}
 
 /* A value that lasts, and whose bytes equal those of any equal value. */
 static inline union value field_key(const struct field *field, struct field_subject *subject,

@@ -71,6 +71,9 @@ bool data_fields_add(field_list *fields, struct arena *arena,
                      const struct resolver_context *recording, const char *name)
 {
     size_t count = fields->count;
+    if (field_gives_way(field_named(name), recording->recording) &&
+        tracepoint_fields_add(fields, arena, recording->recording, name, AS_RECORDED))
+        return true;
     if (field_named(name))
         array_push(fields, field_named(name));
     else

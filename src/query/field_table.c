@@ -238,6 +238,39 @@ EXTRACT(mispredicted)
     return text_value(subject->branch->mispredicted ? "Y" : otherwise);
 }
 
+EXTRACT(wait_state)
+{
+    const struct named_sample *sample = subject->sample;
+    if (sample->wait)
+        return text_value(wait_state_name(sample->wait->state));
+    return text_value(field_is_recorded(field, sample->fields.event) ? "running" : NULL);
+}
+
+EXTRACT(waker)
+{
+    const struct wait *wait = subject->sample->wait;
+    if (!wait || !wait->waker)
+        return text_value(NULL);
+    subject->wakers.lookup = subject->lookup;
+    subject->wakers.unwind_tables = subject->finder->unwind_tables;
+    wait_add_waker(subject_scratch(subject), &subject->wakers, wait);
+    return scratch_value(subject);
+}
+
+EXTRACT(wait_duration)
+{
+    return number_value(subject->sample->wait ? subject->sample->fields.period : 0);
+}
+
+FORMAT(as_milliseconds)
+{
+    if (value.number)
+        text_format(out, "%" PRIu64 ".%06" PRIu64 " ms", value.number / 1000000,
+                    value.number % 1000000);
+    else
+        text_add_char(out, '-');
+}
+
 FORMAT(as_symbol)
 {
     const struct site_function *function = value.symbol->function;
@@ -289,6 +322,7 @@ FORMAT(or_not_available)
 }
 
 #define RECORDED(bits, flag) .sample_type = (bits), .record_flag = (flag)
+#define OF_WAITS RECORDED(SAMPLE_WAIT, "--wall")
 #define WEIGHTS (SAMPLE_WEIGHT | SAMPLE_WEIGHT_STRUCT)
 
 /* As in perf, the start of a sort name will do, and then stands for the first key that has it. */
@@ -371,6 +405,11 @@ static const struct field fields[] = {
      RECORDED(SAMPLE_DATA_PAGE_SIZE, "--data-page-size")},
     {"code_page_size", NULL, NULL, VALUE_UNSIGNED, IN_SAMPLE(code_page_size),
      RECORDED(SAMPLE_CODE_PAGE_SIZE, "--code-page-size")},
+
+    {"state", "state", "State", VALUE_TEXT, OF_SAMPLE, wait_state, or_not_available, OF_WAITS},
+    {"waker", "waker", "Waker", VALUE_TEXT, OF_SAMPLE, waker, or_not_available, OF_WAITS},
+    {"duration", "duration", "Duration", VALUE_UNSIGNED, OF_SAMPLE, wait_duration, as_milliseconds,
+     OF_WAITS, .is_right_aligned = true},
 };
 
 const struct field *field_at_index(size_t index)

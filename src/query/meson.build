@@ -17,4 +17,5 @@ core_sources += files(
   'sort_order.c',
   'stack_table.c',
   'tracepoint_field.c',
+  'wait.c',
 )

@@ -14,7 +14,8 @@ struct named_sample {
     const struct stack_entry *stack; /* innermost first; with inline frames if asked for */
     size_t depth;
     struct stack_end end;
-    bool selected;     /* false only with `keep_unselected`: a filter rejects it */
+    const struct wait *wait; /* of a sample that is made from one (wait.h); else NULL */
+    bool selected;           /* false only with `keep_unselected`: a filter rejects it */
     uint64_t sequence; /* its position in the stream: a tie-break that threads do not affect */
 };
 

@@ -139,10 +139,14 @@ static bool parse_list(struct parser *parser, term_list *terms, const char *flag
     char *word = strtok_r(copy, ", {}", &rest);
     if (!word)
         return refuse(parser, flag, "", error);
-    for (; word; word = strtok_r(NULL, ", {}", &rest))
+    for (; word; word = strtok_r(NULL, ", {}", &rest)) {
+        if (field_gives_way(field_named(word), parser->request->recording) &&
+            add_tracepoint_keys(parser, terms, word))
+            continue;
         if (!add_built_in(terms, word, false) && !add_tracepoint_keys(parser, terms, word) &&
             !add_built_in(terms, word, true))
             return refuse(parser, flag, word, error);
+    }
     return true;
 }
 

@@ -1,6 +1,7 @@
 #include "replay/feed.h"
 
 #include "perfdata/side_band.h"
+#include "replay/waits.h"
 
 /* Keeps a batch of large samples from taking long, or from pinning much of the input. */
 enum { BATCH_BYTES = 1 << 20, PATIENCE_MS = 100 };
@@ -109,6 +110,14 @@ static bool take(struct feed *feed, struct item *item)
     return !feed->filter->by_record || filter_admits(feed->filter, record);
 }
 
+static void add_item(struct batch *batch, const struct item *item)
+{
+    if (item->record.chunk)
+        keep(batch, &item->record);
+    batch->size += item->record.bytes.size;
+    batch->items.count++;
+}
+
 /* Until the batch is full, or the input ends or is idle. */
 static enum read_result add_items(struct feed *feed, struct batch *batch, size_t limit,
                                   struct error *error)
@@ -121,20 +130,28 @@ static enum read_result add_items(struct feed *feed, struct batch *batch, size_t
             space_begin_era(session->space);
         }
         struct item *item = &batch->items.items[batch->items.count];
+        if (feed->waits && waits_next(feed->waits, &item->record, &item->view)) {
+            add_item(batch, item);
+            continue;
+        }
         item->view.task = NULL;
         enum read_result result = READ_END;
         if (session->trace)
             result = next_merged(feed, item, error);
         else if (feed->file.state != HEAD_ENDED)
             result = settle(&feed->file, session_next(session, &item->record, error));
+        if (result == READ_END && feed->waits && !waits_are_finished(feed->waits)) {
+            if (!waits_finish(feed->waits, error))
+                return READ_FAILED;
+            continue;
+        }
         if (result != READ_RECORD)
             return result;
-        if (!take(feed, item))
-            continue;
-        if (item->record.chunk)
-            keep(batch, &item->record);
-        batch->size += item->record.bytes.size;
-        batch->items.count++;
+        bool is_wanted = take(feed, item);
+        if (feed->waits)
+            waits_observe(feed->waits, &item->record, &item->view);
+        if (is_wanted)
+            add_item(batch, item);
     }
     return READ_RECORD;
 }

@@ -32,6 +32,7 @@ struct feed {
     struct filter *filter;
     bool wants_side_band;
     const atomic_bool *stop; /* or NULL */
+    struct waits *waits;     /* or NULL */
     struct feed_head file;
     struct feed_head trace;
     uint64_t batches;

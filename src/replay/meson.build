@@ -1,12 +1,16 @@
 core_sources += files(
   'batch_queue.c',
   'count.c',
+  'derived.c',
   'feed.c',
   'infer_arch.c',
+  'lost_times.c',
   'namer.c',
   'replay.c',
   'session.c',
   'tally.c',
   'unfolder.c',
+  'wait_events.c',
+  'waits.c',
   'warm_up.c',
 )

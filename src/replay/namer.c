@@ -53,8 +53,11 @@ static void prefetch_record(struct span bytes)
 static bool parse(struct namer *namer, const struct item *item, struct named_sample *sample)
 {
     struct sample *fields = &sample->fields;
+    sample->wait = NULL;
     if (item->record.type == RECORD_TRACE_SAMPLE) {
         trace_sample_parse(&item->record, fields);
+    } else if (item->record.type == RECORD_DERIVED_SAMPLE) {
+        derived_parse(&item->record, sample);
     } else if (!sample_parse_over(&item->record, fields)) {
         namer->sheet.totals.malformed++;
         return false;
@@ -93,7 +96,8 @@ static bool find_frames(struct namer *namer, struct naming_slot *slot)
     sample->frame = unfold_sample(&namer->unfolder, fields, &sample->view, sample->frame);
     prefetch(sample->frame);
     sample->selected = !namer->selector || selector_keeps_sample(namer->selector, sample);
-    sample->has_stack = namer->builder && event_has_stacks(fields->event);
+    sample->has_stack = namer->builder && event_has_stacks(fields->event) &&
+                        (!slot->derived_event || fields->record);
     drop_stack(sample);
     if (sample->selected && sample->has_stack)
         find_stack(namer, slot);
@@ -103,6 +107,8 @@ static bool find_frames(struct namer *namer, struct naming_slot *slot)
             drop_stack(sample);
     }
     sample->has_stack &= namer->options->stacks;
+    if (slot->derived_event)
+        sample->fields.event = slot->derived_event;
     return sample->selected || namer->options->keep_unselected;
 }
 
@@ -149,6 +155,8 @@ size_t namer_name(struct namer *namer, const struct batch *batch, size_t first,
         prefetch_record(array_ahead(&batch->items, item, SAMPLE_GROUP_SIZE)->record.bytes);
         struct named_sample *sample = &namer->slots[parsed].sample;
         sample->sequence = batch->first_sequence + next;
+        namer->slots[parsed].derived_event =
+            item->record.type == RECORD_DERIVED_SAMPLE ? item->record.event : NULL;
         parsed += parse(namer, item, sample);
     }
     struct naming_slot *kept[SAMPLE_GROUP_SIZE];

@@ -4,12 +4,14 @@
  */
 #pragma once
 
+#include "replay/derived.h"
 #include "replay/feed.h"
 #include "replay/replay.h"
 #include "replay/unfolder.h"
 
 struct naming_slot {
     struct named_sample sample;
+    const struct event *derived_event; /* which the sample gets once it has its stack; or NULL */
     stack_list real_frames;
     stack_list all_frames;
 };
@@ -32,7 +34,8 @@ void namer_free(struct namer *namer);
 
 static inline bool item_is_sample(const struct item *item)
 {
-    return item->record.type == RECORD_SAMPLE || item->record.type == RECORD_TRACE_SAMPLE;
+    return item->record.type == RECORD_SAMPLE || item->record.type == RECORD_TRACE_SAMPLE ||
+           item->record.type == RECORD_DERIVED_SAMPLE;
 }
 
 /*

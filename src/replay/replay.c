@@ -6,6 +6,7 @@
 
 #include "base/workers.h"
 #include "replay/batch_queue.h"
+#include "replay/waits.h"
 #include "replay/warm_up.h"
 #include "unwind/stack.h"
 
@@ -111,9 +112,12 @@ static bool run(void *context, struct error *error)
 {
     struct pipeline *pipeline = context;
     struct session *session = pipeline->session;
-    if (!filter_compile(&pipeline->filter, &pipeline->options->filter, session->recording, error) ||
+    if (!wait_events_add(session->recording, &pipeline->options->filter.events, error) ||
+        !filter_compile(&pipeline->filter, &pipeline->options->filter, session->recording, error) ||
         !session_rewind(session, error) || (session->trace && !trace_start(session->trace, error)))
         return false;
+    pipeline->queue.feed.waits =
+        waits_create(session, &pipeline->filter, pipeline->options->with_waits);
     if (pipeline->options->brief_views)
         space_begin_era(session->space);
     size_t count = pipeline->options->one_thread ? 1 : session->options.jobs;
@@ -136,6 +140,7 @@ static void finish(struct pipeline *pipeline, struct tally_sheet *sheet)
     array_each (worker, &pipeline->workers)
         batch_free(&(*worker)->batch);
     batch_queue_free(&pipeline->queue);
+    waits_destroy(pipeline->queue.feed.waits);
     if (pipeline->session->trace)
         trace_stop(pipeline->session->trace);
     array_each (item, &pipeline->workers) {

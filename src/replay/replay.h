@@ -14,6 +14,7 @@ struct replay_options {
     uint32_t max_stack;   /* 0: the default */
     bool keep_unselected; /* for shares of the whole, as in `report` */
     bool count_callers;
+    bool with_waits; /* the samples of off-cpu come too, if the recording can give them */
     /*
      * The sink does not read the address in a frame that is in no mapping. Code without frame
      * pointers gives ever new ones, which then need no memory.

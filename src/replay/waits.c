@@ -1,0 +1,551 @@
+#include "replay/waits.h"
+
+#include "perfdata/sched.h"
+#include "perfdata/side_band.h"
+#include "replay/lost_times.h"
+#include "unwind/stack.h"
+
+#include <inttypes.h>
+
+/* An NMI can take a sample of a thread this long after the scheduler has announced its leaving. */
+enum { SWITCH_LENGTH_NS = 20000 };
+
+/* The signs of one switch-out, in the order in which the kernel gives them. */
+enum sign { SIGN_NONE, SIGN_TRACEPOINT, SIGN_COUNT, SIGN_RECORD };
+
+struct thread {
+    struct stretch now; /* it began at `wait.start` */
+    /* A thread is only UNSEEN while others speak of it: the recording may not be following it. */
+    enum { UNSEEN, RUNNING, WAITING, GONE } phase;
+    enum sign sign;
+    uint64_t ready;     /* when the wait became runnable, or 0 */
+    uint64_t first_run; /* while UNSEEN: when another thread switched to it, or 0 */
+    uint64_t unsampled; /* time on the CPU that no sample stands for yet */
+    uint64_t unsampled_end;
+};
+
+struct source {
+    bool is_known;
+    bool is_clock;
+    bool is_measured;
+    struct sched_format format;
+};
+
+struct waits {
+    struct session *session;
+    struct filter *filter;
+    struct wait_sources has;
+    bool is_asked_for;            /* by --event, rather than by the sink */
+    ARRAY(struct source) sources; /* by event */
+    struct derived_queue queue;
+    struct lost_times lost;
+    struct arena arena;
+    struct table threads;
+    struct table by_kernel_tid; /* only in a pid namespace */
+    uint64_t first_time;
+    uint64_t last_time;
+    uint64_t measured, estimated, unended, across_losses, totals;
+    bool is_finished;
+};
+
+struct waits *waits_create(struct session *session, struct filter *filter, bool with_waits)
+{
+    struct derived_queue queue = {filter};
+    bool is_asked_for = false;
+    for (enum wait_event which = 0; which < WAIT_EVENT_COUNT; which++) {
+        if (wait_event_is_named(which, &filter->options->events))
+            queue.events[which] = wait_event(session->recording, which);
+        is_asked_for |= queue.events[which] != NULL;
+    }
+    if (!is_asked_for && !(with_waits && recording_has_waits(session->recording)))
+        return NULL;
+    if (!is_asked_for)
+        queue.events[EVENT_OFF_CPU] = wait_event(session->recording, EVENT_OFF_CPU);
+    struct waits *waits = NEW(struct waits);
+    *waits = (struct waits){session,      filter,         wait_sources_of(session->recording),
+                            is_asked_for, .queue = queue, .lost = {session}};
+    return waits;
+}
+
+static void begin(struct thread *thread, int phase, uint64_t time)
+{
+    kept_sample_release(thread->now.stack);
+    kept_sample_release(thread->now.waker);
+    thread->now.stack = thread->now.waker = NULL;
+    thread->now.wait = (struct wait){time};
+    thread->phase = phase;
+    thread->sign = SIGN_NONE;
+    thread->ready = thread->first_run = 0;
+}
+
+void waits_destroy(struct waits *waits)
+{
+    if (!waits)
+        return;
+    struct thread *thread;
+    for (size_t at = 0; (thread = table_next(&waits->threads, &at));)
+        begin(thread, GONE, 0);
+    derived_queue_free(&waits->queue);
+    lost_times_free(&waits->lost);
+    array_free(&waits->sources);
+    table_free(&waits->threads);
+    table_free(&waits->by_kernel_tid);
+    arena_free(&waits->arena);
+    free(waits);
+}
+
+/* NULL for the idle task, and for those that have no id where perf ran. */
+static struct thread *thread_of(struct waits *waits, int64_t tid)
+{
+    if (tid <= 0 || tid > INT32_MAX)
+        return NULL;
+    struct thread *thread = table_get(&waits->threads, (uint64_t)tid);
+    if (!thread) {
+        thread = ARENA_NEW(&waits->arena, struct thread);
+        thread->now = (struct stretch){-1, (int32_t)tid, -1, {waits->first_time}};
+        table_add(&waits->threads, (uint64_t)tid, thread);
+    }
+    return thread;
+}
+
+static struct thread *thread_in_tracepoint(struct waits *waits, int64_t tid)
+{
+    return waits->by_kernel_tid.count ? table_get(&waits->by_kernel_tid, (uint64_t)tid)
+                                      : thread_of(waits, tid);
+}
+
+/* Offsets in --time count from the first sample, which may be yet to come. */
+static void settle_origin(struct waits *waits)
+{
+    struct filter *filter = waits->filter;
+    uint64_t recorded = waits->session->info->first_sample_time;
+    if (!filter->first_time)
+        ranges_set_origin(&filter->times,
+                          filter->first_time = recorded ? recorded : waits->first_time);
+}
+
+static void end_as_unknown(struct waits *waits, struct thread *thread, uint64_t time)
+{
+    begin(thread, WAITING, thread->now.wait.start);
+    thread->now.wait.end = MAX(time, thread->now.wait.start);
+    settle_origin(waits);
+    derived_add_wait(&waits->queue, &thread->now);
+    begin(thread, RUNNING, thread->now.wait.end);
+}
+
+static void end_wait(struct waits *waits, struct thread *thread, uint64_t time)
+{
+    struct wait *wait = &thread->now.wait;
+    wait->end = MAX(time, wait->start);
+    if (lost_between(&waits->lost, -1, wait->start, wait->end)) {
+        waits->across_losses++;
+        end_as_unknown(waits, thread, time);
+        return;
+    }
+    if (thread->ready && thread->ready < wait->end)
+        wait->runnable = wait->end - MAX(thread->ready, wait->start);
+    settle_origin(waits);
+    derived_add_wait(&waits->queue, &thread->now);
+    begin(thread, RUNNING, wait->end);
+}
+
+/* A running thread can have left unnoticed only where its own CPU lost records. */
+static void run_until(struct waits *waits, struct thread *thread, uint64_t time)
+{
+    uint64_t start = thread->now.wait.start;
+    if (time <= start)
+        return;
+    if (lost_between(&waits->lost, thread->now.cpu, start, time)) {
+        waits->across_losses++;
+        end_as_unknown(waits, thread, time);
+        return;
+    }
+    settle_origin(waits);
+    thread->unsampled += derived_kept_length(&waits->queue, start, time, &thread->unsampled_end);
+    thread->now.wait.start = time;
+}
+
+static void add_unsampled(struct waits *waits, struct thread *thread)
+{
+    const struct stretch *now = &thread->now;
+    struct stretch rest = {now->pid, now->tid, now->cpu, {.end = thread->unsampled_end}};
+    derived_add_running(&waits->queue, &rest, thread->unsampled);
+    thread->unsampled = 0;
+}
+
+/* No record said when the thread came back. By `time` it had run for `period`, if that is given. */
+static void end_unannounced_wait(struct waits *waits, struct thread *thread, uint64_t time,
+                                 uint64_t period)
+{
+    bool was_woken = thread->ready && thread->now.wait.state != WAIT_PREEMPTED;
+    if (lost_between(&waits->lost, -1, thread->now.wait.start, time)) {
+        end_wait(waits, thread, time);
+    } else if (waits->has.clock) {
+        uint64_t run = period - MIN(period, thread->unsampled);
+        waits->estimated += thread->sign != SIGN_NONE;
+        end_wait(waits, thread, MAX(time - MIN(time, run), thread->ready));
+    } else if (was_woken) {
+        waits->estimated++;
+        end_wait(waits, thread, thread->ready);
+    } else {
+        waits->unended++;
+        end_as_unknown(waits, thread, time);
+    }
+}
+
+/* The record shows that the recording follows this thread, and that it is on a CPU. */
+static void see_running(struct waits *waits, struct thread *thread, const struct record *record,
+                        uint64_t period)
+{
+    thread->now.pid = record->pid;
+    if (thread->phase == UNSEEN) {
+        thread->now.cpu = record->cpu;
+        bool is_new = thread->now.wait.state == WAIT_NEW;
+        if (thread->first_run)
+            end_wait(waits, thread, thread->first_run);
+        else if (!is_new && (waits->has.switch_records || !(waits->has.clock || thread->ready)))
+            begin(thread, RUNNING, thread->now.wait.start);
+    }
+    if (thread->phase != RUNNING)
+        end_unannounced_wait(waits, thread, record->time, period);
+    run_until(waits, thread, record->time);
+    thread->now.cpu = record->cpu;
+}
+
+static void end_life(struct waits *waits, struct thread *thread, uint64_t time)
+{
+    if (thread->phase == WAITING)
+        end_wait(waits, thread, time);
+    else if (thread->phase == RUNNING)
+        run_until(waits, thread, time);
+    add_unsampled(waits, thread);
+    begin(thread, GONE, time);
+}
+
+static void switch_in(struct waits *waits, struct thread *thread, int32_t cpu, uint64_t time)
+{
+    if (thread->phase == GONE)
+        return;
+    if (thread->phase == RUNNING) {
+        run_until(waits, thread, time);
+    } else {
+        waits->measured++;
+        if (thread->phase == UNSEEN)
+            thread->now.cpu = cpu;
+        end_wait(waits, thread, time);
+    }
+    thread->now.cpu = cpu;
+}
+
+static enum wait_state state_of_letter(char letter)
+{
+    switch (letter) {
+    case '?':
+        return WAIT_UNKNOWN;
+    case 'R':
+        return WAIT_PREEMPTED;
+    case 'D':
+        return WAIT_DISK;
+    case 'T':
+    case 't':
+        return WAIT_STOPPED;
+    default:
+        return WAIT_SLEEPING;
+    }
+}
+
+static void switch_out(struct waits *waits, struct thread *thread, const struct record *record,
+                       enum sign sign, char letter)
+{
+    if (thread->phase == GONE)
+        return;
+    /* Two events that both ask for switch records get one each. */
+    bool is_same_switch = thread->phase == WAITING &&
+                          (sign > thread->sign || sign == SIGN_RECORD) &&
+                          !lost_between(&waits->lost, -1, thread->now.wait.start, record->time);
+    if (!is_same_switch) {
+        see_running(waits, thread, record, 0);
+        if (letter == 'X' || letter == 'Z') {
+            end_life(waits, thread, record->time);
+            return;
+        }
+        if (!waits->has.clock)
+            add_unsampled(waits, thread);
+        begin(thread, WAITING, MAX(record->time, thread->now.wait.start));
+    }
+    thread->sign = sign;
+    struct stretch *now = &thread->now;
+    if (now->wait.state == WAIT_UNKNOWN)
+        now->wait.state = state_of_letter(letter);
+    if (now->wait.state == WAIT_PREEMPTED)
+        thread->ready = now->wait.start;
+    if (sign != SIGN_RECORD &&
+        !(now->stack && event_has_stacks(now->stack->as_waker.record.event))) {
+        struct kept_sample *kept = kept_sample_create(record);
+        kept_sample_release(now->stack);
+        now->stack = kept;
+    }
+}
+
+static void observe_switch_sample(struct waits *waits, const struct sched_format *format,
+                                  const struct record *record, struct span raw)
+{
+    int64_t kernel_tid = sched_number(format->tid, raw);
+    struct thread *thread = thread_of(waits, record->tid);
+    if (thread && kernel_tid > 0 && (kernel_tid != record->tid || waits->by_kernel_tid.count))
+        table_put(&waits->by_kernel_tid, (uint64_t)kernel_tid, thread);
+    if (thread)
+        switch_out(waits, thread, record,
+                   format->kind == SCHED_SWITCH ? SIGN_TRACEPOINT : SIGN_COUNT,
+                   sched_state(format, raw));
+    if (waits->has.switch_records)
+        return;
+    struct thread *next = thread_in_tracepoint(waits, sched_number(format->next_tid, raw));
+    if (next && next->phase != UNSEEN)
+        switch_in(waits, next, record->cpu, record->time);
+    else if (next && !next->first_run)
+        next->first_run = record->time;
+}
+
+static void observe_switch_record(struct waits *waits, const struct record *record)
+{
+    struct switch_record change;
+    struct thread *thread = thread_of(waits, record->tid);
+    if (!thread || !switch_parse(record, &change))
+        return;
+    thread->now.pid = record->pid;
+    if (change.out)
+        switch_out(waits, thread, record, SIGN_RECORD, change.preempted ? 'R' : 'S');
+    else
+        switch_in(waits, thread, record->cpu, record->time);
+}
+
+static void observe_wakeup(struct waits *waits, const struct sched_format *format,
+                           const struct record *record, const struct view *view, struct span raw)
+{
+    struct thread *thread = thread_in_tracepoint(waits, sched_number(format->tid, raw));
+    if (!thread || thread->ready || thread->first_run || thread->phase == RUNNING ||
+        thread->phase == GONE)
+        return;
+    thread->ready = record->time;
+    bool in_interrupt = sched_in_interrupt(format, raw);
+    /* A wake-up that is handed to another CPU ends there, in an interrupt or in the idle task. */
+    bool is_by_proxy = format->kind == SCHED_WAKEUP && (in_interrupt || !record->tid);
+    if (thread->phase == UNSEEN || is_by_proxy)
+        return;
+    struct kept_sample *waker = thread->now.waker = kept_sample_create(record);
+    waker->as_waker.view = *view;
+    waker->as_waker.in_interrupt = in_interrupt;
+    waker->era = era_hold(space_era(waits->session->space));
+}
+
+/* The time that a sample is meant to stand for; 0 if its event does not say. */
+static uint64_t nominal_period(const struct sample *sample)
+{
+    const struct event_attr *attr = &sample->event->attr;
+    if (attr->type == EVENT_SOFTWARE)
+        return sample->period;
+    return attr->flags & ATTR_FREQ && attr->period ? 1000000000 / attr->period : 0;
+}
+
+static void add_sampled(struct waits *waits, const struct record *record, uint64_t length)
+{
+    if (!waits->queue.events[EVENT_WALL])
+        return;
+    struct stretch stretch = {
+        record->pid, record->tid, record->cpu, {.end = record->time}, kept_sample_create(record)};
+    derived_add_running(&waits->queue, &stretch, length);
+    kept_sample_release(stretch.stack);
+}
+
+static void observe_clock(struct waits *waits, const struct record *record,
+                          const struct sample *sample)
+{
+    struct thread *thread = thread_of(waits, record->tid);
+    if (!thread || thread->phase == GONE)
+        return;
+    uint64_t period = nominal_period(sample), left = thread->now.wait.start;
+    if (thread->phase == WAITING && !lost_between(&waits->lost, -1, left, record->time) &&
+        (waits->has.switch_records || record->time - left < SWITCH_LENGTH_NS))
+        return;
+    see_running(waits, thread, record, period);
+    if (!ranges_hold(&waits->filter->times, record->time))
+        return;
+    /* An event that leaves out the kernel or user space does not speak for the time there. */
+    bool is_partial = record->event->attr.flags & (ATTR_EXCLUDE_KERNEL | ATTR_EXCLUDE_USER);
+    uint64_t length = is_partial && period ? MIN(period, thread->unsampled) : thread->unsampled;
+    add_sampled(waits, record, length);
+    thread->unsampled -= length;
+    if (is_partial && thread->unsampled >= period)
+        add_unsampled(waits, thread);
+}
+
+static void observe_measured(struct waits *waits, const struct record *record,
+                             const struct sample *sample)
+{
+    struct stretch stretch = {record->pid, record->tid, record->cpu,
+                              .stack = kept_sample_create(record)};
+    /* Before perf 6.16 there were only totals, whose made-up times followed another rule. */
+    if (record->event->is_off_cpu && record->time && record->time < OFF_CPU_TOTALS_TIME) {
+        stretch.wait.start = record->time - MIN(record->time, sample->period);
+        stretch.wait.end = record->time;
+        settle_origin(waits);
+        derived_add_wait(&waits->queue, &stretch);
+    } else if (waits->filter->times.count) {
+        waits->totals++;
+    } else {
+        derived_add_total(&waits->queue, &stretch, sample->period);
+    }
+    kept_sample_release(stretch.stack);
+}
+
+static void observe_sample(struct waits *waits, const struct record *record,
+                           const struct view *view)
+{
+    const struct event *event = record->event;
+    struct source *source = array_at(&waits->sources, event->index);
+    if (!source->is_known)
+        *source = (struct source){true, event_is_clock(event), event_is_measured_waits(event),
+                                  sched_format_of(event)};
+    enum sched_kind kind = source->format.kind;
+    bool is_switch = kind == SCHED_SWITCH || kind == SCHED_SWITCH_COUNT;
+    bool is_wakeup = kind == SCHED_WAKING || kind == SCHED_WAKEUP;
+    struct sample sample;
+    if (!(is_switch || is_wakeup || source->is_clock || source->is_measured) ||
+        !sample_parse(record, &sample))
+        return;
+    if (waits->has.measured) {
+        if (source->is_measured)
+            observe_measured(waits, record, &sample);
+        else if (source->is_clock && record->tid)
+            add_sampled(waits, record, nominal_period(&sample));
+    } else if (!record->time) {
+        return;
+    } else if (source->is_clock) {
+        observe_clock(waits, record, &sample);
+    } else if (is_switch) {
+        observe_switch_sample(waits, &source->format, record, sample.raw);
+    } else if (is_wakeup) {
+        observe_wakeup(waits, &source->format, record, view, sample.raw);
+    }
+}
+
+static void observe_birth_or_death(struct waits *waits, const struct record *record)
+{
+    struct task_record task;
+    struct thread *thread = task_parse(record, &task) ? thread_of(waits, task.tid) : NULL;
+    if (!thread || (record->type == RECORD_FORK && record->misc & MISC_FORK_SYNTHESISED))
+        return;
+    struct record as_own = {.time = record->time, .pid = task.pid, .cpu = record->cpu};
+    if (record->type == RECORD_EXIT && thread->phase != GONE)
+        see_running(waits, thread, &as_own, 0);
+    end_life(waits, thread, record->time);
+    if (record->type == RECORD_EXIT)
+        return;
+    begin(thread, UNSEEN, record->time);
+    thread->now.wait.state = WAIT_NEW;
+    thread->ready = record->time;
+}
+
+/* A thread that is not its process's first takes that one's id when it execs. */
+static void observe_exec(struct waits *waits, const struct record *record)
+{
+    struct thread *first = thread_of(waits, record->tid), *other;
+    if (!first || first->phase != GONE)
+        return;
+    for (size_t at = 0; (other = table_next(&waits->threads, &at));)
+        if (other->now.pid == record->pid && other->phase != GONE)
+            end_life(waits, other, record->time);
+    begin(first, RUNNING, record->time);
+}
+
+void waits_observe(struct waits *waits, const struct record *record, const struct view *view)
+{
+    if (record->guest_pid)
+        return;
+    bool is_timed = record->time && record->time < OFF_CPU_TOTALS_TIME;
+    if (is_timed) {
+        waits->first_time = waits->first_time ? waits->first_time : record->time;
+        waits->last_time = MAX(waits->last_time, record->time);
+        lost_times_observe(&waits->lost, record);
+    }
+    if (record->type == RECORD_SAMPLE)
+        observe_sample(waits, record, view);
+    else if (!is_timed || waits->has.measured)
+        return;
+    else if (record->type == RECORD_SWITCH || record->type == RECORD_SWITCH_CPU_WIDE)
+        observe_switch_record(waits, record);
+    else if (record->type == RECORD_FORK || record->type == RECORD_EXIT)
+        observe_birth_or_death(waits, record);
+    else if (record->type == RECORD_COMM && record->misc & MISC_COMM_EXEC)
+        observe_exec(waits, record);
+}
+
+static void add_notes(const struct waits *waits)
+{
+    struct notes *notes = &waits->session->notes;
+    const char *path = waits->session->info->path;
+    uint64_t all = waits->measured + waits->estimated + waits->unended;
+    if (is_worth_a_warning(waits->estimated + waits->unended, all))
+        notes_add(notes,
+                  "%s does not say when %" PRIu64 " of %" PRIu64 " waits ended: %" PRIu64
+                  " are estimated from the thread's next sample or its wake-up, and the rest "
+                  "count as unknown; record with --switch-events",
+                  path, waits->estimated + waits->unended, all, waits->estimated);
+    if (waits->across_losses)
+        notes_add(notes, "%s: %" PRIu64 " stretches span lost records, and count as unknown", path,
+                  waits->across_losses);
+    if (waits->totals)
+        notes_add(notes, "%s: %" PRIu64 " totals of --off-cpu have no time, so --time drops them",
+                  path, waits->totals);
+    if (!waits->has.switch_stacks && !waits->has.measured)
+        notes_add(notes, "%s has no stacks for its waits; record with: perfatlas record --wall",
+                  path);
+    if (waits->queue.events[EVENT_RUNQUEUE] && !waits->has.wakeups)
+        notes_add(notes,
+                  "%s has no wake-ups, so runqueue has only the waits of preempted and new "
+                  "threads; record with -e sched:sched_waking too",
+                  path);
+}
+
+static int compare_threads(const void *a, const void *b)
+{
+    return ORDER((*(struct thread *const *)a)->now.tid, (*(struct thread *const *)b)->now.tid);
+}
+
+bool waits_finish(struct waits *waits, struct error *error)
+{
+    waits->is_finished = true;
+    if (waits->is_asked_for && waits->unended > waits->measured + waits->estimated)
+        return wait_events_fail(waits->session->recording,
+                                "says when threads left the CPU, but not when they came back",
+                                error);
+    ARRAY(struct thread *) threads = {0};
+    struct thread *thread;
+    for (size_t at = 0; (thread = table_next(&waits->threads, &at));)
+        array_push(&threads, thread);
+    array_sort(&threads, compare_threads);
+    array_each (each, &threads)
+        end_life(waits, *each, waits->last_time);
+    array_free(&threads);
+    if (waits->is_asked_for)
+        add_notes(waits);
+    return true;
+}
+
+bool waits_are_finished(const struct waits *waits)
+{
+    return waits->is_finished;
+}
+
+bool waits_next(struct waits *waits, struct record *record, struct view *view)
+{
+    while (derived_next(&waits->queue, waits->session->space, record, view)) {
+        struct record tested = *record;
+        if (!waits->is_asked_for)
+            tested.event = NULL;
+        if (!waits->filter->by_record || filter_admits(waits->filter, &tested))
+            return true;
+    }
+    return false;
+}
