@@ -80,7 +80,7 @@ static json_t *ask_for_summary(struct invocation *invocation,
     if (summary) {
         /* For --strict. The usual line on unnamed samples would only point here. */
         struct tally doubts = tally;
-        doubts.unnamed.count = 0;
+        doubts.named = doubts.samples;
         invocation_account(invocation, session, &doubts);
     }
     tally_free(&tally);
