@@ -138,10 +138,18 @@ struct file *file_load_list(const char *path, struct error *error)
     return NULL;
 }
 
+const struct file *file_hold(const struct file *file)
+{
+    if (file)
+        ((struct file *)file)->holds++;
+    return file;
+}
+
 void file_close(struct file *file)
 {
-    if (!file)
+    if (!file || file->holds--)
         return;
+    file_close((struct file *)file->whole);
     if (file->storage == FILE_MAPPED)
         munmap((void *)file->bytes.data, file->bytes.size);
     else if (file->storage == FILE_ALLOCATED)

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/reader.h"
 
+#include <stdatomic.h>
 #include <sys/stat.h>
 
 struct file {
@@ -11,6 +12,8 @@ struct file {
     struct span bytes;
     struct stat status; /* zero unless read from disk */
     enum { FILE_BORROWED, FILE_ALLOCATED, FILE_MAPPED } storage;
+    const struct file *whole; /* optional: the file that borrowed bytes lie in, which this holds */
+    atomic_uint holds;
 };
 
 /* A descriptor, or -1 with errno set. Never opens a device, and never blocks on a FIFO. */
@@ -26,6 +29,8 @@ struct file *file_load_descriptor(int descriptor, const char *path, struct error
 struct file *file_adopt(const char *path, void *data, size_t size);
 /* `bytes` must outlive the result. */
 struct file *file_borrow(const char *path, struct span bytes);
+/* It then takes one more file_close(). Returns its argument, which may be NULL. */
+const struct file *file_hold(const struct file *file);
 void file_close(struct file *file);
 
 /* Raises the soft limit on open files by `count`, which leaves the process the room that it had. */

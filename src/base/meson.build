@@ -4,6 +4,7 @@ core_sources += files(
   'build_id.c',
   'error.c',
   'file.c',
+  'file_cache.c',
   'intern.c',
   'libarchive.c',
   'library.c',

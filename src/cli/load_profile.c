@@ -1,5 +1,6 @@
 #include "cli/load_profile.h"
 
+#include "base/file_cache.h"
 #include "replay/count.h"
 
 /* Each recording reads the lists for itself, and a pipe would be empty for the second. */
@@ -32,6 +33,8 @@ bool load_session(struct invocation *invocation, struct session *session, struct
                   struct error *error)
 {
     bool is_merge = profile->options.is_merge;
+    if (is_merge)
+        file_cache_start_recording();
     AUTO(tally_free) struct tally tally = {0};
     if ((is_merge && !check_lists_can_repeat(invocation, error)) ||
         !count_session(profile, session, &invocation->replay, &tally, error))

@@ -69,25 +69,45 @@ static struct build_id read_standard_link(struct elf_image *image, const char **
     return build_id_of(read_span(&link, read_number(&link)));
 }
 
+struct supplement_link {
+    const char *path; /* "" if there is none */
+    struct build_id id;
+    bool is_standard;
+};
+
+static struct supplement_link read_link(struct elf_image *image)
+{
+    struct reader reader = reader_of(dwarf_section(image, ".gnu_debugaltlink"), false);
+    struct supplement_link link = {read_string(&reader)};
+    link.id = build_id_of(read_span(&reader, reader.left));
+    link.is_standard = reader.failed;
+    if (link.is_standard)
+        link.id = read_standard_link(image, &link.path);
+    return link;
+}
+
+const struct file *debug_info_find_supplement(struct elf_image *image,
+                                              struct companion_finder finder)
+{
+    struct supplement_link link = read_link(image);
+    if (!*link.path || !finder.find)
+        return NULL;
+    return finder.find(finder.context, COMPANION_DWZ, link.path,
+                       link.is_standard ? &(struct build_id){0} : &link.id);
+}
+
 static struct dwarf_file *open_supplement(struct companions *companions)
 {
-    struct reader link = reader_of(dwarf_section(companions->image, ".gnu_debugaltlink"), false);
-    const char *path = read_string(&link);
-    struct build_id wanted = build_id_of(read_span(&link, link.left));
-    bool standard = link.failed;
-    if (standard)
-        wanted = read_standard_link(companions->image, &path);
-
-    const struct file *found =
-        *path ? find(companions, COMPANION_DWZ, path, standard ? (struct build_id){0} : wanted)
-              : NULL;
+    struct supplement_link link = read_link(companions->image);
+    const struct file *found = debug_info_find_supplement(companions->image, companions->finder);
     struct elf_image *image = open_image(companions, found);
     struct build_id id = {0};
     const char *unused;
     if (image)
-        id = standard ? read_standard_link(image, &unused) : elf_image_facts(image)->build_id;
-    if (!image || !build_id_matches(&id, &wanted)) {
-        debug_problem_add(companions->problem, REASON_DEBUG_FILE_MISSING, "%s%s", path,
+        id = link.is_standard ? read_standard_link(image, &unused)
+                              : elf_image_facts(image)->build_id;
+    if (!image || !build_id_matches(&id, &link.id)) {
+        debug_problem_add(companions->problem, REASON_DEBUG_FILE_MISSING, "%s%s", link.path,
                           image ? " (the one found is of another build)" : "");
         return NULL;
     }

@@ -159,6 +159,16 @@ static void ensure_index(struct debug_info *info)
     info->indexed = true;
 }
 
+bool debug_info_is_split(struct debug_info *info)
+{
+    ensure_index(info);
+    struct entry root;
+    array_each (unit, &info->file.units)
+        if (unit_entry_at(unit, unit->root_offset, &root) && entry_value(&root, AT_SPLIT_NAME).form)
+            return true;
+    return false;
+}
+
 static bool find_unit(struct debug_info *info, uint64_t address, size_t *index)
 {
     ensure_index(info);

@@ -28,6 +28,12 @@ struct companion_finder {
 struct debug_info *debug_info_open(struct elf_image *image, struct companion_finder finder);
 void debug_info_close(struct debug_info *info);
 
+/* The dwz file that the image refers to, as lookups will ask for it; or NULL. */
+const struct file *debug_info_find_supplement(struct elf_image *image,
+                                              struct companion_finder finder);
+/* Whether lookups may ask for .dwo or .dwp files. */
+bool debug_info_is_split(struct debug_info *info);
+
 /*
  * The inlined calls at `address`, innermost first, then the real function, which is never the one
  * left out for lack of room. Returns the count: 0 if nothing is known.

@@ -1,5 +1,6 @@
 #include "image/kallsyms.h"
 
+#include "base/file_cache.h"
 #include "base/lines.h"
 #include "base/text.h"
 #include "image/kallsyms_aliases.h"
@@ -345,10 +346,9 @@ struct kallsyms *kallsyms_parse(struct span text, const char *path, bool mode_in
     return kallsyms;
 }
 
-void kallsyms_free(struct kallsyms *kallsyms)
+static void destroy(void *parsed)
 {
-    if (!kallsyms)
-        return;
+    struct kallsyms *kallsyms = parsed;
     array_free(&kallsyms->image.lines);
     array_each (group, &kallsyms->groups)
         array_free(&(*group)->lines);
@@ -357,6 +357,32 @@ void kallsyms_free(struct kallsyms *kallsyms)
     table_free(&kallsyms->names);
     arena_free(&kallsyms->arena);
     free(kallsyms);
+}
+
+void kallsyms_free(struct kallsyms *kallsyms)
+{
+    file_cache_release(kallsyms, destroy);
+}
+
+struct parsing {
+    const char *path;
+    bool mode_in_low_bit;
+    struct notes *notes;
+    struct error *error;
+};
+
+static void *parse_file(const struct file *const *files, void *context)
+{
+    const struct parsing *how = context;
+    return kallsyms_parse(files[0]->bytes, how->path, how->mode_in_low_bit, how->notes, how->error);
+}
+
+struct kallsyms *kallsyms_of_file(const struct file *file, bool mode_in_low_bit,
+                                  struct notes *notes, struct error *error)
+{
+    struct parsing how = {file->path, mode_in_low_bit, notes, error};
+    return file_cache_parse(
+        &(struct parse_request){parse_file, destroy, {file}, mode_in_low_bit, &how});
 }
 
 bool kallsyms_is_hidden(const struct kallsyms *kallsyms)

@@ -4,9 +4,8 @@
  */
 #pragma once
 
-#include "base/error.h"
+#include "base/file.h"
 #include "base/notes.h"
-#include "base/reader.h"
 #include "image/symbols.h"
 
 struct kallsyms_line {
@@ -36,6 +35,9 @@ struct kallsyms_group {
  */
 struct kallsyms *kallsyms_parse(struct span text, const char *path, bool mode_in_low_bit,
                                 struct notes *notes, struct error *error);
+/* The same through the cache of files, so that the result may be shared. */
+struct kallsyms *kallsyms_of_file(const struct file *file, bool mode_in_low_bit,
+                                  struct notes *notes, struct error *error);
 void kallsyms_free(struct kallsyms *kallsyms);
 
 /* Whether the kernel printed zeros instead of addresses. */

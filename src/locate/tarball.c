@@ -191,6 +191,7 @@ struct file *tarball_file(const struct tarball *tarball, const struct tar_member
 {
     struct reader reader = reader_at(tarball->contents->bytes, member->offset, false);
     struct file *file = file_borrow(path, read_span(&reader, member->size));
+    file->whole = file_hold(tarball->contents);
     file->status.st_mtim = member->modified;
     return file;
 }

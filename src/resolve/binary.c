@@ -1,5 +1,6 @@
 #include "resolve/binary.h"
 
+#include "base/file_cache.h"
 #include "base/lock.h"
 #include "base/text.h"
 #include "image/decompress.h"
@@ -17,6 +18,24 @@ struct opened_image {
     struct elf_image *image;
 };
 
+/* This and the next depend on nothing but files, so that recordings can share them. */
+struct names {
+    struct elf_image *loaded;
+    struct elf_image *debug; /* or NULL */
+    struct opened_image mini_debug;
+    struct symbol_table symbols;
+    enum reason gap; /* why an address between the symbols has no name */
+
+    struct lazy stubs_once;
+    struct arena stub_names;
+    struct symbol_table stubs;
+};
+
+struct shared_dwarf {
+    struct elf_image *image;
+    struct debug_info *info;
+};
+
 struct binary {
     struct locator *locator;
     struct arena arena;
@@ -31,25 +50,20 @@ struct binary {
     const struct search *debug_search;
 
     struct lazy info_once;
+    struct shared_dwarf *shared_dwarf; /* or NULL, if `info` is its own */
     struct debug_info *info;
 
-    struct lazy symbols_once;
-    struct opened_image mini_debug;
-    struct symbol_table symbols;
-    enum reason gap; /* why an address between the symbols has no name */
-
-    struct lazy stubs_once;
-    struct arena stub_names;
-    struct symbol_table stubs;
+    struct lazy names_once;
+    struct names *names;
 };
 
-static void ensure(struct binary *binary, struct lazy *lazy, void (*make)(struct binary *binary))
+static void ensure(void *owner, struct lazy *lazy, void (*make)(void *owner))
 {
     if (atomic_load_explicit(&lazy->ready, memory_order_acquire))
         return;
     LOCKED(&lazy->lock);
     if (!atomic_load_explicit(&lazy->ready, memory_order_relaxed))
-        make(binary);
+        make(owner);
     atomic_store_explicit(&lazy->ready, true, memory_order_release);
 }
 
@@ -69,6 +83,31 @@ static void close_image(struct opened_image *opened)
 {
     elf_image_close(opened->image);
     file_close(opened->own_file);
+}
+
+static void destroy_names(void *parsed)
+{
+    struct names *names = parsed;
+    symbol_table_free(&names->symbols);
+    symbol_table_free(&names->stubs);
+    arena_free(&names->stub_names);
+    close_image(&names->mini_debug);
+    elf_image_close(names->debug);
+    elf_image_close(names->loaded);
+    free(names);
+}
+
+static void destroy_dwarf(void *parsed)
+{
+    struct shared_dwarf *dwarf = parsed;
+    debug_info_close(dwarf->info);
+    elf_image_close(dwarf->image);
+    free(dwarf);
+}
+
+static const struct file *file_of(const struct elf_image *image)
+{
+    return image ? elf_image_facts(image)->file : NULL;
 }
 
 struct binary *binary_open(struct locator *locator, const struct file *file, const char *path,
@@ -97,14 +136,12 @@ void binary_close(struct binary *binary)
 {
     if (!binary)
         return;
-    if (binary->info)
+    if (!binary->shared_dwarf)
         debug_info_close(binary->info);
-    symbol_table_free(&binary->symbols);
-    symbol_table_free(&binary->stubs);
-    close_image(&binary->mini_debug);
+    file_cache_release(binary->shared_dwarf, destroy_dwarf);
+    file_cache_release(binary->names, destroy_names);
     close_image(&binary->debug);
     close_image(&binary->loaded);
-    arena_free(&binary->stub_names);
     arena_free(&binary->arena);
     free(binary);
 }
@@ -164,8 +201,9 @@ static void read_debug_link(struct elf_image *image, struct wanted_file *wanted)
         wanted->link_name = name;
 }
 
-static void find_debug_file(struct binary *binary)
+static void find_debug_file(void *owner)
 {
+    struct binary *binary = owner;
     struct elf_image *loaded = binary->loaded.image;
     if (has_dwarf(loaded) && has_symtab(loaded))
         return;
@@ -211,13 +249,51 @@ static const struct file *find_companion(void *context, enum debug_companion kin
     return locate(binary->locator, &wanted)->found.file;
 }
 
-static void open_debug_info(struct binary *binary)
+static const struct file *give_supplement(void *file, enum debug_companion kind, const char *path,
+                                          const struct build_id *id)
 {
+    (void)path;
+    (void)id;
+    return kind == COMPANION_DWZ ? file : NULL;
+}
+
+static void *parse_dwarf(const struct file *const *files, void *context)
+{
+    (void)context;
+    struct elf_image *image = elf_image_open(files[0], NULL);
+    if (!image)
+        return NULL;
+    struct shared_dwarf *dwarf = NEW(struct shared_dwarf);
+    dwarf->image = image;
+    dwarf->info =
+        debug_info_open(image, (struct companion_finder){give_supplement, (void *)files[1]});
+    return dwarf;
+}
+
+/* Split DWARF is not shared: each recording seeks the .dwo files itself, as it comes to them. */
+static struct shared_dwarf *share_dwarf(struct elf_image *image, struct companion_finder finder)
+{
+    struct parse_request request = {
+        parse_dwarf, destroy_dwarf, {file_of(image), debug_info_find_supplement(image, finder)}};
+    struct shared_dwarf *dwarf = file_cache_parse(&request);
+    if (dwarf && dwarf->info && !debug_info_is_split(dwarf->info))
+        return dwarf;
+    file_cache_release(dwarf, destroy_dwarf);
+    return NULL;
+}
+
+static void open_debug_info(void *owner)
+{
+    struct binary *binary = owner;
     struct elf_image *image = binary->loaded.image;
     if (!has_dwarf(image))
         image = binary_debug_image(binary);
-    if (image && has_dwarf(image))
-        binary->info = debug_info_open(image, (struct companion_finder){find_companion, binary});
+    if (!image || !has_dwarf(image))
+        return;
+    struct companion_finder finder = {find_companion, binary};
+    binary->shared_dwarf = file_cache_is_on() ? share_dwarf(image, finder) : NULL;
+    binary->info =
+        binary->shared_dwarf ? binary->shared_dwarf->info : debug_info_open(image, finder);
 }
 
 struct debug_info *binary_debug_info(struct binary *binary)
@@ -226,53 +302,82 @@ struct debug_info *binary_debug_info(struct binary *binary)
     return binary->info;
 }
 
-static struct elf_image *open_mini_debug(struct binary *binary)
+static struct elf_image *open_mini_debug(struct names *names)
 {
-    struct opened_image *mini = &binary->mini_debug;
+    struct opened_image *mini = &names->mini_debug;
     struct elf_section section;
-    if (elf_image_section(binary->loaded.image, ".gnu_debugdata", &section))
-        mini->own_file = decompress_file(binary->path, section.bytes, NULL);
+    if (elf_image_section(names->loaded, ".gnu_debugdata", &section))
+        mini->own_file = decompress_file(file_of(names->loaded)->path, section.bytes, NULL);
     if (mini->own_file)
         mini->image = elf_image_open(mini->own_file, NULL);
     return mini->image;
 }
 
-static bool collect_symtab(struct binary *binary, const struct elf_image *image)
+static bool collect_symtab(struct names *names, const struct elf_image *image)
 {
-    return image && elf_symbols_collect(&binary->symbols, image, SHT_SYMTAB, binary->loaded.image);
+    return image && elf_symbols_collect(&names->symbols, image, SHT_SYMTAB, names->loaded);
 }
 
-static void load_symbols(struct binary *binary)
+static void *parse_names(const struct file *const *files, void *context)
 {
-    struct elf_image *loaded = binary->loaded.image;
-    binary->gap = REASON_BETWEEN_SYMBOLS;
-    if (!collect_symtab(binary, loaded) && !collect_symtab(binary, binary_debug_image(binary))) {
+    (void)context;
+    struct names *names = NEW(struct names);
+    struct elf_image *loaded = names->loaded = elf_image_open(files[0], NULL);
+    names->debug = files[1] ? elf_image_open(files[1], NULL) : NULL;
+    /* It has been opened once, but may have been written over since. */
+    names->gap = loaded ? REASON_BETWEEN_SYMBOLS : REASON_FILE_DAMAGED;
+    if (loaded && !collect_symtab(names, loaded) && !collect_symtab(names, names->debug)) {
         /* MiniDebugInfo holds only what the dynamic table lacks. */
-        collect_symtab(binary, open_mini_debug(binary));
-        elf_symbols_collect(&binary->symbols, loaded, SHT_DYNSYM, loaded);
+        collect_symtab(names, open_mini_debug(names));
+        elf_symbols_collect(&names->symbols, loaded, SHT_DYNSYM, loaded);
         bool is_damaged = elf_image_has_section(loaded, ".symtab") &&
                           !elf_symbols_of_type(loaded, SHT_SYMTAB).count;
-        binary->gap = is_damaged ? REASON_FILE_DAMAGED : REASON_NO_SYMBOLS;
+        names->gap = is_damaged ? REASON_FILE_DAMAGED : REASON_NO_SYMBOLS;
     }
-    symbol_table_finish(&binary->symbols);
+    symbol_table_finish(&names->symbols);
+    return names;
+}
+
+static void load_names(void *owner)
+{
+    struct binary *binary = owner;
+    struct elf_image *loaded = binary->loaded.image;
+    struct parse_request request = {parse_names, destroy_names, {file_of(loaded)}};
+    if (has_symtab(loaded)) {
+        binary->names = file_cache_parse(&request);
+        if (binary->names->gap == REASON_BETWEEN_SYMBOLS)
+            return;
+        file_cache_release(binary->names, destroy_names);
+        binary->names = NULL;
+    }
+    request.files[1] = file_of(binary_debug_image(binary));
+    binary->names = file_cache_parse(&request);
+}
+
+static struct names *names_of(struct binary *binary)
+{
+    ensure(binary, &binary->names_once, load_names);
+    return binary->names;
 }
 
 static const struct symbol_table *symbols_of(struct binary *binary)
 {
-    ensure(binary, &binary->symbols_once, load_symbols);
-    return &binary->symbols;
+    return &names_of(binary)->symbols;
 }
 
-static void load_stubs(struct binary *binary)
+static void load_stubs(void *owner)
 {
-    plt_collect(&binary->stubs, &binary->stub_names, binary->loaded.image, symbols_of(binary));
-    symbol_table_finish(&binary->stubs);
+    struct names *names = owner;
+    if (names->loaded)
+        plt_collect(&names->stubs, &names->stub_names, names->loaded, &names->symbols);
+    symbol_table_finish(&names->stubs);
 }
 
 static const struct symbol_table *stubs_of(struct binary *binary)
 {
-    ensure(binary, &binary->stubs_once, load_stubs);
-    return &binary->stubs;
+    struct names *names = names_of(binary);
+    ensure(names, &names->stubs_once, load_stubs);
+    return &names->stubs;
 }
 
 enum reason binary_symbol(struct binary *binary, uint64_t address, struct symbol *symbol)
@@ -285,7 +390,7 @@ enum reason binary_symbol(struct binary *binary, uint64_t address, struct symbol
         found = stub ? stub : found;
     }
     if (!found)
-        return binary->gap;
+        return binary->names->gap;
     *symbol = *found;
     return REASON_NONE;
 }

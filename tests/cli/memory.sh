@@ -57,10 +57,10 @@ test_mappings_that_are_replaced_take_no_memory() {
     report=$(peak report --stdio)
     thrice_at_most "$report" explain
     thrice_at_most "$report" pack -o perf.atlas
-    thrice_at_most "$report" script -F ip,insn
     # These load a disassembler, which is as large for any recording.
     jit_start | cat - <(echo 'sample ip=0x70000') | mkrec tiny.data
     report=$((report + $(peak annotate -i tiny.data) / 3))
+    thrice_at_most "$report" script -F ip,insn
     thrice_at_most "$report" annotate
     assert_has out 'call.*<helper>'
     thrice_at_most "$report" annotate helper
@@ -133,4 +133,57 @@ test_events_share_the_code_in_a_page() {
             (.[1] | $codes[.[0]].lines[.[2]].address))]')" '[20,1000,20,"701c7"]'
     need_plain_build
     thrice_at_most $(($(peak report --stdio) + $(peak annotate -e e0 f0) / 3)) flamegraph -o page.html
+}
+
+# big_program FILE NAME: 30,000 functions NAME0... of 16 bytes from 0x401000, without a build-id.
+big_program() {
+    awk -v name="$2" 'BEGIN {
+        for (i = 0; i < 30000; i++)
+            printf ".type %s%d, %%function\n%s%d: .fill 16\n.size %s%d, 16\n", name, i, name, i, name, i
+    }' | gcc -x assembler - -o "$1" -nostdlib -static -Wl,--build-id=none,-e,0,-Ttext=0x401000
+}
+
+record_big_program() {
+    printf '%s\n' "load path=$PWD/$2 file=$2 identity=inode" "sample ip=$((0x401000 + 16 * $3))" |
+        mkrec "$1" arch="$(uname -m)"
+}
+
+test_merged_recordings_share_symbols() {
+    need_plain_build
+    big_program big f
+    local inputs=() command
+    for i in {1..100}; do
+        record_big_program "$i.data" big "$i"
+        inputs+=(-i "$i.data")
+    done
+    for command in 'report --stdio' 'export -o out.folded' 'flamegraph -o page.html'; do
+        # shellcheck disable=SC2086
+        thrice_at_most "$(peak $command -i 1.data)" $command "${inputs[@]}"
+    done
+    assert_equal "$(grep -c ';f[0-9]* ' out.folded)" 100
+}
+
+samples_by_line() {
+    awk -v times="$1" '!/^#/ && NF { sum[$4 " " $5] += times * $2 }
+        END { for (line in sum) print line, sum[line] }' out | sort
+}
+
+test_threads_merged_recordings_judge_a_shared_file_each_for_itself() {
+    local demo=(--buildid-dir "$FIXTURES/demo/buildid-cache" --sort "sym,srcline" -n --no-children -g none)
+    run 0 perfatlas report -i "$FIXTURES/demo/perf.data" "${demo[@]}"
+    samples_by_line 3 >expected
+    run 0 perfatlas report --input="$FIXTURES/demo/perf.data"{,,} "${demo[@]}"
+    samples_by_line 1 | diff expected -
+
+    # The files differ only in their names for functions, far from their start.
+    big_program one f
+    big_program other g
+    record_big_program one.data one 1
+    record_big_program other.data other 2
+    printf '%s\n' "mmap start=0x401000 offset=0x1000 path=$PWD/one build_id=abcdef0123456789" \
+        'sample ip=0x401030' | mkrec stale.data arch="$(uname -m)"
+    run 0 perfatlas export --format folded -i one.data -i other.data -i stale.data -i one.data
+    assert_has out ';f1 2'
+    assert_has out ';g2 1'
+    assert_lacks out ';f[23] '
 }

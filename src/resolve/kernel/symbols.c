@@ -224,9 +224,8 @@ static enum reason judge_contents(struct kernel *kernel, struct kallsyms_copy *c
     const struct resolver_context *context = kernel->kernels->context;
     if (!check_folder(kernel, file->path, why))
         return REASON_KERNEL_MISMATCH;
-    copy->kallsyms =
-        kallsyms_parse(file->bytes, file->path, context->arch && context->arch->mode_in_low_bit,
-                       context->notes, why);
+    copy->kallsyms = kallsyms_of_file(file, context->arch && context->arch->mode_in_low_bit,
+                                      context->notes, why);
     if (!copy->kallsyms)
         return REASON_FILE_DAMAGED;
     if (kallsyms_is_hidden(copy->kallsyms)) {
