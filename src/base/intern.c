@@ -44,6 +44,8 @@ void *intern_add(struct interner *interner, struct intern_request request, const
     if (value->id == UINT32_MAX)
         memory_exhausted();
     memcpy(value + 1, model, size);
+    if (request.complete)
+        request.complete(value + 1);
     fill_slot(slots, value);
     shard->count++;
     return value + 1;

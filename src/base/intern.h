@@ -41,6 +41,7 @@ struct intern_request {
     uint64_t hash; /* well mixed in its upper half */
     bool (*matches)(const void *value, const void *wanted);
     const void *wanted;
+    void (*complete)(void *value); /* optional: gets a new value before any other thread does */
 };
 
 /* Ids are dense, for side tables. They depend on thread timing: never sort or print by them. */

@@ -97,30 +97,6 @@ bool team_run(const struct team *team, size_t size, struct error *error)
     return succeeded;
 }
 
-struct tasks {
-    void (*task)(void *context, size_t number);
-    void *context;
-    size_t count;
-    atomic_size_t next;
-};
-
-static bool take_tasks(void *context, size_t member, struct error *error)
-{
-    (void)member;
-    (void)error;
-    struct tasks *tasks = context;
-    for (size_t number; (number = tasks->next++) < tasks->count;)
-        tasks->task(tasks->context, number);
-    return true;
-}
-
-bool tasks_run(void (*task)(void *context, size_t number), void *context, size_t count,
-               size_t threads, struct error *error)
-{
-    struct tasks tasks = {task, context, count};
-    return team_run(&(struct team){take_tasks, .context = &tasks}, MIN(count, threads), error);
-}
-
 unsigned available_cores(void)
 {
     cpu_set_t cores;

@@ -34,9 +34,5 @@ struct team {
  */
 bool team_run(const struct team *team, size_t size, struct error *error);
 
-/* Runs tasks 0 to `count` - 1, started in that order, on up to `threads` threads. */
-bool tasks_run(void (*task)(void *context, size_t number), void *context, size_t count,
-               size_t threads, struct error *error);
-
 /* The cores that this process may use. */
 unsigned available_cores(void);

@@ -4,6 +4,7 @@
  */
 #include "resolve/frame_store.h"
 
+#include "base/intern.h"
 #include "resolve/demangle.h"
 #include "resolve/folded.h"
 #include "resolve/frame_table.h"
@@ -14,8 +15,6 @@ enum { SHARD_BITS = 4, RECENT_COUNT = 8192, INLINE_DEPTH_LIMIT = 256 };
 struct shard {
     struct lock lock;
     struct arena arena;
-    struct table functions;
-    struct table names;
     struct table calls;    /* what a folded frame is, by its id and its caller's */
     struct table unfolded; /* the same frames, by its id and their function's */
 };
@@ -25,7 +24,7 @@ struct frame_store {
     /* By object and start. Most new frames are in a known function, which then costs no lock. */
     _Atomic(const struct function *) recent_functions[RECENT_COUNT];
     struct frame_table frames;
-    _Atomic uint32_t function_count;
+    struct interner functions, names;
     struct shard shards[1 << SHARD_BITS];
 
     struct lock folds_lock;
@@ -54,8 +53,6 @@ void frame_store_destroy(struct frame_store *store)
         return;
     for (struct shard *shard = store->shards; shard < store->shards + COUNT_OF(store->shards);
          shard++) {
-        table_free(&shard->functions);
-        table_free(&shard->names);
         table_free(&shard->calls);
         table_free(&shard->unfolded);
         arena_free(&shard->arena);
@@ -63,6 +60,8 @@ void frame_store_destroy(struct frame_store *store)
     table_free(&store->folds);
     arena_free(&store->folds_arena);
     frame_table_free(&store->frames);
+    interner_free(&store->functions);
+    interner_free(&store->names);
     free(store);
 }
 
@@ -71,11 +70,10 @@ static struct shard *shard_of(struct frame_store *store, uint64_t hash)
     return &store->shards[hash >> (64 - SHARD_BITS)];
 }
 
-static void *find_locked(struct shard *shard, const struct table *table, uint64_t hash,
-                         bool (*matches)(const void *, const void *), const void *wanted)
+static void *get_locked(struct shard *shard, const struct table *table, uint64_t key)
 {
     LOCKED(&shard->lock);
-    return table_find(table, hash, matches, wanted);
+    return table_get(table, key);
 }
 
 static bool is_same_name(const void *value, const void *wanted)
@@ -85,26 +83,21 @@ static bool is_same_name(const void *value, const void *wanted)
 
 static const struct name *intern_name(struct frame_store *store, const char *raw)
 {
-    uint64_t hash = hash_string(raw);
-    struct shard *shard = shard_of(store, hash);
-    struct name *name = find_locked(shard, &shard->names, hash, is_same_name, raw);
-    if (name)
-        return name;
+    struct intern_request request = {hash_string(raw), is_same_name, raw};
+    const struct name *known = intern_find(&store->names, request);
+    if (known)
+        return known;
     AUTO_TEXT struct text plain = {0};
     bool was_mangled = store->demangling && demangle(&plain, raw);
 
+    struct shard *shard = shard_of(store, request.hash);
     LOCKED(&shard->lock);
-    name = table_find(&shard->names, hash, is_same_name, raw);
-    if (!name) {
-        name = ARENA_NEW(&shard->arena, struct name);
-        name->raw = arena_string(&shard->arena, raw);
-        name->printable = printable(&shard->arena, name->raw);
-        name->shown =
-            was_mangled ? printable_copy(&shard->arena, plain.data, plain.size) : name->printable;
-        name->shown_size = strlen(name->shown);
-        table_add(&shard->names, hash, name);
-    }
-    return name;
+    struct name name = {arena_string(&shard->arena, raw)};
+    name.printable = printable(&shard->arena, name.raw);
+    name.shown =
+        was_mangled ? printable_copy(&shard->arena, plain.data, plain.size) : name.printable;
+    name.shown_size = strlen(name.shown);
+    return intern_add(&store->names, request, &name, sizeof name);
 }
 
 static bool is_same_function(const void *value, const void *wanted)
@@ -113,6 +106,11 @@ static bool is_same_function(const void *value, const void *wanted)
     const struct function *b = wanted;
     return a->object == b->object && a->start == b->start && a->raw_name == b->raw_name &&
            a->inlined_in == b->inlined_in;
+}
+
+static void number_function(void *function)
+{
+    ((struct function *)function)->id = interned_id(function);
 }
 
 static const struct function *intern_function(struct frame_store *store, struct function wanted,
@@ -124,17 +122,9 @@ static const struct function *intern_function(struct frame_store *store, struct 
     wanted.raw_name = name->printable;
     uint64_t hash =
         hash_mix(hash_mix((uintptr_t)wanted.object, (uintptr_t)name << 8), wanted.start);
-    struct shard *shard = shard_of(store, hash);
-
-    LOCKED(&shard->lock);
-    struct function *function = table_find(&shard->functions, hash, is_same_function, &wanted);
-    if (!function) {
-        function = ARENA_NEW(&shard->arena, struct function);
-        *function = wanted;
-        function->id = store->function_count++;
-        table_add(&shard->functions, hash, function);
-    }
-    return function;
+    struct intern_request request = {hash, is_same_function, &wanted, number_function};
+    const struct function *known = intern_find(&store->functions, request);
+    return known ? known : intern_add(&store->functions, request, &wanted, sizeof wanted);
 }
 
 /* The fold at the start of `model`, which is empty if its symbols are mere aliases. */
@@ -253,7 +243,7 @@ static const struct frame *unfold(const struct frame *frame, const struct frame 
     struct frame_store *store = frame->function->fold->store;
     struct shard *shard = shard_of(store, hash_mix(0, frame->id));
     uint64_t own_key = (uint64_t)frame->id << 32;
-    const struct frame *known = find_locked(shard, &shard->calls, own_key | caller->id, NULL, NULL);
+    const struct frame *known = get_locked(shard, &shard->calls, own_key | caller->id);
     if (known)
         return known;
     const struct function *function = called_function(frame->function->fold, caller);

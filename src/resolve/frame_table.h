@@ -1,6 +1,8 @@
 /*
  * Holds frames in the order of their ids, and finds them by their place. Any thread may call any
  * function, and a search takes no lock. Zeroed memory is an empty table.
+ *
+ * Each frame fills one cache line. In base/intern.h it would not, and reports take 2% longer.
  */
 #pragma once
 

@@ -20,8 +20,9 @@ static struct test_row part_number(uint64_t number)
     return (struct test_row){{number, number * 10}, 1, number % 7, {key % 100, key / 100}};
 }
 
-static void add_every_nth_part(void *context, size_t first)
+static bool add_every_nth_part(void *context, size_t first, struct error *error)
 {
+    (void)error;
     struct aggregate_buffer buffer = {context};
     for (uint64_t number = first; number < PARTS; number += THREADS) {
         struct test_row row = part_number(number);
@@ -29,6 +30,7 @@ static void add_every_nth_part(void *context, size_t first)
     }
     aggregate_flush(&buffer);
     aggregate_buffer_free(&buffer);
+    return true;
 }
 
 static void sums_and_order_do_not_depend_on_threads(void **state)
@@ -47,7 +49,7 @@ static void sums_and_order_do_not_depend_on_threads(void **state)
                           : part;
     }
     AUTO(aggregate_clear) struct aggregate aggregate = {2, sizeof(struct test_row)};
-    assert_true(tasks_run(add_every_nth_part, &aggregate, THREADS, THREADS, NULL));
+    assert_true(team_run(&(struct team){add_every_nth_part, .context = &aggregate}, THREADS, NULL));
     aggregate_rows rows = aggregate_snapshot(&aggregate, NULL);
     assert_int_equal(rows.count, distinct);
     const struct test_row *before = NULL;
@@ -91,8 +93,9 @@ struct stacking {
 };
 
 /* Stack N has the digits of N in base 3 as its sites. */
-static void add_all_stacks(void *context, size_t thread)
+static bool add_all_stacks(void *context, size_t thread, struct error *error)
 {
+    (void)error;
     struct stacking *stacking = context;
     for (size_t turn = 0; turn < STACKS; turn++) {
         size_t number = (turn + thread * 500) % STACKS;
@@ -102,13 +105,14 @@ static void add_all_stacks(void *context, size_t thread)
             stack_levels_push(&levels, &stacking->sites[rest % 3]);
         stack_table_add_all(&stacking->table, &levels, 1, &stacking->found[thread][number]);
     }
+    return true;
 }
 
 static void threads_share_each_stack_and_its_callers(void **state)
 {
     (void)state;
     AUTO_FREE struct stacking *stacking = NEW(struct stacking);
-    assert_true(tasks_run(add_all_stacks, stacking, THREADS, THREADS, NULL));
+    assert_true(team_run(&(struct team){add_all_stacks, .context = stacking}, THREADS, NULL));
     assert_int_equal(stacking->table.stacks.count, (3 * STACKS - 3) / 2);
     for (size_t number = 0; number < STACKS; number++) {
         size_t digits = 0;
