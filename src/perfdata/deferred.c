@@ -34,7 +34,7 @@ static void complete(struct record *sample, struct words chain, struct words use
     size_t before = (size_t)(chain.data - sample->bytes.data) - word;
     size_t after = sample->bytes.size - before - (1 + chain.count) * word;
     size_t size = sample->bytes.size - word + user.count * word;
-    struct window *window = window_allocate(NULL, size);
+    struct input_window *window = window_allocate(NULL, size);
     uint8_t *out = mempcpy(window->data, sample->bytes.data, before);
     out = put_word(out, chain.count - 1 + user.count, sample->big_endian);
     out = mempcpy(out, chain.data, (chain.count - 2) * word);

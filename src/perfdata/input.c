@@ -137,7 +137,7 @@ bool source_spool(struct source *source, struct error *error)
     return true;
 }
 
-static void buffer_replace(struct buffer *buffer, struct window *window, struct span unread)
+static void buffer_replace(struct buffer *buffer, struct input_window *window, struct span unread)
 {
     window_unpin(buffer->window);
     *buffer = (struct buffer){unread, window};
@@ -146,7 +146,7 @@ static void buffer_replace(struct buffer *buffer, struct window *window, struct 
 /* Earlier bytes may be in use by other threads, so the unread ones move to a new window. */
 static void buffer_move(struct buffer *buffer, struct window_pool *pool, size_t capacity)
 {
-    struct window *window = window_allocate(pool, capacity);
+    struct input_window *window = window_allocate(pool, capacity);
     if (buffer->unread.size)
         memcpy(window->data, buffer->unread.data, buffer->unread.size);
     buffer_replace(buffer, window, (struct span){window->data, buffer->unread.size});
@@ -185,7 +185,7 @@ static bool fill_by_mapping(struct input *input, uint64_t size)
     uint64_t skipped = offset % (uint64_t)sysconf(_SC_PAGESIZE);
     if (length < SMALLEST_MAPPING || length > SIZE_MAX / 2)
         return false;
-    struct window *window =
+    struct input_window *window =
         window_map(input->source->descriptor, offset - skipped, (size_t)(skipped + length));
     if (!window)
         return false;
@@ -219,7 +219,7 @@ bool input_fill(struct input *input, uint64_t size, struct error *error)
         if (!room)
             input->end = input->filled;
     }
-    struct window *window = buffer->window;
+    struct input_window *window = buffer->window;
     if (window) {
         window->from_input = true;
         window->offset = input_offset(input) - (uint64_t)(buffer->unread.data - window->data);

@@ -31,7 +31,7 @@ bool source_spool(struct source *source, struct error *error);
 /* Bytes in a window, not yet consumed. Zeroed memory is an empty buffer. */
 struct buffer {
     struct span unread;
-    struct window *window;
+    struct input_window *window;
 };
 
 /* Makes room for at least one byte after the unread ones, and returns it. */

@@ -77,7 +77,7 @@ static void start_pass(struct recording *recording)
 static void take_back_loan(struct pass *pass)
 {
     if (pass->lent)
-        window_unpin(CONTAINER_OF(pass->lent, struct window, chunk));
+        window_unpin(CONTAINER_OF(pass->lent, struct input_window, chunk));
     pass->lent = NULL;
 }
 

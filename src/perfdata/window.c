@@ -5,7 +5,7 @@
 
 enum { SPARE_LIMIT = 32 };
 
-static bool return_to_pool(struct window *window)
+static bool return_to_pool(struct input_window *window)
 {
     struct window_pool *pool = window->pool;
     LOCKED(&pool->lock);
@@ -17,10 +17,10 @@ static bool return_to_pool(struct window *window)
     return true;
 }
 
-static struct window *take_from_pool(struct window_pool *pool)
+static struct input_window *take_from_pool(struct window_pool *pool)
 {
     LOCKED(&pool->lock);
-    struct window *window = pool->spares;
+    struct input_window *window = pool->spares;
     if (window) {
         pool->spares = window->next_spare;
         pool->spare_count--;
@@ -30,42 +30,42 @@ static struct window *take_from_pool(struct window_pool *pool)
 
 static void dispose_buffer(struct chunk *chunk)
 {
-    struct window *window = CONTAINER_OF(chunk, struct window, chunk);
+    struct input_window *window = CONTAINER_OF(chunk, struct input_window, chunk);
     if (!window->pool || !return_to_pool(window))
         free(window);
 }
 
-struct window *window_allocate(struct window_pool *pool, size_t size)
+struct input_window *window_allocate(struct window_pool *pool, size_t size)
 {
     if (size > POOLED_WINDOW_SIZE)
         pool = NULL;
     size_t capacity = pool ? POOLED_WINDOW_SIZE : size;
-    struct window *window = pool ? take_from_pool(pool) : NULL;
+    struct input_window *window = pool ? take_from_pool(pool) : NULL;
     if (!window)
         window = memory_resize(NULL, 1, sizeof *window + capacity);
-    *window = (struct window){.chunk = {1, dispose_buffer},
-                              .pins = 1,
-                              .data = (uint8_t *)(window + 1),
-                              .capacity = capacity,
-                              .pool = pool};
+    *window = (struct input_window){.chunk = {1, dispose_buffer},
+                                    .pins = 1,
+                                    .data = (uint8_t *)(window + 1),
+                                    .capacity = capacity,
+                                    .pool = pool};
     return window;
 }
 
 static void dispose_mapping(struct chunk *chunk)
 {
-    struct window *window = CONTAINER_OF(chunk, struct window, chunk);
+    struct input_window *window = CONTAINER_OF(chunk, struct input_window, chunk);
     munmap(window->data, window->capacity);
     free(window);
 }
 
-struct window *window_map(int descriptor, uint64_t offset, size_t size)
+struct input_window *window_map(int descriptor, uint64_t offset, size_t size)
 {
     void *data = mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, (off_t)offset);
     if (data == MAP_FAILED)
         return NULL;
-    struct window *window = NEW(struct window);
-    *window =
-        (struct window){.chunk = {1, dispose_mapping}, .pins = 1, .data = data, .capacity = size};
+    struct input_window *window = NEW(struct input_window);
+    *window = (struct input_window){
+        .chunk = {1, dispose_mapping}, .pins = 1, .data = data, .capacity = size};
     return window;
 }
 
@@ -73,7 +73,7 @@ void chunk_shed(struct chunk *chunk, const uint8_t *end, size_t size)
 {
     if (chunk->dispose != dispose_mapping)
         return;
-    const struct window *window = CONTAINER_OF(chunk, struct window, chunk);
+    const struct input_window *window = CONTAINER_OF(chunk, struct input_window, chunk);
     size_t last = (size_t)(end - window->data);
     size_t first = last - MIN(size, last);
     first -= first % (size_t)sysconf(_SC_PAGESIZE);
@@ -82,14 +82,14 @@ void chunk_shed(struct chunk *chunk, const uint8_t *end, size_t size)
 
 void window_pool_free(struct window_pool *pool)
 {
-    for (struct window *window; (window = take_from_pool(pool));)
+    for (struct input_window *window; (window = take_from_pool(pool));)
         free(window);
 }
 
 uint64_t record_offset(const struct record *record)
 {
-    const struct window *window =
-        record->chunk ? CONTAINER_OF(record->chunk, struct window, chunk) : NULL;
+    const struct input_window *window =
+        record->chunk ? CONTAINER_OF(record->chunk, struct input_window, chunk) : NULL;
     if (!window || !window->from_input)
         return 0;
     return window->offset + (uint64_t)(record->bytes.data - window->data);

@@ -6,7 +6,7 @@
 #include "base/prefetch.h"
 #include "perfdata/record.h"
 
-struct window {
+struct input_window {
     struct chunk chunk;
     /* Uses by the reading thread, which together hold the chunk once: no atomics for a record. */
     size_t pins;
@@ -15,25 +15,25 @@ struct window {
     bool from_input; /* not unpacked or joined */
     uint64_t offset; /* of `data` in the input, if so */
     struct window_pool *pool;
-    struct window *next_spare;
+    struct input_window *next_spare;
 };
 
 /* Buffers for reuse, to which any thread returns them. Zeroed memory is an empty pool. */
 struct window_pool {
     struct lock lock;
-    struct window *spares;
+    struct input_window *spares;
     size_t spare_count;
 };
 
 enum { POOLED_WINDOW_SIZE = 512 << 10 };
 
 /* Each returns a window that is pinned once. `pool` may be NULL, for exactly `size` bytes. */
-NEVER_NULL struct window *window_allocate(struct window_pool *pool, size_t size);
+NEVER_NULL struct input_window *window_allocate(struct window_pool *pool, size_t size);
 /* NULL if the file cannot be mapped. `offset` is a multiple of the page size. */
-struct window *window_map(int descriptor, uint64_t offset, size_t size);
+struct input_window *window_map(int descriptor, uint64_t offset, size_t size);
 void window_pool_free(struct window_pool *pool);
 
-static inline void window_unpin(struct window *window)
+static inline void window_unpin(struct input_window *window)
 {
     if (window && !--window->pins)
         chunk_release(&window->chunk);
@@ -42,10 +42,10 @@ static inline void window_unpin(struct window *window)
 /* Only while the record's window is pinned already. */
 static inline void record_pin(const struct record *record)
 {
-    CONTAINER_OF(record->chunk, struct window, chunk)->pins++;
+    CONTAINER_OF(record->chunk, struct input_window, chunk)->pins++;
 }
 
 static inline void record_unpin(const struct record *record)
 {
-    window_unpin(CONTAINER_OF(record->chunk, struct window, chunk));
+    window_unpin(CONTAINER_OF(record->chunk, struct input_window, chunk));
 }

@@ -26,7 +26,7 @@ struct counter {
     struct site_finder only_of_stacks;
     struct site_finder *of_stacks; /* one of those two */
     pattern_memory ignored_callees;
-    ARRAY(bool) sighted;                /* by the id of a frame */
+    ARRAY(bool) hit_frames;             /* by the id of a frame */
     ARRAY(struct counted_event) events; /* by the index of the recording's event */
     ARRAY(struct stack_level) levels;   /* of all the stacks of a group */
     struct recent_thread recent_threads[RECENT_THREADS];
@@ -81,7 +81,7 @@ void counter_destroy(struct counter *counter)
     array_free(&counter->ignored_callees);
     array_free(&counter->events);
     array_free(&counter->levels);
-    array_free(&counter->sighted);
+    array_free(&counter->hit_frames);
     free(counter);
 }
 
@@ -126,14 +126,14 @@ static const struct profile_thread *thread_of(struct counter *counter, const str
 }
 
 /* A worker meets its samples in order, so only its first at a frame can be the first of all. */
-static void note_sighting(struct counter *counter, struct stack_entry own)
+static void note_first_hit(struct counter *counter, struct stack_entry own)
 {
-    bool *is_sighted = array_at(&counter->sighted, own.frame->id);
-    if (*is_sighted)
+    bool *was_hit = array_at(&counter->hit_frames, own.frame->id);
+    if (*was_hit)
         return;
-    *is_sighted = true;
+    *was_hit = true;
     const struct profile_entry *entry = counter->entry;
-    struct code_sighting *first = profile_sighting(counter->profile, entry->site);
+    struct first_hit *first = profile_first_hit(counter->profile, entry->site);
     LOCKED(&counter->profile->lock);
     if (first->sequence < entry->first.sequence)
         return;
@@ -153,7 +153,7 @@ static inline void add_entry(struct counter *counter, struct stack_entry own,
     const field_list *fields = &counter->options->fields;
     entry->site = site_of(&counter->of_samples, own.frame, own.address);
     if (counter->options->keep_code)
-        note_sighting(counter, own);
+        note_first_hit(counter, own);
     entry->stack = stack;
     entry->weight = (struct weight){1, period};
     for (size_t i = 0; i < fields->count; i++)

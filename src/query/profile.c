@@ -35,7 +35,7 @@ void profile_destroy(struct profile *profile)
     site_table_free(&profile->sites);
     stack_table_free(&profile->stacks);
     interner_free(&profile->known_threads);
-    interner_free(&profile->sightings);
+    interner_free(&profile->first_hits);
     aggregate_clear(&profile->aggregate);
     array_free(&profile->all_events);
     table_free(&profile->known_events);
@@ -191,9 +191,9 @@ const struct profile_event *profile_first_sampled_event(const struct profile *pr
     return NULL;
 }
 
-struct code_sighting *profile_sighting(const struct profile *profile, const struct site *site)
+struct first_hit *profile_first_hit(const struct profile *profile, const struct site *site)
 {
-    struct code_sighting model = {{site->object, site->raw_name, site->raw_name ? site->start : 0},
-                                  UINT64_MAX};
-    return intern((struct interner *)&profile->sightings, &model, sizeof model.key, sizeof model);
+    struct first_hit model = {{site->object, site->raw_name, site->raw_name ? site->start : 0},
+                              UINT64_MAX};
+    return intern((struct interner *)&profile->first_hits, &model, sizeof model.key, sizeof model);
 }

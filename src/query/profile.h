@@ -101,7 +101,7 @@ struct profile_recording {
 };
 
 /* With `keep_code`: the first sample in a function, or in the very same code of any recording. */
-struct code_sighting {
+struct first_hit {
     struct {
         const struct site_object *object;
         const char *raw_name;
@@ -130,7 +130,7 @@ struct profile {
     struct site_table sites;
     struct stack_table stacks;
     struct interner known_threads;
-    struct interner sightings;
+    struct interner first_hits;
     struct aggregate aggregate;
     struct lock lock; /* of what follows */
     profile_event_list all_events;
@@ -170,4 +170,4 @@ static inline uint64_t event_whole(const struct profile_event *event)
 /* NULL if there is none. */
 const struct profile_event *profile_first_sampled_event(const struct profile *profile);
 /* With `keep_code`, for the site of an entry. Code without a name has one for each object. */
-struct code_sighting *profile_sighting(const struct profile *profile, const struct site *site);
+struct first_hit *profile_first_hit(const struct profile *profile, const struct site *site);

@@ -70,14 +70,14 @@ bool count_session(struct profile *profile, struct session *session,
     struct counting counting = {profile, session,
                                 profile_add_events(profile, session->recording, &options->filter)};
     struct sink sink = {&counting, start_worker, .samples = count_samples};
-    uint32_t known_before = profile->sites.sites.count + profile->sightings.count;
+    uint32_t known_before = profile->sites.sites.count + profile->first_hits.count;
     if (!replay(session, &replaying, &sink, tally, error))
         return false;
     array_each (counter, &counting.counters)
         counter_flush(*counter);
     struct profile_recording recording = describe(profile, session, &why_empty);
     recording.is_needed =
-        wanted->keep_code && profile->sites.sites.count + profile->sightings.count > known_before;
+        wanted->keep_code && profile->sites.sites.count + profile->first_hits.count > known_before;
     array_push(&profile->recordings, recording);
     return true;
 }

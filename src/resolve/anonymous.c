@@ -123,8 +123,8 @@ void anonymous_code_place(struct anonymous_code *code, const struct view *view,
         place->object = nameless_object(code, view->user->process, mapping);
         return;
     }
-    struct object *excuse = NULL;
-    if (jit_dumps_place(&code->dumps, view, address, place, &excuse) ||
+    struct object *placeholder = NULL;
+    if (jit_dumps_place(&code->dumps, view, address, place, &placeholder) ||
         jit_maps_place(&code->maps, view->user->process, mapping, address, place))
         return;
 
@@ -138,7 +138,8 @@ void anonymous_code_place(struct anonymous_code *code, const struct view *view,
                                           place->claim.is_displaced, .start = mapping->start,
                                           .end = mapping->end, .skew = place->claim.skew};
     } else {
-        place->object = excuse ? excuse : nameless_object(code, view->user->process, mapping);
+        place->object =
+            placeholder ? placeholder : nameless_object(code, view->user->process, mapping);
     }
 }
 

@@ -24,14 +24,14 @@ struct stack_builder *stack_builder_create(struct unwind_tables *tables, struct 
     struct stack_builder *builder = NEW_APART(struct stack_builder);
     builder->lookup = lookup;
     builder->arch = resolver_context(lookup_resolver(lookup))->arch;
-    builder->sites.tables = tables;
+    builder->infos.tables = tables;
     return builder;
 }
 
 void stack_builder_destroy(struct stack_builder *builder)
 {
     if (builder)
-        sites_free(&builder->sites);
+        info_cache_free(&builder->infos);
     free(builder);
 }
 
@@ -120,14 +120,14 @@ static inline __attribute__((always_inline)) size_t add_context(const struct bui
     return next;
 }
 
-static const struct site *site_in_chain(const struct build *build, size_t index)
+static const struct unwind_info *info_in_chain(const struct build *build, size_t index)
 {
     struct stack_entry entry = build->stack->items[index];
     bool is_leaf = index == build->first_user_entry;
     if (!is_leaf)
         entry = entry_at(build, MODE_USER, entry.address - 1, false);
-    return sites_get(&build->builder->sites, build->builder->arch, entry.frame,
-                     is_leaf ? BY_INTERRUPTION : BY_RETURN, build->view->time);
+    return info_cache_get(&build->builder->infos, build->builder->arch, entry.frame,
+                          is_leaf ? BY_INTERRUPTION : BY_RETURN, build->view->time);
 }
 
 /* Whether the kernel read the entry from a frame, and not from whatever a register pointed to. */
@@ -139,8 +139,8 @@ static bool came_from_a_frame(const struct build *build, size_t index)
     const struct arch *arch = object->arch ? object->arch : build->builder->arch;
     if (!arch->unwinding || arch->unwinding->has_link_register)
         return true;
-    const struct site *planted = site_in_chain(build, index);
-    const struct site *callee = site_in_chain(build, index - 1);
+    const struct unwind_info *planted = info_in_chain(build, index);
+    const struct unwind_info *callee = info_in_chain(build, index - 1);
     if (planted->end == REASON_STACK_COMPLETE || (planted->rule && planted->rule->is_signal_frame))
         return true;
     if (callee->is_no_return_address)
@@ -219,7 +219,8 @@ static enum reason add_branch_calls(struct build *build)
 static const struct rule *leaf_rule(const struct build *build, const struct arch *arch)
 {
     const struct frame *frame = build->stack->items[build->first_user_entry].frame;
-    return sites_get(&build->builder->sites, arch, frame, BY_INTERRUPTION, build->view->time)->rule;
+    return info_cache_get(&build->builder->infos, arch, frame, BY_INTERRUPTION, build->view->time)
+        ->rule;
 }
 
 static bool sampled_register(const struct sample *sample, const struct arch *arch, int dwarf,

@@ -19,7 +19,7 @@ struct binary_tables {
 struct unwind_tables {
     struct lock lock;
     struct table by_binary;
-    struct site_store sites;
+    struct info_store infos;
 };
 
 struct unwind_tables *unwind_tables_create(void)
@@ -38,13 +38,13 @@ void unwind_tables_destroy(struct unwind_tables *tables)
         free(entry);
     }
     table_free(&tables->by_binary);
-    site_store_free(&tables->sites);
+    info_store_free(&tables->infos);
     free(tables);
 }
 
-struct site_store *unwind_tables_sites(struct unwind_tables *tables)
+struct info_store *unwind_tables_infos(struct unwind_tables *tables)
 {
-    return &tables->sites;
+    return &tables->infos;
 }
 
 struct elf_section segment_around(const struct elf_image *image, uint64_t address)

@@ -3,11 +3,11 @@
 
 #include "resolve/binary.h"
 #include "unwind/bounds.h"
-#include "unwind/site_store.h"
+#include "unwind/info_store.h"
 
 struct unwind_tables;
 
-struct site_store *unwind_tables_sites(struct unwind_tables *tables);
+struct info_store *unwind_tables_infos(struct unwind_tables *tables);
 struct binary_tables *unwind_tables_of(struct unwind_tables *tables, struct binary *binary);
 
 /* From .eh_frame, else .debug_frame, else the debug file's. Addresses are the file's own. */

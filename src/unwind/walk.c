@@ -8,7 +8,7 @@ enum { PREFETCH_SIZE = 512 };
 /* A frame of the stack being walked. */
 struct position {
     struct stack_entry entry;
-    const struct site *site;
+    const struct unwind_info *info;
     uint64_t stack_floor; /* its stack pointer, or where that is unknown a lower bound */
     bool was_interrupted; /* rather than making a call */
     bool by_frame_pointer;
@@ -92,7 +92,7 @@ static inline void stand_at(struct walk *walk, uint64_t address, enum arrival ar
     const struct frame *frame =
         lookup_frame(builder->lookup, walk->view, MODE_USER, address, false);
     position->entry = (struct stack_entry){address, frame};
-    position->site = sites_get(&builder->sites, walk->arch, frame, arrival, walk->view->time);
+    position->info = info_cache_get(&builder->infos, walk->arch, frame, arrival, walk->view->time);
     position->was_interrupted = arrival == BY_INTERRUPTION;
 }
 
@@ -112,7 +112,7 @@ arrive(struct walk *walk, uint64_t address, bool was_interrupted, struct positio
 static bool is_plausible(const struct walk *walk, const struct position *caller)
 {
     const struct mapping *mapping = regions_find(walk->view->user->regions, caller->entry.address);
-    return mapping && mapping->executable && !caller->site->is_no_return_address;
+    return mapping && mapping->executable && !caller->info->is_no_return_address;
 }
 
 /* A table that covers the address shows that it is code, and saves looking for its mapping. */
@@ -120,7 +120,7 @@ static inline bool is_outside_code(const struct walk *walk, const struct positio
 {
     if (caller->entry.frame->object->kind == OBJECT_NONE)
         return true;
-    if (caller->site->rule && !caller->site->is_inferred)
+    if (caller->info->rule && !caller->info->is_inferred)
         return false;
     const struct mapping *mapping = regions_find(walk->view->user->regions, caller->entry.address);
     return mapping && !mapping->executable;
@@ -150,7 +150,7 @@ static bool recover_stack_pointer(struct walk *walk, const struct rule *rule)
 static inline enum reason step_by_rule(struct walk *walk, const struct position *callee,
                                        struct position *caller)
 {
-    const struct rule *rule = callee->site->rule;
+    const struct rule *rule = callee->info->rule;
     const struct arch_unwinding *arch = walk->unwinding;
     struct machine *machine = &walk->machine;
     /* A call has overwritten the link register. */
@@ -185,7 +185,7 @@ static inline enum reason step_by_rule(struct walk *walk, const struct position 
     if (!is_outside_code(walk, caller))
         return REASON_NONE;
     /* The kernel saved that address, so the program did go there. */
-    return rule->is_signal_frame && (callee->site->is_planted || callee->was_interrupted)
+    return rule->is_signal_frame && (callee->info->is_planted || callee->was_interrupted)
                ? REASON_NONE
                : REASON_BAD_FRAME;
 }
@@ -195,7 +195,7 @@ static enum reason try_rule(struct walk *walk, const struct position *callee,
                             struct position *caller)
 {
     struct machine before = walk->machine;
-    const struct rule *rule = callee->site->rule;
+    const struct rule *rule = callee->info->rule;
     unsigned stack_pointer = walk->unwinding->stack_pointer;
     enum reason reason = REASON_NO_UNWIND_DATA;
     if (before.known & slot_bit(stack_pointer) || rule->cfa.source != stack_pointer ||
@@ -222,7 +222,7 @@ static enum reason step_from_bad_address(struct walk *walk, const struct positio
                                          struct position *caller)
 {
     struct position called = *callee;
-    called.site = sites_at_entry(&walk->builder->sites, walk->arch);
+    called.info = info_cache_at_entry(&walk->builder->infos, walk->arch);
     enum reason reason = try_rule(walk, &called, caller);
     return reason == REASON_STACK_COMPLETE ? REASON_BAD_FRAME : reason;
 }
@@ -271,7 +271,7 @@ static bool stack_shows_caller(struct walk *walk, const struct position *callee,
         if (!could_be_caller(walk, word, &owner))
             continue;
         /* A frame of known size must end just above the pointer, or the address is a stale one. */
-        const struct rule *rule = owner.site->rule;
+        const struct rule *rule = owner.info->rule;
         if (!rule || rule->cfa.source != walk->unwinding->stack_pointer ||
             at + (uint64_t)rule->cfa.amount == pointer + size)
             return true;
@@ -285,7 +285,7 @@ static bool may_skip_caller(struct walk *walk, const struct position *callee, ui
 {
     if (walk->unwinding->has_link_register)
         return link_shows_caller(walk, callee, saved_return);
-    return !callee->site->keeps_frame_pointer && stack_shows_caller(walk, callee, pointer);
+    return !callee->info->keeps_frame_pointer && stack_shows_caller(walk, callee, pointer);
 }
 
 static enum reason try_layout(struct walk *walk, const struct frame_layout *layout,
@@ -323,16 +323,16 @@ static enum reason try_layout(struct walk *walk, const struct frame_layout *layo
 static enum reason step_with_care(struct walk *walk, const struct position *callee,
                                   struct position *caller)
 {
-    const struct site *site = callee->site;
-    if (site->end)
-        return site->end;
+    const struct unwind_info *info = callee->info;
+    if (info->end)
+        return info->end;
     if (is_at_bad_address(walk, callee))
         return step_from_bad_address(walk, callee, caller);
-    enum reason reason = site->rule ? try_rule(walk, callee, caller) : REASON_NO_UNWIND_DATA;
-    if (!reason || reason == REASON_STACK_COPY_SHORT || (site->rule && !site->is_inferred))
+    enum reason reason = info->rule ? try_rule(walk, callee, caller) : REASON_NO_UNWIND_DATA;
+    if (!reason || reason == REASON_STACK_COPY_SHORT || (info->rule && !info->is_inferred))
         return reason;
     /* A function without a frame pointer sees that of an ancestor, which would hide its caller. */
-    if (site->lacks_frame_pointer || callee->entry.frame->object->kind == OBJECT_NONE)
+    if (info->lacks_frame_pointer || callee->entry.frame->object->kind == OBJECT_NONE)
         return REASON_NO_UNWIND_DATA;
 
     bool ran_out = false;
@@ -349,8 +349,8 @@ static enum reason step_with_care(struct walk *walk, const struct position *call
 static inline enum reason step(struct walk *walk, const struct position *callee,
                                struct position *caller)
 {
-    const struct site *site = callee->site;
-    if (site->rule && !site->is_inferred && !callee->by_frame_pointer)
+    const struct unwind_info *info = callee->info;
+    if (info->rule && !info->is_inferred && !callee->by_frame_pointer)
         return step_by_rule(walk, callee, caller);
     return step_with_care(walk, callee, caller);
 }
@@ -358,7 +358,7 @@ static inline enum reason step(struct walk *walk, const struct position *callee,
 /* Where no call precedes an address, as in a signal's trampoline, it is shown as it is. */
 static inline struct stack_entry shown_entry(struct walk *walk, const struct position *position)
 {
-    if (!position->site->is_planted)
+    if (!position->info->is_planted)
         return position->entry;
     uint64_t address = position->entry.address + 1;
     return (struct stack_entry){
@@ -396,7 +396,7 @@ struct stack_end walk_user_stack(struct stack_builder *builder, const struct sam
             stack->count > possible ? REASON_BAD_FRAME : step(&walk, &current, &caller);
         const struct object *object = current.entry.frame->object;
         /* Code without tables, just passed, is what lost the registers that this frame needs. */
-        if (current.by_frame_pointer && current.site->rule && !current.site->is_inferred &&
+        if (current.by_frame_pointer && current.info->rule && !current.info->is_inferred &&
             reason && reason != REASON_STACK_COMPLETE && reason != REASON_STACK_COPY_SHORT &&
             reason != REASON_STACK_SWITCH)
             return (struct stack_end){REASON_NO_UNWIND_DATA, previous};

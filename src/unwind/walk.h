@@ -3,7 +3,7 @@
 
 #include "perfdata/sample.h"
 #include "resolve/lookup.h"
-#include "unwind/site.h"
+#include "unwind/info.h"
 
 enum { TRAIL_COUNT = 16, TRAIL_LENGTH = 32 };
 
@@ -17,7 +17,7 @@ struct trail {
 struct stack_builder {
     struct lookup *lookup;
     const struct arch *arch; /* of the kernel; NULL if unknown */
-    struct sites sites;
+    struct info_cache infos;
     struct trail trails[TRAIL_COUNT]; /* by tid; they only serve prefetching */
 };
 

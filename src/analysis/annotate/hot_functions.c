@@ -26,7 +26,7 @@ hot_function_list hot_functions(const struct profile *profile, const struct prof
         if ((event && entry->event != event) || !site->raw_name ||
             (thread && entry->thread->task.tid != thread->task.tid))
             continue;
-        const struct code_sighting *first = profile_sighting(profile, site);
+        const struct first_hit *first = profile_first_hit(profile, site);
         uint32_t *place = array_at(&places, interned_id(first));
         if (!*place) {
             struct hot_function hot = {first->function,     site_function(site),

@@ -244,7 +244,7 @@ bool search_symbol(const struct profile *profile, struct session *session,
                                    .is_sampled = true};
     array_each (entry, &profile->entries) {
         const struct site *site = (*entry)->site;
-        search_object(&search, site->frame->object, &profile_sighting(profile, site)->view);
+        search_object(&search, site->frame->object, &profile_first_hit(profile, site)->view);
     }
     search.is_sampled = false;
     bool any = (found->count || search_unsampled(&search, session, error)) &&

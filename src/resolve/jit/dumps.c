@@ -7,7 +7,7 @@
 /* The kernel's number, which is the same on every architecture. */
 enum { RECORDED_CLOCK_MONOTONIC = 1 };
 
-struct excuse {
+struct placeholder {
     struct object object;
     enum reason reason;
 };
@@ -18,8 +18,8 @@ struct opened_dump {
     bool times_compare;
     bool too_early;      /* it has records from before the process mapped it */
     struct object model; /* what the objects of its code have in common */
-    struct excuse unread;
-    struct excuse wrong_clock;
+    struct placeholder unread;
+    struct placeholder wrong_clock;
     _Atomic(struct code_object *) *objects; /* by code */
 };
 
@@ -113,20 +113,20 @@ static const struct object_ops code_ops = {
     .destroy = destroy_code,
 };
 
-static struct naming name_excuse(struct object *object, uint64_t address)
+static struct naming name_placeholder(struct object *object, uint64_t address)
 {
     (void)address;
-    return (struct naming){.missing = CONTAINER_OF(object, struct excuse, object)->reason};
+    return (struct naming){.missing = CONTAINER_OF(object, struct placeholder, object)->reason};
 }
 
-static struct excuse excuse_of(const struct opened_dump *opened, enum reason reason,
-                               const char *remedy)
+static struct placeholder placeholder_of(const struct opened_dump *opened, enum reason reason,
+                                         const char *remedy)
 {
-    static const struct object_ops ops = {.name = name_excuse};
-    struct excuse excuse = {opened->model, reason};
-    excuse.object.ops = &ops;
-    excuse.object.remedy = remedy;
-    return excuse;
+    static const struct object_ops ops = {.name = name_placeholder};
+    struct placeholder placeholder = {opened->model, reason};
+    placeholder.object.ops = &ops;
+    placeholder.object.remedy = remedy;
+    return placeholder;
 }
 
 void jit_dumps_start(struct jit_dumps *dumps, struct resolver *resolver)
@@ -216,12 +216,13 @@ static struct opened_dump *dump_of(struct jit_dumps *dumps, const struct backing
     if (search->found.file)
         read_dump(dumps, opened, search->found.file);
     check_age(opened, backing->first_time, context->notes);
-    opened->wrong_clock = excuse_of(opened, REASON_JIT_CLOCK_MISMATCH, NULL);
-    opened->unread = search->found.file
-                         ? excuse_of(opened, REASON_FILE_DAMAGED,
-                                     "let the JIT exit by itself, so that it writes all of its "
-                                     "jitdump, and put a whole copy beside the recording")
-                         : excuse_of(opened, search->failure, NULL);
+    opened->wrong_clock = placeholder_of(opened, REASON_JIT_CLOCK_MISMATCH, NULL);
+    opened->unread =
+        search->found.file
+            ? placeholder_of(opened, REASON_FILE_DAMAGED,
+                             "let the JIT exit by itself, so that it writes all of its "
+                             "jitdump, and put a whole copy beside the recording")
+            : placeholder_of(opened, search->failure, NULL);
     table_add(&dumps->by_backing, (uintptr_t)backing, opened);
     return opened;
 }
@@ -264,7 +265,7 @@ struct finding {
     struct opened_dump *owner;
     const struct jit_code *code;
     enum reason doubt;
-    struct object *excuse;
+    struct object *placeholder;
     bool is_disputed; /* it had several names, and nothing tells when */
 };
 
@@ -278,7 +279,7 @@ static struct finding find_by_time(struct opened_dump *opened, const struct view
     /* Code that runs long before the first record: another clock, or another run's file. */
     uint64_t plausible_from = second_before(dump->codes.items[0].time);
     if (time < plausible_from)
-        found.excuse = &opened->wrong_clock.object;
+        found.placeholder = &opened->wrong_clock.object;
     /* The part that is lost may have put other code there. */
     uint64_t known_until =
         dump->is_cut ? dump->codes.items[dump->codes.count - 1].time + 1 : UINT64_MAX;
@@ -311,9 +312,9 @@ static void merge_finding(struct finding *best, const struct finding *other)
     best->is_disputed |= other->is_disputed || (both && !are_ordered &&
                                                 !same_string(best->code->name, other->code->name));
     if (best->is_disputed)
-        best->excuse = &other->owner->wrong_clock.object;
-    else if (other->excuse)
-        best->excuse = other->excuse;
+        best->placeholder = &other->owner->wrong_clock.object;
+    else if (other->placeholder)
+        best->placeholder = other->placeholder;
     if (other->code && (!best->code || (are_ordered && other->code->time > best->code->time))) {
         best->owner = other->owner;
         best->code = other->code;
@@ -328,8 +329,8 @@ static struct finding find_code(struct jit_dumps *dumps, const struct view *view
     const struct mapped_dump *mapped = view->user->process->guest_pid ? NULL : view->user->jitdumps;
     for (; mapped; mapped = mapped->earlier) {
         struct opened_dump *opened = dump_of(dumps, mapped->backing);
-        if (!best.excuse && (!opened->dump.file || opened->dump.is_cut))
-            best.excuse = &opened->unread.object;
+        if (!best.placeholder && (!opened->dump.file || opened->dump.is_cut))
+            best.placeholder = &opened->unread.object;
         if (!range_index_find(&opened->dump.index, address))
             continue;
         struct finding found = opened->times_compare ? find_by_time(opened, view, address, place)
@@ -350,10 +351,10 @@ static void take_place(struct jit_dumps *dumps, const struct finding *found, uin
 }
 
 bool jit_dumps_place(struct jit_dumps *dumps, const struct view *view, uint64_t address,
-                     struct place *place, struct object **excuse)
+                     struct place *place, struct object **placeholder)
 {
     struct finding found = find_code(dumps, view, address, place);
-    *excuse = found.excuse;
+    *placeholder = found.placeholder;
     if (found.code)
         take_place(dumps, &found, address, place);
     return found.code;

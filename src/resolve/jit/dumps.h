@@ -17,10 +17,11 @@ void jit_dumps_free(struct jit_dumps *dumps);
 
 /*
  * Sets the object and doubt if one of the process's dumps has code there. Otherwise it may still
- * set `depends_on_time`, and `excuse` to a nameless object that says what is wrong with the dump.
+ * set `depends_on_time`, and `placeholder` to a nameless object that says what is wrong with the
+ * dump.
  */
 bool jit_dumps_place(struct jit_dumps *dumps, const struct view *view, uint64_t address,
-                     struct place *place, struct object **excuse);
+                     struct place *place, struct object **placeholder);
 /* For precompiled code, such as .NET's: takes `place` over if its file has no name there. */
 void jit_dumps_place_in_file(struct jit_dumps *dumps, const struct view *view,
                              const struct mapping *mapping, uint64_t address, struct place *place);

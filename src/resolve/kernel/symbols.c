@@ -34,16 +34,16 @@ bool kernel_check_reference(const struct kernel *kernel, uint64_t address, struc
     return true;
 }
 
-enum quest {
-    QUEST_ANY,
-    QUEST_OWN,      /* made with the recording, or the running kernel's */
-    QUEST_VERIFIED, /* to check a copy that the user gave against */
+enum wanted_copy {
+    COPY_ANY,
+    COPY_OWN,      /* made with the recording, or the running kernel's */
+    COPY_VERIFIED, /* to check a copy that the user gave against */
 };
 
 struct trial {
     struct kernel *kernel;
     struct kallsyms_copy *copy;
-    enum quest quest;
+    enum wanted_copy which;
 };
 
 static bool is_own(enum file_origin origin)
@@ -255,8 +255,8 @@ static enum reason judge_kallsyms(void *context, struct candidate *candidate, st
 {
     const struct trial *trial = context;
     struct kernel *kernel = trial->kernel;
-    if ((trial->quest == QUEST_OWN && !is_own(candidate->origin)) ||
-        (trial->quest == QUEST_VERIFIED && is_given(candidate->origin))) {
+    if ((trial->which == COPY_OWN && !is_own(candidate->origin)) ||
+        (trial->which == COPY_VERIFIED && is_given(candidate->origin))) {
         error_set(why, ERROR_FAILURE, "a second copy is sought");
         return REASON_KERNEL_SYMBOLS_MISSING;
     }
@@ -285,12 +285,12 @@ static enum reason judge_kallsyms(void *context, struct candidate *candidate, st
     return REASON_NONE;
 }
 
-static void search_for(struct kernel *kernel, struct kallsyms_copy *copy, enum quest quest)
+static void search_for(struct kernel *kernel, struct kallsyms_copy *copy, enum wanted_copy which)
 {
     /* Only a flag comes before kcore_dir; after any other find, just /proc is left to ask. */
     bool is_proc_only =
-        quest == QUEST_OWN && kernel->first_copy.origin != ORIGIN_FLAG && !kernel->guest_pid;
-    struct trial trial = {kernel, copy, quest};
+        which == COPY_OWN && kernel->first_copy.origin != ORIGIN_FLAG && !kernel->guest_pid;
+    struct trial trial = {kernel, copy, which};
     struct wanted_file wanted = {.role = ROLE_KALLSYMS,
                                  .path = is_proc_only ? "/proc/kallsyms" : NULL,
                                  .build_id = kernel->build_id,
@@ -332,7 +332,7 @@ static bool starts_line(const void *source, uint64_t address)
 static void cross_check(struct kernel *kernel, struct kallsyms_copy *given)
 {
     struct kallsyms_copy other = {0};
-    search_for(kernel, &other, QUEST_VERIFIED);
+    search_for(kernel, &other, COPY_VERIFIED);
     if (!other.kallsyms || other.doubt) {
         kallsyms_copy_free(&other);
     } else if (kallsyms_copy_agrees(given, starts_line, &other) ||
@@ -351,7 +351,7 @@ static void cross_check(struct kernel *kernel, struct kallsyms_copy *given)
 void kernel_find_kallsyms(struct kernel *kernel)
 {
     struct kallsyms_copy *copy = &kernel->first_copy;
-    search_for(kernel, copy, QUEST_ANY);
+    search_for(kernel, copy, COPY_ANY);
     if (copy->doubt && is_given(copy->origin) && kernel->reference)
         cross_check(kernel, copy);
     if (kernel->guest_pid)
@@ -377,7 +377,7 @@ struct kallsyms_copy *kernel_own_copy(struct kernel *kernel)
     if (copy->kallsyms && !is_own(copy->origin)) {
         copy = &kernel->own_copy;
         if (!copy->search)
-            search_for(kernel, copy, QUEST_OWN);
+            search_for(kernel, copy, COPY_OWN);
     }
     return copy->kallsyms ? copy : NULL;
 }

@@ -1,5 +1,5 @@
 /* Chooses the best source of a rule for an address. */
-#include "unwind/site.h"
+#include "unwind/info.h"
 
 #include "base/text.h"
 #include "unwind/cfi.h"
@@ -315,61 +315,62 @@ static enum reason end_of_planted(const struct evidence *evidence, const char *n
     return is_outermost || starts_a_stack(name, true) ? REASON_STACK_COMPLETE : REASON_STACK_SWITCH;
 }
 
-static bool find_rule(const struct evidence *evidence, struct site *site, struct rule_draft *draft)
+static bool find_rule(const struct evidence *evidence, struct unwind_info *info,
+                      struct rule_draft *draft)
 {
     const struct function *function = evidence->frame->function;
     if (evidence->tables &&
         binary_cfi_rule(evidence->tables, evidence->arch->unwinding, evidence->address, draft)) {
-        site->lacks_frame_pointer = !correct_edges(evidence, draft);
+        info->lacks_frame_pointer = !correct_edges(evidence, draft);
         prefer_back_chain(evidence, draft);
-        return !site->lacks_frame_pointer;
+        return !info->lacks_frame_pointer;
     }
     if (function && starts_a_stack(function->raw_name, evidence->is_return)) {
-        site->end = REASON_STACK_COMPLETE;
+        info->end = REASON_STACK_COMPLETE;
         return false;
     }
-    site->is_inferred = infer_rule(evidence, draft);
-    if (!site->is_inferred && is_unnamed_entry_code(evidence))
-        site->end = REASON_STACK_COMPLETE;
+    info->is_inferred = infer_rule(evidence, draft);
+    if (!info->is_inferred && is_unnamed_entry_code(evidence))
+        info->end = REASON_STACK_COMPLETE;
     if (evidence->image && evidence->function.bytes.size &&
         evidence->arch->unwinding->sets_frame_pointer)
-        site->lacks_frame_pointer = !is_known_to_set_frame_pointer(evidence);
-    return site->is_inferred;
+        info->lacks_frame_pointer = !is_known_to_set_frame_pointer(evidence);
+    return info->is_inferred;
 }
 
-static void judge(const struct evidence *evidence, struct site *site, struct arena *arena)
+static void judge(const struct evidence *evidence, struct unwind_info *info, struct arena *arena)
 {
     const struct function *function = evidence->frame->function;
-    site->end = (uint8_t)end_in_go_runtime(function, evidence->function.offset);
-    if (site->end)
+    info->end = (uint8_t)end_in_go_runtime(function, evidence->function.offset);
+    if (info->end)
         return;
     struct rule_draft draft;
     bool is_trampoline = signal_rule(evidence, &draft);
-    bool found = is_trampoline || find_rule(evidence, site, &draft);
+    bool found = is_trampoline || find_rule(evidence, info, &draft);
     bool lacks_call = evidence->is_return && evidence->code.bytes.size &&
                       !evidence->arch->unwinding->follows_call(evidence->code);
     struct naming entered;
     if (found && draft.is_signal_frame) {
         /* Just past a trampoline may lie another function, which only a symbol would show. */
-        site->is_inferred |= is_trampoline && !evidence->is_return && !function;
+        info->is_inferred |= is_trampoline && !evidence->is_return && !function;
         /* Stubs that switch stacks have such CFI too, and are called. */
-        site->is_planted = evidence->is_return && (is_trampoline || lacks_call || !function ||
+        info->is_planted = evidence->is_return && (is_trampoline || lacks_call || !function ||
                                                    evidence->function.offset >= function->size);
     } else if (lacks_call && enters_function(evidence, &entered)) {
-        *site = (struct site){.is_planted = true,
-                              .end = (uint8_t)end_of_planted(evidence, entered.symbol.name),
-                              .is_no_return_address = evidence->image};
+        *info = (struct unwind_info){.is_planted = true,
+                                     .end = (uint8_t)end_of_planted(evidence, entered.symbol.name),
+                                     .is_no_return_address = evidence->image};
         return;
     } else {
-        site->is_no_return_address = lacks_call && evidence->image;
+        info->is_no_return_address = lacks_call && evidence->image;
     }
-    site->keeps_frame_pointer =
-        (!found || site->is_inferred) && is_known_to_set_frame_pointer(evidence);
-    site->rule = found ? rule_compact(&draft, arena) : NULL;
+    info->keeps_frame_pointer =
+        (!found || info->is_inferred) && is_known_to_set_frame_pointer(evidence);
+    info->rule = found ? rule_compact(&draft, arena) : NULL;
 }
 
-static struct site work_out(struct sites *sites, const struct arch *arch, const struct frame *frame,
-                            enum arrival arrival, uint64_t time)
+static struct unwind_info work_out(struct info_cache *infos, const struct arch *arch,
+                                   const struct frame *frame, enum arrival arrival, uint64_t time)
 {
     if (frame->object->arch && frame->object->arch->unwinding)
         arch = frame->object->arch;
@@ -385,7 +386,7 @@ static struct site work_out(struct sites *sites, const struct arch *arch, const 
     if (binary) {
         evidence.address -= bias;
         evidence.image = binary_image(binary);
-        evidence.tables = unwind_tables_of(sites->tables, binary);
+        evidence.tables = unwind_tables_of(infos->tables, binary);
         find_code_in_file(&evidence, bias);
     }
     struct code_bounds bounds;
@@ -396,38 +397,39 @@ static struct site work_out(struct sites *sites, const struct arch *arch, const 
                               bounds.start == evidence.address;
     evidence.code.big_endian = frame->object->big_endian;
     evidence.code.is_thumb = is_thumb(&evidence, arrival);
-    struct site site = {0};
-    judge(&evidence, &site, &sites->arena);
-    return site;
+    struct unwind_info info = {0};
+    judge(&evidence, &info, &infos->arena);
+    return info;
 }
 
-const struct site *sites_add(struct sites *sites, const struct arch *arch,
-                             const struct frame *frame, enum arrival arrival, uint64_t time)
+const struct unwind_info *info_cache_add(struct info_cache *infos, const struct arch *arch,
+                                         const struct frame *frame, enum arrival arrival,
+                                         uint64_t time)
 {
-    struct site_store *store = unwind_tables_sites(sites->tables);
-    const struct site *site = site_store_find(store, frame, arrival);
-    if (!site) {
-        struct site found = work_out(sites, arch, frame, arrival, time);
-        site = site_store_add(store, frame, arrival, &found);
+    struct info_store *store = unwind_tables_infos(infos->tables);
+    const struct unwind_info *info = info_store_find(store, frame, arrival);
+    if (!info) {
+        struct unwind_info found = work_out(infos, arch, frame, arrival, time);
+        info = info_store_add(store, frame, arrival, &found);
     }
-    return *array_at(&sites->by_frame[arrival], frame->id) = site;
+    return *array_at(&infos->by_frame[arrival], frame->id) = info;
 }
 
-const struct site *sites_at_entry(struct sites *sites, const struct arch *arch)
+const struct unwind_info *info_cache_at_entry(struct info_cache *infos, const struct arch *arch)
 {
-    const struct site **site = &sites->at_entry[arch->word_size == 4];
-    if (!*site) {
+    const struct unwind_info **info = &infos->at_entry[arch->word_size == 4];
+    if (!*info) {
         struct rule_draft draft;
         entry_rule(arch, 0, &draft);
-        struct site made = {rule_compact(&draft, &sites->arena), .is_inferred = true};
-        *site = ARENA_CLONE(&sites->arena, &made);
+        struct unwind_info made = {rule_compact(&draft, &infos->arena), .is_inferred = true};
+        *info = ARENA_CLONE(&infos->arena, &made);
     }
-    return *site;
+    return *info;
 }
 
-void sites_free(struct sites *sites)
+void info_cache_free(struct info_cache *infos)
 {
     for (size_t i = 0; i < ARRIVAL_COUNT; i++)
-        array_free(&sites->by_frame[i]);
-    arena_free(&sites->arena);
+        array_free(&infos->by_frame[i]);
+    arena_free(&infos->arena);
 }

@@ -8,7 +8,7 @@
 /* How a stack came to the address. The frame of a return lies one byte before its address. */
 enum arrival { BY_INTERRUPTION, BY_RETURN, BY_THUMB_RETURN, ARRIVAL_COUNT };
 
-struct site {
+struct unwind_info {
     const struct rule *rule;   /* NULL: only frame pointers can lead on */
     bool is_inferred;          /* the rule is not the compiler's, so its result must be checked */
     uint8_t end;               /* without a rule: the reason, if no caller is to be sought */
@@ -19,17 +19,17 @@ struct site {
 };
 
 /* Zeroed memory is an empty store. */
-struct site_store {
+struct info_store {
     struct lock lock;
     struct arena arena;
     struct table distinct;
-    ARRAY(const struct site *) by_frame[ARRIVAL_COUNT];
+    ARRAY(const struct unwind_info *) by_frame[ARRIVAL_COUNT];
 };
 
-void site_store_free(struct site_store *store);
+void info_store_free(struct info_store *store);
 /* NULL if it has not been added. */
-const struct site *site_store_find(struct site_store *store, const struct frame *frame,
-                                   enum arrival arrival);
-/* Returns a lasting copy. Equal sites share one, so the few there are stay in the cache. */
-const struct site *site_store_add(struct site_store *store, const struct frame *frame,
-                                  enum arrival arrival, const struct site *site);
+const struct unwind_info *info_store_find(struct info_store *store, const struct frame *frame,
+                                          enum arrival arrival);
+/* Returns a lasting copy. Equal ones share it, so the few there are stay in the cache. */
+const struct unwind_info *info_store_add(struct info_store *store, const struct frame *frame,
+                                         enum arrival arrival, const struct unwind_info *info);
