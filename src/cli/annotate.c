@@ -229,6 +229,8 @@ static const struct flag flags[] = {
      "show sums of periods instead of percentages"},
     {"asm-raw", 0, FLAG_SET, AT(style.show_bytes), NULL, "show the bytes of each instruction"},
     {"no-asm-raw", 0, FLAG_CLEAR, AT(style.show_bytes)},
+    {"print-line", 'l', FLAG_SET, AT(style.show_lines), NULL,
+     "list the hottest source lines first, with their shares"},
     {"full-paths", 'P', FLAG_SET, AT(style.full_paths), NULL, "show files with their folders"},
     ANNOTATE_FLAGS(AT(options)),
     {"json", 0, FLAG_SET, AT(json), NULL, "print JSON"},

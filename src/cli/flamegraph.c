@@ -78,11 +78,15 @@ static bool run(struct invocation *invocation, void *context, struct error *erro
     struct profile_options options = {.unnamed_by_object = settings->base};
     flame_requirements(&options);
     struct profile_options of_base = options;
+    AUTO(time_slices_free) struct time_slices slices = {0};
+    if (same_string(settings->format, "html"))
+        options.slices = &slices;
     if (settings->page.annotated_functions)
         annotation_requirements(&options);
     AUTO_PROFILE struct profile *profile = load_profile(invocation, &options, error);
     if (!profile)
         return false;
+    time_slices_finish(&slices);
     const struct profile_event *event = profile_first_sampled_event(profile);
     if (!event)
         return failure(error, "there are no samples to draw");
@@ -125,8 +129,9 @@ const struct command flamegraph_command = {
     .name = "flamegraph",
     .summary = "draw the call stacks as an interactive page or a picture",
     .description =
-        "Writes one page that needs no other file and no network: a flame graph with zoom, search "
-        "and an inverted view, a table of the hottest functions, and their instructions and "
+        "Writes one page that needs no other file and no network: a timeline, a flame graph with "
+        "zoom, search, and inverted and callers-and-callees views, a table of the hottest "
+        "functions, and their instructions and "
         "source. An output file that ends in .svg gets a static picture instead.\n\n"
         "The page holds parts of your programs' code and source; --no-annotate leaves them out.",
     .examples = "perfatlas flamegraph -o profile.html\n"

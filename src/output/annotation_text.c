@@ -20,6 +20,69 @@ static void start_remark(struct text *out, const struct layout *layout)
     text_add(out, " :");
 }
 
+static const char *colour_of(const struct annotation_style *style, double percent)
+{
+    return !style->colour || percent < warm ? "" : percent >= hot ? "\033[31m" : "\033[32m";
+}
+
+/* perf gives an address where it knows no line. */
+static void add_place(struct text *out, const struct annotated_line *line,
+                      const struct annotation *annotation, const struct annotation_style *style)
+{
+    if (line->file)
+        text_format(out, "%s:%" PRIu32, style->full_paths ? line->file : base_name(line->file),
+                    line->line);
+    else
+        text_format(out, "%s[%" PRIx64 "]", annotation->function->object->name, line->address);
+}
+
+static int compare_places(const void *a, const void *b)
+{
+    const struct annotated_line *left = a;
+    const struct annotated_line *right = b;
+    if (!left->file || !right->file)
+        return left->file || right->file ? ORDER(!left->file, !right->file)
+                                         : ORDER(left->address, right->address);
+    int order = strcmp(left->file, right->file);
+    return order ? order : ORDER(left->line, right->line);
+}
+
+static int compare_shares(const void *a, const void *b)
+{
+    int order = ORDER(((const struct annotated_line *)b)->percent,
+                      ((const struct annotated_line *)a)->percent);
+    return order ? order : compare_places(a, b);
+}
+
+/* A line has the samples of all its instructions, wherever they are. */
+static void add_line_summary(struct text *out, const struct annotation *annotation,
+                             const struct annotation_style *style)
+{
+    ARRAY(struct annotated_line) lines = {0};
+    array_each (line, &annotation->lines)
+        if (line->samples)
+            array_push(&lines, *line);
+    array_sort(&lines, compare_places);
+    for (size_t i = 1; i < lines.count; i++) {
+        if (compare_places(&lines.items[i - 1], &lines.items[i]))
+            continue;
+        lines.items[i].percent += lines.items[i - 1].percent;
+        lines.items[i - 1].percent = 0;
+    }
+    array_sort(&lines, compare_shares);
+    text_format(out, "\nSorted summary for file %s\n", annotation->function->object->path);
+    text_add(out, "----------------------------------------------\n\n");
+    if (!lines.count || lines.items[0].percent <= warm)
+        text_format(out, " Nothing higher than %.1f%%\n", warm);
+    for (size_t i = 0; i < lines.count && lines.items[i].percent > warm; i++) {
+        const char *colour = colour_of(style, lines.items[i].percent);
+        text_format(out, "%s %7.2f ", colour, lines.items[i].percent);
+        add_place(out, &lines.items[i], annotation, style);
+        text_add(out, *colour ? "\033[m\n" : "\n");
+    }
+    array_free(&lines);
+}
+
 static void add_heading(struct text *out, const struct annotation *annotation, const char *event,
                         const struct layout *layout)
 {
@@ -76,12 +139,11 @@ static void add_source(struct text *out, const struct annotated_line *line, stru
 }
 
 static void add_instruction(struct text *out, const struct annotated_line *line,
-                            const struct layout *layout)
+                            const struct annotation *annotation, const struct layout *layout)
 {
     const struct annotation_style *style = layout->style;
-    bool coloured = style->colour && line->percent >= warm;
-    if (coloured)
-        text_add(out, line->percent >= hot ? "\033[31m" : "\033[32m");
+    const char *colour = colour_of(style, line->percent);
+    text_add(out, colour);
     if (style->show_period || style->show_samples)
         text_add_unsigned(out, style->show_period ? line->period : line->samples,
                           layout->figure_width);
@@ -96,7 +158,11 @@ static void add_instruction(struct text *out, const struct annotated_line *line,
         text_repeat(out, ' ', 3 * (layout->bytes_width - line->bytes.size) + 1);
     }
     text_add(out, line->text);
-    text_add(out, coloured ? "\033[m\n" : "\n");
+    if (style->show_lines && line->file && line->percent > warm) {
+        text_add(out, " // ");
+        add_place(out, line, annotation, style);
+    }
+    text_add(out, *colour ? "\033[m\n" : "\n");
 }
 
 void render_annotation_text(struct text *out, const struct annotation *annotation,
@@ -110,11 +176,13 @@ void render_annotation_text(struct text *out, const struct annotation *annotatio
     }
     for (; highest; highest >>= 4)
         layout.address_width++;
+    if (style->show_lines)
+        add_line_summary(out, annotation, style);
     add_heading(out, annotation, event, &layout);
     array_each (line, &annotation->lines) {
         if (line->kind == ANNOTATED_SOURCE)
             add_source(out, line, &layout);
         else
-            add_instruction(out, line, &layout);
+            add_instruction(out, line, annotation, &layout);
     }
 }

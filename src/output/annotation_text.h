@@ -7,6 +7,7 @@ struct annotation_style {
     bool show_samples; /* in place of percentages */
     bool show_period;  /* the same */
     bool show_bytes;
+    bool show_lines; /* a summary by source line first, and its line beside a warm instruction */
     bool full_paths;
     bool colour;
 };

@@ -5,6 +5,8 @@ core_sources += files(
   'diff_text.c',
   'flame/flame.c',
   'flame/page.c',
+  'flame/page_cells.c',
+  'flame/page_code.c',
   'flame/svg.c',
   'folded.c',
   'graph_text.c',
@@ -35,8 +37,10 @@ output_generated = []
 flame_page = {
   'html': ['page.html'],
   'style': ['page.css'],
-  'script': ['data.js', 'tree.js', 'format.js', 'colours.js', 'graph.js', 'summary.js', 'table.js',
-             'code.js', 'threads.js', 'app.js', 'controls.js'],
+  'script': ['data.js', 'format.js', 'tree.js', 'cells.js', 'boxes.js', 'search.js', 'address.js',
+             'colours.js', 'graph.js', 'summary.js', 'table.js', 'listing.js', 'code.js',
+             'threads.js', 'timeline.js', 'tracks.js', 'waits.js', 'app.js', 'time_controls.js',
+             'controls.js'],
 }
 foreach part, names : flame_page
   inputs = []

@@ -52,7 +52,10 @@ static struct side weigh_functions(const struct profile *profile, const struct p
             continue;
         struct stack own = {NULL, entry->site};
         const struct stack *stack = entry->stack ? entry->stack : &own;
-        struct share *self = &side.shares[site_function(stack->site)->index].self;
+        const struct site *real = stack->site;
+        while (real->host)
+            real = real->host;
+        struct share *self = &side.shares[site_function(real)->index].self;
         self->period = saturating_sum(self->period, entry->weight.period);
         stack_each (at, stack) {
             uint32_t index = site_function(at.site)->index;

@@ -10,7 +10,7 @@ struct share {
 };
 
 struct function_shares {
-    struct share self;  /* an inlined function has the samples in which it is innermost */
+    struct share self;  /* as in a report, code that is inlined counts for the real function */
     struct share total; /* with those of its callees, as far as the profile has stacks */
     bool is_present;    /* in any sample of the event */
 };

@@ -1,5 +1,7 @@
 #include "query/counter.h"
 
+#include "query/time_slices.h"
+
 /* The branches of a sample follow it in sequence. */
 enum { BRANCH_BITS = 16, RECENT_THREADS = 256 };
 
@@ -18,6 +20,7 @@ struct counter {
     struct profile *profile;
     const struct profile_options *options;
     struct aggregate_buffer buffer;
+    struct slice_buffer slices;
     struct profile_entry *entry; /* the one being made */
     uint64_t first_sequence;
     uint64_t last_sequence;
@@ -40,6 +43,7 @@ struct counter *counter_create(struct profile *profile, const profile_event_list
     counter->profile = profile;
     counter->options = options;
     counter->buffer.aggregate = &profile->aggregate;
+    counter->slices.slices = options->slices;
     counter->entry = memory_new_apart(profile->aggregate.row_size);
     counter->first_sequence = profile->next_sequence;
     counter->of_samples = (struct site_finder){&profile->sites, lookup->resolver, unwind_tables,
@@ -59,6 +63,7 @@ void counter_flush(struct counter *counter)
 {
     struct profile *profile = counter->profile;
     aggregate_flush(&counter->buffer);
+    slice_buffer_flush(&counter->slices);
     LOCKED(&profile->lock);
     profile->next_sequence = MAX(profile->next_sequence, counter->last_sequence + 1);
     array_each (counted, &counter->events) {
@@ -74,6 +79,7 @@ void counter_flush(struct counter *counter)
 void counter_destroy(struct counter *counter)
 {
     aggregate_buffer_free(&counter->buffer);
+    slice_buffer_free(&counter->slices);
     free(counter->entry);
     subject_free(&counter->subject);
     site_finder_free(&counter->of_samples);
@@ -160,6 +166,8 @@ static inline void add_entry(struct counter *counter, struct stack_entry own,
         entry->values[i] =
             field_key(fields->items[i], &counter->subject, &counter->profile->sites.strings);
     aggregate_add(&counter->buffer, entry);
+    if (counter->slices.slices)
+        slice_buffer_add(&counter->slices, entry, fields->count, counter->subject.sample);
 }
 
 static void add_branches(struct counter *counter, struct selector *selector,

@@ -16,6 +16,7 @@ core_sources += files(
   'site.c',
   'sort_order.c',
   'stack_table.c',
+  'time_slices.c',
   'tracepoint_field.c',
   'wait.c',
 )

@@ -82,6 +82,7 @@ struct profile_options {
     bool is_merge;
     field_list fields; /* each OF_SAMPLE */
     const struct field_options *field_options;
+    struct time_slices *slices; /* optional: it gets every sample too; not with `branches` */
     const struct pattern *ignored_callees; /* optional: a sample ends at the outermost match */
 };
 

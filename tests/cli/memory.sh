@@ -105,14 +105,23 @@ test_page_counts_late_threads_under_their_name() {
             'sample ip=0x70000 tid=300'
     } | mkrec perf.data
     run 0 perfatlas flamegraph -o page.html
-    page_data page.html | jq -c '.threads as $threads | "[\(.events[0].rows)]" | fromjson |
-        [range(0; length; 4) as $at | $threads[.[$at + 1]] + {samples: .[$at + 2]}] |
-        length, (.[] | select(.tid < 1000))' >seen
+    page_data page.html | jq -c '.threads | length, (.[] | select(.tid < 1000))' >seen
+    # The samples of the thread with the most, and of all; cells.js has the format.
+    page_data page.html | jq -r '.events[0].cells.numbers' | python3 -c '
+import re, sys
+numbers = [sum((ord(c) - 63) % 32 << 5 * i for i, c in enumerate(digits))
+           for digits in re.findall("[_-~]*[?-^]", sys.stdin.read())]
+samples = [0]
+for step, count in zip(numbers[0::5], numbers[3::5]):
+    samples += [0] * step
+    samples[-1] += count
+print(max(samples), sum(samples))' >>seen
     assert_text seen <<EOF
 1003
-{"name":"vm","tid":-1,"samples":500}
-{"name":"vm","tid":200,"samples":1}
-{"name":"late","tid":300,"samples":1}
+{"name":"vm","tid":-1}
+{"name":"vm","tid":200}
+{"name":"late","tid":300}
+500 1502
 EOF
 }
 

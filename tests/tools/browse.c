@@ -1,12 +1,16 @@
 /*
- * browse PAGE <SCRIPT: drives a page in headless Chromium, with real key and mouse events, through
+ * browse <SCRIPT: drives pages in headless Chromium, with real key and mouse events, through
  * the DevTools protocol on a pipe. It fails on an exception in the page or a request for anything
- * but the page. A line of the script is one of:
+ * but the pages that it is given. A line of the script is one of:
  *   size WIDTH HEIGHT [SCALE]
- *   key NAME             such as Enter, ArrowDown or /
+ *   define SCRIPT        runs it in each page that loads from now on
+ *   open PAGE[#VIEW]     a file, or about:blank
+ *   load EXPRESSION      JavaScript that makes a page load, such as location.reload()
+ *   key NAME             such as Enter, Shift+Tab or /
  *   type TEXT
  *   hover EXPRESSION     JavaScript that gives [x, y]
  *   click EXPRESSION
+ *   drag EXPRESSION      gives [x, y, x, y], and then true to hold Shift
  *   print EXPRESSION
  *   screenshot FILE      a PNG, in base64
  */
@@ -22,13 +26,14 @@
 
 /* Chromium reads commands from the first, and answers on the second. */
 enum { COMMAND_DESCRIPTOR = 3, ANSWER_DESCRIPTOR = 4 };
+enum { SHIFT_MODIFIER = 8, DRAG_STEPS = 3 };
 
 static struct {
     pid_t process;
     int commands;
     FILE *answers;
     char *session;
-    char *url;
+    json_t *urls; /* a set */
     bool loaded;
 } browser;
 
@@ -53,13 +58,13 @@ static void start_browser(void)
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "chromium.log",
                                      O_WRONLY | O_CREAT | O_TRUNC, 0600);
-    char *arguments[] = {"chromium", "--headless", "--remote-debugging-pipe", "--disable-gpu",
-                         "--disable-quic", "--no-first-run", "--disable-background-networking",
-                         "--disable-component-update", "--disable-sync", "--no-proxy-server",
-                         "--host-resolver-rules=MAP * ~NOTFOUND",
-                         "--user-data-dir=chromium-profile", "about:blank",
-                         /* Chromium refuses to start its sandbox as root. */
-                         geteuid() ? NULL : "--no-sandbox", NULL};
+    char *arguments[] = {
+        "chromium", "--headless", "--remote-debugging-pipe", "--disable-gpu", "--disable-quic",
+        "--disable-back-forward-cache", "--no-first-run", "--disable-background-networking",
+        "--disable-component-update", "--disable-sync", "--no-proxy-server",
+        "--host-resolver-rules=MAP * ~NOTFOUND", "--user-data-dir=chromium-profile", "about:blank",
+        /* Chromium refuses to start its sandbox as root. */
+        geteuid() ? NULL : "--no-sandbox", NULL};
     if (posix_spawnp(&browser.process, arguments[0], &actions, NULL, arguments, environ))
         give_up("cannot run chromium", NULL);
     posix_spawn_file_actions_destroy(&actions);
@@ -87,7 +92,7 @@ static json_t *receive(void)
     if (same_string(event, "Runtime.exceptionThrown") ||
         same_string(event, "Page.javascriptDialogOpening") ||
         same_string(string_in(json_object_get(details, "entry"), "level"), "error") ||
-        (url && !same_string(url, browser.url) && !starts_with(url, "data:")))
+        (url && !json_object_get(browser.urls, url) && !starts_with(url, "data:")))
         give_up(event, details);
     browser.loaded |= same_string(event, "Page.loadEventFired");
     return message;
@@ -121,12 +126,30 @@ static json_t *evaluate(const char *expression)
     return json_object_get(json_object_get(result, "result"), "value");
 }
 
-static void open_page(const char *path)
+static void wait_for_load(void)
 {
+    while (!browser.loaded)
+        json_decref(receive());
+    browser.loaded = false;
+}
+
+static void open_page(const char *address)
+{
+    AUTO_FREE char *path = memory_format("%.*s", (int)strcspn(address, "#"), address);
     AUTO_FREE char *absolute = realpath(path, NULL);
-    if (!absolute)
+    if (!absolute && !same_string(path, "about:blank"))
         give_up("there is no such page", NULL);
-    browser.url = memory_format("file://%s", absolute);
+    AUTO_FREE char *page = absolute ? memory_format("file://%s", absolute) : memory_string(path);
+    AUTO_FREE char *url = memory_format("%s%s", page, address + strlen(path));
+    json_object_set_new(browser.urls, page, json_true());
+    browser.loaded = false;
+    call("Page.navigate", json_pack("{ss}", "url", url));
+    wait_for_load();
+}
+
+static void open_tab(void)
+{
+    browser.urls = json_object();
     json_t *target = call("Target.createTarget", json_pack("{ss}", "url", "about:blank"));
     json_t *attached =
         call("Target.attachToTarget",
@@ -141,10 +164,6 @@ static void open_page(const char *path)
     call("Emulation.setEmulatedMedia",
          json_pack("{s[{ss ss}{ss ss}]}", "features", "name", "prefers-reduced-motion", "value",
                    "reduce", "name", "prefers-color-scheme", "value", "light"));
-    browser.loaded = false;
-    call("Page.navigate", json_pack("{ss}", "url", browser.url));
-    while (!browser.loaded)
-        json_decref(receive());
 }
 
 static void resize(const char *text)
@@ -157,16 +176,55 @@ static void resize(const char *text)
                    *rest ? strtod(rest, NULL) : 1.0, "mobile", 0));
 }
 
-static void use_mouse(const char *expression, bool clicks)
+static void send_mouse(const char *type, double x, double y, bool is_down, int modifiers)
 {
-    json_t *point = evaluate(expression);
-    double x = json_number_value(json_array_get(point, 0));
-    double y = json_number_value(json_array_get(point, 1));
-    static const char *const steps[] = {"mouseMoved", "mousePressed", "mouseReleased"};
-    for (size_t i = 0; i < (clicks ? COUNT_OF(steps) : 1); i++)
-        call("Input.dispatchMouseEvent",
-             json_pack("{ss sf sf ss si}", "type", steps[i], "x", x, "y", y, "button",
-                       i ? "left" : "none", "clickCount", 1));
+    bool has_button = is_down || same_string(type, "mouseReleased");
+    call("Input.dispatchMouseEvent", json_pack("{ss sf sf ss si si si}", "type", type, "x", x, "y",
+                                               y, "button", has_button ? "left" : "none", "buttons",
+                                               is_down, "clickCount", 1, "modifiers", modifiers));
+}
+
+static void use_mouse(const char *expression, bool presses)
+{
+    double x = 0, y = 0, end_x = 0, end_y = 0;
+    int holds_shift = 0;
+    json_t *points = evaluate(expression);
+    bool drags = json_array_size(points) > 2;
+    if (json_unpack(points,
+                    json_array_size(points) > 4 ? "[FFFFb]"
+                    : drags                     ? "[FFFF]"
+                                                : "[FF]",
+                    &x, &y, &end_x, &end_y, &holds_shift))
+        give_up("this is no point", points);
+    int modifiers = holds_shift ? SHIFT_MODIFIER : 0;
+    send_mouse("mouseMoved", x, y, false, modifiers);
+    if (!presses)
+        return;
+    send_mouse("mousePressed", x, y, true, modifiers);
+    for (int left = drags ? DRAG_STEPS : 0; left; left--) {
+        x += (end_x - x) / left;
+        y += (end_y - y) / left;
+        send_mouse("mouseMoved", x, y, true, modifiers);
+    }
+    send_mouse("mouseReleased", x, y, false, modifiers);
+}
+
+/* Tab moves the focus only if it has its key code. */
+static void press_key(const char *name)
+{
+    bool has_shift = starts_with(name, "Shift+");
+    name += has_shift ? strlen("Shift+") : 0;
+    call("Input.dispatchKeyEvent",
+         json_pack("{ss ss si si}", "type", "keyDown", "key", name, "modifiers",
+                   has_shift ? SHIFT_MODIFIER : 0, "windowsVirtualKeyCode",
+                   same_string(name, "Tab") ? '\t' : 0));
+}
+
+static void load(const char *expression)
+{
+    AUTO_FREE char *later = memory_format("void setTimeout(() => %s)", expression);
+    evaluate(later);
+    wait_for_load();
 }
 
 static void print_value(const json_t *value)
@@ -189,11 +247,17 @@ static void perform(const char *verb, const char *rest)
     if (same_string(verb, "size"))
         resize(rest);
     else if (same_string(verb, "key"))
-        call("Input.dispatchKeyEvent", json_pack("{ss ss}", "type", "keyDown", "key", rest));
+        press_key(rest);
+    else if (same_string(verb, "define"))
+        call("Page.addScriptToEvaluateOnNewDocument", json_pack("{ss}", "source", rest));
+    else if (same_string(verb, "open"))
+        open_page(rest);
+    else if (same_string(verb, "load"))
+        load(rest);
     else if (same_string(verb, "type"))
         call("Input.insertText", json_pack("{ss}", "text", rest));
-    else if (same_string(verb, "hover") || same_string(verb, "click"))
-        use_mouse(rest, same_string(verb, "click"));
+    else if (same_string(verb, "hover") || same_string(verb, "click") || same_string(verb, "drag"))
+        use_mouse(rest, !same_string(verb, "hover"));
     else if (same_string(verb, "print"))
         print_value(evaluate(rest));
     else if (same_string(verb, "screenshot"))
@@ -203,12 +267,10 @@ static void perform(const char *verb, const char *rest)
     fflush(stdout);
 }
 
-int main(int count, char **arguments)
+int main(void)
 {
-    if (count != 2)
-        give_up("usage: browse PAGE <SCRIPT", NULL);
     start_browser();
-    open_page(arguments[1]);
+    open_tab();
     AUTO_FREE char *line = NULL;
     for (size_t capacity = 0; getline(&line, &capacity, stdin) > 0;) {
         line[strcspn(line, "\n")] = '\0';

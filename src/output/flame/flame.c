@@ -32,6 +32,9 @@ struct builder {
     struct table stack_nodes; /* by the node beneath a stack, and the stack */
     ARRAY(const struct flame_symbol *) site_symbols; /* by id */
     ARRAY(struct stack_cursor) unseen;               /* scratch */
+    /* Once the base is being added: for each of its functions, the profile's, or NULL. */
+    function_list namesakes;
+    uint32_t first_base_index;
 };
 
 static bool is_same_symbol(const void *value, const void *wanted)
@@ -81,6 +84,11 @@ static const struct flame_symbol *symbol_of(struct builder *builder, const struc
     if (*known)
         return *known;
     const struct site_function *function = site_function(site);
+    uint32_t function_index = builder->first_base_index + function->index;
+    if (builder->namesakes.count && builder->namesakes.items[function->index]) {
+        function = builder->namesakes.items[function->index];
+        function_index = function->index;
+    }
     AUTO_FREE char *unknown = function->name || site->object->kind == OBJECT_NONE
                                   ? memory_string("[unknown]")
                                   : memory_format("[unknown] in %s", function->object);
@@ -88,6 +96,7 @@ static const struct flame_symbol *symbol_of(struct builder *builder, const struc
         .kind = kind_of(site),
         .name = function->name ? function->name : unknown,
         .function = function,
+        .function_index = function_index,
         .problem = (enum reason)site->problem,
         .remedy = site->remedy,
     };
@@ -119,27 +128,27 @@ static struct flame_node *child_of(struct builder *builder, uint32_t parent,
     return child;
 }
 
-/* The node that the entry's stack stands on: its command, or the mark of a cut above that. */
-static struct flame_node *footing_of(struct builder *builder, const struct profile_entry *entry)
+/* The node that a stack stands on: its command, or the mark of a cut above that. */
+static struct flame_node *footing_of(struct builder *builder, const struct profile_thread *thread,
+                                     const union value *values)
 {
-    struct flame_symbol command = {.kind = FLAME_COMMAND, .name = entry->thread->task.comm};
+    struct flame_symbol command = {.kind = FLAME_COMMAND, .name = thread->task.comm};
     struct flame_node *node = child_of(builder, 0, intern_symbol(builder, command));
-    enum reason end = (enum reason)entry->values[STACK_END].number;
+    enum reason end = (enum reason)values[STACK_END].number;
     if (!stack_is_cut(end))
         return node;
     AUTO_FREE char *name = memory_format("[cut: %s]", reason_word(end));
-    struct flame_symbol cut = {.kind = FLAME_CUT,
-                               .name = name,
-                               .problem = end,
-                               .remedy = entry->values[STACK_REMEDY].text};
+    struct flame_symbol cut = {
+        .kind = FLAME_CUT, .name = name, .problem = end, .remedy = values[STACK_REMEDY].text};
     return child_of(builder, node->index, intern_symbol(builder, cut));
 }
 
-static uint32_t node_of(struct builder *builder, const struct profile_entry *entry)
+static uint32_t node_of(struct builder *builder, const struct profile_thread *thread,
+                        const struct stack *stack, const union value *values)
 {
-    struct flame_node *footing = footing_of(builder, entry);
+    struct flame_node *footing = footing_of(builder, thread, values);
     struct flame_node *node = NULL;
-    stack_each (at, entry->stack) {
+    stack_each (at, stack) {
         if (at.site == at.stack->site &&
             (node = table_get(&builder->stack_nodes, pair(footing->index, interned_id(at.stack)))))
             break;
@@ -154,21 +163,68 @@ static uint32_t node_of(struct builder *builder, const struct profile_entry *ent
     return node->index;
 }
 
+static uint32_t *nodes_of_entries(struct builder *builder, const struct profile *profile)
+{
+    uint32_t *nodes = memory_new(profile->entries.count, sizeof *nodes);
+    for (size_t i = 0; i < profile->entries.count; i++) {
+        const struct profile_entry *entry = profile->entries.items[i];
+        nodes[i] = node_of(builder, entry->thread, entry->stack, entry->values);
+    }
+    return nodes;
+}
+
+/* The entries have made all of these nodes, so the order of the keys does not matter. */
+static uint32_t *nodes_of_keys(struct builder *builder, const struct interner *keys)
+{
+    AUTO_FREE void **list = memory_new(keys->count, sizeof *list);
+    interner_list(keys, list);
+    uint32_t *nodes = memory_new(keys->count, sizeof *nodes);
+    for (size_t i = 0; i < keys->count; i++) {
+        const struct slice_key *key = list[i];
+        nodes[i] = key->event ? node_of(builder, key->thread, key->stack, key->values) : 0;
+    }
+    return nodes;
+}
+
+/* A function that both profiles have gets one symbol. */
+static uint32_t *nodes_of_base(struct builder *builder, const function_list *functions)
+{
+    const struct profile *base = builder->flame->base;
+    function_list old = site_table_list_functions(&base->sites);
+    size_t next = 0;
+    array_each (function, &old) {
+        int order = 1;
+        while (next < functions->count &&
+               (order = site_function_compare(functions->items[next], *function)) < 0)
+            next++;
+        array_push(&builder->namesakes, order ? NULL : functions->items[next]);
+    }
+    array_free(&old);
+    builder->first_base_index = (uint32_t)functions->count;
+    /* These go by ids, which each profile has of its own. */
+    builder->site_symbols.count = 0;
+    table_free(&builder->stack_nodes);
+    return nodes_of_entries(builder, base);
+}
+
 void flame_build(struct flame *flame, const struct profile *profile)
 {
     struct builder builder = {flame};
-    function_list numbered = site_table_list_functions(&profile->sites);
-    array_free(&numbered);
+    function_list functions = site_table_list_functions(&profile->sites);
     flame->profile = profile;
-    flame->entry_nodes = memory_new(profile->entries.count, sizeof *flame->entry_nodes);
     add_node(flame, 0, NULL);
-    for (size_t i = 0; i < profile->entries.count; i++)
-        flame->entry_nodes[i] = node_of(&builder, profile->entries.items[i]);
+    flame->entry_nodes = nodes_of_entries(&builder, profile);
+    if (profile->options.slices)
+        flame->key_nodes = nodes_of_keys(&builder, &profile->options.slices->keys);
+    if (profile->options.slices && flame->base)
+        flame->base_nodes = nodes_of_base(&builder, &functions);
+    array_free(&functions);
     table_free(&builder.symbols);
     table_free(&builder.children);
     table_free(&builder.stack_nodes);
     array_free(&builder.unseen);
     array_free(&builder.site_symbols);
+    array_free(&builder.namesakes);
 }
 
 void flame_free(struct flame *flame)
@@ -176,6 +232,8 @@ void flame_free(struct flame *flame)
     array_free(&flame->symbols);
     array_free(&flame->nodes);
     free(flame->entry_nodes);
+    free(flame->base_nodes);
+    free(flame->key_nodes);
     arena_free(&flame->arena);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "query/change.h"
+#include "query/time_slices.h"
 
 enum flame_kind {
     FLAME_USER,
@@ -37,7 +38,8 @@ struct flame_symbol {
     enum flame_kind kind;
     const char *name;
     const struct site_function *function; /* NULL for a command or a cut */
-    enum reason problem;                  /* why it is unknown, unverified or cut */
+    uint32_t function_index; /* those that only the base has come after the profile's */
+    enum reason problem;     /* why it is unknown, unverified or cut */
     const char *remedy;
 };
 
@@ -55,6 +57,8 @@ struct flame {
     ARRAY(struct flame_symbol *) symbols;
     ARRAY(struct flame_node *) nodes;
     uint32_t *entry_nodes; /* for each entry of the profile, where its stack ends */
+    uint32_t *base_nodes;  /* with the profile's `slices`: the same for the base */
+    uint32_t *key_nodes;   /* and for their keys, by id */
     struct arena arena;
 };
 

@@ -9,5 +9,6 @@ struct flame_page_options {
     uint32_t annotated_functions; /* the hottest of each event */
 };
 
+/* The profile must have been counted with `slices`. */
 void render_flame_page(struct text *out, const struct flame *flame,
                        const struct flame_page_options *options);

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { MARGIN = 12, ROW = 18, HEADING = 62, FOOT = 34, LABEL_INSET = 4 };
+enum { MARGIN = 12, ROW = 18, LEGEND = 56, HEADING = 76, LABEL_INSET = 4 };
 
 /* Of the monospaced font, in pixels. */
 static const double character_width = 6.7;
@@ -111,7 +111,7 @@ static void lay_out(struct picture *picture)
         parent->next_x += width_of(picture, box);
         deepest = MAX(deepest, box->depth);
     }
-    picture->height = HEADING + deepest * ROW + FOOT;
+    picture->height = HEADING + deepest * ROW + MARGIN;
 }
 
 static double change_of(const struct picture *picture, const struct flame_symbol *symbol)
@@ -151,7 +151,7 @@ static void add_tooltip(const struct picture *picture, const struct box *box)
     add_text(out, symbol->name);
     text_format(out, " (%" PRIu64 " samples, %.2f%%", box->total.samples,
                 percent_of(box->total.period, picture->all[0].total.period));
-    if (picture->changes.count && symbol->function)
+    if (picture->changes.count && symbol->function && symbol->kind != FLAME_INLINE)
         text_format(out, ", own share %+.2f", change_of(picture, symbol));
     text_add_char(out, ')');
     if (symbol->problem) {
@@ -168,7 +168,7 @@ static void add_box(const struct picture *picture, const struct box *box)
     struct text *out = picture->out;
     const struct flame_symbol *symbol = box->node->symbol;
     double width = width_of(picture, box);
-    uint32_t y = picture->height - FOOT - box->depth * ROW;
+    uint32_t y = HEADING + (box->depth - 1) * ROW;
     text_format(out, "<g class=\"%s\">", flame_kind_styles[symbol->kind].key);
     add_tooltip(picture, box);
     text_format(out, "<rect x=\"%.1f\" y=\"%" PRIu32 "\" width=\"%.1f\" height=\"%d\" rx=\"2\"",
@@ -190,7 +190,7 @@ static void add_box(const struct picture *picture, const struct box *box)
 static void add_key(const struct picture *picture, double *x, const char *label,
                     struct flame_colour colour)
 {
-    uint32_t y = picture->height - FOOT + MARGIN;
+    uint32_t y = LEGEND;
     text_format(picture->out,
                 "<rect x=\"%.0f\" y=\"%" PRIu32 "\" width=\"10\" height=\"10\" rx=\"2\"", *x, y);
     add_fill(picture->out, colour);
@@ -203,9 +203,9 @@ static void add_legend(const struct picture *picture)
 {
     double x = MARGIN;
     if (picture->changes.count) {
-        add_key(picture, &x, "Own share grew", colour_of_change(1));
-        add_key(picture, &x, "Unchanged", colour_of_change(0));
-        add_key(picture, &x, "Own share shrank", colour_of_change(-1));
+        add_key(picture, &x, "Self grew", colour_of_change(1));
+        add_key(picture, &x, "Unchanged or inlined", colour_of_change(0));
+        add_key(picture, &x, "Self shrank", colour_of_change(-1));
         return;
     }
     for (size_t kind = 0; kind < FLAME_COMMAND; kind++)

@@ -1,154 +1,295 @@
-// The state of the page, and what each action changes.
+// Shows a view, and says how each action changes it. Nothing on the page is set in another way.
+
+/** How wide, in pixels, a box is made when a search or the table leads to it. */
+const FOUND_BOX_WIDTH = 120;
 
 /**
- * A symbol matches if its name or object holds the text, or matches it as a regular expression.
- * Case counts only if the text has a capital.
- * @param {string} text
- * @returns {Uint8Array}
+ * @param {View} view
+ * @returns {Choice}
  */
-function matchingSymbols(text) {
-  const flags = text === text.toLowerCase() ? "i" : "";
-  const patterns = [new RegExp(text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), flags)];
-  try {
-    // As an expression, "[unknown]" would match nearly everything.
-    if (!/^\[[^\]]*\]?$/.test(text)) patterns.push(new RegExp(text, flags));
-  } catch {
-    // It is plain text, such as "operator(".
-  }
-  /** @param {string} name */
-  const isMatch = (name) => patterns.some((each) => each.test(name));
-  return Uint8Array.from(profile.symbols, ({ name, object }, index) =>
-    Number(index !== ROOT_SYMBOL && (isMatch(name) || (object !== "" && isMatch(object)))));
+function choiceOf(view) {
+  const event = profile.events[parseIndex(view.event, profile.events.length)] ?? profile.events[0];
+  const cells = unpackedCells(event.cells);
+  const isChosen = threadFilter(view.threads);
+  const against = parseSlices(view.against);
+  const base = against ? cells.weigh(isChosen, against)
+    : event.baseCells && unpackedCells(event.baseCells).weigh(baseThreadFilter(view.threads), null);
+  return new Choice(event, cells.weigh(isChosen, parseSlices(view.time)), base ?? null);
 }
 
 class App {
   constructor() {
-    this.eventMenu = element("event", HTMLSelectElement);
-    this.searchField = element("search", HTMLInputElement);
-    this.inverted = false;
+    this.address = new Address();
+    this.view = this.address.read();
+    this.dark = matchMedia("(prefers-color-scheme: dark)").matches;
+    this.choice = choiceOf(this.view);
+    /** What the graphs draw: the weights of the choice, perhaps without recursion. */
+    this.drawn = this.choice.weights;
+    this.palette = new Palette(this.dark, this.choice);
+    /** @type {Uint8Array | null} */
+    this.matches = null;
     this.selected = ROOT_SYMBOL;
-    this.weights = new Weights(profile.events[0], () => true);
-    this.graph = new Graph(rootBox(this.weights, false), new Palette(false, undefined));
-    /** @type {SortKey} */
-    this.sortKey = this.weights.event.changes ? "change" : "self";
+    this.graph = new Graph("graph", false, topDownRoot(this.drawn), this.palette);
+    this.callers = new Graph("callers", true, topDownRoot(this.drawn), this.palette);
+    this.table = new FunctionTable();
+    this.code = new CodePane();
+    this.timeline = new Timeline();
 
     document.title = `${profile.title} – flame graph`;
     element("title", HTMLElement).textContent = profile.title;
-    for (const event of profile.events) this.eventMenu.append(new Option(event.name));
-    this.eventMenu.disabled = profile.events.length < 2;
-    offerThreads(this.weights.event);
-    this.setDark(matchMedia("(prefers-color-scheme: dark)").matches);
-    this.showSamples();
+    const menu = element("event", HTMLSelectElement);
+    for (const event of profile.events) menu.append(new Option(event.name));
+    menu.disabled = profile.events.length < 2;
+    this.render(null);
   }
 
-  chooseEvent() {
-    offerThreads(profile.events[this.eventMenu.selectedIndex]);
-    this.chooseThreads();
+  /**
+   * @param {Partial<View>} changes
+   * @param {boolean} [isStep] Whether Back undoes them.
+   */
+  change(changes, isStep = false) {
+    const before = this.view;
+    const view = { ...before, ...changes };
+    if (VIEW_KEYS.every((key) => view[key] === before[key])) return;
+    this.view = view;
+    this.address.write(view, isStep);
+    this.render(before);
   }
 
-  chooseThreads() {
-    this.weights = new Weights(profile.events[this.eventMenu.selectedIndex], threadFilter());
-    this.setDark(this.graph.palette.dark);
-    this.showSamples();
-  }
-
-  showSamples() {
-    element("totals", HTMLElement).textContent = formatSamples(this.weights.totalSamples[0]);
-    this.setInverted(this.inverted);
-    this.search();
-    this.select(this.firstToShow(), null);
-    this.graph.markedSymbol = -1;
-  }
-
-  /** @returns {number} The symbol of the first row, or of an early one whose code is here. */
-  firstToShow() {
-    const rows = [...element("rows", HTMLElement).children].slice(0, 5);
-    const early = rows.map(symbolOfRow).filter((symbol) => symbol >= 0);
-    const withCode = early.find((symbol) => this.weights.event.listings.some(
-      ({ code }) => code.lines.length && code.function === profile.symbols[symbol].function));
-    return withCode ?? early[0] ?? ROOT_SYMBOL;
+  followAddress() {
+    const before = this.view;
+    this.view = this.address.read();
+    this.render(before);
   }
 
   /** @param {boolean} dark */
   setDark(dark) {
-    document.documentElement.classList.toggle("dark", dark);
-    this.graph.palette = new Palette(dark, this.weights.event.changes);
-    this.graph.redraw();
-    showLegend(this.weights, this.graph.palette);
-    this.sortBy(this.sortKey);
-  }
-
-  /** @param {boolean} inverted */
-  setInverted(inverted) {
-    this.inverted = inverted;
-    element("inverted", HTMLElement).setAttribute("aria-pressed", String(inverted));
-    element("top-down", HTMLElement).setAttribute("aria-pressed", String(!inverted));
-    this.graph.show(rootBox(this.weights, inverted));
-    this.noteZoom();
-  }
-
-  search() {
-    const text = this.searchField.value.trim();
-    const matches = text ? matchingSymbols(text) : null;
-    const share = matches ? this.weights.shareWith(matches) : 0;
-    const outcome = share ? `${formatShare(share)} matched` : "no match";
-    element("matched", HTMLOutputElement).value = matches ? outcome : "";
-    this.graph.matches = matches;
-    this.graph.redraw();
-    this.sortBy(this.sortKey);
-  }
-
-  /** @param {SortKey} key */
-  sortBy(key) {
-    this.sortKey = key;
-    const usable = key === "change" && !this.weights.event.changes ? "self" : key;
-    showTable(this.weights, this.graph.palette, this.graph.matches, usable);
-    markTableRow(this.selected);
+    this.dark = dark;
+    this.render(this.view, true);
   }
 
   /**
-   * @param {number} symbol
-   * @param {Box | null} box Without one, every box of the symbol is marked.
+   * Does only what the difference calls for.
+   * @param {View | null} before
+   * @param {boolean} [isNewTheme]
    */
-  select(symbol, box) {
-    this.selected = this.graph.markedSymbol = symbol;
-    this.graph.cursor = box;
-    this.graph.redraw();
-    markTableRow(symbol);
-    element("selected", HTMLElement).replaceChildren(...describeSymbol(symbol, this.weights, box));
-    let host = symbol;
-    if (profile.symbols[symbol].kind === "inline") {
-      host = box && !this.inverted ? realSymbolAt(box.node) : this.weights.hostOf(symbol);
+  render(before, isNewTheme = false) {
+    const { view } = this;
+    /** @param {(keyof View)[]} keys */
+    const differs = (...keys) => !before || keys.some((key) => before[key] !== view[key]);
+    const isNewChoice = differs("event", "threads", "time", "against");
+    const isNewSearch = differs("search", "regex");
+    const isInTable = this.table.body.contains(document.activeElement);
+    hideTooltip();
+    if (isNewChoice && before) this.choice = choiceOf(view);
+    const cells = unpackedCells(this.choice.event.cells);
+    if (differs("event", "threads")) offerThreads(cells, view.threads);
+    if (isNewChoice || isNewTheme) {
+      document.documentElement.classList.toggle("dark", this.dark);
+      this.palette = new Palette(this.dark, this.choice);
+      showLegend(this.choice, this.palette);
     }
-    showCode(this.weights, symbol, host);
+    if (isNewSearch) {
+      this.matches = view.search.trim() ? matchingSymbols(view.search.trim(), !!view.regex) : null;
+    }
+    if (isNewChoice || isNewSearch) this.showMatched();
+    this.showControls();
+    if (isNewSearch || isNewTheme || differs("event", "threads")) {
+      this.timeline.showActivity(cells, threadFilter(view.threads), this.matches);
+    }
+    this.timeline.showRanges(view);
+    if (isNewChoice || isNewSearch || isNewTheme || differs("sort")) {
+      this.table.show(this.choice, this.palette, this.matches, view.sort);
+    }
+    if (isNewChoice || differs("collapse")) {
+      this.drawn = view.collapse ? this.choice.weights.collapsed() : this.choice.weights;
+    }
+    const isNewGraph = isNewChoice || differs("collapse", "direction", "around");
+    this.showGraphs(isNewGraph);
+    this.showSelection(isNewGraph || differs("box", "code"), differs("code"), isInTable);
+    if (differs("box") && (!before || !differs("zoom", "callers") || this.cursor?.box !== this.cursor?.graph.zoomed)) {
+      this.cursor?.graph.scrollTo(this.cursor.box);
+    }
   }
 
-  /** @param {Box} box */
-  zoom(box) {
-    this.graph.zoomTo(box);
-    this.noteZoom();
+  showControls() {
+    const { view, choice } = this;
+    const { total, totalSamples } = choice.weights;
+    element("totals", HTMLElement).textContent =
+      choice.event.cells.hasStretches ? formatDuration(total[0]) : formatSamples(totalSamples[0]);
+    element("event", HTMLSelectElement).selectedIndex = profile.events.indexOf(choice.event);
+    const field = element("search", HTMLInputElement);
+    if (field.value !== view.search) field.value = view.search;
+    setPressed("top-down", !this.isInverted && !this.isAroundFunction);
+    setPressed("inverted", this.isInverted);
+    setPressed("calls", this.isAroundFunction);
+    setPressed("collapse", !!view.collapse);
+    setPressed("regex", !!view.regex);
   }
 
-  noteZoom() {
-    element("reset", HTMLElement).hidden = this.graph.zoomed === this.graph.root;
+  showMatched() {
+    const { matches, choice, view } = this;
+    const share = matches ? choice.weights.shareWith(matches) : 0;
+    let outcome = matches ? "no match" : "bad expression";
+    if (share) outcome = `${formatShare(share)} matched`;
+    else if (matches && choice.base?.shareWith(matches)) outcome = "gone";
+    element("matched", HTMLOutputElement).value = view.search.trim() ? outcome : "";
   }
 
-  /** @param {(box: Box) => Box | null | undefined} step */
-  moveCursor(step) {
-    const box = this.graph.cursor ? step(this.graph.cursor) : this.graph.zoomed;
-    if (!box) return;
-    this.select(box.symbol, box);
-    this.graph.reveal(box);
-    this.noteZoom();
+  get isInverted() {
+    return this.view.direction === "inverted";
   }
 
-  /** Clears the search, or else the zoom. */
+  get isAroundFunction() {
+    return this.view.direction === "calls" && parseIndex(this.view.around, ROOT_SYMBOL) >= 0;
+  }
+
+  /** @param {boolean} isNew Whether the boxes must be made anew. */
+  showGraphs(isNew) {
+    const { graph, callers, drawn, view } = this;
+    callers.viewport.hidden = !this.isAroundFunction;
+    let [root, callersRoot] = [graph.root, callers.root];
+    if (isNew && this.isAroundFunction) {
+      [root, callersRoot] = [false, true].map((up) => functionRoot(drawn, Number(view.around), up));
+    } else if (isNew) {
+      root = this.isInverted ? invertedRoot(drawn) : topDownRoot(drawn);
+      callersRoot = new Box(drawn, null, ROOT_SYMBOL, null);
+    }
+    graph.show(root, root.follow(view.zoom));
+    callers.show(callersRoot, callersRoot.follow(view.callers));
+    for (const each of [graph, callers]) {
+      const path = view.box.startsWith(each.growsUp ? "u" : "d") ? view.box.slice(1) : null;
+      const box = path === null ? null : each.root.follow(path);
+      Object.assign(each, { palette: this.palette, matches: this.matches });
+      each.cursor = box?.weight && box.path === path ? box : null;
+      each.redraw();
+    }
+    element("reset", HTMLElement).hidden = !graph.zoomed.parent && !callers.zoomed.parent;
+  }
+
+  /** @returns {{graph: Graph, box: Box} | null} */
+  get cursor() {
+    for (const graph of [this.graph, this.callers]) {
+      if (graph.cursor) return { graph, box: graph.cursor };
+    }
+    return null;
+  }
+
+  /**
+   * @param {boolean} isStale Whether to describe it anew, even if it is the same function.
+   * @param {boolean} keepsLine
+   * @param {boolean} isInTable Whether the table had the focus.
+   */
+  showSelection(isStale, keepsLine, isInTable) {
+    const box = this.cursor?.box ?? null;
+    const chosen = box?.symbol ?? parseIndex(this.view.symbol, ROOT_SYMBOL);
+    const isThere = box !== null || (chosen >= 0 && this.choice.has(chosen));
+    const symbol = isThere ? chosen : this.firstToShow();
+    this.graph.markedSymbol = this.callers.markedSymbol = isThere && !box ? mainSymbol[symbol] : -1;
+    this.table.mark(symbol, isInTable);
+    if (symbol === this.selected && !isStale) return;
+    const line = keepsLine && symbol === this.selected ? this.code.cursor?.instruction.line : undefined;
+    this.selected = symbol;
+    element("selected", HTMLElement).replaceChildren(...describeSymbol(symbol, this.choice, box));
+    this.code.show(this.choice, symbol, box, this.view.code === "source", line);
+  }
+
+  /** @returns {number} The symbol of the first row, or of an early one whose code is here. */
+  firstToShow() {
+    const early = this.table.symbols.slice(0, 5);
+    const withCode = early.find((symbol) =>
+      listingsOfSymbol(this.choice.event, symbol).some(({ code }) => code.lines.length));
+    return withCode ?? early[0] ?? ROOT_SYMBOL;
+  }
+
+  /**
+   * @param {Graph} graph
+   * @param {Box} box
+   * @param {Box} zoom
+   * @param {boolean} isStep
+   */
+  selectBox(graph, box, zoom, isStep) {
+    this.change({
+      symbol: String(box.symbol),
+      box: (graph.growsUp ? "u" : "d") + box.path,
+      [graph.growsUp ? "callers" : "zoom"]: zoom.path,
+    }, isStep && zoom !== graph.zoomed);
+  }
+
+  /**
+   * Among callers and callees, the graphs follow the table.
+   * @param {number | undefined} symbol
+   */
+  selectFunction(symbol) {
+    if (symbol === undefined || symbol < 0) return;
+    const around = this.isAroundFunction ? { around: String(symbol), zoom: "", callers: "" } : {};
+    this.change({ symbol: String(symbol), box: "", ...around });
+  }
+
+  /** @param {string} direction As in a View. */
+  turn(direction) {
+    const symbol = this.selected === ROOT_SYMBOL ? this.firstToShow() : this.selected;
+    const around = direction === "calls" ? String(symbol) : "";
+    if (direction === this.view.direction && around === this.view.around) return;
+    this.change({ direction, around, symbol: around || this.view.symbol, zoom: "", callers: "", box: "" }, true);
+  }
+
+  /**
+   * @param {Uint8Array} symbols
+   * @param {number} step 1 for the next widest of their boxes, or -1.
+   */
+  visit(symbols, step) {
+    const paths = pathsOfMatches(this.drawn, symbols, this.isInverted);
+    const path = itemAfter(paths, this.graph.cursor?.path, step);
+    if (path === undefined) return;
+    const box = this.graph.root.follow(path);
+    const width = Math.min(FOUND_BOX_WIDTH, this.graph.width / 4);
+    this.selectBox(this.graph, box, this.graph.zoomFor(box, width), true);
+  }
+
+  /** @param {number} step */
+  visitMatch(step) {
+    if (!this.matches) return;
+    if (this.isAroundFunction) this.selectFunction(itemAfter(this.table.symbols, Number(this.view.around), step));
+    else this.visit(this.matches, step);
+  }
+
+  /** @param {number} step */
+  visitSelected(step) {
+    if (this.isAroundFunction) this.graph.viewport.focus();
+    else this.visit(symbolsLike(this.selected), step);
+  }
+
+  /**
+   * Without a cursor, the first key goes to a box of the selected function.
+   * @param {number} down
+   * @param {number} right
+   */
+  moveCursor(down, right) {
+    if (!this.cursor) {
+      if (this.graph.markedSymbol >= 0 && !this.isAroundFunction) this.visitSelected(1);
+      if (!this.cursor) this.selectBox(this.graph, this.graph.zoomed, this.graph.zoomed, false);
+      return;
+    }
+    let { graph, box } = this.cursor;
+    if (down < 0 && !box.parent && this.isAroundFunction) [graph, box] = [this.callers, this.callers.root];
+    const siblings = box.parent?.children ?? [];
+    const isOutward = down > 0 !== graph.growsUp;
+    let next = right ? siblings[siblings.indexOf(box) + right] : isOutward ? box.children[0] : box.parent;
+    if (next === this.callers.root) [graph, next] = [this.graph, this.graph.root];
+    if (!next) return;
+    this.selectBox(graph, next, graph.zoomFor(next, 3), false);
+    graph.viewport.focus({ preventScroll: true });
+  }
+
+  resetZoom() {
+    this.change({ zoom: "", callers: "" }, true);
+  }
+
+  /** Clears the search, or else the zoom, or else the times. */
   stepBack() {
-    if (this.searchField.value) {
-      this.searchField.value = "";
-      this.search();
-    } else {
-      this.zoom(this.graph.root);
-    }
+    if (this.view.search) this.change({ search: "" });
+    else if (this.view.zoom || this.view.callers) this.resetZoom();
+    else this.change({ time: "", against: "", span: "" }, true);
   }
 }

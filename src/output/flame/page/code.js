@@ -1,124 +1,164 @@
-// The instructions and source of the selected function.
-
-/** Of a longer listing, this many lines around the hottest are shown. */
-const SHOWN_LINE_LIMIT = 4000;
+// The pane with the code of the selected function, and its cursor.
 
 /**
- * @param {SourceLine} line
- * @param {string} place
- * @returns {HTMLElement}
+ * @param {ProfileEvent} event
+ * @param {number} symbol
+ * @returns {Listing[]} More than one if functions share a name.
  */
-function originOf({ inlined }, place) {
-  const within = inlined === undefined ? "" : `, inlined ${briefName(profile.texts[inlined])}`;
-  return make("span", "origin", ` ${place}${within}`);
+function listingsOfSymbol(event, symbol) {
+  return listingsOf(event).filter(({ code }) => code.function === profile.symbols[symbol].function);
 }
 
 /**
- * A line whose text is not known gets no row: its place goes beside the next instruction.
- * @param {SourceLine} line
- * @returns {HTMLElement}
+ * @param {Choice} choice
+ * @param {number} symbol
+ * @param {Box | null} box
+ * @returns {number} The real function whose code to show for it.
  */
-function sourceRow(line) {
-  const row = make("div", "source",
-    make("span", "number", String(line.line)), " ", profile.texts[line.text],
-    originOf(line, profile.texts[line.file]));
-  row.hidden = !profile.texts[line.text];
-  return row;
+function hostToShow({ event, weights }, symbol, box) {
+  if (profile.symbols[symbol].kind !== "inline") return symbol;
+  const hosts = weights.hostsOf(symbol);
+  if (box?.parent) hosts.unshift(box.weights.tree.host[box.nodes[1]]);
+  return hosts.find((host) => listingsOfSymbol(event, host).length) ?? hosts[0] ?? symbol;
 }
 
 /**
- * @param {InstructionLine} line
- * @param {number | undefined} percent
- * @param {SourceLine | InstructionLine | undefined} before
- * @param {number} hottest The largest percentage in its listing.
- * @param {(index: number) => void} jumpTo
- * @returns {HTMLElement}
- */
-function instructionRow({ address, text, jump }, percent, before, hottest, jumpTo) {
-  const instruction = make("span", jump === undefined ? "" : "jump", profile.texts[text]);
-  if (jump !== undefined) instruction.addEventListener("click", () => jumpTo(jump));
-  const row = make("div", "instruction",
-    make("span", "percent", percent === undefined ? "" : formatShare(percent / 100)), " ",
-    make("span", "address", address), " ", instruction);
-  if (before && "file" in before && !profile.texts[before.text]) {
-    instruction.classList.add("column");
-    row.append(originOf(before, `${profile.texts[before.file]}:${before.line}`));
-  }
-  if (percent) row.style.setProperty("--fill", Math.sqrt(percent / hottest).toFixed(3));
-  return row;
-}
-
-/** @param {HTMLElement | undefined} row */
-function scrollCodeTo(row) {
-  const pane = element("code", HTMLElement);
-  pane.scrollTo(0, row ? row.offsetTop - pane.clientHeight / 2 : 0);
-}
-
-/**
- * @param {Listing} listing
- * @returns {{parts: HTMLElement[], hottestRow: HTMLElement | undefined}}
- */
-function listingView({ code: { lines, remark, warning }, samples, hits }) {
-  const total = hits.reduce((sum, number, at) => sum + (at % 2) * number, 0);
-  /** @type {Map<number, number>} */
-  const shares = new Map();
-  for (let at = 0; at < hits.length; at += 2) shares.set(hits[at], 100 * hits[at + 1] / total);
-  const percents = lines.map((_, index) => shares.get(index) ?? 0);
-  const hottest = percents.reduce((a, b) => Math.max(a, b), 0);
-  const hottestIndex = percents.indexOf(hottest);
-  const end = Math.min(hottestIndex + SHOWN_LINE_LIMIT / 2, lines.length);
-  const first = Math.max(0, end - SHOWN_LINE_LIMIT);
-  const table = make("div", "listing");
-  /** @param {number} index */
-  const jumpTo = (index) => {
-    const row = rows[index - first];
-    if (!row) return;
-    table.querySelector(".landing")?.classList.remove("landing");
-    row.classList.add("landing");
-    scrollCodeTo(row);
-  };
-  const rows = lines.slice(first, first + SHOWN_LINE_LIMIT).map((line, at) =>
-    "address" in line
-      ? instructionRow(line, shares.get(first + at), lines[first + at - 1], hottest, jumpTo)
-      : sourceRow(line));
-  table.append(...rows);
-  const remarks = [
-    remark,
-    lines.length && `Shares are of its own ${formatSamples(samples)}, in all threads`,
-    rows.length < lines.length && "`perfatlas annotate` shows the lines left out here",
-  ];
-  const parts = [table, make("div", "remark", `${remarks.filter(Boolean).join(". ")}.`)];
-  if (warning) parts.unshift(make("div", "problem", warning));
-  return { parts, hottestRow: rows[hottestIndex - first] };
-}
-
-/**
- * @param {Weights} weights
- * @param {number} index Of a symbol that is not inlined.
+ * @param {Choice} choice
+ * @param {number} host
  * @returns {string}
  */
-function whyNoListing(weights, index) {
-  const symbol = profile.symbols[index];
-  if (symbol.function < 0 || symbol.kind === "unknown") return "Click a function to see its code.";
-  if (!weights.symbolSelf[index]) return "Its samples are in the functions that it calls.";
+function whyNoListing({ weights }, host) {
+  const { kind, function: index } = profile.symbols[host];
+  const { self, total } = weights.sharesOf(host);
+  if (index < 0 || kind === "unknown") return "Click a function to see its code.";
+  if (!total) return "It has none of these samples.";
+  if (!self) return "Its samples are in the functions that it calls.";
   return "Its code is not in this page; `perfatlas annotate` shows it.";
 }
 
-/**
- * @param {Weights} weights
- * @param {number} selected
- * @param {number} host The same, unless that is inlined.
- */
-function showCode(weights, selected, host) {
-  const symbol = profile.symbols[host];
-  const listings = weights.event.listings.filter(({ code }) => code.function === symbol.function);
-  const views = listings.map(listingView);
-  const pane = element("code", HTMLElement);
-  pane.replaceChildren(...views.flatMap((view) => view.parts));
-  if (!views.length) pane.append(make("div", "remark", whyNoListing(weights, host)));
-  if (views.length && host !== selected) {
-    const note = make("div", "facts", `Shown in ${briefName(symbol.name)}`);
-    element("selected", HTMLElement).append(note);
+class CodePane {
+  constructor() {
+    this.pane = element("code", HTMLElement);
+    /** @type {CodeRow[]} */
+    this.rows = [];
+    /** @type {CodeRow | undefined} */
+    this.cursor = undefined;
+    /** @type {CodeRow[]} Where jumps were followed from. */
+    this.trail = [];
+    this.isBySource = false;
   }
-  scrollCodeTo(views[0]?.hottestRow);
+
+  /**
+   * @param {Choice} choice
+   * @param {number} symbol
+   * @param {Box | null} box
+   * @param {boolean} bySource
+   * @param {InstructionLine} [opening] The line to open on, rather than the hottest.
+   */
+  show(choice, symbol, box, bySource, opening) {
+    const host = hostToShow(choice, symbol, box);
+    const inlined = host === symbol ? null : profile.symbols[symbol].name;
+    const listings = listingsOfSymbol(choice.event, host);
+    const hasSource = listings.some(({ code }) => code.lines.some((line) => "file" in line));
+    this.isBySource = bySource && hasSource;
+    this.rows = [];
+    this.trail = [];
+    this.pane.replaceChildren(...listings.flatMap((each) => this.addListing(each, inlined, opening)));
+    if (!listings.length) this.pane.append(make("div", "remark", whyNoListing(choice, host)));
+    const warnings = new Set(listings.map(({ code }) => code.warning ?? "").filter(Boolean));
+    const isMarked = this.rows.some(({ instruction }) => instruction.isMarked);
+    const where = `${isMarked ? "Its lines are marked" : "Shown"} in `;
+    element("code-notes", HTMLElement).replaceChildren(
+      ...(inlined && this.rows.length
+        ? [make("div", "facts", where + briefName(profile.symbols[host].name))] : []),
+      ...[...warnings].map((warning) => make("div", "problem", warning)));
+    element("code-switch", HTMLElement).hidden = !hasSource;
+    setPressed("by-address", !this.isBySource);
+    setPressed("by-line", this.isBySource);
+    this.pane.scrollTo(0, 0);
+    const stops = this.rows.filter((row) => row.isSource === this.isBySource);
+    const opened = stops.find(({ instruction }) => (this.isBySource
+      ? instruction.place.instructions : [instruction]).some(({ line }) => line === opening));
+    this.moveTo(opened ?? this.hottestRows()[0] ?? stops.find((row) => row.instruction.isMarked), true);
+  }
+
+  /**
+   * @param {Listing} listing
+   * @param {string | null} inlined
+   * @param {InstructionLine} [opening]
+   * @returns {HTMLElement[]}
+   */
+  addListing(listing, inlined, opening) {
+    const all = weighInstructions(listing, inlined);
+    const table = make("div", "listing");
+    const remarks = [listing.code.remark];
+    if (!all.length) return [make("div", "remark", `${remarks[0]}.`)];
+    remarks.push(`Shares are of its own ${formatSamples(listing.samples)}, ` +
+      "in all threads and at all times");
+    if (this.isBySource) {
+      const { rows, elements } = rowsByLine(all);
+      for (const each of elements) table.append(each);
+      this.rows = this.rows.concat(rows);
+    } else {
+      const middle = all.indexOf(all.find(({ line }) => line === opening) ?? hottestOf(all));
+      const first = Math.max(0, Math.min(middle + SHOWN_LINE_LIMIT / 2, all.length) - SHOWN_LINE_LIMIT);
+      const rows = rowsByAddress(all.slice(first, first + SHOWN_LINE_LIMIT));
+      table.append(...rows.map(({ element }) => element));
+      this.rows.push(...rows);
+      if (all.length > SHOWN_LINE_LIMIT) remarks.push("`perfatlas annotate` shows the rest");
+    }
+    return [table, make("div", "remark", `${remarks.join(". ")}.`)];
+  }
+
+  /** @returns {CodeRow[]} Only marked ones, if there are any. */
+  hottestRows() {
+    const marked = this.rows.filter(({ element }) => element.classList.contains("marked"));
+    return (marked.length ? marked : this.rows).filter(({ heat }) => heat)
+      .sort((a, b) => b.heat - a.heat);
+  }
+
+  /**
+   * @param {CodeRow | undefined} row
+   * @param {boolean} centres
+   */
+  moveTo(row, centres) {
+    if (!row) return;
+    this.cursor?.element.classList.remove("cursor");
+    this.cursor = row;
+    row.element.classList.add("cursor");
+    if (centres) this.pane.scrollTop = row.element.offsetTop - this.pane.clientHeight / 2 + 10;
+    else scrollWithin(this.pane, row.element, 0);
+  }
+
+  /** @param {number} distance In rows. */
+  step(distance) {
+    const at = this.rows.findIndex((row) => row === this.cursor) + distance;
+    this.moveTo(this.rows[Math.max(0, Math.min(at, this.rows.length - 1))], false);
+  }
+
+  /** @param {number} step 1 for the next hottest, or -1. */
+  stepByHeat(step) {
+    this.moveTo(itemAfter(this.hottestRows(), this.cursor, step), true);
+  }
+
+  followJump() {
+    const from = this.cursor;
+    const landing = this.rows.find(({ instruction, isSource, element }) => !isSource &&
+      instruction.index === from?.instruction.line.jump &&
+      element.parentNode === from.element.parentNode);
+    if (!from || from.isSource || !landing) return;
+    this.trail.push(from);
+    this.moveTo(landing, true);
+  }
+
+  goBack() {
+    this.moveTo(this.trail.pop(), true);
+  }
+
+  /** @param {EventTarget | null} target */
+  click(target) {
+    if (!(target instanceof Element)) return;
+    this.moveTo(this.rows.find(({ element }) => element.contains(target)), false);
+    if (target.classList.contains("jump")) this.followJump();
+  }
 }

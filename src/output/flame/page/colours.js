@@ -3,30 +3,25 @@
 class Palette {
   /**
    * @param {boolean} dark
-   * @param {Change[] | undefined} changes
+   * @param {Choice} choice
    */
-  constructor(dark, changes) {
+  constructor(dark, choice) {
     this.dark = dark;
-    this.changes = changes;
-    this.largestChange = (changes ?? []).reduce(
-      (largest, change) => Math.max(largest, Math.abs(change.self)), profile.fullChange);
+    this.showsChange = choice.base !== null;
     this.outline = dark ? "#ffffff" : "#1c1f26";
     this.faintInk = dark ? "#737c8c" : "#98a0ad";
     this.hatching = dark ? "rgb(255 255 255 / 10%)" : "rgb(255 255 255 / 45%)";
-    this.fills = profile.symbols.map((symbol) => this.css(this.colourOf(symbol)));
-    this.inks = profile.symbols.map(
-      (symbol) => (this.fades(this.colourOf(symbol)) ? "#e4e7ed" : "#14161b"));
     /** For what a search does not match. */
     this.dimmed = dark ? "#20242c" : "#eff1f4";
-  }
-
-  /**
-   * @param {FlameSymbol} symbol
-   * @returns {Colour}
-   */
-  colourOf(symbol) {
-    if (!this.changes) return symbol.colour;
-    return Palette.ofChange((this.changes[symbol.function]?.self ?? 0) / this.largestChange);
+    const changes = choice.base ? profile.symbols.map((_, at) => choice.changeOf(at).self) : [];
+    const largest = changes.reduce((a, b) => Math.max(a, Math.abs(b)), profile.fullChange);
+    /** @type {(symbol: number) => Colour} */
+    const colourOf = (symbol) =>
+      (choice.base ? Palette.ofChange(changes[symbol] / largest) : profile.symbols[symbol].colour);
+    /** @type {(symbol: number) => string} */
+    this.fill = remembered((symbol) => this.css(colourOf(symbol)));
+    /** @type {(symbol: number) => string} */
+    this.ink = (symbol) => (this.fades(colourOf(symbol)) ? "#e4e7ed" : "#14161b");
   }
 
   /**
@@ -44,7 +39,7 @@ class Palette {
    * @returns {boolean}
    */
   fades([, saturation]) {
-    return this.dark && (this.changes !== undefined || saturation < 25);
+    return this.dark && (this.showsChange || saturation < 25);
   }
 
   /**
@@ -57,4 +52,12 @@ class Palette {
     const darker = this.fades(colour) ? 102 - 0.88 * lightness : lightness - 9;
     return `hsl(${hue} ${0.76 * saturation}% ${darker}%)`;
   }
+}
+
+/**
+ * @param {string} name Of a variable in page.css.
+ * @returns {string}
+ */
+function themeColour(name) {
+  return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
 }

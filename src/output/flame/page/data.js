@@ -9,13 +9,19 @@
  * @property {string} name
  * @property {string} kind The key of a Kind.
  * @property {string} object
- * @property {number} function The index of listings and changes; -1 for a thread or a cut.
+ * @property {number} function Shared by symbols that differ in their problem; -1: a thread or cut.
  * @property {Colour} colour
  * @property {Problem} [problem]
  *
  * @typedef {number} TextIndex Of the profile's texts.
  * @typedef {{file: TextIndex, line: number, text: TextIndex, inlined?: TextIndex}} SourceLine
- * @typedef {{address: string, text: TextIndex, jump?: number}} InstructionLine
+ *
+ * @typedef {object} InstructionLine
+ * @property {string} address
+ * @property {TextIndex} text
+ * @property {number} [jump] The index of a line.
+ * @property {boolean} [noLine] It is not of the source line above it.
+ * @property {TextIndex[]} [within] The inlined functions that hold it, and those that follow.
  *
  * @typedef {object} Code
  * @property {number} function
@@ -28,25 +34,33 @@
  * @property {number} samples
  * @property {number[]} hits Two numbers for each line with samples: its index and its weight.
  *
- * @typedef {object} Change In points of share. Only a function that is gone has its name here.
- * @property {number} self
- * @property {number} total
- * @property {string} [name]
- * @property {string} [object]
+ * @typedef {string} Packed Numbers, as Unpacker reads them.
+ * @typedef {{count: number, hasStretches: boolean, numbers: Packed}} PackedCells See cells.js.
  *
  * @typedef {object} ProfileEvent
  * @property {string} name
- * @property {number[]} rows Four numbers a row: node, thread, samples, period.
- * @property {Listing[]} listings
- * @property {Change[]} [changes] By function, if there is a base to compare with.
+ * @property {PackedCells} cells
+ * @property {PackedCells} [baseCells] Of the recording to compare with.
+ * @property {string} listings JSON without its outer brackets: [code, samples, ...hits] for each.
+ *
+ * @typedef {object} TimeAxis
+ * @property {string} start In nanoseconds of perf's clock.
+ * @property {number} slice The length of a slice, in nanoseconds.
+ * @property {number} count Of slices; 0 if the samples have no times.
+ *
+ * @typedef {{name: string, tid: number}} Thread A tid of -1 stands for any number of them.
  *
  * @typedef {object} Profile
  * @property {string} title
  * @property {number} fullChange
  * @property {Kind[]} kinds
  * @property {FlameSymbol[]} symbols
- * @property {string} nodes For each but the root: how far back its parent is, and its symbol.
- * @property {{name: string, tid: number}[]} threads A tid of -1 stands for any number of them.
+ * @property {number} nodeCount
+ * @property {Packed} nodes For each but the root: how far back its parent is, and its symbol.
+ * @property {Thread[]} threads
+ * @property {Thread[]} baseThreads
+ * @property {TimeAxis} time
+ * @property {Packed} waits See waits.js.
  * @property {string[]} texts
  * @property {Code[]} codes
  * @property {ProfileEvent[]} events
@@ -64,34 +78,66 @@ function element(id, type) {
   return found;
 }
 
+/** A character, less 63, has five bits of a number, the lowest first, and 32 if more follow. */
+class Unpacker {
+  /** @param {Packed} text */
+  constructor(text) {
+    this.text = text;
+    this.at = 0;
+  }
+
+  get hasMore() {
+    return this.at < this.text.length;
+  }
+
+  next() {
+    let number = 0;
+    for (let scale = 1; ; scale *= 32) {
+      const digit = this.text.charCodeAt(this.at++) - 63;
+      number += (digit & 31) * scale;
+      if (!(digit & 32)) return number;
+    }
+  }
+
+  /** The lowest bit is the sign. */
+  nextSigned() {
+    const number = this.next();
+    return number % 2 ? (1 - number) / 2 : number / 2;
+  }
+}
+
+/**
+ * @template Key, Value
+ * @param {(key: Key) => Value} compute
+ * @returns {(key: Key) => Value} The same function, which computes each result once.
+ */
+function remembered(compute) {
+  /** @type {Map<Key, Value>} */
+  const known = new Map();
+  return (key) => {
+    const value = known.get(key) ?? compute(key);
+    known.set(key, value);
+    return value;
+  };
+}
+
 /** @type {Profile} */
 const profile = JSON.parse(element("data", HTMLScriptElement).text);
 
-// Long lists come as strings without their brackets, and a listing as [code, samples, ...hits].
-for (const event of profile.events) {
-  event.rows = JSON.parse(`[${event.rows}]`);
-  /** @type {number[][]} */
-  const listings = JSON.parse(`[${event.listings}]`);
-  event.listings = listings.map(
-    ([code, samples, ...hits]) => ({ code: profile.codes[code], samples, hits }));
-}
-
-// Node 0 is the root of the call tree. A parent always comes before its children.
 const ROOT_SYMBOL = profile.symbols.length;
 profile.symbols.push(
   { name: "all", kind: "command", object: "", function: -1, colour: [220, 16, 92] });
 
-/** @type {number[]} */
-const nodeNumbers = JSON.parse(`[${profile.nodes}]`);
-const nodeCount = nodeNumbers.length / 2 + 1;
-const nodeParent = new Int32Array(nodeCount).fill(-1);
-const nodeSymbol = new Int32Array(nodeCount).fill(ROOT_SYMBOL);
-const firstChild = new Int32Array(nodeCount);
-const nextSibling = new Int32Array(nodeCount);
-for (let node = 1; node < nodeCount; node++) {
-  const caller = node - nodeNumbers[2 * node - 2];
-  nodeParent[node] = caller;
-  nodeSymbol[node] = nodeNumbers[2 * node - 1];
-  nextSibling[node] = firstChild[caller];
-  firstChild[caller] = node;
-}
+/** For each symbol, the first of its function: the one that has its row and its figures. */
+const mainSymbol = (() => {
+  /** @type {number[]} */
+  const first = [];
+  return Int32Array.from(profile.symbols,
+    (symbol, index) => (symbol.function < 0 ? index : (first[symbol.function] ??= index)));
+})();
+
+const listingsOf = remembered((/** @type {ProfileEvent} */ event) => {
+  /** @type {number[][]} */
+  const lists = JSON.parse(`[${event.listings}]`);
+  return lists.map(([code, samples, ...hits]) => ({ code: profile.codes[code], samples, hits }));
+});

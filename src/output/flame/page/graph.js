@@ -4,18 +4,25 @@ const ROW_HEIGHT = 20;
 const LABEL_INSET = 5;
 const NARROWEST_BOX = 1;
 const NARROWEST_LABEL = 30;
+const DEEP_ROWS = 16;
 const ZOOM_MILLISECONDS = 160;
 
 class Graph {
   /**
+   * @param {string} id Of its viewport.
+   * @param {boolean} growsUp
    * @param {Box} root
    * @param {Palette} palette
    */
-  constructor(root, palette) {
-    this.viewport = element("graph", HTMLElement);
-    this.extent = element("extent", HTMLElement);
-    this.canvas = element("canvas", HTMLCanvasElement);
-    this.pen = /** @type {CanvasRenderingContext2D} */ (this.canvas.getContext("2d"));
+  constructor(id, growsUp, root, palette) {
+    this.viewport = element(id, HTMLElement);
+    this.canvas = document.createElement("canvas");
+    this.extent = make("div", "extent", this.canvas);
+    this.viewport.append(this.extent);
+    this.pen = clearCanvas(this.canvas, 0, 0, 12);
+    this.growsUp = growsUp;
+    /** The root of the callers is that of the callees, which draw it. */
+    this.firstDepth = growsUp ? 1 : 0;
     this.palette = palette;
     this.root = root;
     this.zoomed = root;
@@ -26,50 +33,62 @@ class Graph {
     this.cursor = null;
     /** @type {Box | null} */
     this.hovered = null;
-    /** Without a cursor, the boxes of this symbol are outlined. */
+    /** The boxes of this main symbol are outlined. */
     this.markedSymbol = -1;
     /** @type {Uint8Array | null} */
     this.matches = null;
     this.width = 0;
     this.height = 0;
-    this.isDrawPending = false;
     /** @type {Map<number, number>} */
     this.nameWidths = new Map();
-    this.viewport.addEventListener("scroll", () => this.redraw());
-    new ResizeObserver(() => this.resize()).observe(this.extent);
-    new ResizeObserver(() => this.resize()).observe(this.viewport);
+    this.redraw = onceAFrame(() => this.draw());
+    this.viewport.addEventListener("scroll", this.redraw);
+    const resize = onceAFrame(() => {
+      this.fitExtent();
+      this.draw();
+    });
+    new ResizeObserver(resize).observe(this.viewport);
   }
 
-  /** @param {Box} root */
-  show(root) {
+  /** How far the first row is out of view. */
+  get scrolled() {
+    return Math.round(Math.abs(this.viewport.scrollTop));
+  }
+
+  set scrolled(pixels) {
+    this.viewport.scrollTop = Math.max(pixels, 0) * (this.growsUp ? -1 : 1);
+  }
+
+  /**
+   * @param {number} depth
+   * @returns {number} From the first row.
+   */
+  offsetOf(depth) {
+    return (depth - this.firstDepth) * ROW_HEIGHT;
+  }
+
+  /**
+   * Scrolls so that the box and as many of its children as fit are in view.
+   * @param {Box} root
+   * @param {Box} box The one to zoom to.
+   */
+  show(root, box) {
+    if (box === this.zoomed) return;
+    const isStill = root !== this.root || matchMedia("(prefers-reduced-motion: reduce)").matches;
+    const keepsPlace = root !== this.root && box.path === this.zoomed.path &&
+      root.symbol === this.root.symbol && !root.stacks === !this.root.stacks;
+    this.glide = { from: this.range, since: isStill ? -Infinity : performance.now() };
     this.root = root;
-    this.cursor = this.hovered = null;
-    this.viewport.scrollTop = 0;
-    this.zoomTo(root);
-    this.glide.since = -Infinity;
-  }
-
-  /** @param {Box} box */
-  zoomTo(box) {
-    const still = matchMedia("(prefers-reduced-motion: reduce)").matches;
-    this.glide = { from: this.range, since: still ? -Infinity : performance.now() };
     this.zoomed = box;
+    this.hovered = null;
     this.fitExtent();
-    this.redraw();
-  }
-
-  resize() {
-    const width = this.extent.clientWidth;
-    const height = this.viewport.clientHeight;
-    if (width === this.width && height === this.height) return;
-    this.width = width;
-    this.height = height;
-    requestAnimationFrame(() => this.fitExtent());
+    if (!keepsPlace) this.scrolled = this.offsetOf(box.depth - 2);
     this.redraw();
   }
 
   /** Makes room to scroll to the deepest box that is wide enough to be drawn. */
   fitExtent() {
+    this.width = this.extent.clientWidth;
     const least = (NARROWEST_BOX * this.zoomed.weight) / Math.max(this.width, 1);
     let deepest = 0;
     const pending = [this.zoomed];
@@ -80,17 +99,32 @@ class Graph {
         pending.push(child);
       }
     }
-    this.extent.style.height = `${Math.max((deepest + 1.5) * ROW_HEIGHT, this.height)}px`;
+    // Callers and callees share their room by what they need.
+    this.viewport.style.flexGrow = String(Math.min(deepest + 1.5, DEEP_ROWS));
+    this.height = this.viewport.clientHeight;
+    this.extent.style.height = `${Math.max(this.offsetOf(deepest + 1.5), this.height)}px`;
+  }
+
+  /**
+   * @param {Box} box
+   * @param {number} width In pixels.
+   * @returns {Box} The zoom at which the box is at least that wide: if it can be, the present one.
+   */
+  zoomFor(box, width) {
+    const isInside = box.depth >= this.zoomed.depth && this.spans(box);
+    if (isInside && this.widthOf(box) >= width) return this.zoomed;
+    if (box.depth < this.zoomed.depth && this.zoomed.path.startsWith(box.path)) return box;
+    let zoom = box;
+    while (zoom.parent && box.weight * this.width >= zoom.parent.weight * width) zoom = zoom.parent;
+    return zoom;
   }
 
   /** @param {Box} box */
-  reveal(box) {
-    if (box.depth < this.zoomed.depth || !this.spans(box)) this.zoomTo(box.parent ?? box);
-    else if (box.parent && this.widthOf(box) < NARROWEST_BOX) this.zoomTo(box);
-    const top = box.depth * ROW_HEIGHT;
-    const least = top + ROW_HEIGHT - this.height;
-    this.viewport.scrollTop = Math.min(top, Math.max(this.viewport.scrollTop, least));
-    this.redraw();
+  scrollTo(box) {
+    const top = this.offsetOf(box.depth);
+    const margin = Math.min(3 * ROW_HEIGHT, this.height / 2);
+    const least = top + ROW_HEIGHT + margin - this.height;
+    this.scrolled = Math.min(top - ROW_HEIGHT, Math.max(this.scrolled, least));
   }
 
   /**
@@ -116,24 +150,15 @@ class Graph {
    */
   boxAt(x, y) {
     const position = this.range.start + (x / this.width) * this.range.weight;
-    const depth = Math.floor((y + this.viewport.scrollTop) / ROW_HEIGHT);
+    const offset = (this.growsUp ? this.height - y : y) + this.scrolled;
+    const depth = Math.floor(offset / ROW_HEIGHT) + this.firstDepth;
     /** @type {Box | undefined} */
     let box = this.root;
     while (box && box.depth < depth) {
       box = box.children.find((child) => position < child.start + child.weight);
       if (box && this.widthOf(box) < NARROWEST_BOX && box.depth < depth) return null;
     }
-    return box ?? null;
-  }
-
-  redraw() {
-    if (this.isDrawPending) return;
-    this.isDrawPending = true;
-    requestAnimationFrame(() => {
-      this.isDrawPending = false;
-      this.advanceZoom();
-      this.draw();
-    });
+    return box?.weight ? box : null;
   }
 
   advanceZoom() {
@@ -146,28 +171,23 @@ class Graph {
     if (left > 0) this.redraw();
   }
 
-  preparePen() {
-    const ratio = devicePixelRatio;
-    const [width, height] = [Math.round(this.width * ratio), Math.round(this.height * ratio)];
-    if (this.canvas.width !== width || this.canvas.height !== height) {
-      Object.assign(this.canvas, { width, height });
-      Object.assign(this.canvas.style, { width: `${this.width}px`, height: `${this.height}px` });
-    }
-    this.pen.setTransform(ratio, 0, 0, ratio, 0, 0);
-    this.pen.clearRect(0, 0, this.width, this.height);
-    this.pen.font = `12px ${getComputedStyle(document.body).fontFamily}`;
-    this.pen.textBaseline = "middle";
-  }
-
   draw() {
-    this.preparePen();
-    const scrolled = Math.round(this.viewport.scrollTop);
+    this.advanceZoom();
+    clearCanvas(this.canvas, this.width, this.height, 12);
+    if (!this.root.weight) {
+      this.pen.fillStyle = this.palette.faintInk;
+      if (!this.growsUp) this.pen.fillText("There are no such samples.", 0, ROW_HEIGHT / 2);
+      return;
+    }
+    const scrolled = this.scrolled;
+    /** @param {number} offset */
+    const yOf = (offset) => (this.growsUp ? this.height - ROW_HEIGHT - offset : offset);
     const scale = this.width / this.range.weight;
     const pending = [this.root];
     for (let box; (box = pending.pop()); ) {
-      const y = box.depth * ROW_HEIGHT - scrolled;
-      if (y > -ROW_HEIGHT) this.drawBox(box, y);
-      if (y + ROW_HEIGHT >= this.height) continue;
+      const offset = this.offsetOf(box.depth) - scrolled;
+      if (offset > -ROW_HEIGHT) this.drawBox(box, yOf(offset));
+      if (offset + ROW_HEIGHT >= this.height) continue;
       const children = box.children;
       for (const child of children) {
         const x = (child.start - this.range.start) * scale;
@@ -175,7 +195,7 @@ class Graph {
         if (child.weight * scale < NARROWEST_BOX) {
           const last = children[children.length - 1];
           const crowd = last.start + last.weight - child.start;
-          this.drawCrowd(child, x, y + ROW_HEIGHT, crowd * scale);
+          this.drawCrowd(child, x, yOf(offset + ROW_HEIGHT), crowd * scale);
           break;
         }
         if (x + child.weight * scale > 0) pending.push(child);
@@ -193,7 +213,7 @@ class Graph {
   drawCrowd(widest, x, y, width) {
     if (width < NARROWEST_BOX) return;
     this.pen.globalAlpha = 0.4;
-    this.pen.fillStyle = this.matches ? this.palette.dimmed : this.palette.fills[widest.symbol];
+    this.pen.fillStyle = this.matches ? this.palette.dimmed : this.palette.fill(widest.symbol);
     this.pen.fillRect(x, y, width, ROW_HEIGHT - 1);
     this.pen.globalAlpha = 1;
   }
@@ -212,20 +232,22 @@ class Graph {
     const isDimmed = this.matches !== null && !this.matches[box.symbol];
     const isAbove = box.depth < this.zoomed.depth;
     pen.globalAlpha = isAbove ? 0.4 : 1;
-    pen.fillStyle = isDimmed ? this.palette.dimmed : this.palette.fills[box.symbol];
+    pen.fillStyle = isDimmed ? this.palette.dimmed : this.palette.fill(box.symbol);
     if (width > 8) pen.fill(roundedBox(x, y, width, ROW_HEIGHT - 1));
     else pen.fillRect(x, y, width, ROW_HEIGHT - 1);
     const kind = profile.symbols[box.symbol].kind;
     if ((kind === "cut" || kind === "unknown") && !isDimmed) this.hatch(x, y, width);
-    const ink = isAbove ? this.palette.outline : this.palette.inks[box.symbol];
+    const ink = isAbove ? this.palette.outline : this.palette.ink(box.symbol);
     pen.globalAlpha = isAbove ? 0.75 : 1;
     pen.fillStyle = isDimmed ? this.palette.faintInk : ink;
     if (width >= NARROWEST_LABEL) this.drawLabel(box, x, y, width);
-    const isSelected = this.cursor ? box === this.cursor : box.symbol === this.markedSymbol;
+    const isSelected = box === this.cursor || mainSymbol[box.symbol] === this.markedSymbol;
     if (isSelected || box === this.hovered) {
       pen.globalAlpha = isSelected ? 0.9 : 0.45;
       pen.strokeStyle = this.palette.outline;
-      pen.stroke(roundedBox(x + 0.5, y + 0.5, Math.max(width - 1, 1), ROW_HEIGHT - 2));
+      const line = (pen.lineWidth = box === this.cursor ? 2 : 1);
+      pen.stroke(
+        roundedBox(x + line / 2, y + line / 2, Math.max(width - line, 1), ROW_HEIGHT - 1 - line));
     }
     pen.globalAlpha = 1;
   }

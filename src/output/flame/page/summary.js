@@ -2,74 +2,123 @@
 
 /**
  * @param {FlameSymbol} symbol
- * @param {Problem} problem
- * @returns {HTMLElement}
+ * @returns {HTMLElement[]}
  */
-function describeProblem(symbol, problem) {
-  const state = { cut: "The stack is cut here", unknown: "No name" }[symbol.kind] ?? "Unverified";
-  return make("div", "problem",
+function describeProblem({ kind, problem }) {
+  if (!problem) return [];
+  const state = { cut: "The stack is cut here", unknown: "No name" }[kind] ?? "Unverified";
+  return [make("div", "problem",
     make("b", "", `${state}: `), `${problem.meaning} (${problem.reason}).`,
-    make("div", "remedy", problem.remedy && `Remedy: ${problem.remedy}`));
+    make("div", "remedy", problem.remedy && `Remedy: ${problem.remedy}`))];
 }
 
 /**
  * @param {number} index Of a symbol.
- * @param {Weights} weights
- * @param {Box | null} box With it, the figures are those of this box, not of the whole function.
+ * @param {Choice} choice
+ * @returns {string[]}
+ */
+function figuresOfFunction(index, choice) {
+  const { weights, base } = choice;
+  const { self, total } = weights.sharesOf(index);
+  const change = choice.changeOf(index);
+  if (profile.symbols[index].kind === "inline") {
+    const innermost = weights.symbolInnermost[mainSymbol[index]] / weights.whole;
+    return [`${formatShare(total)} total`, `${formatShare(innermost)} in its own lines`,
+      base ? `change: ${formatChange(change.total)} total` : "",
+      "inlined, so Self goes to the function that holds it"];
+  }
+  return [`${formatShare(self)} self`, `${formatShare(total)} total`,
+    base ? `change: ${formatChange(change.self)} self, ${formatChange(change.total)} total` : "",
+    base && !total && choice.has(index) ? "only in what is compared with" : ""];
+}
+
+/**
+ * @param {number} index Of a symbol.
+ * @param {Choice} choice
+ * @param {Box | null} box With it, the figures of this box come first.
  * @returns {HTMLElement[]}
  */
-function describeSymbol(index, weights, box) {
+function describeSymbol(index, choice, box) {
   const symbol = profile.symbols[index];
-  const change = weights.event.changes?.[symbol.function];
+  const amount = (/** @type {Box} */ { weight, samples }) =>
+    (choice.event.cells.hasStretches ? formatDuration(weight) : formatSamples(samples));
   const facts = [
-    box && `${formatShare(box.weight / weights.whole)} here (${formatSamples(box.samples)})`,
-    symbol.function >= 0 && `${formatShare(weights.symbolSelf[index] / weights.whole)} self`,
-    symbol.function >= 0 && `${formatShare(weights.symbolTotal[index] / weights.whole)} total`,
-    change && `change: ${formatChange(change.self)} self, ${formatChange(change.total)} total`,
-    symbol.kind === "inline" ? `inlined, ${symbol.object}` : symbol.object,
+    box && `${formatShare(box.weight / choice.weights.whole)} here (${amount(box)})`,
+    ...(symbol.function >= 0 ? figuresOfFunction(index, choice) : []),
+    symbol.object,
   ];
-  const parts = [
+  const alike = box ? [symbol] : profile.symbols.filter((_, at) => mainSymbol[at] === index);
+  return [
     make("div", "name", symbol.name),
     make("div", "facts", facts.filter(Boolean).join(" · ")),
+    ...alike.flatMap(describeProblem),
   ];
-  return symbol.problem ? [...parts, describeProblem(symbol, symbol.problem)] : parts;
+}
+
+function hideTooltip() {
+  element("tooltip", HTMLElement).hidden = true;
 }
 
 /**
- * @param {Box | null} box
+ * @param {HTMLElement[]} contents
  * @param {MouseEvent} pointer
  */
-function showTooltip(box, pointer) {
+function showTooltip(contents, pointer) {
   const tooltip = element("tooltip", HTMLElement);
-  tooltip.hidden = !box;
-  if (!box) return;
-  tooltip.replaceChildren(...describeSymbol(box.symbol, box.weights, box));
+  tooltip.hidden = false;
+  tooltip.replaceChildren(...contents);
   const { width, height } = tooltip.getBoundingClientRect();
   const below = pointer.clientY + 18;
+  const top = below + height < innerHeight ? below : pointer.clientY - height - 10;
   tooltip.style.left = `${Math.max(4, Math.min(pointer.clientX + 12, innerWidth - width - 8))}px`;
-  tooltip.style.top = `${below + height < innerHeight ? below : pointer.clientY - height - 10}px`;
+  tooltip.style.top = `${Math.max(4, top)}px`;
+}
+
+/** Unlike the Clipboard API, this also works on a page that is served without TLS. */
+function copySelectedName() {
+  const name = element("selected", HTMLElement).firstChild;
+  if (!name) return;
+  getSelection()?.selectAllChildren(name);
+  document.execCommand("copy");
+}
+
+const symbolsOfKind = remembered((/** @type {string} */ key) =>
+  Uint8Array.from(profile.symbols, ({ kind }) => Number(kind === key)));
+
+/**
+ * Kinds of named code have their Self. The others are mostly callers, or have no Self at all.
+ * @param {Weights} weights
+ * @param {string} key
+ * @returns {string}
+ */
+function shareOfKind(weights, key) {
+  const symbols = symbolsOfKind(key);
+  if (key === "inline" || key === "unknown" || key === "cut") {
+    const share = symbols.includes(1) ? weights.shareWith(symbols) : 0;
+    return share ? `in ${formatShare(share)} of stacks` : "";
+  }
+  const sum = weights.symbolSelf.reduce((all, self, index) => all + symbols[index] * self, 0);
+  if (!sum && !weights.symbolTotal.some((total, index) => total && symbols[index])) return "";
+  return `${formatShare(sum / weights.whole)} self`;
 }
 
 /**
- * Each kind of code with its own share; a cut is never the innermost frame, so it has its total.
- * @param {Weights} weights
+ * @param {Choice} choice
  * @param {Palette} palette
  */
-function showLegend(weights, palette) {
+function showLegend(choice, palette) {
   const legend = element("legend", HTMLElement);
-  if (palette.changes) {
-    const keys = Object.entries({ "Own share grew": 1, Unchanged: 0, "Own share shrank": -1 });
+  if (choice.base) {
+    const keys = Object.entries({ "Self grew": 1, "Unchanged or inlined": 0, "Self shrank": -1 });
     legend.replaceChildren(...keys.map(([label, change]) =>
       make("li", "", swatch(palette.css(Palette.ofChange(change))), label)));
     return;
   }
   legend.replaceChildren();
-  for (const kind of profile.kinds.filter(({ key }) => key !== "command")) {
-    const sums = kind.key === "cut" ? weights.symbolTotal : weights.symbolSelf;
-    const sum = profile.symbols.reduce(
-      (all, symbol, index) => (symbol.kind === kind.key ? all + sums[index] : all), 0);
-    const occurs = profile.symbols.some((symbol) => symbol.kind === kind.key);
-    legend.append(make("li", occurs ? "" : "absent", swatch(palette.css(kind.colour)), kind.label,
-      make("span", "share", sum ? formatShare(sum / weights.whole) : "")));
+  if (choice.lacksBase) legend.append(make("li", "notice", "No samples to compare with"));
+  for (const { key, colour, label } of profile.kinds) {
+    const share = key === "command" ? "" : shareOfKind(choice.weights, key);
+    if (!share) continue;
+    legend.append(make("li", "", swatch(palette.css(colour)), `${label} `, make("span", "share", share)));
   }
 }

@@ -3,72 +3,90 @@
 const THREAD_CHOICE_LIMIT = 500;
 
 /**
- * @template Key
- * @param {Map<Key, number>} samples
- * @param {Key} key
- * @param {number} more
+ * @param {string} choice As in a View.
+ * @returns {string | undefined} The name of the chosen threads, unless all are.
  */
-function addSamples(samples, key, more) {
-  samples.set(key, (samples.get(key) ?? 0) + more);
+function chosenName(choice) {
+  if (choice.startsWith("name:")) return choice.slice("name:".length);
+  return profile.threads[parseIndex(choice, profile.threads.length)]?.name;
+}
+
+/**
+ * @param {string} choice
+ * @returns {(thread: number) => boolean}
+ */
+function threadFilter(choice) {
+  const one = parseIndex(choice, profile.threads.length);
+  const name = chosenName(choice);
+  return (thread) =>
+    (one >= 0 ? thread === one : name === undefined || name === profile.threads[thread].name);
+}
+
+/**
+ * Threads have other numbers in another run, so those of the same name stand for one.
+ * @param {string} choice
+ * @returns {(thread: number) => boolean}
+ */
+function baseThreadFilter(choice) {
+  const name = chosenName(choice);
+  return (thread) => name === undefined || name === profile.baseThreads[thread].name;
+}
+
+/**
+ * @param {number} thread
+ * @returns {string}
+ */
+function threadLabel(thread) {
+  const { name, tid } = profile.threads[thread];
+  return tid === -1 ? `${name} (many)` : `${name} ${tid}`;
 }
 
 /**
  * @template Key
  * @param {string} label
- * @param {[Key, number][]} samples
+ * @param {Map<Key, number>} samples
  * @param {(key: Key) => [text: string, value: string]} describe
  * @returns {HTMLOptGroupElement[]}
  */
 function optionGroup(label, samples, describe) {
   const group = document.createElement("optgroup");
   group.label = label;
-  for (const [key, count] of samples.sort((a, b) => b[1] - a[1]).slice(0, THREAD_CHOICE_LIMIT)) {
+  for (const key of heaviestFirst(samples).slice(0, THREAD_CHOICE_LIMIT)) {
     const [text, value] = describe(key);
-    group.append(new Option(`${text} · ${count.toLocaleString("en")}`, value));
+    group.append(new Option(`${text} · ${samples.get(key)?.toLocaleString("en")}`, value));
   }
-  return samples.length ? [group] : [];
+  return samples.size ? [group] : [];
 }
 
 /**
- * Lists the threads that have samples of the event, and keeps the choice if it can.
- * @param {ProfileEvent} event
+ * Lists the threads that have samples, and in any case the chosen one.
+ * @param {Cells} cells
+ * @param {string} choice
  */
-function offerThreads(event) {
+function offerThreads(cells, choice) {
   /** @type {Map<number, number>} */
   const byThread = new Map();
-  for (let at = 0; at < event.rows.length; at += 4) {
-    addSamples(byThread, event.rows[at + 1], event.rows[at + 2]);
-  }
   /** @type {Map<string, number>} */
   const byName = new Map();
   /** @type {Map<string, number>} */
   const namesakes = new Map();
-  for (const [thread, samples] of byThread) {
-    addSamples(byName, profile.threads[thread].name, samples);
+  for (const [thread, { samples }] of cells.ofThread) {
     const { name, tid } = profile.threads[thread];
-    addSamples(namesakes, name, tid === -1 ? Infinity : 1);
-    if (tid === -1) byThread.delete(thread);
+    addTo(byName, name, samples);
+    addTo(namesakes, name, tid === -1 ? Infinity : 1);
+    if (tid !== -1) byThread.set(thread, samples);
   }
+  for (const [name, count] of namesakes) if (count === 1) byName.delete(name);
   /** @param {string} name */
   const howMany = (name) => (namesakes.get(name) === Infinity ? "" : ` ×${namesakes.get(name)}`);
   const menu = element("thread", HTMLSelectElement);
-  const chosen = menu.value;
   menu.replaceChildren(
     new Option("All threads", ""),
-    ...optionGroup("All of one name", [...byName].filter(([name]) => namesakes.get(name) !== 1),
-      (name) => [name + howMany(name), `name ${name}`]),
-    ...optionGroup("One thread", [...byThread], (thread) => {
-      const { name, tid } = profile.threads[thread];
-      return [`${name} ${tid}`, `thread ${thread}`];
-    }));
-  menu.value = chosen;
-  if (menu.selectedIndex < 0) menu.selectedIndex = 0;
-}
-
-/** @returns {(thread: number) => boolean} */
-function threadFilter() {
-  const choice = element("thread", HTMLSelectElement).value;
-  const chosen = profile.threads.map(
-    ({ name }, thread) => !choice || choice === `name ${name}` || choice === `thread ${thread}`);
-  return (thread) => chosen[thread];
+    ...optionGroup("All of one name", byName, (name) => [name + howMany(name), `name:${name}`]),
+    ...optionGroup("One thread", byThread, (thread) => [threadLabel(thread), String(thread)]));
+  const name = chosenName(choice);
+  menu.value = name === undefined ? "" : choice;
+  if (menu.selectedIndex >= 0) return;
+  const one = parseIndex(choice, profile.threads.length);
+  menu.append(new Option(one < 0 ? name : threadLabel(one), choice, false, true));
 }

@@ -1,187 +1,224 @@
-// The weights of the chosen samples, and the boxes that they make in either direction.
+// The call tree, and the weights that the chosen samples give it.
 
-/** The samples of one event and some threads, summed over the call tree. */
-class Weights {
+/** Node 0 is the root. A parent always comes before its children. */
+class CallTree {
   /**
-   * @param {ProfileEvent} event
-   * @param {(thread: number) => boolean} isChosen
+   * @param {Int32Array} parent
+   * @param {Int32Array} symbol
    */
-  constructor(event, isChosen) {
-    this.event = event;
-    this.self = new Float64Array(nodeCount);
-    this.selfSamples = new Float64Array(nodeCount);
-    const rows = event.rows;
-    const hasPeriods = rows.some((value, index) => index % 4 === 3 && value > 0);
-    for (let at = 0; at < rows.length; at += 4) {
-      if (!isChosen(rows[at + 1])) continue;
-      this.selfSamples[rows[at]] += rows[at + 2];
-      this.self[rows[at]] += rows[at + (hasPeriods ? 3 : 2)];
+  constructor(parent, symbol) {
+    this.count = parent.length;
+    this.parent = parent;
+    this.symbol = symbol;
+    this.firstChild = new Int32Array(this.count);
+    this.nextSibling = new Int32Array(this.count);
+    /** The symbol of the real function: its own, unless that is inlined. */
+    this.host = symbol.slice();
+    const isInlined = profile.symbols.map(({ kind }) => kind === "inline");
+    for (let node = 1; node < this.count; node++) {
+      this.nextSibling[node] = this.firstChild[parent[node]];
+      this.firstChild[parent[node]] = node;
+      if (isInlined[symbol[node]]) this.host[node] = this.host[parent[node]];
     }
-    this.total = this.self.slice();
-    this.totalSamples = this.selfSamples.slice();
-    for (let node = nodeCount - 1; node > 0; node--) {
-      this.total[nodeParent[node]] += this.total[node];
-      this.totalSamples[nodeParent[node]] += this.totalSamples[node];
-    }
-    this.whole = this.total[0] || 1;
-    this.symbolSelf = new Float64Array(profile.symbols.length);
-    this.symbolTotal = new Float64Array(profile.symbols.length);
-    this.sumSymbols();
+    this.outermost = this.findOutermost();
   }
 
-  /** A function that recurses counts once in each stack. */
-  sumSymbols() {
-    const depthIn = new Int32Array(profile.symbols.length);
+  /** @returns {Int32Array} For each node, the first of its function on the way from the root. */
+  findOutermost() {
+    const outermost = new Int32Array(this.count);
+    const entered = new Int32Array(profile.symbols.length);
     const pending = [0];
     for (let step; (step = pending.pop()) !== undefined; ) {
+      const symbol = mainSymbol[this.symbol[step < 0 ? ~step : step]];
       if (step < 0) {
-        depthIn[nodeSymbol[~step]]--;
+        entered[symbol] = 0;
         continue;
       }
-      const symbol = nodeSymbol[step];
-      this.symbolSelf[symbol] += this.self[step];
-      if (depthIn[symbol]++ === 0) this.symbolTotal[symbol] += this.total[step];
-      pending.push(~step);
-      for (let child = firstChild[step]; child; child = nextSibling[child]) {
-        if (this.total[child]) pending.push(child);
+      if (!entered[symbol]) pending.push(~(entered[symbol] = step));
+      outermost[step] = entered[symbol];
+      for (let child = this.firstChild[step]; child; child = this.nextSibling[child]) {
+        pending.push(child);
       }
     }
+    return outermost;
   }
 
   /**
-   * The share of the stacks that hold any of these symbols.
    * @param {Uint8Array} symbols 1 for each that counts.
-   * @returns {number}
+   * @returns {Uint8Array} 1 for each node whose stack holds one of them.
+   */
+  stacksWith(symbols) {
+    const covered = new Uint8Array(this.count);
+    for (let node = 1; node < this.count; node++) {
+      covered[node] = covered[this.parent[node]] | symbols[this.symbol[node]];
+    }
+    return covered;
+  }
+}
+
+const callTree = (() => {
+  const parent = new Int32Array(profile.nodeCount).fill(-1);
+  const symbol = new Int32Array(profile.nodeCount).fill(ROOT_SYMBOL);
+  const numbers = new Unpacker(profile.nodes);
+  for (let node = 1; node < profile.nodeCount; node++) {
+    parent[node] = node - numbers.next();
+    symbol[node] = numbers.next();
+  }
+  return new CallTree(parent, symbol);
+})();
+
+/** A call to a function that is on the stack already goes back to that frame. */
+const withoutRecursion = remembered((/** @type {CallTree} */ tree) => {
+  const parents = [-1];
+  const symbols = [ROOT_SYMBOL];
+  const nodeOf = new Int32Array(tree.count);
+  /** @type {Map<number, number>} */
+  const children = new Map();
+  for (let node = 1; node < tree.count; node++) {
+    const symbol = tree.symbol[node];
+    const parent = nodeOf[tree.parent[node]];
+    // Unnamed code of one object may be any number of functions.
+    const recurs = tree.outermost[node] !== node && profile.symbols[symbol].kind !== "unknown";
+    let same = recurs ? parent : 0;
+    while (same && symbols[same] !== symbol) same = parents[same];
+    const key = parent * profile.symbols.length + symbol;
+    if (!same && !children.has(key)) {
+      children.set(key, parents.push(parent) - 1);
+      symbols.push(symbol);
+    }
+    nodeOf[node] = same || (children.get(key) ?? 0);
+  }
+  return { tree: new CallTree(Int32Array.from(parents), Int32Array.from(symbols)), nodeOf };
+});
+
+/** Samples, summed over a tree and for each function. */
+class Weights {
+  /**
+   * @param {CallTree} tree
+   * @param {Float64Array} self By node.
+   * @param {Float64Array} selfSamples
+   */
+  constructor(tree, self, selfSamples) {
+    this.tree = tree;
+    this.self = self;
+    this.selfSamples = selfSamples;
+    this.total = self.slice();
+    this.totalSamples = selfSamples.slice();
+    /** By main symbol. As in `report`, code that is inlined counts for the real function. */
+    this.symbolSelf = new Float64Array(profile.symbols.length);
+    this.symbolInnermost = new Float64Array(profile.symbols.length);
+    /** A function that recurses counts once in each stack. */
+    this.symbolTotal = new Float64Array(profile.symbols.length);
+    for (let node = tree.count - 1; node > 0; node--) {
+      if (!this.total[node] && !this.totalSamples[node]) continue;
+      const symbol = mainSymbol[tree.symbol[node]];
+      this.total[tree.parent[node]] += this.total[node];
+      this.totalSamples[tree.parent[node]] += this.totalSamples[node];
+      this.symbolSelf[mainSymbol[tree.host[node]]] += self[node];
+      this.symbolInnermost[symbol] += self[node];
+      if (tree.outermost[node] === node) this.symbolTotal[symbol] += this.total[node];
+    }
+    this.whole = this.total[0] || 1;
+  }
+
+  /**
+   * @param {number} symbol
+   * @returns {{self: number, total: number}}
+   */
+  sharesOf(symbol) {
+    const main = mainSymbol[symbol];
+    return { self: this.symbolSelf[main] / this.whole, total: this.symbolTotal[main] / this.whole };
+  }
+
+  /**
+   * @param {Uint8Array} symbols 1 for each that counts.
+   * @returns {number} The share of the stacks that hold any of them.
    */
   shareWith(symbols) {
-    const covered = new Uint8Array(nodeCount);
+    const covered = this.tree.stacksWith(symbols);
     let sum = 0;
-    for (let node = 1; node < nodeCount; node++) {
-      covered[node] = covered[nodeParent[node]] | symbols[nodeSymbol[node]];
-      if (covered[node]) sum += this.self[node];
-    }
+    for (let node = 1; node < covered.length; node++) sum += covered[node] * this.self[node];
     return sum / this.whole;
   }
 
   /**
-   * The real function that holds most of an inlined one.
-   * @param {number} symbol
-   * @returns {number}
+   * @param {number} symbol Of an inlined function.
+   * @returns {number[]} The real functions that hold it; first the one where it weighs most.
    */
-  hostOf(symbol) {
-    let best = -1;
-    for (let node = 1; node < nodeCount; node++) {
-      if (nodeSymbol[node] !== symbol) continue;
-      if (best < 0 || this.total[node] > this.total[best]) best = node;
-    }
-    return best < 0 ? symbol : realSymbolAt(best);
-  }
-}
-
-/**
- * @param {number} node
- * @returns {number}
- */
-function realSymbolAt(node) {
-  while (profile.symbols[nodeSymbol[node]].kind === "inline") node = nodeParent[node];
-  return nodeSymbol[node];
-}
-
-/** A rectangle of the graph. Its children are made when they are first needed. */
-class Box {
-  /**
-   * @param {Weights} weights
-   * @param {Box | null} parent
-   * @param {number} symbol
-   */
-  constructor(weights, parent, symbol) {
-    this.weights = weights;
-    this.parent = parent;
-    this.symbol = symbol;
-    /** @type {number} */
-    this.depth = parent ? parent.depth + 1 : 0;
-    this.start = 0;
-    this.weight = 0;
-    this.samples = 0;
-    /** One of the nodes that it stands for. */
-    this.node = 0;
-    /**
-     * Only in the inverted view: for each stack through it, the node where the stack ends and the
-     * node that comes next.
-     * @type {number[] | null}
-     */
-    this.stacks = null;
-    /** @type {Box[] | null} */
-    this.madeChildren = null;
-  }
-
-  /** @returns {Box[]} The widest first. */
-  get children() {
-    if (this.madeChildren) return this.madeChildren;
-    const children = this.stacks ? this.makeCallers(this.stacks) : this.makeCallees();
-    children.sort((a, b) => b.weight - a.weight || a.symbol - b.symbol);
-    let start = this.start;
-    for (const child of children) {
-      child.start = start;
-      start += child.weight;
-    }
-    return (this.madeChildren = children);
-  }
-
-  /** @returns {Box[]} */
-  makeCallees() {
-    const callees = [];
-    for (let node = firstChild[this.node]; node; node = nextSibling[node]) {
-      if (!this.weights.total[node]) continue;
-      const callee = new Box(this.weights, this, nodeSymbol[node]);
-      callee.node = node;
-      callee.weight = this.weights.total[node];
-      callee.samples = this.weights.totalSamples[node];
-      callees.push(callee);
-    }
-    return callees;
-  }
-
-  /**
-   * @param {number[]} stacks
-   * @returns {Box[]}
-   */
-  makeCallers(stacks) {
-    /** @type {Map<number, Box>} */
-    const callers = new Map();
-    for (let at = 0; at < stacks.length; at += 2) {
-      const end = stacks[at];
-      const node = stacks[at + 1];
-      if (!node) continue;
-      let caller = callers.get(nodeSymbol[node]);
-      if (!caller) {
-        caller = new Box(this.weights, this, nodeSymbol[node]);
-        caller.node = node;
-        callers.set(caller.symbol, caller);
+  hostsOf(symbol) {
+    const { tree } = this;
+    /** @type {Map<number, number>} */
+    const hosts = new Map();
+    for (let node = 1; node < tree.count; node++) {
+      if (tree.symbol[node] === symbol && this.total[node]) {
+        addTo(hosts, tree.host[node], this.total[node]);
       }
-      caller.weight += this.weights.self[end];
-      caller.samples += this.weights.selfSamples[end];
-      (caller.stacks ??= []).push(end, nodeParent[node]);
     }
-    this.stacks = null;
-    return [...callers.values()];
+    return heaviestFirst(hosts);
+  }
+
+  collapsed() {
+    const { tree, nodeOf } = withoutRecursion(this.tree);
+    const self = new Float64Array(tree.count);
+    const samples = new Float64Array(tree.count);
+    nodeOf.forEach((merged, node) => {
+      self[merged] += this.self[node];
+      samples[merged] += this.selfSamples[node];
+    });
+    return new Weights(tree, self, samples);
+  }
+}
+
+/** The chosen samples, and those of another recording or time to compare them with. */
+class Choice {
+  /**
+   * @param {ProfileEvent} event
+   * @param {Weights} weights
+   * @param {Weights | null} base
+   */
+  constructor(event, weights, base) {
+    this.event = event;
+    this.weights = weights;
+    /** With nothing on one side, there are no shares to compare. */
+    this.base = base?.total[0] && weights.total[0] ? base : null;
+    this.lacksBase = base !== null && !this.base;
+  }
+
+  /**
+   * @param {number} symbol
+   * @returns {{self: number, total: number}} In points of share.
+   */
+  changeOf(symbol) {
+    const now = this.weights.sharesOf(symbol);
+    const before = this.base?.sharesOf(symbol) ?? now;
+    return { self: 100 * (now.self - before.self), total: 100 * (now.total - before.total) };
+  }
+
+  /**
+   * @param {number} symbol
+   * @returns {boolean} Whether either side has it.
+   */
+  has(symbol) {
+    const main = mainSymbol[symbol];
+    return Boolean(this.weights.symbolTotal[main] || this.base?.symbolTotal[main]);
   }
 }
 
 /**
- * @param {Weights} weights
- * @param {boolean} inverted
- * @returns {Box}
+ * @template Key
+ * @param {Map<Key, number>} sums
+ * @param {Key} key
+ * @param {number} more
  */
-function rootBox(weights, inverted) {
-  const root = new Box(weights, null, ROOT_SYMBOL);
-  root.weight = weights.whole;
-  root.samples = weights.totalSamples[0];
-  if (inverted) {
-    root.stacks = [];
-    for (let node = 1; node < nodeCount; node++) {
-      if (weights.self[node]) root.stacks.push(node, node);
-    }
-  }
-  return root;
+function addTo(sums, key, more) {
+  sums.set(key, (sums.get(key) ?? 0) + more);
+}
+
+/**
+ * @template Key
+ * @param {Map<Key, number>} sums
+ * @returns {Key[]}
+ */
+function heaviestFirst(sums) {
+  return [...sums].sort((a, b) => b[1] - a[1]).map(([key]) => key);
 }

@@ -1,0 +1,113 @@
+# shellcheck shell=bash
+# The timeline of the flame graph's page.
+# shellcheck source=tests/page_lib.sh
+source "$ROOT/tests/page_lib.sh"
+
+# For a minute from second 100, `serve` has a sample every 20 ms. At second 130, another thread has
+# one in `spike` every millisecond, for 200 ms.
+record_spike() {
+    {
+        echo 'event clockid=1'
+        functions main serve spike
+        echo 'comm name=collector tid=101 time=0.6'
+        awk 'BEGIN {
+            for (ms = 0; ms < 60000; ms++) {
+                if (ms % 20 == 0) printf "sample chain=user,0x70100,0x70001 time=%.3f\n", 100 + ms / 1000
+                if (ms >= 30000 && ms < 30200)
+                    printf "sample chain=user,0x70200,0x70001 tid=101 time=%.3f\n", 100 + ms / 1000
+            }
+        }'
+    } | mkrec perf.data
+}
+
+test_drag_over_a_spike() {
+    record_spike
+    run 0 perfatlas flamegraph -o page.html
+    # The slices of 16 ms that the drag below touches.
+    local flag=(--time '129.936000000,130.255999999')
+    run 0 perfatlas report --stdio --no-children -g none -n --sort sym "${flag[@]}"
+    assert_has out '^ +92.59% +200 +\[\.\] spike'
+    drive page.html <<EOF
+print text("#rows tr:first-child")
+expect 93.75% 93.75% serve [JIT]
+# The strip is high only at the spike.
+do window.high = [...strip.getContext("2d").getImageData(0, 30, strip.width, 1).data].flatMap((alpha, at) => at % 4 == 3 && alpha ? [(at >> 2) / strip.width] : [])
+print [high.length > 0, high.every((x) => Math.abs(x - 0.502) < 0.008)]
+expect [true,true]
+drag [...when(0.4992), ...when(0.5043)]
+print [text("#rows tr:first-child"), text("#totals"), text("#time-flag")]
+expect ["92.59% 92.59% spike [JIT]","216 samples","${flag[*]}"]
+hover at(0.5, 3)
+print text("#tooltip .name")
+expect spike
+
+# A second range to compare with, by Shift and by the button.
+drag [...when(0.1), ...when(0.2), true]
+print ["spike", "serve"].map((name) => text('#rows tr[title="' + name + '"] .figure'))
+expect ["+92.59 92.59% 92.59%","−92.59 7.41% 7.41%"]
+click on("#compare")
+drag [...when(0.001), ...when(0.999)]
+print text('#rows tr[title="spike"]').slice(0, 3)
+expect +86
+
+# Magnified, the spike lies in the middle. The keys move the range.
+key z
+hover when(0.5, 1)
+print text("#tooltip").slice(0, 18)
+expect collector 101 30.1
+key ArrowRight
+key ArrowRight
+print [text("#time-label").slice(0, 24), text('#rows tr[title="spike"] .meter')]
+expect ["30.256–30.576 s (320 ms)","0.00% 0.00%"]
+key Escape
+print text("#totals")
+expect 3,200 samples
+
+# A name chooses its thread.
+click when(-0.1, 1)
+print [thread.selectedOptions[0].text, text("#rows tr:first-child")]
+expect ["collector 101 · 200","100.00% 100.00% spike [JIT]"]
+EOF
+}
+
+test_samples_without_times() {
+    { echo 'event fields=ip,tid' && echo 'sample ip=0x1000 count=3'; } | mkrec perf.data
+    run 0 perfatlas flamegraph -o page.html
+    assert_has page.html '"time":\{[^}]*"count":0\}'
+    assert_has page.html '"cells":\{"count":1,'
+}
+
+# many_samples COUNT THREADS: with 64 stacks in each thread, and periods that all differ.
+many_samples() {
+    echo 'event clockid=1 freq=1000'
+    functions f{0..15}
+    awk -v count="$1" -v threads="$2" 'BEGIN {
+        for (i = 0; i < count; i++)
+            printf "sample chain=user,%d,%d tid=%d period=%d time=%.5f\n", 458752 + 256 * int(8 * rand()),
+                460801 + 256 * int(8 * rand()), 100 + i % threads, 1e6 + 1e6 * rand(), 2 + i * 60 / count
+    }'
+}
+
+test_threads_same_slices() {
+    many_samples 50000 20 | mkrec perf.data
+    perfatlas flamegraph --no-annotate --jobs 1 >alone
+    perfatlas flamegraph --no-annotate --jobs 4 | cmp - alone
+}
+
+# More samples than there is room for cells: the slices grow, and no sample is lost.
+test_a_million_samples_and_a_thousand_threads() {
+    need_plain_build
+    many_samples 1300000 1000 | mkrec perf.data
+    "$PLAIN_BUILD/perfatlas" flamegraph --no-annotate --jobs 4 -o page.html
+    within_megabytes 300 flamegraph --no-annotate
+    cmp out page.html
+    (($(stat -c %s page.html) < 30000000)) || fail "the page has $(stat -c %s page.html) bytes"
+    drive page.html <<'EOF'
+print [text("#totals"), text("#fold"), profile.time.count < 2048]
+expect ["1,300,000 samples","1,000 threads",true]
+do tracks.scrollTop = 1e6
+drag [...when(0.25, 2), ...when(0.75, 2)]
+print [Math.round(app.choice.weights.totalSamples[0] / 50000), document.getElementById("track-canvas").height < 200]
+expect [13,true]
+EOF
+}
