@@ -1,6 +1,7 @@
 #include "cli/load_profile.h"
 
 #include "base/file_cache.h"
+#include "perfdata/sched.h"
 #include "replay/count.h"
 
 /* Each recording reads the lists for itself, and a pipe would be empty for the second. */
@@ -29,6 +30,24 @@ struct profile *start_profile(const struct invocation *invocation, struct profil
     return new_profile(invocation, options, invocation->inputs.count > 1);
 }
 
+/* One long wait is one switch, so the counts are easily mistaken for where the time went. */
+static void warn_of_switch_counts(struct invocation *invocation, const struct recording *recording)
+{
+    for (size_t i = 0; i < recording_event_count(recording); i++) {
+        const struct event *event = recording_event(recording, i);
+        enum sched_kind kind = sched_kind_of(event);
+        if ((kind == SCHED_SWITCH || kind == SCHED_SWITCH_COUNT) &&
+            recording_sample_count(recording, event) &&
+            filter_wants_event(&invocation->replay.filter, event->name)) {
+            notes_add(invocation_notes(invocation),
+                      "%s counts switches, however long each wait was; for the time spent "
+                      "waiting, use --event off-cpu",
+                      event->name);
+            return;
+        }
+    }
+}
+
 bool load_session(struct invocation *invocation, struct session *session, struct profile *profile,
                   struct error *error)
 {
@@ -42,6 +61,7 @@ bool load_session(struct invocation *invocation, struct session *session, struct
     if (profile->options.keep_code)
         space_keep_kernel(session->space);
     invocation_account(invocation, session, &tally);
+    warn_of_switch_counts(invocation, session->recording);
     if (is_merge && !profile->recordings.items[profile->recordings.count - 1].is_needed)
         invocation_close(invocation, session);
     return true;

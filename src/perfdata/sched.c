@@ -31,6 +31,7 @@ struct sched_format sched_format_of(const struct event *event)
     return (struct sched_format){
         .kind = kind,
         .flags = tracepoint_field(tracepoint, "common_flags"),
+        .own_tid = tracepoint_field(tracepoint, "common_pid"),
         .tid = tracepoint_field(tracepoint, kind == SCHED_SWITCH ? "prev_pid" : "pid"),
         .comm = tracepoint_field(tracepoint, kind == SCHED_SWITCH ? "prev_comm" : "comm"),
         .state = tracepoint_field(tracepoint, "prev_state"),

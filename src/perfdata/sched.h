@@ -26,8 +26,8 @@ static inline bool event_is_of_scheduler(const struct event *event)
 /* Where an event has its facts. Those that it lacks are NULL. */
 struct sched_format {
     enum sched_kind kind;
-    const struct tracepoint_field *flags, *tid, *comm, *state, *next_tid, *next_comm, *runtime,
-        *from_cpu, *to_cpu;
+    const struct tracepoint_field *flags, *own_tid, *tid, *comm, *state, *next_tid, *next_comm,
+        *runtime, *from_cpu, *to_cpu;
 };
 
 struct sched_format sched_format_of(const struct event *event);

@@ -9,6 +9,7 @@ core_sources += files(
   'replay.c',
   'session.c',
   'tally.c',
+  'thread_time.c',
   'unfolder.c',
   'wait_events.c',
   'waits.c',

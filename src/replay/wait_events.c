@@ -24,6 +24,15 @@ bool event_is_clock(const struct event *event)
            event_name_matches(event->name, "cpu-cycles");
 }
 
+uint64_t sample_time_span(const struct sample *sample)
+{
+    const struct event_attr *attr = &sample->event->attr;
+    if (attr->type == EVENT_SOFTWARE && attr->config <= SOFTWARE_TASK_CLOCK)
+        return sample->period;
+    bool is_steady = event_is_clock(sample->event) && attr->flags & ATTR_FREQ && attr->period;
+    return is_steady ? 1000000000 / attr->period : 0;
+}
+
 bool event_is_measured_waits(const struct event *event)
 {
     return event->attr.type == EVENT_SOFTWARE && event->attr.config == SOFTWARE_BPF_OUTPUT &&

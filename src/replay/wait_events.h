@@ -3,6 +3,7 @@
 
 #include "base/array.h"
 #include "perfdata/recording.h"
+#include "perfdata/sample.h"
 
 enum wait_event { EVENT_OFF_CPU, EVENT_RUNQUEUE, EVENT_WALL, WAIT_EVENT_COUNT };
 
@@ -22,6 +23,8 @@ bool recording_has_waits(const struct recording *recording);
 
 /* Whether its samples stand for time on the CPU. */
 bool event_is_clock(const struct event *event);
+/* The nanoseconds that a sample stands for; 0 if its event does not say. */
+uint64_t sample_time_span(const struct sample *sample);
 /* Whether its samples are waits that perf's BPF program measured. */
 bool event_is_measured_waits(const struct event *event);
 

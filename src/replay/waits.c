@@ -1,52 +1,12 @@
 #include "replay/waits.h"
 
-#include "perfdata/sched.h"
 #include "perfdata/side_band.h"
-#include "replay/lost_times.h"
-#include "unwind/stack.h"
+#include "replay/thread_time.h"
 
 #include <inttypes.h>
 
 /* An NMI can take a sample of a thread this long after the scheduler has announced its leaving. */
 enum { SWITCH_LENGTH_NS = 20000 };
-
-/* The signs of one switch-out, in the order in which the kernel gives them. */
-enum sign { SIGN_NONE, SIGN_TRACEPOINT, SIGN_COUNT, SIGN_RECORD };
-
-struct thread {
-    struct stretch now; /* it began at `wait.start` */
-    /* A thread is only UNSEEN while others speak of it: the recording may not be following it. */
-    enum { UNSEEN, RUNNING, WAITING, GONE } phase;
-    enum sign sign;
-    uint64_t ready;     /* when the wait became runnable, or 0 */
-    uint64_t first_run; /* while UNSEEN: when another thread switched to it, or 0 */
-    uint64_t unsampled; /* time on the CPU that no sample stands for yet */
-    uint64_t unsampled_end;
-};
-
-struct source {
-    bool is_known;
-    bool is_clock;
-    bool is_measured;
-    struct sched_format format;
-};
-
-struct waits {
-    struct session *session;
-    struct filter *filter;
-    struct wait_sources has;
-    bool is_asked_for;            /* by --event, rather than by the sink */
-    ARRAY(struct source) sources; /* by event */
-    struct derived_queue queue;
-    struct lost_times lost;
-    struct arena arena;
-    struct table threads;
-    struct table by_kernel_tid; /* only in a pid namespace */
-    uint64_t first_time;
-    uint64_t last_time;
-    uint64_t measured, estimated, unended, across_losses, totals;
-    bool is_finished;
-};
 
 struct waits *waits_create(struct session *session, struct filter *filter, bool with_waits)
 {
@@ -67,24 +27,13 @@ struct waits *waits_create(struct session *session, struct filter *filter, bool 
     return waits;
 }
 
-static void begin(struct thread *thread, int phase, uint64_t time)
-{
-    kept_sample_release(thread->now.stack);
-    kept_sample_release(thread->now.waker);
-    thread->now.stack = thread->now.waker = NULL;
-    thread->now.wait = (struct wait){time};
-    thread->phase = phase;
-    thread->sign = SIGN_NONE;
-    thread->ready = thread->first_run = 0;
-}
-
 void waits_destroy(struct waits *waits)
 {
     if (!waits)
         return;
     struct thread *thread;
     for (size_t at = 0; (thread = table_next(&waits->threads, &at));)
-        begin(thread, GONE, 0);
+        thread_begin(thread, GONE, 0);
     derived_queue_free(&waits->queue);
     lost_times_free(&waits->lost);
     array_free(&waits->sources);
@@ -114,179 +63,6 @@ static struct thread *thread_in_tracepoint(struct waits *waits, int64_t tid)
                                       : thread_of(waits, tid);
 }
 
-/* Offsets in --time count from the first sample, which may be yet to come. */
-static void settle_origin(struct waits *waits)
-{
-    struct filter *filter = waits->filter;
-    uint64_t recorded = waits->session->info->first_sample_time;
-    if (!filter->first_time)
-        ranges_set_origin(&filter->times,
-                          filter->first_time = recorded ? recorded : waits->first_time);
-}
-
-static void end_as_unknown(struct waits *waits, struct thread *thread, uint64_t time)
-{
-    begin(thread, WAITING, thread->now.wait.start);
-    thread->now.wait.end = MAX(time, thread->now.wait.start);
-    settle_origin(waits);
-    derived_add_wait(&waits->queue, &thread->now);
-    begin(thread, RUNNING, thread->now.wait.end);
-}
-
-static void end_wait(struct waits *waits, struct thread *thread, uint64_t time)
-{
-    struct wait *wait = &thread->now.wait;
-    wait->end = MAX(time, wait->start);
-    if (lost_between(&waits->lost, -1, wait->start, wait->end)) {
-        waits->across_losses++;
-        end_as_unknown(waits, thread, time);
-        return;
-    }
-    if (thread->ready && thread->ready < wait->end)
-        wait->runnable = wait->end - MAX(thread->ready, wait->start);
-    settle_origin(waits);
-    derived_add_wait(&waits->queue, &thread->now);
-    begin(thread, RUNNING, wait->end);
-}
-
-/* A running thread can have left unnoticed only where its own CPU lost records. */
-static void run_until(struct waits *waits, struct thread *thread, uint64_t time)
-{
-    uint64_t start = thread->now.wait.start;
-    if (time <= start)
-        return;
-    if (lost_between(&waits->lost, thread->now.cpu, start, time)) {
-        waits->across_losses++;
-        end_as_unknown(waits, thread, time);
-        return;
-    }
-    settle_origin(waits);
-    thread->unsampled += derived_kept_length(&waits->queue, start, time, &thread->unsampled_end);
-    thread->now.wait.start = time;
-}
-
-static void add_unsampled(struct waits *waits, struct thread *thread)
-{
-    const struct stretch *now = &thread->now;
-    struct stretch rest = {now->pid, now->tid, now->cpu, {.end = thread->unsampled_end}};
-    derived_add_running(&waits->queue, &rest, thread->unsampled);
-    thread->unsampled = 0;
-}
-
-/* No record said when the thread came back. By `time` it had run for `period`, if that is given. */
-static void end_unannounced_wait(struct waits *waits, struct thread *thread, uint64_t time,
-                                 uint64_t period)
-{
-    bool was_woken = thread->ready && thread->now.wait.state != WAIT_PREEMPTED;
-    if (lost_between(&waits->lost, -1, thread->now.wait.start, time)) {
-        end_wait(waits, thread, time);
-    } else if (waits->has.clock) {
-        uint64_t run = period - MIN(period, thread->unsampled);
-        waits->estimated += thread->sign != SIGN_NONE;
-        end_wait(waits, thread, MAX(time - MIN(time, run), thread->ready));
-    } else if (was_woken) {
-        waits->estimated++;
-        end_wait(waits, thread, thread->ready);
-    } else {
-        waits->unended++;
-        end_as_unknown(waits, thread, time);
-    }
-}
-
-/* The record shows that the recording follows this thread, and that it is on a CPU. */
-static void see_running(struct waits *waits, struct thread *thread, const struct record *record,
-                        uint64_t period)
-{
-    thread->now.pid = record->pid;
-    if (thread->phase == UNSEEN) {
-        thread->now.cpu = record->cpu;
-        bool is_new = thread->now.wait.state == WAIT_NEW;
-        if (thread->first_run)
-            end_wait(waits, thread, thread->first_run);
-        else if (!is_new && (waits->has.switch_records || !(waits->has.clock || thread->ready)))
-            begin(thread, RUNNING, thread->now.wait.start);
-    }
-    if (thread->phase != RUNNING)
-        end_unannounced_wait(waits, thread, record->time, period);
-    run_until(waits, thread, record->time);
-    thread->now.cpu = record->cpu;
-}
-
-static void end_life(struct waits *waits, struct thread *thread, uint64_t time)
-{
-    if (thread->phase == WAITING)
-        end_wait(waits, thread, time);
-    else if (thread->phase == RUNNING)
-        run_until(waits, thread, time);
-    add_unsampled(waits, thread);
-    begin(thread, GONE, time);
-}
-
-static void switch_in(struct waits *waits, struct thread *thread, int32_t cpu, uint64_t time)
-{
-    if (thread->phase == GONE)
-        return;
-    if (thread->phase == RUNNING) {
-        run_until(waits, thread, time);
-    } else {
-        waits->measured++;
-        if (thread->phase == UNSEEN)
-            thread->now.cpu = cpu;
-        end_wait(waits, thread, time);
-    }
-    thread->now.cpu = cpu;
-}
-
-static enum wait_state state_of_letter(char letter)
-{
-    switch (letter) {
-    case '?':
-        return WAIT_UNKNOWN;
-    case 'R':
-        return WAIT_PREEMPTED;
-    case 'D':
-        return WAIT_DISK;
-    case 'T':
-    case 't':
-        return WAIT_STOPPED;
-    default:
-        return WAIT_SLEEPING;
-    }
-}
-
-static void switch_out(struct waits *waits, struct thread *thread, const struct record *record,
-                       enum sign sign, char letter)
-{
-    if (thread->phase == GONE)
-        return;
-    /* Two events that both ask for switch records get one each. */
-    bool is_same_switch = thread->phase == WAITING &&
-                          (sign > thread->sign || sign == SIGN_RECORD) &&
-                          !lost_between(&waits->lost, -1, thread->now.wait.start, record->time);
-    if (!is_same_switch) {
-        see_running(waits, thread, record, 0);
-        if (letter == 'X' || letter == 'Z') {
-            end_life(waits, thread, record->time);
-            return;
-        }
-        if (!waits->has.clock)
-            add_unsampled(waits, thread);
-        begin(thread, WAITING, MAX(record->time, thread->now.wait.start));
-    }
-    thread->sign = sign;
-    struct stretch *now = &thread->now;
-    if (now->wait.state == WAIT_UNKNOWN)
-        now->wait.state = state_of_letter(letter);
-    if (now->wait.state == WAIT_PREEMPTED)
-        thread->ready = now->wait.start;
-    if (sign != SIGN_RECORD &&
-        !(now->stack && event_has_stacks(now->stack->as_waker.record.event))) {
-        struct kept_sample *kept = kept_sample_create(record);
-        kept_sample_release(now->stack);
-        now->stack = kept;
-    }
-}
-
 static void observe_switch_sample(struct waits *waits, const struct sched_format *format,
                                   const struct record *record, struct span raw)
 {
@@ -295,14 +71,14 @@ static void observe_switch_sample(struct waits *waits, const struct sched_format
     if (thread && kernel_tid > 0 && (kernel_tid != record->tid || waits->by_kernel_tid.count))
         table_put(&waits->by_kernel_tid, (uint64_t)kernel_tid, thread);
     if (thread)
-        switch_out(waits, thread, record,
-                   format->kind == SCHED_SWITCH ? SIGN_TRACEPOINT : SIGN_COUNT,
-                   sched_state(format, raw));
+        thread_switch_out(waits, thread, record,
+                          format->kind == SCHED_SWITCH ? SIGN_TRACEPOINT : SIGN_COUNT,
+                          sched_state(format, raw));
     if (waits->has.switch_records)
         return;
     struct thread *next = thread_in_tracepoint(waits, sched_number(format->next_tid, raw));
     if (next && next->phase != UNSEEN)
-        switch_in(waits, next, record->cpu, record->time);
+        thread_switch_in(waits, next, record->cpu, record->time);
     else if (next && !next->first_run)
         next->first_run = record->time;
 }
@@ -315,9 +91,9 @@ static void observe_switch_record(struct waits *waits, const struct record *reco
         return;
     thread->now.pid = record->pid;
     if (change.out)
-        switch_out(waits, thread, record, SIGN_RECORD, change.preempted ? 'R' : 'S');
+        thread_switch_out(waits, thread, record, SIGN_RECORD, change.preempted ? 'R' : 'S');
     else
-        switch_in(waits, thread, record->cpu, record->time);
+        thread_switch_in(waits, thread, record->cpu, record->time);
 }
 
 static void observe_wakeup(struct waits *waits, const struct sched_format *format,
@@ -339,15 +115,6 @@ static void observe_wakeup(struct waits *waits, const struct sched_format *forma
     waker->era = era_hold(space_era(waits->session->space));
 }
 
-/* The time that a sample is meant to stand for; 0 if its event does not say. */
-static uint64_t nominal_period(const struct sample *sample)
-{
-    const struct event_attr *attr = &sample->event->attr;
-    if (attr->type == EVENT_SOFTWARE)
-        return sample->period;
-    return attr->flags & ATTR_FREQ && attr->period ? 1000000000 / attr->period : 0;
-}
-
 static void add_sampled(struct waits *waits, const struct record *record, uint64_t length)
 {
     if (!waits->queue.events[EVENT_WALL])
@@ -364,11 +131,11 @@ static void observe_clock(struct waits *waits, const struct record *record,
     struct thread *thread = thread_of(waits, record->tid);
     if (!thread || thread->phase == GONE)
         return;
-    uint64_t period = nominal_period(sample), left = thread->now.wait.start;
+    uint64_t period = sample_time_span(sample), left = thread->now.wait.start;
     if (thread->phase == WAITING && !lost_between(&waits->lost, -1, left, record->time) &&
         (waits->has.switch_records || record->time - left < SWITCH_LENGTH_NS))
         return;
-    see_running(waits, thread, record, period);
+    thread_see_running(waits, thread, record, period);
     if (!ranges_hold(&waits->filter->times, record->time))
         return;
     /* An event that leaves out the kernel or user space does not speak for the time there. */
@@ -377,7 +144,7 @@ static void observe_clock(struct waits *waits, const struct record *record,
     add_sampled(waits, record, length);
     thread->unsampled -= length;
     if (is_partial && thread->unsampled >= period)
-        add_unsampled(waits, thread);
+        thread_add_unsampled(waits, thread);
 }
 
 static void observe_measured(struct waits *waits, const struct record *record,
@@ -389,7 +156,7 @@ static void observe_measured(struct waits *waits, const struct record *record,
     if (record->event->is_off_cpu && record->time && record->time < OFF_CPU_TOTALS_TIME) {
         stretch.wait.start = record->time - MIN(record->time, sample->period);
         stretch.wait.end = record->time;
-        settle_origin(waits);
+        waits_settle_origin(waits);
         derived_add_wait(&waits->queue, &stretch);
     } else if (waits->filter->times.count) {
         waits->totals++;
@@ -418,7 +185,7 @@ static void observe_sample(struct waits *waits, const struct record *record,
         if (source->is_measured)
             observe_measured(waits, record, &sample);
         else if (source->is_clock && record->tid)
-            add_sampled(waits, record, nominal_period(&sample));
+            add_sampled(waits, record, sample_time_span(&sample));
     } else if (!record->time) {
         return;
     } else if (source->is_clock) {
@@ -438,11 +205,11 @@ static void observe_birth_or_death(struct waits *waits, const struct record *rec
         return;
     struct record as_own = {.time = record->time, .pid = task.pid, .cpu = record->cpu};
     if (record->type == RECORD_EXIT && thread->phase != GONE)
-        see_running(waits, thread, &as_own, 0);
-    end_life(waits, thread, record->time);
+        thread_see_running(waits, thread, &as_own, 0);
+    thread_end_life(waits, thread, record->time);
     if (record->type == RECORD_EXIT)
         return;
-    begin(thread, UNSEEN, record->time);
+    thread_begin(thread, UNSEEN, record->time);
     thread->now.wait.state = WAIT_NEW;
     thread->ready = record->time;
 }
@@ -455,8 +222,8 @@ static void observe_exec(struct waits *waits, const struct record *record)
         return;
     for (size_t at = 0; (other = table_next(&waits->threads, &at));)
         if (other->now.pid == record->pid && other->phase != GONE)
-            end_life(waits, other, record->time);
-    begin(first, RUNNING, record->time);
+            thread_end_life(waits, other, record->time);
+    thread_begin(first, RUNNING, record->time);
 }
 
 void waits_observe(struct waits *waits, const struct record *record, const struct view *view)
@@ -526,7 +293,7 @@ bool waits_finish(struct waits *waits, struct error *error)
         array_push(&threads, thread);
     array_sort(&threads, compare_threads);
     array_each (each, &threads)
-        end_life(waits, *each, waits->last_time);
+        thread_end_life(waits, *each, waits->last_time);
     array_free(&threads);
     if (waits->is_asked_for)
         add_notes(waits);
