@@ -1,5 +1,6 @@
 #include "output/export.h"
 #include "cli/load_profile.h"
+#include "output/timeline/timeline.h"
 
 struct export_settings {
     const char *format;
@@ -11,7 +12,7 @@ struct export_settings {
 
 static const struct flag export_flags[] = {
     {"format", 0, FLAG_STRING, SETTING(format), "FORMAT",
-     "folded or pprof (default: pprof if -o ends in .pprof or .pb.gz, else folded)"},
+     "folded (the default), pprof (if -o ends in .pprof or .pb.gz), firefox or trace-json"},
     {"weight", 0, FLAG_STRING, SETTING(weight), "WEIGHT", "period (the default) or samples"},
     {"mark-kinds", 0, FLAG_SET, SETTING(mark_kinds), NULL,
      "in folded stacks, end kernel, JIT and inline frames with _[k], _[j] and _[i]"},
@@ -43,15 +44,37 @@ static const struct profile_event *first_event(struct invocation *invocation,
     return first;
 }
 
+static bool export_timeline(struct invocation *invocation, const struct export_settings *settings,
+                            struct error *error)
+{
+    if (invocation->inputs.count > 1)
+        return usage_failure(error, "--format %s keeps the times of one recording; give -i once",
+                             settings->format);
+    if (settings->weight)
+        return usage_failure(error, "--weight is for folded and pprof; leave it out");
+    struct session *session = invocation_open(invocation, invocation->inputs.items[0], error);
+    AUTO(text_writer_free) struct text_writer writer = invocation_writer(invocation);
+    AUTO(tally_free) struct tally tally = {0};
+    if (!session ||
+        !(same_string(settings->format, "firefox") ? export_firefox : export_trace_json)(
+            &writer, session, &invocation->replay, &tally, error))
+        return false;
+    invocation_account(invocation, session, &tally);
+    return true;
+}
+
 static bool run_export(struct invocation *invocation, void *given, struct error *error)
 {
     const struct export_settings *settings = given;
+    if (same_string(settings->format, "firefox") || same_string(settings->format, "trace-json"))
+        return export_timeline(invocation, settings, error);
     const char *format = settings->format ? settings->format : format_for(invocation->output_path);
     const char *weight = settings->weight ? settings->weight : "period";
     bool is_pprof = same_string(format, "pprof");
     struct export_options options = {same_string(weight, "samples"), NULL, settings->mark_kinds};
     if (!is_pprof && !same_string(format, "folded"))
-        return usage_failure(error, "--format: '%s' is neither folded nor pprof", format);
+        return usage_failure(
+            error, "--format: '%s' is none of folded, pprof, firefox and trace-json", format);
     if (!options.by_samples && !same_string(weight, "period"))
         return usage_failure(error, "--weight: '%s' is neither period nor samples", weight);
     if (is_pprof && invocation_on_terminal(invocation))
@@ -75,14 +98,17 @@ static bool run_export(struct invocation *invocation, void *given, struct error 
 
 const struct command export_command = {
     .name = "export",
-    .summary = "write the profile as folded stacks or pprof",
+    .summary = "write the profile as folded stacks, pprof, or a timeline for other viewers",
     .description =
         "Folded stacks are the text that FlameGraph, inferno and speedscope read. pprof\n"
         "is for go tool pprof, Pyroscope and Parca, and carries build-ids, source lines\n"
         "and threads too.\n\n"
-        "Repeat -i to merge recordings, also from different machines.",
+        "firefox is for the Firefox Profiler, and trace-json for Perfetto and speedscope.\n"
+        "Both keep each thread's samples in time order, with its waits between them.\n\n"
+        "For folded and pprof, repeat -i to merge recordings, also from different machines.",
     .examples = "perfatlas export --format folded | flamegraph.pl >profile.svg\n"
                 "perfatlas export --format pprof -o profile.pb.gz\n"
+                "perfatlas export --format firefox -o profile.json\n"
                 "# Two machines' samples of one program\n"
                 "perfatlas export -i a.atlas -i b.atlas --comms server --weight samples\n",
     .shared_flags = FLAGS_INPUT | FLAGS_SOURCES | FLAGS_FILTERS | FLAGS_STACKS | FLAGS_OUTPUT,

@@ -23,6 +23,7 @@ cli_sources += files(
   'record.c',
   'report.c',
   'report_plan.c',
+  'sched.c',
   'script.c',
   'shared_flags.c',
 )

@@ -15,6 +15,9 @@ core_sources += files(
   'pprof/pprof.c',
   'report_columns.c',
   'report_text.c',
+  'sched/latency.c',
+  'sched/reader.c',
+  'sched/timehist.c',
   'script/branches.c',
   'script/data_source.c',
   'script/dump.c',
@@ -28,6 +31,9 @@ core_sources += files(
   'script/times.c',
   'stats.c',
   'text_writer.c',
+  'timeline/firefox.c',
+  'timeline/trace_json.c',
+  'timeline/tracks.c',
   'trace_events.c',
 )
 
