@@ -3,6 +3,7 @@
 #include "cli/load_profile.h"
 #include "output/flame/page.h"
 #include "output/flame/svg.h"
+#include "replay/wait_events.h"
 
 #include <strings.h>
 
@@ -68,6 +69,29 @@ static const char *title_of(struct text *title, const struct invocation *invocat
     return text_string(title);
 }
 
+/* Whether a thread may have waits that are not counted, between two that are. */
+static bool may_miss_waits(const struct invocation *invocation)
+{
+    const struct filter_options *filter = &invocation->replay.filter;
+    const char *time = filter->time ? filter->time : "";
+    bool has_gaps = strchr(time, ' ') || (strchr(time, '%') && strchr(time, ','));
+    return has_gaps || invocation->inputs.count > 1 || filter->cpus.count ||
+           filter->cgroups.count || filter->dsos.count || filter->symbols.count ||
+           filter->focus.count || filter->ignore.count;
+}
+
+/* Without --event, or with one that is not of waits, the replay adds off-cpu. */
+static void plan_timeline(struct invocation *invocation, struct time_slices *slices)
+{
+    const string_list *events = &invocation->replay.filter.events;
+    bool has_wall = wait_event_is_named(EVENT_WALL, events);
+    bool is_only_runqueue = !has_wall && !wait_event_is_named(EVENT_OFF_CPU, events) &&
+                            wait_event_is_named(EVENT_RUNQUEUE, events);
+    invocation->replay.with_waits = true;
+    slices->wait_event = has_wall ? "wall" : is_only_runqueue ? "runqueue" : "off-cpu";
+    slices->has_all_waits = !is_only_runqueue && !may_miss_waits(invocation);
+}
+
 static bool run(struct invocation *invocation, void *context, struct error *error)
 {
     struct settings *settings = context;
@@ -79,8 +103,10 @@ static bool run(struct invocation *invocation, void *context, struct error *erro
     flame_requirements(&options);
     struct profile_options of_base = options;
     AUTO(time_slices_free) struct time_slices slices = {0};
-    if (same_string(settings->format, "html"))
+    if (same_string(settings->format, "html")) {
+        plan_timeline(invocation, &slices);
         options.slices = &slices;
+    }
     if (settings->page.annotated_functions)
         annotation_requirements(&options);
     AUTO_PROFILE struct profile *profile = load_profile(invocation, &options, error);

@@ -43,7 +43,7 @@ struct counter *counter_create(struct profile *profile, const profile_event_list
     counter->profile = profile;
     counter->options = options;
     counter->buffer.aggregate = &profile->aggregate;
-    counter->slices.slices = options->slices;
+    counter->slices = (struct slice_buffer){options->slices, {lookup, unwind_tables}};
     counter->entry = memory_new_apart(profile->aggregate.row_size);
     counter->first_sequence = profile->next_sequence;
     counter->of_samples = (struct site_finder){&profile->sites, lookup->resolver, unwind_tables,

@@ -9,6 +9,7 @@ core_sources += files(
   'field_table.c',
   'filter.c',
   'histogram.c',
+  'long_waits.c',
   'pattern.c',
   'profile.c',
   'ranges.c',

@@ -52,7 +52,7 @@ static void merge_cells(struct time_slices *slices)
 }
 
 /* More samples never undo a reason to double, which is why their order cannot matter. */
-void time_slices_finish(struct time_slices *slices)
+static void fit_cells(struct time_slices *slices)
 {
     while (slice_number(slices, slices->last_time) > MOST_SLICES)
         slices->doublings++;
@@ -66,15 +66,15 @@ void time_slices_finish(struct time_slices *slices)
 
 void time_slices_free(struct time_slices *slices)
 {
+    long_waits_free(&slices->long_waits);
+    array_free(&slices->lives);
     interner_free(&slices->keys);
     array_free(&slices->cells);
 }
 
-void slice_buffer_flush(struct slice_buffer *buffer)
+static void flush_cells(struct slice_buffer *buffer)
 {
     struct time_slices *slices = buffer->slices;
-    if (!buffer->cells.count)
-        return;
     LOCKED(&slices->lock);
     array_each (cell, &buffer->cells) {
         if (cell->time && (!slices->first_time || cell->time < slices->first_time))
@@ -84,11 +84,35 @@ void slice_buffer_flush(struct slice_buffer *buffer)
     }
     buffer->cells.count = 0;
     if (slices->cells.count >= 2 * slices->merged_count + FIRST_MERGE)
-        time_slices_finish(slices);
+        fit_cells(slices);
+}
+
+static void extend_life(life_list *lives, struct thread_life more)
+{
+    struct thread_life *life = array_at(lives, interned_id(more.thread));
+    if (life->thread)
+        more = (struct thread_life){more.thread, MIN(more.start, life->start),
+                                    MAX(more.end, life->end)};
+    *life = more;
+}
+
+void slice_buffer_flush(struct slice_buffer *buffer)
+{
+    struct time_slices *slices = buffer->slices;
+    if (!slices)
+        return;
+    flush_cells(buffer);
+    LOCKED(&slices->lock);
+    slices->has_states |= buffer->has_states;
+    array_each (life, &buffer->lives)
+        if (life->thread)
+            extend_life(&slices->lives, *life);
 }
 
 void slice_buffer_free(struct slice_buffer *buffer)
 {
+    waker_namer_free(&buffer->namer);
+    array_free(&buffer->lives);
     array_free(&buffer->cells);
 }
 
@@ -97,16 +121,71 @@ static const struct slice_key *intern_key(struct slice_buffer *buffer, const str
     return intern(&buffer->slices->keys, key, sizeof *key, sizeof *key);
 }
 
+static void add_stretch(struct slice_buffer *buffer, const struct slice_key *key, uint64_t start,
+                        uint64_t end)
+{
+    /* A time of 0 stands for none. */
+    array_push(&buffer->cells, (struct slice_cell){key, MAX(start, 1U), -start, 1, 1});
+    array_push(&buffer->cells, (struct slice_cell){key, end, end, 0, -1});
+}
+
+/* Threads that are counted as one have no one state. */
+static void add_state(struct slice_buffer *buffer, const struct profile_thread *thread,
+                      enum slice_subject state, uint64_t start, uint64_t end)
+{
+    struct slice_key key = {.thread = thread, .subject = state};
+    if (start < end && thread->task.tid != -1)
+        add_stretch(buffer, intern_key(buffer, &key), start, end);
+}
+
+static void add_wait(struct slice_buffer *buffer, const struct slice_key *key,
+                     const struct named_sample *sample)
+{
+    struct time_slices *slices = buffer->slices;
+    const struct wait *wait = sample->wait;
+    add_stretch(buffer, key, wait->start, wait->end);
+    if (!same_string(key->event->name, slices->wait_event))
+        return;
+    long_waits_add(&slices->long_waits, key, sample, &buffer->namer);
+    if (!slices->has_all_waits)
+        return;
+    uint64_t ready = wait->end - wait->runnable;
+    add_state(buffer, key->thread, wait->state == WAIT_UNKNOWN ? SLICE_UNKNOWN : SLICE_BLOCKED,
+              wait->start, ready);
+    add_state(buffer, key->thread, SLICE_RUNNABLE, ready, wait->end);
+    buffer->has_states = true;
+}
+
 void slice_buffer_add(struct slice_buffer *buffer, const struct profile_entry *entry,
                       size_t value_count, const struct named_sample *sample)
 {
     assert(value_count <= SLICE_KEY_VALUES);
-    struct slice_key key = {entry->event, entry->thread, entry->stack};
-    memcpy(key.values, entry->values, value_count * sizeof *key.values);
+    const struct wait *wait = sample->wait;
+    struct slice_key model = {entry->event, entry->thread, entry->stack,
+                              wait ? SLICE_WAITS : SLICE_SAMPLES};
+    memcpy(model.values, entry->values, value_count * sizeof *model.values);
+    const struct slice_key *key = intern_key(buffer, &model);
     /* perf makes up the times of the totals that it writes at the end of --off-cpu. */
-    uint64_t time = sample->fields.event->is_off_cpu ? 0 : sample->fields.time;
-    array_push(&buffer->cells,
-               (struct slice_cell){intern_key(buffer, &key), time, entry->weight.period, 1});
+    uint64_t time = wait ? wait->end : sample->fields.event->is_off_cpu ? 0 : sample->fields.time;
+    if (wait && time)
+        add_wait(buffer, key, sample);
+    else
+        array_push(&buffer->cells, (struct slice_cell){key, time, entry->weight.period, 1});
+    if (time)
+        extend_life(&buffer->lives,
+                    (struct thread_life){entry->thread, wait ? wait->start : time, time});
     if (buffer->cells.count >= BUFFER_CELLS)
-        slice_buffer_flush(buffer);
+        flush_cells(buffer);
+}
+
+void time_slices_finish(struct time_slices *slices)
+{
+    struct slice_buffer buffer = {slices};
+    array_each (life, &slices->lives)
+        if (life->thread && slices->has_states)
+            add_state(&buffer, life->thread, SLICE_ALIVE, life->start, life->end);
+    flush_cells(&buffer);
+    slice_buffer_free(&buffer);
+    fit_cells(slices);
+    long_waits_finish(&slices->long_waits);
 }

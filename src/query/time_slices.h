@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "query/long_waits.h"
 #include "query/profile.h"
 
 enum { SLICE_KEY_VALUES = 2 };
@@ -12,6 +13,7 @@ enum slice_subject {
     SLICE_SAMPLES,
     SLICE_WAITS, /* samples that last: each is a stretch of time */
     /* Stretches of a thread's state, which have no event and no stack. */
+    SLICE_ALIVE, /* from the first that is known of it to the last */
     SLICE_BLOCKED,
     SLICE_RUNNABLE,
     SLICE_UNKNOWN,
@@ -39,8 +41,19 @@ struct slice_cell {
     int32_t opened;
 };
 
-/* Zeroed memory is empty. Read it only after time_slices_finish(). */
+struct thread_life {
+    const struct profile_thread *thread;
+    uint64_t start;
+    uint64_t end;
+};
+
+typedef ARRAY(struct thread_life) life_list; /* by the id of the thread */
+
+/* Start with the first two members set, and the rest zero. Read it after time_slices_finish(). */
 struct time_slices {
+    const char *wait_event; /* the one to take long waits and states from; NULL for none */
+    bool has_all_waits;     /* no filter drops any, so a thread runs whenever it does not wait */
+    struct long_waits long_waits;
     struct interner keys;
     struct lock lock; /* of what follows */
     ARRAY(struct slice_cell) cells;
@@ -48,11 +61,16 @@ struct time_slices {
     uint64_t first_time; /* 0 if no sample has a time */
     uint64_t last_time;
     unsigned doublings;
+    life_list lives;
+    bool has_states;
 };
 
-/* For one thread. Start with the first member set, and the rest zero. */
+/* For one thread. Start with the first two members set, and the rest zero. */
 struct slice_buffer {
     struct time_slices *slices;
+    struct waker_namer namer;
+    life_list lives;
+    bool has_states;
     ARRAY(struct slice_cell) cells;
 };
 

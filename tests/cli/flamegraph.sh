@@ -38,7 +38,7 @@ test_page() {
 print text("#totals") + " " + text("#rows tr:first-child")
 expect 4 samples 70.00% 70.00% parse [JIT]
 print text("#legend")
-expect JIT 90.00% self Unknown in 10.00% of stacks
+expect JIT 90.00% self Unknown 10.00% self, in 10.00% of stacks
 
 # Search.
 print void (window.before = [shade(0.2, 3), shade(0.6, 3)])

@@ -111,3 +111,67 @@ print [Math.round(app.choice.weights.totalSamples[0] / 50000), document.getEleme
 expect [13,true]
 EOF
 }
+
+# In the second from 10, `server` runs for 100 ms and then sleeps in slow_db. Thread `db` wakes it
+# from `reply` after 600 ms, and it gets a CPU 200 ms later. `db` never waits.
+record_waits() {
+    local field='\tfield:%s;\toffset:%s;\tsize:%s;\tsigned:0;\n'
+    # shellcheck disable=SC2059
+    {
+        printf 'name: sched_waking\nID: 7\nformat:\n'
+        printf "$field\n" 'unsigned short common_type' 0 2
+        printf "$field" 'int pid' 4 4
+        printf '\nprint fmt: "pid=%%d", REC->pid\n'
+    } >format
+    mkrec perf.data <<EOF
+event name=sched:sched_waking type=2 config=7 clockid=1
+event name=context-switches config=3 period=1 clockid=1 flags=sample_id_all,0x4000000
+event clockid=1
+feature id=1 body=hex:170844,text:tracing0.6,u8:0,0,8,u32:4096,text:header_page,u8:0,u64:0,text:header_event,u8:0,u64:0
+feature id=1 body=u32:0,1,text:sched,u8:0,u32:1,u64:$(wc -c <format),file:format,u32:0,0,u64:0
+$(functions main slow_db reply compute)
+comm name=db tid=101 time=0.6
+sample chain=user,0x70300,0x70001 event=2 time=10
+sample chain=user,0x70300,0x70001 event=2 time=10 tid=101
+sample chain=user,0x70100,0x70001 event=1 time=10.1
+switch out event=1 time=10.1
+sample chain=user,0x70200,0x70001 raw=u16:7,0,u32:100 time=10.7 tid=101
+switch event=1 time=10.9
+sample chain=user,0x70300,0x70001 event=2 time=10.9999
+sample chain=user,0x70300,0x70001 event=2 time=10.9999 tid=101
+EOF
+}
+
+test_waits() {
+    record_waits
+    run 0 perfatlas flamegraph --symbols compute -o filtered.html
+    assert_lacks filtered.html '"states":'
+    run 0 perfatlas flamegraph --event wall --time 10, -o wall.html
+    run 0 perfatlas flamegraph -o page.html
+    drive page.html <<'EOF'
+do window.state = (x, track) => ["running", "runnable", "blocked"].find((name) => getComputedStyle(document.querySelector(".swatch." + name)).backgroundColor == `rgb(${document.getElementById("track-canvas").getContext("2d").getImageData(when(x)[0] - tracks.getBoundingClientRect().left, 15 * track + 7, 1, 1).data.slice(0, 3).join(", ")})`)
+print [document.getElementById("event").value, [0.05, 0.4, 0.8, 0.95].map((x) => state(x, 0)), state(0.4, 1)]
+expect ["cpu-clock",["running","blocked","runnable","running"],"running"]
+hover when(0.4, 0)
+print text("#tooltip")
+expect Off the CPU for 800 ms: sleeping server 100 · from 0.100000 s · 200 ms of it runnable · woken by db:101 reply slow_db main
+
+# A range has only its part of a wait; a click chooses all of the wait.
+key e
+print [text("#totals"), text("#rows tr:first-child")]
+expect ["800 ms","100.00% 100.00% slow_db [JIT]"]
+do app.change({time: "1000-2000"})
+print [text("#time-label"), text("#totals")]
+expect ["0.2500–0.5000 s (250 ms)","250 ms"]
+do app.change({time: "0-1000"})
+print text("#totals")
+expect 150 ms
+click when(0.4, 0)
+print text("#time-label")
+expect 0.1000–0.9000 s (800 ms)
+
+open wall.html#threads=name:server
+print [text("#totals"), text("#rows tr:first-child").slice(0, 21)]
+expect ["999.9 ms","80.01% 80.01% slow_db"]
+EOF
+}

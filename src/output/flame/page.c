@@ -95,6 +95,17 @@ static json_t *events_json(struct page *page, json_t *cells)
     return events;
 }
 
+/* NULL if the recording does not tell them. */
+static json_t *states_json(const struct profile *profile, json_t *cells)
+{
+    static const char *const names[] = {"alive", "blocked", "runnable", "unknown"};
+    json_t *states = profile->options.slices->has_states ? memory_check(json_object()) : NULL;
+    for (size_t i = 0; states && i < COUNT_OF(names); i++)
+        if (json_object_set(states, names[i], json_array_get(cells, profile->events.count + i)))
+            memory_exhausted();
+    return states;
+}
+
 static json_t *page_json(struct page *page)
 {
     const struct flame *flame = page->flame;
@@ -103,13 +114,15 @@ static json_t *page_json(struct page *page)
         json_append(symbols, symbol_json(*symbol));
     json_auto_t *cells = page_cells(flame);
     json_t *events = events_json(page, cells);
-    return json_pack("{ss si so so so so so so so ss so so so}", "title", flame->title,
+    json_t *waits = page_waits(page);
+    return json_pack("{ss si so so so so so so so so* so so so so}", "title", flame->title,
                      "fullChange", FLAME_FULL_CHANGE, "kinds", kinds_json(), "symbols", symbols,
                      "nodeCount", json_count(flame->nodes.count), "nodes", nodes_json(flame),
                      "threads", threads_json(flame->profile), "baseThreads",
                      threads_json(flame->base), "time",
-                     page_time_axis(flame->profile->options.slices), "waits", "", "texts",
-                     page->texts, "codes", page->codes, "events", events);
+                     page_time_axis(flame->profile->options.slices), "states",
+                     states_json(flame->profile, cells), "waits", waits, "texts", page->texts,
+                     "codes", page->codes, "events", events);
 }
 
 /* Without `<`, no name can end the script element or open a comment in it. */

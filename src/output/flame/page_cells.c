@@ -1,4 +1,4 @@
-/* The samples, as page/cells.js reads them. */
+/* The samples and the waits, as page/cells.js and page/waits.js read them. */
 #include "base/sort.h"
 #include "output/flame/page_data.h"
 
@@ -115,7 +115,7 @@ json_t *page_cells(const struct flame *flame)
         const struct slice_key *key = cell->key;
         uint64_t slice = slice_number(slices, cell->time);
         struct page_cell made = {
-            key->event ? key->event->index : (uint32_t)(event_count + key->subject - SLICE_BLOCKED),
+            key->event ? key->event->index : (uint32_t)(event_count + key->subject - SLICE_ALIVE),
             key->thread->index,
             (uint32_t)slice,
             flame->key_nodes[interned_id(key)],
@@ -127,7 +127,7 @@ json_t *page_cells(const struct flame *flame)
             made.weight.period += (uint64_t)(int64_t)cell->opened * slice_end(slices, slice);
         array_push(&cells, made);
     }
-    return lists_json(&cells, event_count + SLICE_SUBJECT_COUNT - SLICE_BLOCKED);
+    return lists_json(&cells, event_count + SLICE_SUBJECT_COUNT - SLICE_ALIVE);
 }
 
 json_t *page_base_cells(const struct flame *flame)
@@ -146,4 +146,27 @@ json_t *page_time_axis(const struct time_slices *slices)
     return json_pack("{so so so}", "start", json_sprintf("%" PRIu64, slice_end(slices, 0)), "slice",
                      json_count(slice_length(slices)), "count",
                      json_count(slice_number(slices, slices->last_time)));
+}
+
+json_t *page_waits(struct page *page)
+{
+    const struct time_slices *slices = page->flame->profile->options.slices;
+    const struct long_wait *waits = slices->long_waits.list.items;
+    size_t count = slices->long_waits.list.count;
+    AUTO_FREE struct keyed *order = memory_new(count, sizeof *order);
+    for (size_t i = 0; i < count; i++)
+        order[i] = (struct keyed){waits[i].key->thread->index, i};
+    sort_by_key(order, count);
+    AUTO_TEXT struct text numbers = {0};
+    for (size_t i = 0; i < count; i++) {
+        const struct long_wait *wait = &waits[order[i].index];
+        page_pack(&numbers, order[i].key - (i ? order[i - 1].key : 0));
+        page_pack(&numbers, wait->start - slice_end(slices, 0));
+        page_pack(&numbers, wait->length);
+        page_pack(&numbers, wait->runnable);
+        page_pack(&numbers, page->flame->key_nodes[interned_id(wait->key)]);
+        page_pack(&numbers, page_text(page, wait_state_name(wait->state)));
+        page_pack(&numbers, page_text(page, wait->waker));
+    }
+    return json_string_nocheck(text_string(&numbers));
 }

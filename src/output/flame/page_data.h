@@ -48,4 +48,5 @@ void page_code_free(struct page *page);
 json_t *page_cells(const struct flame *flame);
 /* The same for each event of the base, without times. */
 json_t *page_base_cells(const struct flame *flame);
+json_t *page_waits(struct page *page);
 json_t *page_time_axis(const struct time_slices *slices);

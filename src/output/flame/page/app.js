@@ -8,7 +8,8 @@ const FOUND_BOX_WIDTH = 120;
  * @returns {Choice}
  */
 function choiceOf(view) {
-  const event = profile.events[parseIndex(view.event, profile.events.length)] ?? profile.events[0];
+  const event = profile.events[parseIndex(view.event, profile.events.length)] ??
+    profile.events[FIRST_EVENT];
   const cells = unpackedCells(event.cells);
   const isChosen = threadFilter(view.threads);
   const against = parseSlices(view.against);

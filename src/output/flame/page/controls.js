@@ -13,7 +13,7 @@ const showHelp = () => element("help", HTMLDialogElement).showModal();
 
 /** @param {number} index */
 function chooseEvent(index) {
-  app.change({ event: index ? String(index) : "" }, true);
+  app.change({ event: index === FIRST_EVENT ? "" : String(index) }, true);
 }
 
 /** @param {number} distance */

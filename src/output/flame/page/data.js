@@ -60,6 +60,7 @@
  * @property {Thread[]} threads
  * @property {Thread[]} baseThreads
  * @property {TimeAxis} time
+ * @property {Record<"alive" | "blocked" | "runnable" | "unknown", PackedCells>} [states] Of threads.
  * @property {Packed} waits See waits.js.
  * @property {string[]} texts
  * @property {Code[]} codes
@@ -135,6 +136,10 @@ const mainSymbol = (() => {
   return Int32Array.from(profile.symbols,
     (symbol, index) => (symbol.function < 0 ? index : (first[symbol.function] ??= index)));
 })();
+
+/** The scheduler's own events count switches, which say little of time. */
+const FIRST_EVENT = Math.max(0,
+  profile.events.findIndex(({ name }) => !/^(sched:|context-switches|cs\b)/.test(name)));
 
 const listingsOf = remembered((/** @type {ProfileEvent} */ event) => {
   /** @type {number[][]} */

@@ -86,20 +86,19 @@ const symbolsOfKind = remembered((/** @type {string} */ key) =>
   Uint8Array.from(profile.symbols, ({ kind }) => Number(kind === key)));
 
 /**
- * Kinds of named code have their Self. The others are mostly callers, or have no Self at all.
+ * Some kinds are mostly callers, or have no Self at all, so their stacks are counted too.
  * @param {Weights} weights
  * @param {string} key
- * @returns {string}
+ * @returns {string} Empty if no stack has that kind.
  */
 function shareOfKind(weights, key) {
   const symbols = symbolsOfKind(key);
-  if (key === "inline" || key === "unknown" || key === "cut") {
-    const share = symbols.includes(1) ? weights.shareWith(symbols) : 0;
-    return share ? `in ${formatShare(share)} of stacks` : "";
-  }
+  const inStacks = symbols.includes(1) ? weights.shareWith(symbols) : 0;
+  if (!inStacks) return "";
   const sum = weights.symbolSelf.reduce((all, self, index) => all + symbols[index] * self, 0);
-  if (!sum && !weights.symbolTotal.some((total, index) => total && symbols[index])) return "";
-  return `${formatShare(sum / weights.whole)} self`;
+  const self = `${formatShare(sum / weights.whole)} self`;
+  const stacks = `in ${formatShare(inStacks)} of stacks`;
+  return { inline: stacks, cut: stacks, unknown: `${self}, ${stacks}` }[key] ?? self;
 }
 
 /**

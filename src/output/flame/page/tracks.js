@@ -2,29 +2,22 @@
 
 const TRACK_HEIGHT = 15;
 const TRACK_COLUMN = 2;
-
-/**
- * With these three events, a track shows the thread's states rather than its samples.
- * @type {PackedCells[]}
- */
-const stateEvents = ["wall", "off-cpu", "runqueue"].flatMap((wanted) => profile.events
-  .filter(({ name, cells }) => name === wanted && cells.hasStretches).map(({ cells }) => cells));
-const HAS_STATES = profile.events.some(({ name, cells }) => name === "wall" && cells.hasStretches);
+const LIFE_IN_SAMPLES = 100;
 
 /**
  * @param {number} thread
  * @param {Slices} span
  * @param {number} count Of columns.
- * @returns {Record<string, Float64Array>} The part of each column that it spent in each state.
+ * @returns {Record<string, Float64Array> | null} The part of each column that it spent in each
+ *   state, if the recording tells.
  */
 function statesOf(thread, span, count) {
-  const [alive, off = new Float64Array(count), runnable = new Float64Array(count)] = stateEvents.map(
-    (packed) => columnsOf(unpackedCells(packed).accumulate([thread]), span, count));
-  return {
-    running: alive.map((part, at) => Math.max(0, Math.min(part, 1) - off[at])),
-    runnable,
-    blocked: off.map((part, at) => Math.max(0, part - runnable[at])),
-  };
+  const { states } = profile;
+  if (!states || !unpackedCells(states.alive).ofThread.has(thread)) return null;
+  const [alive, runnable, blocked, unknown] = [states.alive, states.runnable, states.blocked, states.unknown]
+    .map((packed) => columnsOf(unpackedCells(packed).accumulate([thread]), span, count));
+  const running = alive.map((part, at) => Math.max(0, part - runnable[at] - blocked[at] - unknown[at]));
+  return { running, runnable, blocked, unknown };
 }
 
 class Tracks {
@@ -39,7 +32,8 @@ class Tracks {
     this.threads = [];
     /** @type {(thread: number) => boolean} */
     this.isChosen = () => true;
-    element("states", HTMLElement).hidden = !HAS_STATES;
+    element("states", HTMLElement).hidden = !profile.states;
+    element("unknown-state", HTMLElement).hidden = !profile.states?.unknown.count;
     this.viewport.addEventListener("scroll", onceAFrame(() => this.draw()));
   }
 
@@ -53,8 +47,12 @@ class Tracks {
     this.cells = cells;
     /** @type {Map<number, number>} */
     const samples = new Map();
-    for (const each of HAS_STATES ? [cells, unpackedCells(stateEvents[0])] : [cells]) {
-      for (const [thread, run] of each.ofThread) addTo(samples, thread, run.samples);
+    for (const [thread, run] of cells.ofThread) samples.set(thread, run.samples);
+    // A thread that only waits matters too: its life counts as up to a few samples.
+    const alive = profile.states && unpackedCells(profile.states.alive);
+    for (const [thread, { first, end }] of alive?.ofThread ?? []) {
+      const slices = alive ? alive.slice[end - 1] - alive.slice[first] : 0;
+      addTo(samples, thread, (LIFE_IN_SAMPLES * slices) / profile.time.count);
     }
     this.threads = heaviestFirst(samples);
     element("track-extent", HTMLElement).style.height = `${this.threads.length * TRACK_HEIGHT}px`;
@@ -84,10 +82,11 @@ class Tracks {
     const shown = this.threads.slice(first, first + viewport.clientHeight / TRACK_HEIGHT + 2);
     /** @param {number} thread */
     const activity = (thread) => columnsOf(cells.accumulate([thread]), span, count);
-    const tracks = shown.map((thread) =>
-      (HAS_STATES ? statesOf(thread, span, count) : { running: activity(thread) }));
-    // The busiest thread sets the scale, so that scrolling seldom changes it.
-    const most = HAS_STATES ? 1 : [activity(this.threads[0]), ...tracks.map(({ running }) => running)]
+    const states = shown.map((thread) => statesOf(thread, span, count));
+    const tracks = shown.map((thread, row) => states[row] ??
+      { [cells.opened ? "blocked" : "running"]: activity(thread) });
+    // The busiest thread sets the scale of samples, so that scrolling seldom changes it.
+    const most = [activity(this.threads[0]), ...tracks.filter((_, row) => !states[row]).flatMap(Object.values)]
       .reduce((largest, columns) => Math.max(largest, ...columns), 0) || 1;
     shown.forEach((thread, row) => {
       const y = (first + row) * TRACK_HEIGHT - Math.round(viewport.scrollTop);
@@ -96,7 +95,7 @@ class Tracks {
       pen.fillText(fitted(pen, threadLabel(thread), left - 8), 0, y + TRACK_HEIGHT / 2);
       pen.fillStyle = themeColour("panel");
       pen.fillRect(left, y + 1, area.width, TRACK_HEIGHT - 2);
-      drawTrack(pen, tracks[row], most, [left, y + TRACK_HEIGHT - 1], area.width);
+      drawTrack(pen, tracks[row], states[row] ? 1 : most, [left, y + TRACK_HEIGHT - 1], area.width);
     });
   }
 }
@@ -125,7 +124,7 @@ function fitted(pen, text, room) {
  */
 function drawTrack(pen, layers, most, [left, bottom], width) {
   const room = TRACK_HEIGHT - 2;
-  const count = layers.running.length;
+  const count = Object.values(layers)[0].length;
   const filled = new Float64Array(count);
   for (const [state, columns] of Object.entries(layers)) {
     pen.fillStyle = themeColour(state);

@@ -3,10 +3,11 @@
 const WAIT_STACK_LIMIT = 14;
 
 /**
- * Packed in this order, after the distance from the thread before; by thread, and then by start.
+ * Packed in this order, after the distance from the thread before; by thread, the longest first.
  * @typedef {object} Wait
  * @property {number} start In nanoseconds since the start of the timeline.
  * @property {number} length
+ * @property {number} runnable How much of its end was spent on the run queue.
  * @property {number} node Where its stack ends.
  * @property {TextIndex} state
  * @property {TextIndex} waker
@@ -18,8 +19,9 @@ const waitsByThread = remembered((/** @type {Packed} */ packed) => {
   const numbers = new Unpacker(packed);
   for (let thread = 0; numbers.hasMore; ) {
     thread += numbers.next();
-    const [start, length, node, state, waker] = Array.from({ length: 5 }, () => numbers.next());
-    (waits[thread] ??= []).push({ start, length, node, state, waker });
+    const [start, length, runnable, node, state, waker] =
+      Array.from({ length: 6 }, () => numbers.next());
+    (waits[thread] ??= []).push({ start, length, runnable, node, state, waker });
   }
   return waits;
 });
@@ -68,12 +70,13 @@ function describeMoment(thread, position, palette) {
   if (wait) {
     const waker = profile.texts[wait.waker];
     const facts = [threadLabel(thread), `from ${formatTime(wait.start, 1000)} s`,
+      wait.runnable ? `${formatDuration(wait.runnable)} of it runnable` : "",
       waker ? `woken by ${waker}` : ""];
-    return [make("div", "name", `${profile.texts[wait.state]} for ${formatDuration(wait.length)}`),
+    return [make("div", "name", `Off the CPU for ${formatDuration(wait.length)}: ${profile.texts[wait.state]}`),
       make("div", "facts", facts.filter(Boolean).join(" · ")), ...describeStack(wait.node, palette)];
   }
   const at = Math.min(Math.floor(position), count - 1);
-  const states = Object.entries(HAS_STATES ? statesOf(thread, [at, at + 1], 1) : {})
+  const states = Object.entries(statesOf(thread, [at, at + 1], 1) ?? {})
     .filter(([, [part]]) => part >= 0.005)
     .map(([state, [part]]) => `${Math.round(100 * part)}% ${state}`);
   return [make("div", "name", threadLabel(thread)),
