@@ -334,7 +334,7 @@ const struct search *locate(struct locator *locator, const struct wanted_file *w
     }
     if (!search_is_over(search) && !search->result.failure)
         search->result.failure = REASON_FILE_MISSING;
-    if (search->result.found.doubt && !search->result.identity)
+    if (search->result.found.doubt && !search->result.identity && !search->has_judged_inode)
         search->result.identity = IDENTITY_WEAK;
     search->wanted = NULL;
     LOCKED(&locator->lock);

@@ -88,6 +88,11 @@ static bool is_workload(const struct locator *locator, const struct backing *bac
     return false;
 }
 
+static bool predates_recording(const struct host *host, const struct held_file *held)
+{
+    return nanoseconds_of(held->file->status.st_ctim) < host_recording_start(host);
+}
+
 /* The inode is the mapped one. But cp -p writes over it, and leaves no sign that a link would not.
  */
 static void judge_same_inode(struct search_state *search, const struct held_file *held)
@@ -97,7 +102,7 @@ static void judge_same_inode(struct search_state *search, const struct held_file
     struct search *result = &search->result;
     int64_t modified = modification_time(held);
     bool is_untouched = is_from_package(held, backing) || is_workload(search->locator, backing) ||
-                        nanoseconds_of(held->file->status.st_ctim) < host_recording_start(host);
+                        predates_recording(host, held);
     result->identity = is_untouched ? IDENTITY_PROVEN : IDENTITY_SAME_INODE;
     if (is_injected(backing) || modified > nanoseconds_of(host->info->written))
         return;
@@ -159,8 +164,11 @@ static enum reason check_unchanged(struct search_state *search, const struct hel
                            ? "it is the inode that was mapped, and has not been modified since"
                            : "the hostname and kernel release match, and it has not been modified";
     judge_same_inode(search, held);
-    search->result.identity =
-        MAX(search->result.identity, inode == INODE_SAME ? IDENTITY_SAME_INODE : IDENTITY_WEAK);
+    /* Libraries that only call chains reach get no build-id, and a test would read all samples. */
+    search->has_judged_inode =
+        inode == INODE_SAME && is_from_package(held, backing) && predates_recording(host, held);
+    if (!search->has_judged_inode)
+        search->result.identity = inode == INODE_SAME ? IDENTITY_SAME_INODE : IDENTITY_WEAK;
     return REASON_NONE;
 }
 
