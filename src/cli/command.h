@@ -59,7 +59,8 @@ struct command {
     unsigned shared_flags;
     bool many_inputs; /* -i may be repeated */
     const struct flag *flags;
-    size_t settings_size; /* the settings start zeroed */
+    const struct command *extends; /* optional: it has that one's flags too, and its settings */
+    size_t settings_size;          /* the settings start zeroed */
     bool (*run)(struct invocation *invocation, void *settings, struct error *error);
 };
 

@@ -4,6 +4,7 @@
 #include "cli/help.h"
 #include "cli/invocation.h"
 #include "cli/kvm.h"
+#include "cli/mem.h"
 #include "cli/output.h"
 #include "cli/record.h"
 #include "tui/terminal.h"
@@ -76,7 +77,7 @@ static bool dispatch(void *context, struct error *error)
     if (!word)
         return usage_failure(error,
                              "give a command, such as report or script; see perfatlas --help");
-    if (same_string(word, "record"))
+    if (same_string(word, "record") || asks_to_record_memory(words))
         return run_real_perf(argv, error);
     handle_signals();
     heap_use_huge_pages();

@@ -1,6 +1,7 @@
 cli_sources += files(
   'annotate.c',
   'buildid_list.c',
+  'c2c.c',
   'commands.c',
   'completion.c',
   'diff.c',
@@ -17,6 +18,7 @@ cli_sources += files(
   'load_profile.c',
   'main.c',
   'manual.c',
+  'mem.c',
   'output.c',
   'output_format.c',
   'pack.c',

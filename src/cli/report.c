@@ -63,6 +63,8 @@ static const struct flag report_flags[] = {
      "count recorded branches (the default after perf record -b)"},
     {"no-branch-stack", 0, FLAG_SET, SETTING(no_branch_stack), NULL,
      "count samples, even if they have branches"},
+    {"mem-mode", 0, FLAG_SET, SETTING(mem_mode), NULL,
+     "weigh samples by their latency, and sort by the keys of perfatlas mem"},
     {"header", 0, FLAG_SET, SETTING(header), NULL, "start with the recording's header"},
     {"header-only", 0, FLAG_SET, SETTING(header_only), NULL, "print only that header"},
     {"stats", 0, FLAG_SET, SETTING(stats), NULL, "count the records of each type"},

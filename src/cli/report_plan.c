@@ -2,6 +2,7 @@
 
 #include "base/lines.h"
 #include "cli/graph_flag.h"
+#include "cli/mem.h"
 #include "unwind/stack.h"
 
 static bool read_graph_flags(struct report_plan *plan, struct error *error)
@@ -173,6 +174,8 @@ static bool make_order(struct report_plan *plan, const struct recording *recordi
         .raw_trace = settings->raw_trace,
         .recording = recording,
     };
+    if (settings->mem_mode && !plan_memory_mode(plan, &request, error))
+        return false;
     plan->rows.order = &plan->order;
     return sort_order_make(&plan->order, &request, error) && check_keys(plan, recording, error);
 }
@@ -186,8 +189,9 @@ bool report_plan_choose(struct report_plan *plan, const struct recording *record
     if (settings->branch_stack && !recorded)
         return failure(error, "--branch-stack: %s has no branches; record with perf record -b",
                        recording_info(recording)->path);
-    plan->counting.branches = settings->branch_stack || (recorded && !settings->no_branch_stack &&
-                                                         !any_event(recording, has_stack_copies));
+    plan->counting.branches =
+        settings->branch_stack || (recorded && !settings->no_branch_stack && !settings->mem_mode &&
+                                   !any_event(recording, has_stack_copies));
     /* A later recording may have stacks. */
     bool stacks = !plan->counting.branches &&
                   (plan->invocation->inputs.count > 1 || any_event(recording, event_has_stacks));
@@ -243,5 +247,6 @@ void report_plan_free(struct report_plan *plan)
     profile_options_free(&plan->counting);
     array_free(&plan->style.elided);
     array_free(&plan->style.widths);
+    text_free(&plan->memory_keys);
     text_free(&plan->remarks);
 }

@@ -33,6 +33,9 @@ struct report_settings {
     bool no_group;
     bool branch_stack;
     bool no_branch_stack;
+    bool mem_mode;
+    bool physical_data;
+    bool data_page_size;
     bool header;
     bool header_only;
     bool stats;
@@ -49,6 +52,7 @@ struct report_plan {
     struct profile_options counting;
     struct histogram_options rows;
     struct report_style style;
+    struct text memory_keys;
     struct text remarks; /* lines for the preamble */
 };
 

@@ -129,11 +129,18 @@ static void offer(flag_list *list, struct offered_flag offered)
     array_push(list, offered);
 }
 
+static void offer_own(flag_list *list, const struct command *command)
+{
+    for (const struct flag *flag = command->flags; flag && flag->name; flag++)
+        offer(list, (struct offered_flag){flag, flag->letter, "Options", false});
+}
+
 flag_list flags_of(const struct command *command)
 {
     flag_list list = {0};
-    for (const struct flag *flag = command->flags; flag && flag->name; flag++)
-        offer(&list, (struct offered_flag){flag, flag->letter, "Options", false});
+    offer_own(&list, command);
+    if (command->extends)
+        offer_own(&list, command->extends);
     for (size_t i = 0; i < COUNT_OF(groups); i++)
         if ((command->shared_flags & groups[i].wanted_by) == groups[i].wanted_by)
             for (const struct flag *flag = groups[i].flags; flag->name; flag++)

@@ -3,6 +3,7 @@
 #include "debuginfo/companions.h"
 #include "debuginfo/identities.h"
 #include "debuginfo/line_table.h"
+#include "debuginfo/variables.h"
 
 #include <inttypes.h>
 
@@ -34,6 +35,10 @@ struct debug_info {
     struct lock definitions_lock;
     bool definitions_read;
     struct table definitions; /* by the hash of the name */
+
+    struct lock variables_lock;
+    atomic_bool variables_read;
+    struct variables variables;
 };
 
 struct debug_info *debug_info_open(struct elf_image *image, struct companion_finder finder)
@@ -63,6 +68,7 @@ void debug_info_close(struct debug_info *info)
     }
     free(info->contents);
     table_free(&info->definitions);
+    variables_free(&info->variables);
     code_ranges_free(&info->aranges);
     code_ranges_free(&info->units);
     dwarf_file_free(&info->file);
@@ -309,6 +315,19 @@ bool debug_info_defines(struct debug_info *info, const char *name)
         collect_definitions(unit_with_entries(info, i), &info->definitions);
     info->definitions_read = true;
     return table_get(&info->definitions, hash_string(name));
+}
+
+struct member debug_info_member(struct debug_info *info, const struct symbol *symbol,
+                                uint64_t offset, struct text *path)
+{
+    if (!info->variables_read) {
+        ensure_index(info);
+        LOCKED(&info->variables_lock);
+        for (size_t i = 0; !info->variables_read && i < info->file.units.count; i++)
+            variables_add_unit(&info->variables, unit_with_entries(info, i));
+        info->variables_read = true;
+    }
+    return variables_find_member(&info->variables, symbol, offset, path);
 }
 
 enum reason debug_info_problem(struct debug_info *info, const char **detail)

@@ -49,5 +49,18 @@ const char *debug_info_callee(struct debug_info *info, uint64_t return_address);
 /* Whether code was compiled for this name, even if it was discarded. Reads all units, once. */
 bool debug_info_defines(struct debug_info *info, const char *name);
 
+struct symbol;
+struct text;
+
+/* The innermost part of a variable that surely holds a byte. */
+struct member {
+    uint64_t offset; /* of the byte, within that part */
+    bool is_scalar;  /* a number or a pointer, rather than something with parts of its own */
+};
+
+/* Appends the printable way there from the symbol, such as "[3].hits". Reads all units, once. */
+struct member debug_info_member(struct debug_info *info, const struct symbol *symbol,
+                                uint64_t offset, struct text *path);
+
 /* What has kept lookups from an answer, or REASON_NONE. `detail` names the file or the form. */
 enum reason debug_info_problem(struct debug_info *info, const char **detail);

@@ -32,6 +32,23 @@ static enum attribute attribute_of(uint64_t name)
         return AT_CALL_FILE;
     case DW_AT_call_line:
         return AT_CALL_LINE;
+    case DW_AT_type:
+        return AT_TYPE;
+    case DW_AT_location:
+    case DW_AT_data_member_location:
+        return AT_LOCATION;
+    case DW_AT_byte_size:
+        return AT_BYTE_SIZE;
+    case DW_AT_bit_size:
+        return AT_BIT_SIZE;
+    case DW_AT_count:
+        return AT_COUNT;
+    case DW_AT_upper_bound:
+        return AT_UPPER_BOUND;
+    case DW_AT_declaration:
+        return AT_DECLARATION;
+    case DW_AT_language:
+        return AT_LANGUAGE;
     case DW_AT_stmt_list:
         return AT_LINE_TABLE;
     case DW_AT_comp_dir:

@@ -15,7 +15,16 @@ enum attribute {
     AT_RANGES,
     AT_CALL_FILE,
     AT_CALL_LINE,
+    /* Of variables and types. */
+    AT_TYPE,
+    AT_LOCATION, /* also a member's offset */
+    AT_BYTE_SIZE,
+    AT_BIT_SIZE,
+    AT_COUNT,
+    AT_UPPER_BOUND,
+    AT_DECLARATION,
     /* Of a unit's root. */
+    AT_LANGUAGE,
     AT_LINE_TABLE,
     AT_FOLDER,
     AT_STRING_OFFSETS_BASE,

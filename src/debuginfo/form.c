@@ -93,6 +93,8 @@ struct value read_value(struct reader *reader, uint64_t form, struct encoding en
         reader_fail(reader);
         return (struct value){0};
     }
+    if (form == DW_FORM_exprloc || form == DW_FORM_block1)
+        value.number = reader->left;
     switch (form) {
     case DW_FORM_string:
         value.text = read_string(reader);

@@ -22,7 +22,10 @@ enum { FORM_VARIABLE = -1, FORM_UNKNOWN = -2 };
 
 /* In bytes, or one of the above. */
 int form_size(uint64_t form, struct encoding encoding);
-/* Blocks are passed over. An unknown form fails the reader. */
+/*
+ * Blocks are passed over; an expression's number is what the reader had left before it. An unknown
+ * form fails the reader.
+ */
 struct value read_value(struct reader *reader, uint64_t form, struct encoding encoding);
 /* A number of 0 to 8 bytes. */
 uint64_t read_sized(struct reader *reader, unsigned size);

@@ -8,4 +8,5 @@ core_sources += files(
   'identities.c',
   'line_table.c',
   'unit.c',
+  'variables.c',
 )

@@ -286,6 +286,15 @@ const char *unit_string(const struct unit *unit, struct value value)
     }
 }
 
+struct reader unit_block(const struct unit *unit, struct value value)
+{
+    if (value.form != DW_FORM_exprloc && value.form != DW_FORM_block1)
+        return (struct reader){0};
+    struct reader reader = unit_reader(unit, unit->end - value.number);
+    uint64_t size = value.form == DW_FORM_block1 ? read_u8(&reader) : read_number(&reader);
+    return read_part(&reader, size);
+}
+
 uint64_t unit_indexed_address(const struct unit *unit, uint64_t index)
 {
     return table_item(unit, unit->file->sections.addresses, unit->address_base, index,

@@ -88,6 +88,8 @@ static inline uint64_t unit_offset_of(const struct unit *unit, const struct read
 
 /* NULL if it is no string, or is not at hand. */
 const char *unit_string(const struct unit *unit, struct value value);
+/* The bytes of an expression; empty if the value is none. */
+struct reader unit_block(const struct unit *unit, struct value value);
 /* Entry `index` of the unit's table of addresses; UINT64_MAX if there is none. */
 uint64_t unit_indexed_address(const struct unit *unit, uint64_t index);
 /* False if the value is no address. */

@@ -8,6 +8,7 @@ struct report_style {
     double percent_limit;
     const char *separator; /* NULL: aligned columns */
     const char *time;      /* the --time that was given, or NULL */
+    bool by_weight;        /* periods are latencies */
     bool quiet;            /* rows only */
     bool colour;
     field_list elided;      /* keys for which the filters leave one value */

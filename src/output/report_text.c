@@ -64,6 +64,15 @@ static void add_headers(struct text *text, const struct histogram *histogram,
         text_format(text, "# %s\n#\n", text_string(&dots));
 }
 
+static void add_sort_order(struct text *text, const field_list *keys)
+{
+    text_add(text, "\n# Sort order   : ");
+    array_each (key, keys) {
+        const char *names = (*key)->sort_names ? (*key)->sort_names : (*key)->name;
+        text_format(text, "%s%.*s", key > keys->items ? "," : "", (int)strcspn(names, " "), names);
+    }
+}
+
 static void add_heading(struct text *text, const struct histogram *histogram,
                         const column_list *columns, const struct report_style *style)
 {
@@ -74,8 +83,12 @@ static void add_heading(struct text *text, const struct histogram *histogram,
         text_add_printable(text, style->time, strlen(style->time));
         text_add_char(text, ')');
     }
-    text_format(text, "\n# Event count (approx.): %" PRIu64 "\n#\n# ",
+    text_format(text, "\n# %s: %" PRIu64,
+                style->by_weight ? "Total weight " : "Event count (approx.)",
                 histogram_event_count(histogram));
+    if (style->by_weight)
+        add_sort_order(text, &histogram->options->order->keys);
+    text_add(text, "\n#\n# ");
     add_headers(text, histogram, columns, style);
 }
 

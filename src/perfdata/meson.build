@@ -1,6 +1,7 @@
 core_sources += files(
   'container.c',
   'counters.c',
+  'data_source.c',
   'deferred.c',
   'event.c',
   'event_names.c',
@@ -17,6 +18,7 @@ core_sources += files(
   'sched.c',
   'side_band.c',
   'stream.c',
+  'topology.c',
   'tracepoint.c',
   'tracepoint_text.c',
   'window.c',

@@ -198,8 +198,12 @@ static void add_sample(struct counter *counter, const struct named_sample *sampl
     if (!counted->event)
         counted->event = profile_add_late_event(counter->profile, sample->fields.event);
     counted->counts.samples++;
+    counter->subject.sample = sample;
+    const struct field *other = counter->options->period;
+    uint64_t period =
+        other ? other->extract(other, &counter->subject).number : sample->fields.period;
     if (!sample->selected && !counter->options->branches) {
-        weight_add(&counted->counts.rejected, (struct weight){1, sample->fields.period});
+        weight_add(&counted->counts.rejected, (struct weight){1, period});
         return;
     }
     struct profile_entry *entry = counter->entry;
@@ -207,11 +211,10 @@ static void add_sample(struct counter *counter, const struct named_sample *sampl
     entry->first = (struct first_seen){counter->last_sequence << BRANCH_BITS, sample->view.time};
     entry->event = counted->event;
     entry->thread = thread_of(counter, &sample->view);
-    counter->subject.sample = sample;
     if (counter->options->branches)
         add_branches(counter, selector, &counted->counts);
     else
-        add_entry(counter, own, stack, sample->fields.period);
+        add_entry(counter, own, stack, period);
 }
 
 /* The outermost of the calls at a site that --ignore-callees names, or NULL. */

@@ -2,6 +2,7 @@
 #include "query/field.h"
 
 #include "perfdata/tracepoint_text.h"
+#include "resolve/data_names.h"
 
 const struct field *field_named(const char *name)
 {
@@ -89,4 +90,6 @@ void subject_free(struct field_subject *subject)
     waker_namer_free(&subject->wakers);
     tracepoint_printer_destroy(subject->tracepoints);
     subject->tracepoints = NULL;
+    data_namer_destroy(subject->data_namer);
+    subject->data_namer = NULL;
 }

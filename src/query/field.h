@@ -62,6 +62,7 @@ struct field_subject {
     struct text scratch;
     pattern_memory parents;
     struct tracepoint_printer *tracepoints;
+    struct data_namer *data_namer;
     struct waker_namer wakers;
 };
 
@@ -80,6 +81,7 @@ struct field {
     uint64_t sample_type;    /* an event has the field if it records any of these; 0: all do */
     const char *record_flag; /* what makes perf record them */
     bool is_right_aligned;
+    bool is_summed;         /* a row shows it times its number of samples */
     bool is_of_tracepoints; /* an event that lacks it has no column for it */
     union {                 /* for `extract` */
         struct {

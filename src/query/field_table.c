@@ -1,5 +1,6 @@
 /* The built-in fields. A new one is an entry in the table at the end. */
 #include "base/lines.h"
+#include "query/memory_fields.h"
 #include "query/tracepoint_field.h"
 
 #include <inttypes.h>
@@ -414,5 +415,5 @@ static const struct field fields[] = {
 
 const struct field *field_at_index(size_t index)
 {
-    return index < COUNT_OF(fields) ? &fields[index] : NULL;
+    return index < COUNT_OF(fields) ? &fields[index] : memory_field_at(index - COUNT_OF(fields));
 }

@@ -119,8 +119,11 @@ static inline union value row_value(const struct row *row, size_t key)
 static inline void row_add_value(struct text *text, const struct row *row, size_t key)
 {
     const struct histogram *histogram = row->histogram;
-    field_format(text, histogram->options->order->keys.items[key], row_value(row, key),
-                 histogram->field_options);
+    const struct field *field = histogram->options->order->keys.items[key];
+    union value value = row_value(row, key);
+    if (field->is_summed)
+        value.number *= row->measures[0][MEASURE_SAMPLES];
+    field_format(text, field, value, histogram->field_options);
 }
 
 /* What rows are sorted and limited by. */

@@ -10,6 +10,7 @@ core_sources += files(
   'filter.c',
   'histogram.c',
   'long_waits.c',
+  'memory_fields.c',
   'pattern.c',
   'profile.c',
   'ranges.c',

@@ -80,7 +80,8 @@ struct profile_options {
     /* Sites point to frames, for annotation. A recording that added a site must then stay open. */
     bool keep_code;
     bool is_merge;
-    field_list fields; /* each OF_SAMPLE */
+    field_list fields;          /* each OF_SAMPLE */
+    const struct field *period; /* optional: a number to count in place of the period */
     const struct field_options *field_options;
     struct time_slices *slices; /* optional: it gets every sample too; not with `branches` */
     const struct pattern *ignored_callees; /* optional: a sample ends at the outermost match */

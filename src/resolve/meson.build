@@ -3,6 +3,7 @@ core_sources += files(
   'anonymous.c',
   'binary.c',
   'claims.c',
+  'data_names.c',
   'demangle.c',
   'folded.c',
   'frame_store.c',

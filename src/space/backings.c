@@ -113,7 +113,9 @@ struct mapping mapping_of_mmap(struct backings *backings, const struct mmap_reco
         .first_time = time,
     };
     wanted.is_32_bit = wanted.kind == BACKING_VDSO && end <= UINT64_C(1) << 32;
-    if (wanted.kind == BACKING_FILE && mmap->has_inode) {
+    /* Only its inode tells which processes share a piece of anonymous memory. */
+    bool is_shared_data = mmap->flags & MAP_FLAG_SHARED && !(mmap->prot & MAP_PROT_EXECUTE);
+    if ((wanted.kind == BACKING_FILE || is_shared_data) && mmap->has_inode) {
         wanted.has_inode = true;
         wanted.major = mmap->major;
         wanted.minor = mmap->minor;

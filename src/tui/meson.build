@@ -1,5 +1,6 @@
 cli_sources += files(
   'browser.c',
+  'c2c_browser.c',
   'code_view.c',
   'console.c',
   'outline.c',

@@ -4,9 +4,11 @@
  */
 #include "base/memory.h"
 #include "base/table.h"
+#include "base/text.h"
 #include "debuginfo/debug_info.h"
 #include "fuzz/fuzz.h"
 #include "image/elf_place.h"
+#include "image/elf_symbols.h"
 
 enum { TEXT = 0x1000, PROBED = 0x200, STEP = 7 };
 
@@ -18,6 +20,20 @@ static const struct file *find_itself(void *context, enum debug_companion kind, 
 {
     (void)kind, (void)path, (void)id;
     return context;
+}
+
+static void probe_variables(struct debug_info *info, const struct elf_image *image)
+{
+    struct symbol_table symbols = {0};
+    AUTO_TEXT struct text path = {0};
+    elf_symbols_collect(&symbols, image, SHT_SYMTAB, image);
+    for (size_t i = 0; i < MIN(symbols.symbols.count, PROBED / STEP); i++) {
+        const struct symbol *symbol = &symbols.symbols.items[i];
+        for (uint64_t offset = 0; symbol->is_data && offset < MIN(symbol->size, 64); offset += STEP)
+            if (debug_info_member(info, symbol, offset, &path).offset > offset)
+                abort();
+    }
+    symbol_table_free(&symbols);
 }
 
 static void probe(struct debug_info *info)
@@ -43,8 +59,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct elf_image *image = elf_image_open(file, NULL);
     struct debug_info *info =
         image ? debug_info_open(image, (struct companion_finder){find_itself, file}) : NULL;
-    if (info)
+    if (info) {
         probe(info);
+        probe_variables(info, image);
+    }
     debug_info_close(info);
     elf_image_close(image);
     file_close(placed);

@@ -2,8 +2,8 @@
 #include "base/lines.h"
 #include "output/header.h"
 #include "output/script/address.h"
-#include "output/script/data_source.h"
 #include "output/script/printer.h"
+#include "perfdata/data_source.h"
 #include "resolve/kernel_names.h"
 #include "unwind/stack.h"
 
