@@ -11,6 +11,7 @@ foreach name : [
   'mketm',
   'mkjitdump',
   'mkrec',
+  'mkspe',
   'mkwalk',
   'positions',
   'step_program',
@@ -60,6 +61,7 @@ foreach name : [
   'kallsyms',
   'manifest',
   'recording',
+  'spe',
   'trace',
 ]
   executable(name + '_fuzz', 'fuzz' / name + '_fuzz.c', driver, dependencies: test_dependency,

@@ -100,7 +100,8 @@ static const struct {
         {"trace-overflow", "the trace hardware dropped data",
          "trace less with perf record --filter, or enlarge the buffer with -m ,16M"},
     [REASON_TRACE_SYNC_LOST] = {"trace-sync-lost", "the trace could not be followed",
-                                "give the very code that ran: record with perf record --kcore"},
+                                "give the very code that ran: record with perf record --kcore (Arm "
+                                "SPE needs no code: there, the data is damaged)"},
     [REASON_TRACE_DATA_MISSING] = {"trace-data-missing",
                                    "the recording announces trace that it does not hold",
                                    "record again with a larger buffer: perf record -m ,16M"},

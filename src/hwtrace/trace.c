@@ -4,6 +4,7 @@
 #include "hwtrace/coresight/opencsd.h"
 #include "hwtrace/coresight/packet_layout.h"
 #include "hwtrace/merge.h"
+#include "hwtrace/spe/spe.h"
 #include "perfdata/event_names.h"
 #include "perfdata/side_band.h"
 
@@ -52,7 +53,7 @@ static struct trace_kind kind_of(uint32_t type)
     case AUXTRACE_INTEL_BTS:
         return (struct trace_kind){"Intel BTS", NULL, not_yet};
     case AUXTRACE_ARM_SPE:
-        return (struct trace_kind){"Arm SPE", NULL, not_yet};
+        return (struct trace_kind){"Arm SPE", &spe_decoder};
     default:
         return (struct trace_kind){"hardware", NULL, "it is of an unknown kind"};
     }
