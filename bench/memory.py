@@ -10,7 +10,7 @@ from inputs import ROOT, Inputs
 from measure import Command, Measurement, Row, output_of, run
 from peers import PerfRow, Work
 
-SAMPLES = 400_000
+SAMPLES = 600_000
 THREADS = 8
 HEAP, STACKS = 0x10000000, 0x7F0000000000
 L1_HIT, RAM_HIT, HITM, STORE = 0x268100142, 0x1A68101042, 0x668800842, 0x5080144

@@ -34,6 +34,9 @@ struct data_namer {
     struct resolver *resolver;
     const struct object *doubted; /* with `doubt`: what the last note was about */
     enum reason doubt;
+    struct known_name *last;
+    uint64_t last_serial;
+    enum cpu_mode last_mode;
     const char *last_raw_name;
     struct text last_name;
     struct load loads[1 << LOAD_BITS];
@@ -57,8 +60,8 @@ void data_namer_destroy(struct data_namer *namer)
     free(namer);
 }
 
-bool data_is_in_kernel(const struct resolver *resolver, const struct view *view, enum cpu_mode mode,
-                       uint64_t address)
+static bool is_in_kernel(const struct resolver *resolver, const struct view *view,
+                         enum cpu_mode mode, uint64_t address)
 {
     if (!is_kernel_mode(mode))
         return false;
@@ -255,20 +258,35 @@ static void add_member(struct known_name *known)
     known->name.path = known->name.variable + size + 1;
 }
 
+static struct known_name *find_name(struct data_namer *namer, const struct view *view,
+                                    enum cpu_mode mode, uint64_t address)
+{
+    bool in_kernel = is_in_kernel(namer->resolver, view, mode, address);
+    uint64_t serial = in_kernel ? UINT64_MAX : view->user->serial;
+    struct known_name *known = &namer->names[hash_mix(serial, address) >> (64 - NAME_BITS)];
+    if (known->address == address && known->serial == serial && known->kernel == view->kernel)
+        return known;
+    known->serial = serial;
+    known->kernel = view->kernel;
+    known->address = address;
+    known->name = (struct data_name){in_kernel};
+    if (in_kernel)
+        name_in_kernel(namer, known, view, mode);
+    else
+        name_in_process(namer, known, view);
+    return known;
+}
+
 const struct data_name *data_name_of(struct data_namer *namer, const struct view *view,
                                      enum cpu_mode mode, uint64_t address, bool members)
 {
-    bool in_kernel = data_is_in_kernel(namer->resolver, view, mode, address);
-    uint64_t serial = in_kernel ? 0 : view->user->serial;
-    struct known_name *known = &namer->names[hash_mix(serial, address) >> (64 - NAME_BITS)];
-    if (known->address != address || known->serial != serial || known->kernel != view->kernel ||
-        known->name.in_kernel != in_kernel) {
-        *known =
-            (struct known_name){serial, view->kernel, address, {in_kernel}, .text = known->text};
-        if (in_kernel)
-            name_in_kernel(namer, known, view, mode);
-        else
-            name_in_process(namer, known, view);
+    /* Each of a sample's fields asks. */
+    struct known_name *known = namer->last;
+    if (!known || known->address != address || known->kernel != view->kernel ||
+        namer->last_serial != view->user->serial || namer->last_mode != mode) {
+        known = namer->last = find_name(namer, view, mode, address);
+        namer->last_serial = view->user->serial;
+        namer->last_mode = mode;
     }
     if (members && known->name.variable && !known->name.path)
         add_member(known);

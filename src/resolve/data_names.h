@@ -25,5 +25,3 @@ void data_namer_destroy(struct data_namer *namer);
 /* `mode` is that of the code that made the access. `members` reads DWARF. */
 const struct data_name *data_name_of(struct data_namer *namer, const struct view *view,
                                      enum cpu_mode mode, uint64_t address, bool members);
-bool data_is_in_kernel(const struct resolver *resolver, const struct view *view, enum cpu_mode mode,
-                       uint64_t address);
