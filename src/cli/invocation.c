@@ -6,6 +6,7 @@
 #include "cli/output.h"
 #include "cli/output_format.h"
 #include "replay/wait_events.h"
+#include "resolve/data_names.h"
 #include "tui/terminal.h"
 
 #include <inttypes.h>
@@ -50,8 +51,11 @@ struct session *invocation_open(struct invocation *invocation, const char *path,
     return wait_events_add(session->recording, events, error) ? session : NULL;
 }
 
-static void object_to_damage(struct invocation_state *state, const struct session *session)
+static void apply_strictness(struct invocation_state *state, struct session *session)
 {
+    const char *doubt = data_names_doubt(&session->notes);
+    if (doubt && !state->strictness.kind)
+        error_set(&state->strictness, ERROR_FAILURE, "--strict: %s", doubt);
     if (recording_progress(session->recording).salvaged)
         error_set(&state->strictness, ERROR_FAILURE, "--strict: %s is damaged or incomplete",
                   session->info->path);
@@ -63,7 +67,7 @@ void invocation_close(struct invocation *invocation, struct session *session)
     notes_sort(&session->notes);
     array_each (line, &session->notes.lines)
         array_push(&state->closed_notes, arena_string(&state->arena, *line));
-    object_to_damage(state, session);
+    apply_strictness(state, session);
     size_t kept = 0;
     array_each (each, &state->sessions)
         if (*each != session)
@@ -242,7 +246,7 @@ static void print_warnings(const struct invocation_state *state)
 static bool satisfies_strict(struct invocation_state *state, struct error *error)
 {
     array_each (session, &state->sessions)
-        object_to_damage(state, *session);
+        apply_strictness(state, *session);
     if (state->strictness.kind)
         *error = state->strictness;
     return !state->strictness.kind;

@@ -5,6 +5,8 @@
 #include "resolve/demangle.h"
 #include "resolve/libraries.h"
 
+#define DOUBT_NOTE "the names of data in "
+
 enum { NAME_BITS = 10, LOAD_BITS = 6 };
 /* How many regions may lie between a file's code and its data. */
 enum { REACH = 6 };
@@ -89,6 +91,15 @@ static void set_variable(struct data_namer *namer, struct known_name *known)
     known->name.variable = text_string(&known->text);
 }
 
+const char *data_names_doubt(struct notes *notes)
+{
+    notes_sort(notes);
+    array_each (line, &notes->lines)
+        if (starts_with(*line, DOUBT_NOTE))
+            return *line;
+    return NULL;
+}
+
 static void name_in_object(struct data_namer *namer, struct known_name *known,
                            struct object *object, uint64_t address, enum reason doubt)
 {
@@ -108,9 +119,8 @@ static void name_in_object(struct data_namer *namer, struct known_name *known,
     if (known->name.problem && (object != namer->doubted || known->name.problem != namer->doubt)) {
         namer->doubted = object;
         namer->doubt = known->name.problem;
-        notes_add(resolver_context(namer->resolver)->notes,
-                  "the names of data in %s are unverified (%s)", object->recorded_path,
-                  reason_word(known->name.problem));
+        notes_add(resolver_context(namer->resolver)->notes, DOUBT_NOTE "%s are unverified (%s)",
+                  object->recorded_path, reason_word(known->name.problem));
     }
     known->name.member.offset = address - naming.symbol.start;
     known->object = object;

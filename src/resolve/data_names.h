@@ -25,3 +25,6 @@ void data_namer_destroy(struct data_namer *namer);
 /* `mode` is that of the code that made the access. `members` reads DWARF. */
 const struct data_name *data_name_of(struct data_namer *namer, const struct view *view,
                                      enum cpu_mode mode, uint64_t address, bool members);
+/* After a pass: the first of a session's notes that says that names of data are unverified; or
+ * NULL. */
+const char *data_names_doubt(struct notes *notes);

@@ -195,25 +195,34 @@ test_data_names_need_the_right_file() {
     assert_has out 'False sharing between offset 0x30 and offset 0x38\.'
 }
 
-test_a_library_s_data_needs_its_mapping() {
+# library_process IDENTITY: a program without a file, and a library at BASE. PAGE is its last.
+library_process() {
     echo 'int table[4096]; int first = 1; int get(void) { return first; }' >library.c
     gcc -g -shared -fPIC -Wl,--build-id -o library.so library.c
-    local base=0x7f0000000000 first table page offset
-    first=$(address_of first library.so) table=$(address_of table library.so)
-    page=$((first & ~0xfff))
-    offset=$(readelf -lW library.so | awk '$1 == "LOAD" { shift = $3 "-" $2 } END { print shift }')
+    BASE=0x7f0000000000 FIRST=$(address_of first library.so) TABLE=$(address_of table library.so)
+    PAGE=$((FIRST & ~0xfff))
+    echo "mmap start=0x400000 path=/opt/program"
+    echo "load path=$PWD/library.so file=library.so base=$BASE identity=$1"
+    echo "default ip=0x400000"
+}
+
+map_library_data() {
+    local shift
+    shift=$(readelf -lW library.so | awk '$1 == "LOAD" { shift = $3 "-" $2 } END { print shift }')
+    echo "mmap start=$BASE+$PAGE offset=$((PAGE - (shift))) prot=r,w path=$PWD/library.so"
+    echo "mmap start=$BASE+$PAGE+0x1000 len=0x4000 prot=r,w"
+}
+
+test_a_library_s_data_needs_its_mapping() {
     {
-        echo "mmap start=0x400000 path=/opt/program"
-        echo "load path=$PWD/library.so file=library.so base=$base"
-        echo "default ip=$base+$(address_of get library.so)"
-        echo "sample addr=$base+$first"
-        echo "mmap start=$base+$page offset=$((page - (offset))) prot=r,w path=$PWD/library.so"
-        echo "mmap start=$base+$page+0x1000 len=0x4000 prot=r,w"
-        echo "sample addr=$base+$first"
-        echo "sample addr=$base+$table+8000"
+        library_process build_id
+        echo "sample addr=$BASE+$FIRST"
+        map_library_data
+        echo "sample addr=$BASE+$FIRST"
+        echo "sample addr=$BASE+$TABLE+8000"
         # The library is gone, and other memory takes part of its place.
-        echo "mmap start=$base+$page len=0x5000 prot=r,w"
-        echo "sample addr=$base+$table+8000"
+        echo "mmap start=$BASE+$PAGE len=0x5000 prot=r,w"
+        echo "sample addr=$BASE+$TABLE+8000"
     } | mkrec perf.data
     rows report -s time,var_daddr,reason_daddr --time-quantum 1ms
     awk '{ $1 = ""; print }' rows | sort | cut -d' ' -f3- >names
@@ -223,6 +232,23 @@ first
 table
 anon
 END
+}
+
+test_a_bundle_has_the_files_of_data() {
+    { library_process build_id && map_library_data && echo "sample addr=$BASE+$TABLE+8000 data_src=$L1"; } |
+        mkrec perf.data
+    run 0 perfatlas pack -o run.atlas
+    rm library.so
+    rows mem report -i run.atlas -s symbol_daddr
+    assert_text rows <<<'100.00% 1 [.] table[2000]'
+}
+
+test_unverified_data_fails_strict() {
+    { library_process none && map_library_data && echo "sample addr=$BASE+$FIRST"; } | mkrec perf.data
+    run 0 perfatlas mem report --symfs / -s sym --strict
+    run 1 perfatlas mem report --symfs / -s var_daddr,reason_daddr --strict
+    assert_has out ' first +[a-z-]+$'
+    assert_has err 'strict: the names of data in .*library.so are unverified'
 }
 
 test_kernel_data_is_named_from_kallsyms() {

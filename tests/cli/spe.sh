@@ -43,6 +43,8 @@ test_a_record_gives_each_of_its_events() {
 2.000004: instructions: 3000 9 1000
 2.000005: instructions: 0 9 1000
 END
+    run 0 perfatlas export --format folded
+    assert_has err 'here instructions'
     run 0 perfatlas script --itrace=bl -F flags,brstack
     assert_has out 'jcc/miss,not_taken/ +0x1000/0x1004/MN/-/-/9/COND.* 0x0/0xf00/'
     assert_has out 'call +0x1000/0x3000/P/-/-/9/CALL'
@@ -115,6 +117,21 @@ test_records_need_no_timestamps() {
     { CONFIG=0 spe_header && printf 'other pc=%s tid=100\n' 1 2 | spe_buffer 0; } | mkrec perf.data
     run 0 perfatlas script -F tid,ip
     assert_text out <<<$'100 1\n100 2'
+}
+
+test_a_snapshot_may_start_within_a_record() {
+    printf 'other pc=%s time=2000000\n' 1 2 3 | mkspe whole
+    tail -c +9 whole >rest
+    local size
+    size=$(stat -c %s rest)
+    {
+        spe_header
+        echo "raw type=11 body=u64:$((4096 + size)),4096,2 time=9"
+        echo "raw type=71 body=u64:$size,4096,0,u32:0,100,0,0 payload=file:rest no_id"
+    } | mkrec perf.data
+    run 0 perfatlas script -F ip
+    assert_text out <<<$'2\n3'
+    assert_lacks err gap
 }
 
 test_damage_costs_only_its_record() {

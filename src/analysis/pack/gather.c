@@ -2,6 +2,7 @@
 
 #include "analysis/annotate/source_files.h"
 #include "resolve/binary.h"
+#include "resolve/data_names.h"
 #include "resolve/kernel/kernel.h"
 
 enum {
@@ -24,6 +25,8 @@ typedef ARRAY(struct sighting) sighting_list; /* by frame id */
 
 struct collector {
     struct lookup *lookup;
+    struct data_namer *data_namer;
+    bool no_debug;
     sighting_list sightings;
 };
 
@@ -48,8 +51,10 @@ static void record_sighting(sighting_list *sightings, struct sighting seen)
 
 static void *start_collector(void *context, struct lookup *lookup)
 {
-    (void)context;
+    const struct gatherer *gatherer = context;
     struct collector *collector = NEW(struct collector);
+    collector->data_namer = data_namer_create(lookup_resolver(lookup));
+    collector->no_debug = gatherer->options.no_debug;
     collector->lookup = lookup;
     return collector;
 }
@@ -73,6 +78,10 @@ static void collect(void *worker, const struct named_sample *sample)
                         (struct sighting){sample->stack[i].frame, time, NEED_FUNCTION});
     if (sample->fields.addr)
         sight_address(collector, sample, sample->fields.addr_mode, sample->fields.addr);
+    /* A library's variables may be touched though none of its code is sampled. */
+    if (sample->fields.data_source)
+        data_name_of(collector->data_namer, &sample->view, sample->fields.mode, sample->fields.addr,
+                     !collector->no_debug);
     for (size_t i = 0; i < sample_branch_count(&sample->fields); i++) {
         struct branch branch = sample_branch(&sample->fields, i);
         sight_address(collector, sample, MODE_UNKNOWN, branch.from);
@@ -88,6 +97,7 @@ static void finish_collector(void *context, void *worker)
         if (sighting->frame)
             record_sighting(&gatherer->sightings, *sighting);
     array_free(&collector->sightings);
+    data_namer_destroy(collector->data_namer);
     free(collector);
 }
 

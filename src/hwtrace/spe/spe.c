@@ -151,7 +151,9 @@ static void configure(struct trace_hardware *hardware, const struct trace_setup 
     spe->period = itrace->period_given && itrace->unit == PERIOD_INSTRUCTIONS ? itrace->period : 1;
     spe->branch_filter = itrace->is_default ? 0 : itrace->branch_filter;
     spe->history_length = itrace->history_length;
-    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+    /* Commands that show one event take the first, which should be that of all records. */
+    for (size_t count = 0; count < COUNT_OF(kinds); count++) {
+        size_t i = (ANY + count) % COUNT_OF(kinds);
         struct event_attr attr = setup->attr;
         attr.period = spe->period;
         attr.config = i == ANY ? HARDWARE_INSTRUCTIONS : 0;
