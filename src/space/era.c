@@ -93,8 +93,13 @@ static void copy_snapshot(struct copier *copier, const struct user_space **link)
 {
     for (struct user_space *copy; (copy = REDIRECT(copier, link)); link = &copy->before_exec) {
         struct region *regions = (struct region *)copy->regions;
+        struct region *steady = (struct region *)copy->steady_regions;
+        if (copier->kept_regions && steady)
+            regions = steady;
         copy_regions(copier, &regions);
+        copy_regions(copier, &steady);
         copy->regions = regions;
+        copy->steady_regions = steady;
         copy_lineage(copier, &copy->process);
     }
 }
@@ -106,6 +111,7 @@ static void copy_process(struct copier *copier, struct live_process **link)
         return;
     copy_lineage(copier, &copy->identity);
     copy_regions(copier, &copy->regions);
+    copy_regions(copier, &copy->steady_regions);
     copy_snapshot(copier, &copy->before_exec);
     copy_snapshot(copier, &copy->snapshot);
 }
@@ -136,6 +142,41 @@ void space_begin_era(struct space *space)
     space->era = era;
     space->era_limit = MAX(GROWTH * era->arena.size, SMALLEST_LIMIT);
     space->task_editor.arena = &era->arena;
+}
+
+/* What a process inherited does not count: its parent's perf map describes only that. */
+static bool lies_in_jit_code(const struct live_process *process, const struct mapping *mapping)
+{
+    const struct region *regions =
+        process->steady_regions ? process->steady_regions : process->regions;
+    const struct process *life = process->identity;
+    for (uint64_t at = mapping->start; at < mapping->end;) {
+        const struct region *region = regions_from(regions, at);
+        const struct mapping *old = region && region->start <= at ? region->mapping : NULL;
+        if (!old || old->backing != mapping->backing || !old->executable || old->replaced ||
+            (life->forked_from && old->time <= life->start_time))
+            return false;
+        at = region->end;
+    }
+    return true;
+}
+
+/* A JIT may flip its pages for each function. The views kept for those could then share nothing. */
+void update_steady_regions(struct space *space, struct live_process *process,
+                           const struct mapping *mapping)
+{
+    struct region *steady = process->steady_regions;
+    if (mapping->backing->kind == BACKING_ANONYMOUS && lies_in_jit_code(process, mapping)) {
+        if (!steady) {
+            process->steady_regions = process->regions;
+            regions_freeze(&space->task_editor);
+        }
+    } else if (steady) {
+        bool is_late = mapping->time && mapping->time < process->last_mapped;
+        process->steady_regions = is_late ? NULL
+                                          : regions_set(&space->task_editor, steady, mapping->start,
+                                                        mapping->end, mapping);
+    }
 }
 
 struct view space_keep_view(const struct space *space, const struct view *view, bool with_process)

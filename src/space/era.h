@@ -24,7 +24,8 @@ void era_release(struct era *era);
 
 /*
  * A copy that lives as long as the space, and shares what it can with earlier ones. Any thread may
- * call it. Without `with_process`, the copy has only the kernel and the time, which cost nothing.
+ * call it. JIT code stays in its first mapping, whatever mprotect() has done since. Without
+ * `with_process`, the copy has only the kernel and the time, which cost nothing.
  */
 struct view space_keep_view(const struct space *space, const struct view *view, bool with_process);
 

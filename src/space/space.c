@@ -49,9 +49,10 @@ static const struct user_space *user_snapshot(struct space *space, struct live_p
 {
     if (!process->snapshot) {
         struct user_space *user = ARENA_NEW(task_arena(space), struct user_space);
-        *user = (struct user_space){++space->snapshot_count, process->identity, process->regions,
-                                    process->is_past_exec ? NULL : process->before_exec,
-                                    process->jitdumps};
+        *user = (struct user_space){
+            ++space->snapshot_count, process->identity,
+            process->regions,        process->is_past_exec ? NULL : process->before_exec,
+            process->jitdumps,       process->steady_regions};
         process->snapshot = user;
         regions_freeze(&space->task_editor);
     }
@@ -234,6 +235,7 @@ static void apply_fork(struct space *space, const struct record *record)
     renew_process(space, child->process,
                   (struct process){fork.pid, guest_pid, record->time, source->identity});
     child->process->regions = source->regions;
+    child->process->steady_regions = source->steady_regions;
     child->process->program = source->program;
     child->process->jitdumps = source->jitdumps;
     regions_freeze(&space->task_editor);
@@ -302,6 +304,7 @@ static void map_in_process(struct space *space, struct live_process *process,
             process->program = backing;
         mapping->is_program = backing == process->program;
     }
+    update_steady_regions(space, process, mapping);
     uint64_t start = mapping->start;
     /* A record that comes late leaves alone what was mapped after it. */
     bool is_late = mapping->time && mapping->time < process->last_mapped;

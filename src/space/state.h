@@ -16,6 +16,7 @@ typedef ARRAY(struct version) history;
 struct live_process {
     const struct process *identity;
     struct region *regions;
+    struct region *steady_regions;
     const struct user_space *before_exec;
     bool is_past_exec; /* `before_exec` is then only kept for the totals of --off-cpu */
     uint64_t last_mapped;
@@ -109,6 +110,9 @@ void space_apply_exit(struct space *space, const struct record *record);
 bool may_have_late_samples(const struct recording *recording);
 /* Whether the record is such a sample, with an address that only the program before has mapped. */
 bool slept_before_exec(const struct live_process *process, const struct record *record);
+/* Before a mapping is put into the process's regions. */
+void update_steady_regions(struct space *space, struct live_process *process,
+                           const struct mapping *mapping);
 void history_add(history *versions, uint64_t time, const void *value);
 const struct kernel_space *kernel_snapshot(struct space *space, struct live_kernel *kernel);
 void world_free(struct world *world);

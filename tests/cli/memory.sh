@@ -68,6 +68,21 @@ test_mappings_that_are_replaced_take_no_memory() {
     thrice_at_most "$report" flamegraph -o page.html
 }
 
+test_a_jit_that_flips_its_pages_takes_no_memory_for_each_function() {
+    seq 0 1999 | awk '{ printf "load 0.6 %x e8fb030000c3 f%d\n", 16777216 + 1024 * $1, $1 }' |
+        mkjitdump >jit-100.dump
+    {
+        printf '%s\n' 'event clockid=1' 'mmap start=0x1000 path=/run/jit-100.dump time=0.5' \
+            'mmap start=0x1000000 len=0x200000'
+        mprotects 100000 | awk '/^sample/ { print "mmap start=" 16777216 + 4096 * int(n / 4)
+            $2 = "ip=" 16777216 + 1024 * n++ } { print }'
+    } | mkrec perf.data
+    run 0 perfatlas annotate 'f19[0-9][0-8]'
+    assert_equal "$(grep -c 'call.*<f19[0-9][1-9]>' out)" 90
+    need_plain_build
+    thrice_at_most $(($(peak report --stdio) + 16000)) flamegraph -o page.html
+}
+
 test_threads_annotate_by_what_the_first_sample_saw() {
     {
         jit_start
