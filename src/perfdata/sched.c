@@ -1,5 +1,7 @@
 #include "perfdata/sched.h"
 
+#include "perfdata/side_band.h"
+
 enum { SOFTWARE_CONTEXT_SWITCHES = 3 };
 
 enum sched_kind sched_kind_of(const struct event *event)
@@ -28,8 +30,13 @@ struct sched_format sched_format_of(const struct event *event)
     const struct tracepoint *tracepoint = event->tracepoint;
     if (!kind || !tracepoint || !(event->attr.sample_type & SAMPLE_RAW))
         return (struct sched_format){kind};
+    uint64_t type = event->layout.sample_type;
+    size_t words = (size_t)__builtin_popcountll(type & (SAMPLE_IDENTIFIER | (SAMPLE_RAW - 1)));
     return (struct sched_format){
         .kind = kind,
+        .raw_offset = type & (SAMPLE_READ | SAMPLE_CALLCHAIN)
+                          ? 0
+                          : RECORD_BODY_OFFSET + words * sizeof(uint64_t),
         .flags = tracepoint_field(tracepoint, "common_flags"),
         .own_tid = tracepoint_field(tracepoint, "common_pid"),
         .tid = tracepoint_field(tracepoint, kind == SCHED_SWITCH ? "prev_pid" : "pid"),
@@ -41,6 +48,12 @@ struct sched_format sched_format_of(const struct event *event)
         .from_cpu = tracepoint_field(tracepoint, "orig_cpu"),
         .to_cpu = tracepoint_field(tracepoint, "dest_cpu"),
     };
+}
+
+bool thread_map_is_cpu_wide(const struct record *record)
+{
+    struct reader threads = record_body(record);
+    return read_u64(&threads) == 1 && (int32_t)read_u64(&threads) == -1;
 }
 
 /*

@@ -19,9 +19,9 @@ static size_t slot_of(int32_t cpu)
     return cpu >= 0 && cpu < CPU_LIMIT ? (size_t)cpu + 1 : 0;
 }
 
-void lost_times_observe(struct lost_times *lost, const struct record *record)
+static void add_record(struct lost_times *lost, const struct record *record)
 {
-    if (lost->is_complete || !record->time)
+    if (!record->time)
         return;
     struct cpu_losses *cpu = array_at(&lost->cpus, slot_of(record->cpu));
     if (record->type == RECORD_LOST) {
@@ -39,14 +39,26 @@ static void read_ahead(struct lost_times *lost)
 {
     struct recording *recording = locator_reopen_recording(lost->session->locator, false);
     if (recording) {
-        lost_times_free(lost);
         struct record record;
         struct error error;
         while (recording_next(recording, &record, &error) == READ_RECORD)
-            lost_times_observe(lost, &record);
+            add_record(lost, &record);
         recording_close(recording);
     }
     lost->is_complete = true;
+}
+
+void lost_times_observe(struct lost_times *lost, const struct record *record)
+{
+    enum { RECORDS_BETWEEN_LOOKS = 64 };
+    if (lost->is_complete || !record->time)
+        return;
+    /* A file's reader is a round or two ahead of the records that it hands out. */
+    if (lost->session->is_live)
+        add_record(lost, record);
+    else if ((lost->records++ % RECORDS_BETWEEN_LOOKS == 0 || record->type == RECORD_LOST) &&
+             recording_progress(lost->session->recording).lost_samples)
+        read_ahead(lost);
 }
 
 static bool overlaps(const struct cpu_losses *cpu, uint64_t start, uint64_t end)
@@ -55,13 +67,9 @@ static bool overlaps(const struct cpu_losses *cpu, uint64_t start, uint64_t end)
     return over < cpu->losses.count && cpu->losses.items[over].start < end;
 }
 
-bool lost_between(struct lost_times *lost, int32_t cpu, uint64_t start, uint64_t end)
+bool lost_times_search(const struct lost_times *lost, int32_t cpu, uint64_t start, uint64_t end)
 {
-    /* The reader is a round or two ahead of the records that it hands out. */
-    if (!lost->is_complete && !lost->session->is_live &&
-        recording_progress(lost->session->recording).lost_samples)
-        read_ahead(lost);
-    for (size_t slot = 0; lost->has_any && slot < lost->cpus.count; slot++)
+    for (size_t slot = 0; slot < lost->cpus.count; slot++)
         if ((cpu < 0 || !slot || slot == slot_of(cpu)) &&
             overlaps(&lost->cpus.items[slot], start, end))
             return true;

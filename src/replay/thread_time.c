@@ -35,8 +35,8 @@ static void end_wait(struct waits *waits, struct thread *thread, uint64_t time)
 {
     struct wait *wait = &thread->now.wait;
     wait->end = MAX(time, wait->start);
-    if (lost_between(&waits->lost, -1, wait->start, wait->end)) {
-        waits->across_losses++;
+    if (waits->misses_cpus || lost_between(&waits->lost, -1, wait->start, wait->end)) {
+        waits->across_losses += !waits->misses_cpus;
         end_as_unknown(waits, thread, time);
         return;
     }
@@ -95,6 +95,10 @@ void thread_see_running(struct waits *waits, struct thread *thread, const struct
                         uint64_t period)
 {
     thread->now.pid = record->pid;
+    bool has_cpu = record->cpu >= 0 && (size_t)record->cpu < waits->last_switches.count;
+    uint64_t came = has_cpu ? waits->last_switches.items[record->cpu] : 0;
+    if (thread->phase != RUNNING && came > thread->now.wait.start)
+        thread_switch_in(waits, thread, record->cpu, came);
     if (thread->phase == UNSEEN) {
         thread->now.cpu = record->cpu;
         bool is_new = thread->now.wait.state == WAIT_NEW;

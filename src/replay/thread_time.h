@@ -11,6 +11,8 @@ enum sign { SIGN_NONE, SIGN_TRACEPOINT, SIGN_COUNT, SIGN_RECORD };
 /* A thread is UNSEEN while only others speak of it: the recording may not be following it. */
 enum thread_phase { UNSEEN, RUNNING, WAITING, GONE };
 
+enum { CPU_LIMIT = 1 << 14 };
+
 struct thread {
     struct stretch now; /* it began at `wait.start` */
     enum thread_phase phase;
@@ -38,10 +40,14 @@ struct waits {
     struct lost_times lost;
     struct arena arena;
     struct table threads;
-    struct table by_kernel_tid; /* only in a pid namespace */
+    struct table by_kernel_tid; /* only `in_namespace` */
     uint64_t first_time;
     uint64_t last_time;
     uint64_t measured, estimated, unended, across_losses, totals;
+    ARRAY(uint64_t) last_switches; /* by CPU; only where nothing else says when a thread came */
+    bool in_namespace;
+    bool is_cpu_wide;
+    bool misses_cpus; /* a thread that is on none of the recorded ones may be on another */
     bool is_finished;
 };
 

@@ -11,6 +11,11 @@ enum { SOFTWARE_TASK_CLOCK = 1 };
 
 static const char *const event_names[WAIT_EVENT_COUNT] = {"off-cpu", "runqueue", "wall"};
 
+bool event_has_switch_records(const struct event *event)
+{
+    return event->attr.flags & ATTR_CONTEXT_SWITCH;
+}
+
 bool event_is_clock(const struct event *event)
 {
     const struct event_attr *attr = &event->attr;
@@ -54,13 +59,13 @@ struct wait_sources wait_sources_of(const struct recording *recording)
         is_switch &= !(event->attr.flags & ATTR_EXCLUDE_KERNEL);
         sources.switch_samples |= is_switch;
         sources.switch_stacks |= is_switch && event_has_stacks(event);
-        sources.switch_records |= (event->attr.flags & ATTR_CONTEXT_SWITCH) != 0;
-        sources.waking |= format.kind == SCHED_WAKING && format.tid;
-        sources.wakeups |= sources.waking || (format.kind == SCHED_WAKEUP && format.tid);
+        sources.switch_records |= event_has_switch_records(event);
+        sources.next_threads |= is_switch && format.next_tid;
+        sources.wakeups |=
+            (format.kind == SCHED_WAKING || format.kind == SCHED_WAKEUP) && format.tid;
         sources.clock |= event_is_clock(event);
         sources.measured |= is_measured;
-        if (is_switch || is_measured || event_is_clock(event) ||
-            event->attr.flags & ATTR_CONTEXT_SWITCH)
+        if (is_switch || is_measured || event_is_clock(event) || event_has_switch_records(event))
             sources.sample_type |= event->attr.sample_type;
     }
     sources.measured &= !sources.switch_stacks;

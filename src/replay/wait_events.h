@@ -12,15 +12,16 @@ struct wait_sources {
     bool switch_stacks;
     bool switch_records;
     bool wakeups;
-    bool waking;
-    bool clock;    /* samples that stand for time on the CPU */
-    bool measured; /* waits come ready made, from `perf record --off-cpu` */
+    bool next_threads; /* samples of switches say which thread came */
+    bool clock;        /* samples that stand for time on the CPU */
+    bool measured;     /* waits come ready made, from `perf record --off-cpu` */
     uint64_t sample_type;
 };
 
 struct wait_sources wait_sources_of(const struct recording *recording);
 bool recording_has_waits(const struct recording *recording);
 
+bool event_has_switch_records(const struct event *event);
 /* Whether its samples stand for time on the CPU. */
 bool event_is_clock(const struct event *event);
 /* The nanoseconds that a sample stands for; 0 if its event does not say. */

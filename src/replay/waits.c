@@ -37,6 +37,7 @@ void waits_destroy(struct waits *waits)
     derived_queue_free(&waits->queue);
     lost_times_free(&waits->lost);
     array_free(&waits->sources);
+    array_free(&waits->last_switches);
     table_free(&waits->threads);
     table_free(&waits->by_kernel_tid);
     arena_free(&waits->arena);
@@ -51,16 +52,18 @@ static struct thread *thread_of(struct waits *waits, int64_t tid)
     struct thread *thread = table_get(&waits->threads, (uint64_t)tid);
     if (!thread) {
         thread = ARENA_NEW(&waits->arena, struct thread);
-        thread->now = (struct stretch){-1, (int32_t)tid, -1, {waits->first_time}};
+        thread->now = (struct stretch){-1, (int32_t)tid, -1};
         table_add(&waits->threads, (uint64_t)tid, thread);
     }
+    if (!thread->now.wait.start)
+        thread->now.wait.start = waits->first_time;
     return thread;
 }
 
 static struct thread *thread_in_tracepoint(struct waits *waits, int64_t tid)
 {
-    return waits->by_kernel_tid.count ? table_get(&waits->by_kernel_tid, (uint64_t)tid)
-                                      : thread_of(waits, tid);
+    return waits->in_namespace ? table_get(&waits->by_kernel_tid, (uint64_t)tid)
+                               : thread_of(waits, tid);
 }
 
 static void observe_switch_sample(struct waits *waits, const struct sched_format *format,
@@ -68,7 +71,8 @@ static void observe_switch_sample(struct waits *waits, const struct sched_format
 {
     int64_t kernel_tid = sched_number(format->tid, raw);
     struct thread *thread = thread_of(waits, record->tid);
-    if (thread && kernel_tid > 0 && (kernel_tid != record->tid || waits->by_kernel_tid.count))
+    waits->in_namespace |= kernel_tid > 0 && record->tid >= 0 && kernel_tid != record->tid;
+    if (thread && kernel_tid > 0 && waits->in_namespace)
         table_put(&waits->by_kernel_tid, (uint64_t)kernel_tid, thread);
     if (thread)
         thread_switch_out(waits, thread, record,
@@ -76,8 +80,13 @@ static void observe_switch_sample(struct waits *waits, const struct sched_format
                           sched_state(format, raw));
     if (waits->has.switch_records)
         return;
+    /* If every switch of a CPU is sampled, whoever is seen there next came with this one. */
+    const struct event_attr *attr = &record->event->attr;
+    if (waits->is_cpu_wide && !waits->has.next_threads && attr->period == 1 &&
+        !(attr->flags & ATTR_FREQ) && record->cpu >= 0 && record->cpu < CPU_LIMIT)
+        *array_at(&waits->last_switches, record->cpu) = record->time;
     struct thread *next = thread_in_tracepoint(waits, sched_number(format->next_tid, raw));
-    if (next && next->phase != UNSEEN)
+    if (next && (next->phase != UNSEEN || (waits->is_cpu_wide && next->now.pid > 0)))
         thread_switch_in(waits, next, record->cpu, record->time);
     else if (next && !next->first_run)
         next->first_run = record->time;
@@ -226,11 +235,50 @@ static void observe_exec(struct waits *waits, const struct record *record)
     thread_begin(first, RUNNING, record->time);
 }
 
+/* A tracepoint names a thread without its process. */
+static void note_process(struct waits *waits, const struct record *record)
+{
+    struct comm_record comm;
+    struct task_record task;
+    if (record->type == RECORD_COMM && comm_parse(record, &comm))
+        task = (struct task_record){.pid = comm.pid, .tid = comm.tid};
+    else if (!task_parse(record, &task))
+        return;
+    struct thread *thread = thread_of(waits, task.tid);
+    if (thread && (thread->phase == UNSEEN || thread->phase == GONE))
+        thread->now.pid = task.pid;
+}
+
+/* An event of whole CPUs has an id for each. */
+static void observe_thread_map(struct waits *waits, const struct record *record)
+{
+    const struct recording *recording = waits->session->recording;
+    if (!thread_map_is_cpu_wide(record))
+        return;
+    waits->is_cpu_wide = true;
+    struct reader cpus =
+        reader_of(recording_feature(recording, FEATURE_NRCPUS), record->big_endian);
+    read_skip(&cpus, sizeof(uint32_t));
+    uint32_t online = read_u32(&cpus);
+    for (size_t i = 0; i < recording_event_count(recording); i++) {
+        const struct event *event = recording_event(recording, i);
+        if (event_is_of_scheduler(event) || event_has_switch_records(event))
+            online = event->ids.count && event->ids.count < online ? online : 0;
+    }
+    waits->misses_cpus = online && !waits->has.measured;
+}
+
 void waits_observe(struct waits *waits, const struct record *record, const struct view *view)
 {
     if (record->guest_pid)
         return;
+    bool is_switch = record->type == RECORD_SWITCH || record->type == RECORD_SWITCH_CPU_WIDE;
     bool is_timed = record->time && record->time < OFF_CPU_TOTALS_TIME;
+    /* With -a, perf follows processes for a while before it enables the other events. */
+    if (waits->is_cpu_wide && !waits->first_time && !is_switch && record->type != RECORD_SAMPLE)
+        is_timed = false;
+    if (record->type == RECORD_COMM || record->type == RECORD_FORK)
+        note_process(waits, record);
     if (is_timed) {
         waits->first_time = waits->first_time ? waits->first_time : record->time;
         waits->last_time = MAX(waits->last_time, record->time);
@@ -238,9 +286,11 @@ void waits_observe(struct waits *waits, const struct record *record, const struc
     }
     if (record->type == RECORD_SAMPLE)
         observe_sample(waits, record, view);
+    else if (record->type == RECORD_THREAD_MAP)
+        observe_thread_map(waits, record);
     else if (!is_timed || waits->has.measured)
         return;
-    else if (record->type == RECORD_SWITCH || record->type == RECORD_SWITCH_CPU_WIDE)
+    else if (is_switch)
         observe_switch_record(waits, record);
     else if (record->type == RECORD_FORK || record->type == RECORD_EXIT)
         observe_birth_or_death(waits, record);
@@ -262,6 +312,11 @@ static void add_notes(const struct waits *waits)
     if (waits->across_losses)
         notes_add(notes, "%s: %" PRIu64 " stretches span lost records, and count as unknown", path,
                   waits->across_losses);
+    if (waits->misses_cpus)
+        notes_add(notes,
+                  "%s has only some CPUs, and a thread that left them may have run on another, so "
+                  "its waits count as unknown; record with -a or -p in place of -C",
+                  path);
     if (waits->totals)
         notes_add(notes, "%s: %" PRIu64 " totals of --off-cpu have no time, so --time drops them",
                   path, waits->totals);
@@ -283,7 +338,8 @@ static int compare_threads(const void *a, const void *b)
 bool waits_finish(struct waits *waits, struct error *error)
 {
     waits->is_finished = true;
-    if (waits->is_asked_for && waits->unended > waits->measured + waits->estimated)
+    if (waits->is_asked_for && !(waits->is_cpu_wide && waits->measured) &&
+        waits->unended > waits->measured + waits->estimated)
         return wait_events_fail(waits->session->recording,
                                 "says when threads left the CPU, but not when they came back",
                                 error);
