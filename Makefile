@@ -26,8 +26,13 @@ build/asan/build.ninja: | packages
 build/tsan/build.ninja: | packages
 	meson setup build/tsan $(ALL_FEATURES) -Dtests=true -Doptimization=1 -Db_sanitize=thread
 
+build/npm/node_modules: tests/package.json | packages
+	install -D -m 644 $< build/npm/package.json
+	npm install --prefix build/npm --ignore-scripts --no-audit --no-fund --loglevel=error
+	touch $@
+
 # ONLY=REGEX runs some of the tests.
-test: packages all build/asan/build.ninja build/tsan/build.ninja
+test: packages all build/asan/build.ninja build/tsan/build.ninja build/npm/node_modules
 	meson compile -C build/asan
 	ninja -C build/tsan perfatlas tools
 	THREAD_BUILD=build/tsan PLAIN_BUILD=build tests/run build/asan '$(or $(ONLY),.)'
