@@ -7,6 +7,7 @@
 #include "cli/mem.h"
 #include "cli/output.h"
 #include "cli/record.h"
+#include "cli/sched.h"
 #include "tui/terminal.h"
 
 #include <signal.h>
@@ -77,7 +78,8 @@ static bool dispatch(void *context, struct error *error)
     if (!word)
         return usage_failure(error,
                              "give a command, such as report or script; see perfatlas --help");
-    if (same_string(word, "record") || asks_to_record_memory(words))
+    if (same_string(word, "record") || asks_to_record_memory(words) ||
+        (same_string(word, "sched") && same_string(words[1], "record")))
         return run_real_perf(argv, error);
     handle_signals();
     heap_use_huge_pages();
@@ -93,6 +95,8 @@ static bool dispatch(void *context, struct error *error)
         return unknown_command(words, error);
     if (command == &kvm_command)
         return run_kvm(argv, words, buildid_dir, error);
+    if (command == &sched_command)
+        command = sched_command_for(words);
     int count = 0;
     while (words[count])
         count++;

@@ -49,7 +49,7 @@ static void observe(struct sched_reader *reader, const struct sched_step *step)
     bool counts =
         ranges_hold(&reader->times, time) && ranges_hold(&reader->cpus, (uint64_t)step->record.cpu);
     if (step->kind == SCHED_RUNTIME) {
-        int64_t runtime = sched_number(step->format->runtime, step->sample.raw);
+        int64_t runtime = sched_number(step->format->runtime, step->raw);
         thread->delays.runtime += counts && runtime > 0 ? (uint64_t)runtime : 0;
         thread->phase = thread->phase == UNSEEN ? RUNNING : thread->phase;
     } else if (step->kind == SCHED_WAKEUP && thread->phase <= ASLEEP) {
@@ -57,7 +57,7 @@ static void observe(struct sched_reader *reader, const struct sched_step *step)
         thread->ready = time;
     } else if (step->kind == SCHED_SWITCH) {
         struct thread *leaving = (struct thread *)step->current;
-        leaving->phase = sched_state(step->format, step->sample.raw) == 'R' ? RUNNABLE : ASLEEP;
+        leaving->phase = sched_state(step->format, step->raw) == 'R' ? RUNNABLE : ASLEEP;
         leaving->ready = time;
         /* As in perf, a thread that was waiting before the recording began counts, with no delay.
          */
@@ -182,7 +182,8 @@ bool render_sched_latency(struct text_writer *writer, struct session *session,
                           const struct replay_options *replay, struct error *error)
 {
     enum key keys[KEY_LIMIT] = {0};
-    AUTO(sched_reader_free) struct sched_reader reader = {session, sizeof(struct thread)};
+    AUTO(sched_reader_free)
+    struct sched_reader reader = {session, sizeof(struct thread), .wants_runtimes = true};
     if (!parse_keys(&options->sort, keys, error) ||
         !sched_reader_start(&reader, &replay->filter, error))
         return false;
@@ -191,8 +192,9 @@ bool render_sched_latency(struct text_writer *writer, struct session *session,
     while ((result = sched_reader_next(&reader, &step, error)) == READ_RECORD)
         if (step.kind)
             observe(&reader, &step);
-    if (result == READ_FAILED || !sched_reader_finish(&reader, error))
+    if (result == READ_FAILED)
         return false;
+    sched_reader_finish(&reader);
     row_list rows = list_rows(&reader, options->by_thread, keys);
     add_table(&writer->text, &rows);
     array_free(&rows);

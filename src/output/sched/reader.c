@@ -17,7 +17,8 @@ bool sched_reader_start(struct sched_reader *reader, const struct filter_options
         const struct event *event = recording_event(session->recording, i);
         struct sched_format format = sched_format_of(event);
         if (!format.tid || (event->attr.sample_type & needed) != needed ||
-            (format.kind == SCHED_SWITCH && has_switches))
+            (format.kind == SCHED_SWITCH && has_switches) ||
+            (format.kind == SCHED_RUNTIME && !reader->wants_runtimes))
             format.kind = SCHED_NONE;
         array_push(&reader->formats, format);
         has_switches |= format.kind == SCHED_SWITCH;
@@ -41,20 +42,14 @@ bool sched_reader_start(struct sched_reader *reader, const struct filter_options
     return true;
 }
 
-bool sched_reader_finish(const struct sched_reader *reader, struct error *error)
+void sched_reader_finish(const struct sched_reader *reader)
 {
     struct session *session = reader->session;
-    if (reader->switches_without_arrival * 4 > reader->switches * 3)
-        return failure(error,
-                       "%s has the switches of only some threads; record with: perf sched record "
-                       "-- COMMAND",
-                       session->info->path);
     if (is_worth_a_warning(reader->switches_without_arrival, reader->switches))
         notes_add(&session->notes,
                   "%s lacks the switch before %" PRIu64 " of its %" PRIu64
                   " switches, so their times are unknown, and count as 0",
                   session->info->path, reader->switches_without_arrival, reader->switches);
-    return true;
 }
 
 void sched_reader_free(struct sched_reader *reader)
@@ -78,13 +73,15 @@ static struct sched_thread *add_thread(struct sched_reader *reader, int32_t tid)
     *thread = (struct sched_thread){tid, tid ? -1 : 0, -1, (uint32_t)reader->threads.count};
     array_push(&reader->threads, thread);
     table_put(&reader->by_tid, (uint32_t)tid, thread);
-    return thread;
+    return reader->recent[(uint32_t)tid % RECENT_THREADS] = thread;
 }
 
-static struct sched_thread *thread_of(struct sched_reader *reader, int32_t tid)
+static inline struct sched_thread *thread_of(struct sched_reader *reader, int32_t tid)
 {
-    struct sched_thread *thread = table_get(&reader->by_tid, (uint32_t)tid);
-    return thread ? thread : add_thread(reader, tid);
+    struct sched_thread **recent = &reader->recent[(uint32_t)tid % RECENT_THREADS];
+    if (!*recent || (*recent)->tid != tid)
+        *recent = table_get(&reader->by_tid, (uint32_t)tid);
+    return *recent ? *recent : add_thread(reader, tid);
 }
 
 static void set_comm(struct sched_reader *reader, struct sched_thread *thread, struct span name)
@@ -144,9 +141,9 @@ static void observe_task(struct sched_reader *reader, const struct record *recor
     }
 }
 
-static struct sched_thread *thread_in(struct sched_reader *reader, struct span raw,
-                                      const struct tracepoint_field *tid,
-                                      const struct tracepoint_field *comm)
+static inline struct sched_thread *thread_in(struct sched_reader *reader, struct span raw,
+                                             const struct tracepoint_field *tid,
+                                             const struct tracepoint_field *comm)
 {
     int64_t id = sched_number(tid, raw);
     if (id < 0 || id > INT32_MAX)
@@ -165,14 +162,15 @@ static bool read_sample(struct sched_reader *reader, struct sched_step *step)
     const struct sched_format *format = &reader->formats.items[record->event->index];
     enum sched_kind kind = format->kind;
     if (!kind || kind == SCHED_FORK || (kind == SCHED_WAKEUP && reader->has_waking) ||
-        record->cpu < 0 || record->cpu >= CPU_LIMIT || !sample_parse_over(record, &step->sample))
+        record->cpu < 0 || record->cpu >= CPU_LIMIT)
         return false;
-    struct span raw = step->sample.raw;
+    struct span raw = step->raw = sched_raw(format, record);
     int64_t current = sched_number(kind == SCHED_SWITCH ? format->tid : format->own_tid, raw);
     /* A thread that has exited has no id left for its last samples. */
     if (!reader->in_namespace && record->tid >= 0 && current >= 0 && current != record->tid) {
         reader->in_namespace = true;
         table_free(&reader->by_tid);
+        memset(reader->recent, 0, sizeof reader->recent);
     }
     step->format = format;
     step->kind = kind == SCHED_WAKING || kind == SCHED_WAKEUP_NEW ? SCHED_WAKEUP : kind;
@@ -213,6 +211,13 @@ enum read_result sched_reader_next(struct sched_reader *reader, struct sched_ste
             if (space_era_is_full(session->space))
                 space_begin_era(session->space);
             session_apply(session, record);
+        }
+        if (record->type == RECORD_THREAD_MAP && !thread_map_is_cpu_wide(record)) {
+            error_set(error, ERROR_FAILURE,
+                      "%s has the switches of only some threads; record with: perf sched record "
+                      "-- COMMAND",
+                      session->info->path);
+            return READ_FAILED;
         }
         if (record->type == RECORD_LOST) {
             step->kind = SCHED_NONE;

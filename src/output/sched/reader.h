@@ -19,21 +19,24 @@ struct sched_thread {
     bool has_recorded_comm;
 };
 
+enum { RECENT_THREADS = 1024 };
+
 struct sched_step {
     enum sched_kind kind; /* SCHED_NONE: a LOST record. All wake-ups are SCHED_WAKEUP */
     struct record record;
-    struct sample sample;
+    struct span raw;
     const struct sched_format *format;
     struct sched_thread *current; /* on the CPU; of a switch, the one that leaves */
     struct sched_thread *subject; /* the one that comes, is woken, has run or is moved */
     bool has_arrival;             /* of a switch: the one before it on its CPU brought `current` */
 };
 
-/* Start with the first three members set. */
+/* Start with the first four members set. */
 struct sched_reader {
     struct session *session;
     size_t thread_size;
     bool keeps_space; /* for stacks */
+    bool wants_runtimes;
     range_list cpus, times, pids, tids;
     struct lost_times lost;
     ARRAY(struct sched_thread *) threads;
@@ -42,6 +45,7 @@ struct sched_reader {
     ARRAY(const struct sched_thread *) on_cpu;
     uint64_t switches, switches_without_arrival;
     struct table by_tid;
+    struct sched_thread *recent[RECENT_THREADS]; /* in front of that */
     struct interner names;
     struct arena arena;
     bool has_waking;
@@ -52,11 +56,11 @@ struct sched_reader {
 /* Fails unless the recording has sched_switch. Free the reader in any case. */
 bool sched_reader_start(struct sched_reader *reader, const struct filter_options *filter,
                         struct error *error);
-/* `step` is zeroed before the first call. */
+/* Fails also if the recording turns out to follow only some threads. */
 enum read_result sched_reader_next(struct sched_reader *reader, struct sched_step *step,
                                    struct error *error);
-/* After the last step. Fails if the recording turned out to follow only some threads. */
-bool sched_reader_finish(const struct sched_reader *reader, struct error *error);
+/* After the last step: notes missing switches. */
+void sched_reader_finish(const struct sched_reader *reader);
 void sched_reader_free(struct sched_reader *reader);
 
 const char *sched_label(struct sched_reader *reader, struct sched_thread *thread);
@@ -68,10 +72,25 @@ static inline bool sched_keeps_thread(const struct sched_reader *reader,
            ranges_hold(&reader->tids, (uint64_t)thread->tid);
 }
 
-/* Seconds with six decimals, right-aligned. */
-static inline void sched_add_time(struct text *out, uint64_t time, int width)
+/* `value` with its last digits after the point, right-aligned. Inline, so that the sizes are
+ * constants. */
+static inline void sched_add_fixed(struct text *out, uint64_t value, size_t decimals, size_t width)
 {
-    text_add_unsigned(out, time / 1000000000, width - 7);
-    text_add_char(out, '.');
-    text_add_zero_padded(out, time % 1000000000 / 1000, 6);
+    enum { ROOM = 24 };
+    char field[2 * ROOM], *end = field + ROOM, *at = end;
+    memset(field, ' ', sizeof field);
+    for (size_t i = 0; i < decimals; i++, value /= 10)
+        *--at = (char)('0' + value % 10);
+    *--at = '.';
+    do
+        *--at = (char)('0' + value % 10);
+    while (value /= 10);
+    size_t size = MAX(width, (size_t)(end - at));
+    memcpy(text_room(out, ROOM), end - size, ROOM);
+    out->size += size;
+}
+
+static inline void sched_add_time(struct text *out, uint64_t time, size_t width)
+{
+    sched_add_fixed(out, time / 1000, 6, width);
 }

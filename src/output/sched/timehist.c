@@ -64,11 +64,9 @@ static void timehist_free(struct timehist *timehist)
     sched_reader_free(&timehist->reader);
 }
 
-static void add_milliseconds(struct text *out, uint64_t nanoseconds, int whole_width)
+static inline void add_milliseconds(struct text *out, uint64_t nanoseconds, size_t whole_width)
 {
-    text_add_unsigned(out, nanoseconds / 1000000, whole_width);
-    text_add_char(out, '.');
-    text_add_zero_padded(out, nanoseconds % 1000000 / 1000, 3);
+    sched_add_fixed(out, nanoseconds / 1000, 3, whole_width + 4);
     text_add_char(out, ' ');
 }
 
@@ -87,12 +85,13 @@ static void start_line(struct timehist *timehist, const struct sched_step *step,
 {
     struct text *out = timehist->out;
     const char *label = sched_label(&timehist->reader, step->current);
-    timehist->label_width = MAX(timehist->label_width, (int)strlen(label));
     sched_add_time(out, time, 15);
     text_add(out, " [");
     text_add_zero_padded(out, (uint64_t)step->record.cpu, 4);
     text_add(out, "]  ");
+    size_t start = out->size;
     text_add_padded(out, label, -timehist->label_width);
+    timehist->label_width = (int)(out->size - start);
     text_add_char(out, ' ');
 }
 
@@ -104,8 +103,11 @@ static bool is_in_every_stack(const char *name)
 
 static void add_stack(struct timehist *timehist, const struct sched_step *step)
 {
+    struct sample sample;
+    if (!sample_parse(&step->record, &sample))
+        return;
     struct view view = space_view(timehist->reader.session->space, &step->record);
-    stack_build(timehist->builder, &step->sample, &view, timehist->depth + 2, &timehist->stack);
+    stack_build(timehist->builder, &sample, &view, timehist->depth + 2, &timehist->stack);
     const char *before = "   ";
     array_each (entry, &timehist->stack) {
         const struct function *function = entry->frame->function;
@@ -132,14 +134,15 @@ static void add_switch_line(struct timehist *timehist, const struct sched_step *
     if (options->next) {
         struct span name = {0};
         if (step->format->next_comm)
-            name = tracepoint_value(step->format->next_comm, step->sample.raw).bytes;
+            name = tracepoint_value(step->format->next_comm, step->raw).bytes;
         text_add(out, " next: ");
         text_add_printable(out, name.data, name.size);
         text_format(out, "[%" PRId32 "]", step->subject->tid);
     }
     size_t width =
         options->next || options->wakeups ? (size_t)timehist->label_width + 1 + !options->next : 0;
-    text_repeat(out, ' ', width - MIN(width, out->size - start));
+    if (out->size - start < width)
+        text_repeat(out, ' ', width - (out->size - start));
     if (timehist->builder && step->current->tid)
         add_stack(timehist, step);
     text_add_char(out, '\n');
@@ -179,7 +182,7 @@ static void observe_switch(struct timehist *timehist, const struct sched_step *s
     struct range span = timehist->span;
     uint64_t now = step->record.time, time = MIN(now, span.last);
     uint64_t came = step->has_arrival ? MAX(cpu->switched, span.first) : 0;
-    char state = sched_state(step->format, step->sample.raw);
+    char state = sched_state(step->format, step->raw);
     /* Each CPU has an idle task of its own, and all have the id 0. */
     struct thread idle = {.left = cpu->idle_left};
     if (now >= span.first && (now <= span.last || (came && came <= span.last))) {
@@ -225,8 +228,8 @@ static void observe_other(struct timehist *timehist, const struct sched_step *st
     text_add(out, sched_label(reader, step->subject));
     if (!is_wakeup)
         text_format(out, " cpu %" PRId64 " => %" PRId64,
-                    sched_number(step->format->from_cpu, step->sample.raw),
-                    sched_number(step->format->to_cpu, step->sample.raw));
+                    sched_number(step->format->from_cpu, step->raw),
+                    sched_number(step->format->to_cpu, step->raw));
     text_add_char(out, '\n');
 }
 
@@ -381,8 +384,9 @@ bool render_sched_timehist(struct text_writer *writer, struct session *session,
         if (!text_writer_flush_if_full(writer, error))
             return false;
     }
-    if (result == READ_FAILED || !sched_reader_finish(&timehist.reader, error))
+    if (result == READ_FAILED)
         return false;
+    sched_reader_finish(&timehist.reader);
     if (options->only_summary || options->with_summary)
         add_summary(&timehist);
     return text_writer_flush(writer, error);
