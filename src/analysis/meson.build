@@ -7,6 +7,7 @@ core_sources += files(
   'annotate/source_files.c',
   'annotate/symbol_search.c',
   'annotate/targets.c',
+  'annotate/unnamed_code.c',
   'c2c/c2c.c',
   'c2c/counts.c',
   'c2c/sharing.c',

@@ -249,7 +249,8 @@ const struct command annotate_command = {
         "Disassembles a function of a program, the kernel, a module, a BPF program or a JIT, for "
         "any architecture, and puts its samples and source lines beside the instructions. "
         "Percentages are of the function's own samples.\n\n"
-        "SYMBOL is a name or a shell pattern, and need not have samples. Without one, all "
+        "SYMBOL is a name, a shell pattern, an address or OBJECT+ADDRESS, and need not have "
+        "samples. Without one, all "
         "functions with samples are shown, the hottest first.",
     .examples = "perfatlas annotate main\n"
                 "# every function with at least 5% of the samples\n"

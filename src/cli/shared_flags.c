@@ -73,6 +73,9 @@ static const struct flag source_flags[] = {
     {"no-demangle", 0, FLAG_SET, AT(session.resolver.no_demangle), NULL,
      "show names as the linker has them"},
     {"demangle", 0, FLAG_CLEAR, AT(session.resolver.no_demangle), NULL, NULL},
+    {"no-demangle-kernel", 0, FLAG_SET, AT(session.resolver.no_demangle_kernel), NULL,
+     "the same for the kernel alone"},
+    {"demangle-kernel", 0, FLAG_CLEAR, AT(session.resolver.no_demangle_kernel), NULL, NULL},
     {0},
 };
 

@@ -259,7 +259,7 @@ static struct unit_contents *contents_at(struct debug_info *info, uint64_t addre
 static struct source_position position_of(struct line_table *lines, uint64_t file, uint32_t line)
 {
     return (struct source_position){NULL, line_table_path(lines, file), line,
-                                    line_table_md5(lines, file)};
+                                    .md5 = line_table_md5(lines, file)};
 }
 
 size_t debug_info_positions(struct debug_info *info, uint64_t address,
@@ -277,10 +277,12 @@ size_t debug_info_positions(struct debug_info *info, uint64_t address,
     for (struct inlined_call *call = body ? innermost_call(body, address) : NULL; call;
          call = call_around(body, call)) {
         here.function = called_name(&contents->functions, call);
+        here.start_line = call->start_line;
         if (here.function && count < capacity - 1)
             positions[count++] = here;
         here = position_of(&contents->lines, call->file, call->line);
     }
+    here.start_line = body ? body->start_line : 0;
     positions[count] = here;
     return count || here.file ? count + 1 : 0;
 }

@@ -9,7 +9,8 @@ struct source_position {
     const char *function; /* mangled if the DWARF has that; NULL in the outermost position */
     const char *file;     /* with its folder; NULL if unknown */
     uint32_t line;
-    const uint8_t *md5; /* 16 bytes, of the file as it was compiled; NULL if unknown */
+    uint32_t start_line; /* where its function is declared; 0 if unknown */
+    const uint8_t *md5;  /* 16 bytes, of the file as it was compiled; NULL if unknown */
 };
 
 enum debug_companion { COMPANION_DWZ, COMPANION_DWO, COMPANION_DWP };

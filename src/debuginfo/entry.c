@@ -49,6 +49,8 @@ static enum attribute attribute_of(uint64_t name)
         return AT_DECLARATION;
     case DW_AT_language:
         return AT_LANGUAGE;
+    case DW_AT_decl_line:
+        return AT_DECL_LINE;
     case DW_AT_stmt_list:
         return AT_LINE_TABLE;
     case DW_AT_comp_dir:

@@ -15,6 +15,7 @@ enum attribute {
     AT_RANGES,
     AT_CALL_FILE,
     AT_CALL_LINE,
+    AT_DECL_LINE,
     /* Of variables and types. */
     AT_TYPE,
     AT_LOCATION, /* also a member's offset */

@@ -111,6 +111,35 @@ static void read_body(struct functions *functions, uint64_t start, struct functi
     code_ranges_finish(&body->ranges, LAST_WINS);
 }
 
+struct declaration {
+    const char *name;
+    uint32_t line;
+};
+
+/* The nearest of each along the origins, so a definition's line comes before its prototype's. */
+static struct declaration declaration_of(struct unit *unit, uint64_t offset)
+{
+    const char *linkage = NULL;
+    struct declaration found = {0};
+    struct entry entry;
+    for (int hops = 0; hops < ORIGIN_LIMIT && unit && !(linkage && found.line) &&
+                       unit_entry_at(unit, offset, &entry);
+         hops++) {
+        if (!found.line)
+            found.line = (uint32_t)entry_value(&entry, AT_DECL_LINE).number;
+        if (!linkage || !*linkage)
+            linkage = unit_string(unit, entry_value(&entry, AT_LINKAGE_NAME));
+        if (!found.name)
+            found.name = unit_string(unit, entry_value(&entry, AT_NAME));
+        unit = unit_follow(unit, entry_value(&entry, AT_ORIGIN), &offset);
+    }
+    if (linkage && *linkage)
+        found.name = linkage;
+    else if (found.name && !*found.name)
+        found.name = NULL;
+    return found;
+}
+
 static void free_body(struct function_body *body)
 {
     if (!body)
@@ -132,6 +161,7 @@ static struct function_body *find_in(struct functions *functions, struct functio
         struct function_body *body = NEW(struct function_body);
         struct function_body *none = NULL;
         body->offset = function->offset;
+        body->start_line = declaration_of(functions->unit, function->offset).line;
         read_body(functions, function->offset, body);
         if (!atomic_compare_exchange_strong(&function->body, &none, body))
             free_body(body);
@@ -190,22 +220,15 @@ struct inlined_call *call_around(struct function_body *body, const struct inline
 
 const char *entry_name(struct unit *unit, uint64_t offset)
 {
-    const char *plain = NULL;
-    struct entry entry;
-    for (int hops = 0; hops < ORIGIN_LIMIT && unit && unit_entry_at(unit, offset, &entry); hops++) {
-        const char *linkage = unit_string(unit, entry_value(&entry, AT_LINKAGE_NAME));
-        if (linkage && *linkage)
-            return linkage;
-        if (!plain)
-            plain = unit_string(unit, entry_value(&entry, AT_NAME));
-        unit = unit_follow(unit, entry_value(&entry, AT_ORIGIN), &offset);
-    }
-    return plain && *plain ? plain : NULL;
+    return declaration_of(unit, offset).name;
 }
 
 const char *called_name(struct functions *functions, struct inlined_call *call)
 {
-    if (!call->name)
-        call->name = entry_name(functions->unit, call->offset);
+    if (!call->name) {
+        struct declaration declaration = declaration_of(functions->unit, call->offset);
+        call->start_line = declaration.line;
+        call->name = declaration.name;
+    }
     return call->name;
 }

@@ -7,13 +7,15 @@ struct inlined_call {
     uint64_t offset; /* of its entry */
     uint64_t file;   /* of the call, in the line table */
     uint32_t line;
-    uint32_t depth;             /* 0: it is called by the real function */
-    size_t caller;              /* the index of the inlined call around it, if there is one */
-    _Atomic(const char *) name; /* found on first use */
+    uint32_t depth;              /* 0: it is called by the real function */
+    size_t caller;               /* the index of the inlined call around it, if there is one */
+    _Atomic(const char *) name;  /* found on first use */
+    _Atomic uint32_t start_line; /* with the name */
 };
 
 struct function_body {
     uint64_t offset; /* of its entry */
+    uint32_t start_line;
     ARRAY(struct inlined_call) calls;
     struct code_ranges ranges;
 };

@@ -5,6 +5,7 @@ core_sources += files(
   'entry.c',
   'form.c',
   'functions.c',
+  'go_positions.c',
   'identities.c',
   'line_table.c',
   'unit.c',

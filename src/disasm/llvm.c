@@ -2,6 +2,7 @@
 #include "base/library.h"
 #include "disasm/backend.h"
 #include "disasm/encoding.h"
+#include "disasm/llvm_demangle.h"
 #include "disasm/llvm_features.h"
 
 #include <dlfcn.h>
@@ -45,6 +46,21 @@ static struct library library = {
     "LLVM",           "CreateDisasmCPUFeatures SetDisasmOptions DisasmInstruction DisasmDispose",
     "PERFATLAS_LLVM", open_newest,
 };
+
+/* LLVM has no C interface for this. The name is passed as libstdc++'s std::string_view. */
+char *llvm_demangle(const char *name, bool with_parameters)
+{
+    struct string_view {
+        size_t size;
+        const char *data;
+    };
+    static const char symbol[] =
+        "_ZN4llvm15itaniumDemangleESt17basic_string_viewIcSt11char_traitsIcEEb";
+    void *address = library_load(&library) ? dlsym(library.handle, symbol) : NULL;
+    char *(*demangle)(struct string_view name, bool with_parameters);
+    memcpy((void *)&demangle, (const void *)&address, sizeof demangle);
+    return address ? demangle((struct string_view){strlen(name), name}, with_parameters) : NULL;
+}
 
 static unsigned loaded_version(void)
 {

@@ -3,6 +3,8 @@
 #include "image/decompress.h"
 #include "image/elf_image.h"
 #include "image/other_format.h"
+#include "image/pe.h"
+#include "image/zip.h"
 #include "locate/archive.h"
 #include "locate/confine.h"
 
@@ -137,6 +139,16 @@ static struct file *expanded(struct file *file, struct error *error)
     return result;
 }
 
+/* All else reads ELF alone, so a PE file is made into that as it is opened. */
+static struct file *converted(struct file *file, enum file_role role)
+{
+    bool is_code = role == ROLE_PROGRAM || role == ROLE_DEBUG || role == ROLE_HINTED;
+    struct file *elf = file && is_code ? pe_as_elf(file) : NULL;
+    if (elf)
+        file_close(file);
+    return elf ? elf : file;
+}
+
 /* Some files in /proc and /sys look regular, yet reading them blocks or acts on a device. */
 static bool is_kernel_interface(const char *path)
 {
@@ -162,7 +174,7 @@ const struct held_file *locator_hold(struct locator *locator, const char *path, 
     struct held_file held = {0};
     if (!known) {
         read_inode_facts(descriptor, &held);
-        held.file = file_load_descriptor(descriptor, path, error);
+        held.file = converted(file_load_descriptor(descriptor, path, error), role);
     }
     close(descriptor);
     if (held.file && (role == ROLE_MODULE || role == ROLE_VMLINUX))
@@ -193,6 +205,27 @@ static void refuse_unopened(struct search_state *search, const char *place,
         search_refuse(search, place, REASON_FILE_MISSING, strerror(errno));
 }
 
+/* simpleperf records a library in an APK as "base.apk!/lib/arm64-v8a/libfoo.so". */
+static const struct held_file *hold_member(struct search_state *search, const char *root,
+                                           const char *path)
+{
+    const char *mark = search->role == ROLE_PROGRAM ? strstr(path, "!/") : NULL;
+    if (!mark)
+        return NULL;
+    const char *outer = arena_copy(&search->arena, path, (size_t)(mark - path));
+    AUTO_FREE char *inside = root ? confined_path(root, outer) : NULL;
+    const struct held_file *archive =
+        root && !inside ? NULL
+                        : locator_hold(search->locator, root ? inside : outer, search->role, NULL);
+    struct zip_member member;
+    if (!archive || !zip_member_named(archive->file->bytes, mark + strlen("!/"), &member))
+        return NULL;
+    struct held_file held = *archive;
+    held.file = file_borrow(search_format(search, "%s%s", archive->file->path, mark), member.bytes);
+    held.file->status = archive->file->status;
+    return keep(search->locator, held);
+}
+
 void search_try(struct search_state *search, enum file_origin origin, const char *root,
                 const char *path)
 {
@@ -201,11 +234,10 @@ void search_try(struct search_state *search, enum file_origin origin, const char
     struct error error = {0};
     const char *place =
         search_format(search, "%s%s%s", root ? root : "", root && path[0] != '/' ? "/" : "", path);
+    const struct held_file *held = hold_member(search, root, path);
     AUTO_FREE char *inside = root ? confined_path(root, path) : NULL;
-    const struct held_file *held =
-        root && !inside
-            ? NULL
-            : locator_hold(search->locator, inside ? inside : place, search->role, &error);
+    if (!held && (!root || inside))
+        held = locator_hold(search->locator, inside ? inside : place, search->role, &error);
     if (held)
         search_offer(search, held, (struct candidate){.descriptor = -1, .origin = origin});
     else
@@ -251,7 +283,7 @@ static void try_archive(struct search_state *search, const char *leaf)
     else if (search->role == ROLE_MODULE && !(file = expanded(file, &error)))
         search_refuse(search, place, REASON_FILE_DAMAGED, error.message);
     else
-        search_offer_made(search, ORIGIN_CACHE, file);
+        search_offer_made(search, ORIGIN_CACHE, converted(file, search->role));
 }
 
 /* The entry is named by the id as perf knew it, cut at 20 bytes or padded with zeros to that. */
@@ -321,6 +353,8 @@ enum reason check_build_id(struct search_state *search, const struct held_file *
                            struct candidate *candidate, struct error *why)
 {
     (void)candidate;
+    if (search->role == ROLE_PROGRAM && !search->id.size && zip_holds_elf(held->file->bytes))
+        return REASON_NONE;
     struct elf_image *image = elf_image_open(held->file, why);
     if (!image)
         return why_not_elf(search, held->file->bytes);

@@ -277,7 +277,9 @@ FORMAT(as_symbol)
     const struct site_function *function = value.symbol->function;
     char mark[] = {'[', function->mark, ']', ' '};
     text_add_bytes(out, mark, sizeof mark);
-    if (options->unknown_with_object)
+    if (value.symbol->signature)
+        text_add(out, value.symbol->signature);
+    else if (options->unknown_with_object)
         site_function_add_label(out, function);
     else
         text_add(out, function->name ? function->name : "[unknown]");

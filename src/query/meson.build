@@ -11,6 +11,7 @@ core_sources += files(
   'histogram.c',
   'long_waits.c',
   'memory_fields.c',
+  'overloads.c',
   'pattern.c',
   'profile.c',
   'ranges.c',

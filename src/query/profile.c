@@ -1,6 +1,7 @@
 #include "query/profile.h"
 
 #include "query/event_name.h"
+#include "query/overloads.h"
 #include "unwind/stack.h"
 
 struct profile *profile_create(const struct profile_options *options)
@@ -161,6 +162,8 @@ void profile_snapshot(struct profile *profile, bool is_live)
     arena_free(&profile->copies);
     aggregate_rows rows =
         aggregate_snapshot(&profile->aggregate, is_live ? &profile->copies : NULL);
+    if (!is_live)
+        name_overloads(&profile->sites);
     list_events(profile);
     profile->entries.count = profile->threads.count = 0;
     array_reserve(&profile->entries, rows.count);

@@ -55,7 +55,10 @@ static void add_symbol(const struct site_finder *finder, struct site *site,
     symbol.function = intern(&sites->functions, &function, FUNCTION_KEY_SIZE, sizeof function);
     symbol.start = sites->merge_namesakes ? 0 : site->start;
     symbol.guest_pid = (uint64_t)frame->object->guest_pid;
-    site->symbol = intern(&sites->symbols, &symbol, sizeof symbol, sizeof symbol);
+    if (symbol.start && !function.is_inlined && site->raw_name != function.name)
+        symbol.mangled_name = site->raw_name;
+    site->symbol =
+        intern(&sites->symbols, &symbol, offsetof(struct site_symbol, signature), sizeof symbol);
 }
 
 static void describe_named(struct site_finder *finder, struct site *site, const struct frame *frame)
@@ -124,6 +127,7 @@ static const struct site *intern_site(struct site_finder *finder, const struct s
         site.running_address = running_address;
     if (line && has_detail(finder->detail, BY_LINE)) {
         site.line = line_of(finder, line);
+        site.start_line = line->start_line;
         site.code_line = code == line ? site.line : line_of(finder, code);
     }
     if (finder->sites->keep_code) {

@@ -53,6 +53,8 @@ struct site_symbol {
     const struct site_function *function;
     uint64_t start; /* tells overloads apart; 0 with `merge_namesakes` */
     uint64_t guest_pid;
+    const char *mangled_name; /* NULL unless `start` is its own, and its name is demangled */
+    const char *signature;    /* no part of its identity: see name_overloads() */
 };
 
 struct source_line {
@@ -76,6 +78,7 @@ struct site {
     uint64_t running_address;
     struct source_line line;      /* in this function; so a call's, if code is inlined here */
     struct source_line code_line; /* of the code inlined here, if that has no site; else `line` */
+    uint64_t start_line;          /* where this function is declared */
 
     /* With `keep_code`: one of the frames that it stands for. No part of its identity. */
     const struct frame *frame;

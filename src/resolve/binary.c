@@ -3,9 +3,11 @@
 #include "base/file_cache.h"
 #include "base/lock.h"
 #include "base/text.h"
+#include "debuginfo/go_positions.h"
 #include "image/decompress.h"
 #include "image/elf_symbols.h"
 #include "image/plt.h"
+#include "resolve/leaf_exports.h"
 
 /* Something made on first use. Each has its own lock, so that a slow one holds up no other. */
 struct lazy {
@@ -52,6 +54,10 @@ struct binary {
     struct lazy info_once;
     struct shared_dwarf *shared_dwarf; /* or NULL, if `info` is its own */
     struct debug_info *info;
+
+    struct lazy go_once;
+    bool has_go_table;
+    struct go_table go_table;
 
     struct lazy names_once;
     struct names *names;
@@ -302,6 +308,27 @@ struct debug_info *binary_debug_info(struct binary *binary)
     return binary->info;
 }
 
+static void open_go_table(void *owner)
+{
+    struct binary *binary = owner;
+    binary->has_go_table = go_table_open(&binary->go_table, binary->loaded.image);
+}
+
+const struct go_table *binary_go_table(struct binary *binary)
+{
+    ensure(binary, &binary->go_once, open_go_table);
+    return binary->has_go_table ? &binary->go_table : NULL;
+}
+
+size_t binary_positions(struct binary *binary, uint64_t address, struct source_position *positions,
+                        size_t capacity)
+{
+    struct debug_info *info = binary_debug_info(binary);
+    size_t count = info ? debug_info_positions(info, address, positions, capacity) : 0;
+    const struct go_table *go = count ? NULL : binary_go_table(binary);
+    return go ? go_positions(go, address, positions, capacity) : count;
+}
+
 static struct elf_image *open_mini_debug(struct names *names)
 {
     struct opened_image *mini = &names->mini_debug;
@@ -330,6 +357,10 @@ static void *parse_names(const struct file *const *files, void *context)
         /* MiniDebugInfo holds only what the dynamic table lacks. */
         collect_symtab(names, open_mini_debug(names));
         elf_symbols_collect(&names->symbols, loaded, SHT_DYNSYM, loaded);
+        collect_leaf_exports(&names->symbols, loaded);
+        struct go_table go;
+        if (go_table_open(&go, loaded))
+            go_table_collect(&go, &names->symbols);
         bool is_damaged = elf_image_has_section(loaded, ".symtab") &&
                           !elf_symbols_of_type(loaded, SHT_SYMTAB).count;
         names->gap = is_damaged ? REASON_FILE_DAMAGED : REASON_NO_SYMBOLS;

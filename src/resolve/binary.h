@@ -3,6 +3,7 @@
 
 #include "debuginfo/debug_info.h"
 #include "image/elf_place.h"
+#include "image/go_table.h"
 #include "image/symbols.h"
 #include "locate/locate.h"
 
@@ -16,14 +17,18 @@ struct binary *binary_open(struct locator *locator, const struct file *file, con
 void binary_close(struct binary *binary);
 
 struct elf_image *binary_image(const struct binary *binary);
-/* Each is found or built on first use. These two may be NULL. */
+/* Each is found or built on first use. These may be NULL. */
 struct elf_image *binary_debug_image(struct binary *binary);
 struct debug_info *binary_debug_info(struct binary *binary);
+const struct go_table *binary_go_table(struct binary *binary);
 /* How the debug file was sought; NULL if the file has all that it needs. */
 const struct search *binary_debug_search(struct binary *binary);
 
 /* REASON_NONE, or why `address` has no symbol. */
 enum reason binary_symbol(struct binary *binary, uint64_t address, struct symbol *symbol);
+/* As debug_info_positions(), and from Go's table where the DWARF says nothing. */
+size_t binary_positions(struct binary *binary, uint64_t address, struct source_position *positions,
+                        size_t capacity);
 /* As symbol_table_aliases(). */
 const struct symbol *binary_aliases(struct binary *binary, uint64_t address, size_t *count);
 void binary_each_symbol(struct binary *binary,

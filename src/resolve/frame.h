@@ -46,6 +46,7 @@ struct frame_line {
     const struct frame *frame;
     const char *file; /* printable, with its folder; NULL if unknown */
     uint32_t line;
+    uint32_t start_line; /* of the function; 0 if unknown */
 };
 
 /* The frames inlined at an address, innermost first, and last the real frame. */

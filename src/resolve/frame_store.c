@@ -21,6 +21,7 @@ struct shard {
 
 struct frame_store {
     bool demangling;
+    bool demangling_kernel;
     /* By object and start. Most new frames are in a known function, which then costs no lock. */
     _Atomic(const struct function *) recent_functions[RECENT_COUNT];
     struct frame_table frames;
@@ -40,10 +41,11 @@ struct name {
     size_t shown_size;
 };
 
-struct frame_store *frame_store_create(bool demangling)
+struct frame_store *frame_store_create(bool demangling, bool demangling_kernel)
 {
     struct frame_store *store = NEW(struct frame_store);
     store->demangling = demangling;
+    store->demangling_kernel = demangling_kernel;
     return store;
 }
 
@@ -117,8 +119,9 @@ static const struct function *intern_function(struct frame_store *store, struct 
                                               const char *raw_name)
 {
     const struct name *name = intern_name(store, raw_name);
-    wanted.name = name->shown;
-    wanted.name_size = name->shown_size;
+    bool is_raw = wanted.object->in_kernel && !store->demangling_kernel;
+    wanted.name = is_raw ? name->printable : name->shown;
+    wanted.name_size = is_raw ? strlen(name->printable) : name->shown_size;
     wanted.raw_name = name->printable;
     uint64_t hash =
         hash_mix(hash_mix((uintptr_t)wanted.object, (uintptr_t)name << 8), wanted.start);
@@ -279,6 +282,7 @@ struct level {
     const struct function *inlined;
     const char *file;
     uint32_t line;
+    uint32_t start_line;
 };
 
 static size_t read_levels(struct frame_store *store, const struct frame *frame,
@@ -291,7 +295,7 @@ static size_t read_levels(struct frame_store *store, const struct frame *frame,
                        : 0;
     size_t count = 0;
     for (size_t i = 0; i < found; i++) {
-        struct level level = {.line = positions[i].line};
+        struct level level = {.line = positions[i].line, .start_line = positions[i].start_line};
         if (i + 1 < found) {
             if (!frame->function || !positions[i].function)
                 continue;
@@ -327,7 +331,8 @@ const struct frame_source *frame_store_source(struct frame_store *store, const s
         return frame->source;
     struct frame_source *source = new_source(&shard->arena, count);
     for (size_t i = 0; i < count; i++) {
-        source->lines[i] = (struct frame_line){frame, levels[i].file, levels[i].line};
+        source->lines[i] =
+            (struct frame_line){frame, levels[i].file, levels[i].line, levels[i].start_line};
         if (!levels[i].inlined)
             continue;
         struct frame *inlined = frame_table_copy(&store->frames, frame);

@@ -3,7 +3,7 @@
 
 #include "resolve/resolver.h"
 
-struct frame_store *frame_store_create(bool demangling);
+struct frame_store *frame_store_create(bool demangling, bool demangling_kernel);
 void frame_store_destroy(struct frame_store *store);
 
 /* As resolver_frame(), resolver_function() and frame_source(). */

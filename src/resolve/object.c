@@ -46,8 +46,7 @@ size_t object_positions(struct object *object, uint64_t address, struct source_p
         return object->ops->positions(object, address, positions, capacity);
     uint64_t bias;
     struct binary *binary = object_binary(object, &bias);
-    struct debug_info *info = binary ? binary_debug_info(binary) : NULL;
-    return info ? debug_info_positions(info, address - bias, positions, capacity) : 0;
+    return binary ? binary_positions(binary, address - bias, positions, capacity) : 0;
 }
 
 int object_compare(const struct object *a, const struct object *b)

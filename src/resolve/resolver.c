@@ -4,6 +4,7 @@
 #include "resolve/address_sieve.h"
 #include "resolve/anonymous.h"
 #include "resolve/claims.h"
+#include "resolve/embedded_symbols.h"
 #include "resolve/frame_store.h"
 #include "resolve/kernel/kernel.h"
 
@@ -23,6 +24,7 @@ struct resolver {
     bool standing_changed;       /* by the sample that is in the sieve */
     struct kernels *kernels;
     struct anonymous_code *anonymous;
+    struct embedded_symbols *embedded; /* or NULL */
     enum address_side recorded_side;
     struct nowhere unmapped_user;
     struct nowhere unmapped_kernel;
@@ -77,8 +79,10 @@ struct resolver *resolver_create(const struct resolver_context *context, struct 
     resolver->guest_kernel = nowhere(REASON_GUEST_CODE, true);
     resolver->guest_user.object.in_guest = resolver->guest_kernel.object.in_guest = true;
     resolver->hypervisor = nowhere(REASON_HYPERVISOR_CODE, false);
-    resolver->frames = frame_store_create(!context->options->no_demangle);
+    resolver->frames =
+        frame_store_create(!context->options->no_demangle, !context->options->no_demangle_kernel);
     resolver->files = user_files_create(resolver);
+    resolver->embedded = embedded_symbols_create(resolver);
     resolver->libraries.files = resolver->files;
     resolver->claims = claims_create(resolver, place_anonymous);
     if (!locator_can_reopen_recording(context->locator))
@@ -105,6 +109,7 @@ void resolver_destroy(struct resolver *resolver)
     if (resolver->kernels)
         kernels_destroy(resolver->kernels);
     address_sieve_destroy(resolver->sieve);
+    embedded_symbols_destroy(resolver->embedded);
     claims_destroy(resolver->claims);
     libraries_free(&resolver->libraries);
     user_files_destroy(resolver->files);
@@ -332,8 +337,8 @@ static struct place place_without_mode(struct resolver *resolver, const struct v
     return side == SIDE_KERNEL ? kernel : place_in_process(resolver, view, address);
 }
 
-struct place resolver_place(struct resolver *resolver, const struct view *view, enum cpu_mode mode,
-                            uint64_t address)
+static struct place place_by_mode(struct resolver *resolver, const struct view *view,
+                                  enum cpu_mode mode, uint64_t address)
 {
     /* A call chain can cross between host and guest, but a view shows only one of them. */
     bool in_guest = view->kernel->guest_pid;
@@ -356,6 +361,15 @@ struct place resolver_place(struct resolver *resolver, const struct view *view, 
     default:
         return place_without_mode(resolver, view, address);
     }
+}
+
+struct place resolver_place(struct resolver *resolver, const struct view *view, enum cpu_mode mode,
+                            uint64_t address)
+{
+    struct place place = place_by_mode(resolver, view, mode, address);
+    if (resolver->embedded)
+        embedded_symbols_place(resolver->embedded, address, &place);
+    return place;
 }
 
 size_t resolver_read(struct resolver *resolver, const struct view *view, enum cpu_mode mode,

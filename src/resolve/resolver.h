@@ -8,6 +8,7 @@
 
 struct resolver_options {
     bool no_demangle;
+    bool no_demangle_kernel;
     bool guest_code;        /* guests run what is mapped in their VMM */
     string_list hints;      /* --map-adjustment */
     string_list hint_lists; /* --map-adjustments */

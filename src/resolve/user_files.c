@@ -1,5 +1,7 @@
 #include "resolve/user_files.h"
 
+#include "image/other_format.h"
+#include "image/zip.h"
 #include "resolve/binary.h"
 #include "resolve/segment_fit.h"
 
@@ -17,6 +19,12 @@ struct file_object {
     struct binary *binary; /* shared with other objects of the same file; NULL without a file */
     enum reason missing;
     enum reason doubt;
+    const struct file *archive; /* a zip, whose libraries are mapped straight from it; or NULL */
+    ARRAY(struct mapped_member {
+        uint64_t offset;
+        uint64_t size;
+        struct file_object *object;
+    }) members; /* those seen so far */
 };
 
 /* What a search for a backing came to. */
@@ -38,6 +46,7 @@ struct user_files {
     struct table objects;  /* by account_hash() */
     struct table binaries; /* by file and recorded path */
     struct table further;  /* what searches other than a backing's first came to */
+    ARRAY(struct file *) member_files;
 };
 
 static struct file_object *file_object_of(struct object *object)
@@ -89,7 +98,9 @@ static void each_symbol(struct object *object,
 
 static void destroy_object(struct object *object)
 {
-    free(file_object_of(object));
+    struct file_object *self = file_object_of(object);
+    array_free(&self->members);
+    free(self);
 }
 
 static const struct object_ops file_ops = {
@@ -115,6 +126,9 @@ void user_files_destroy(struct user_files *files)
     struct binary *binary;
     for (size_t at = 0; (binary = table_next(&files->binaries, &at));)
         binary_close(binary);
+    array_each (file, &files->member_files)
+        file_close(*file);
+    array_free(&files->member_files);
     table_free(&files->binaries);
     table_free(&files->objects);
     table_free(&files->further);
@@ -132,6 +146,8 @@ static enum reason judge_program(void *context, struct candidate *candidate, str
 {
     const struct program_needs *needs = context;
     const struct arch *recorded = needs->arch;
+    if (zip_holds_elf(candidate->file->bytes))
+        return REASON_NONE;
     struct elf_image *image = elf_image_open(candidate->file, why);
     if (!image)
         return REASON_FILE_DAMAGED;
@@ -172,13 +188,18 @@ static uint64_t account_hash(const struct backing *backing, const struct search 
     return hash;
 }
 
-static void attach_binary(struct user_files *files, struct file_object *self,
-                          const struct backing *backing, const struct file *file)
+static void attach_binary(struct user_files *files, struct file_object *self, const char *path,
+                          const struct file *file)
 {
-    uint64_t key = hash_mix(hash_string(backing->path), (uintptr_t)file);
+    if (zip_holds_elf(file->bytes)) {
+        self->archive = file;
+        self->missing = REASON_NOT_ELF;
+        return;
+    }
+    uint64_t key = hash_mix(hash_string(path), (uintptr_t)file);
     self->binary = table_get(&files->binaries, key);
     if (!self->binary) {
-        self->binary = binary_open(files->context->locator, file, backing->path, NULL, 0, NULL);
+        self->binary = binary_open(files->context->locator, file, path, NULL, 0, NULL);
         if (!self->binary) {
             self->missing = REASON_FILE_DAMAGED;
             return;
@@ -217,11 +238,18 @@ static struct file_object *share_object(struct user_files *files, const struct b
     self->missing = search ? search->failure : REASON_NO_SYMBOLS;
     if (search && !search->failure) {
         self->doubt = search->found.doubt;
-        attach_binary(files, self, backing, search->found.file);
+        attach_binary(files, self, backing->path, search->found.file);
     }
     resolver_adopt(files->resolver, &self->object);
     table_put(&files->objects, hash, self);
     return self;
+}
+
+/* NULL without a file. */
+static const void *contents_of(const struct resolved *resolved)
+{
+    const struct file_object *self = resolved->object;
+    return self->binary ? (const void *)self->binary : self->archive;
 }
 
 static struct resolved *resolve(struct user_files *files, const struct backing *backing,
@@ -240,7 +268,7 @@ static struct resolved *resolve(struct user_files *files, const struct backing *
     const struct search *search =
         backing->kind == BACKING_SPECIAL ? NULL : locate(files->context->locator, &wanted);
     struct resolved resolved = {share_object(files, backing, search)};
-    if (resolved.object->binary && search) {
+    if (contents_of(&resolved) && search) {
         resolved.identity = search->identity;
         resolved.valid_from = search->valid_from;
         resolved.surely_from = search->surely_from;
@@ -282,6 +310,46 @@ static const struct resolved *resolve_further(struct user_files *files,
     table_add(&files->further, key, resolved);
     lock_drop(&files->lock);
     return resolved;
+}
+
+static const struct mapped_member *member_at(struct user_files *files, struct file_object *zip,
+                                             uint64_t offset)
+{
+    array_each (member, &zip->members)
+        if (offset - member->offset < member->size)
+            return member;
+    struct zip_member found;
+    if (!zip_member_at(zip->archive->bytes, offset, &found))
+        return NULL;
+    const char *name = printable_copy(&files->arena, found.name.data, found.name.size);
+    struct file *file =
+        file_borrow(arena_format(&files->arena, "%s!/%s", zip->archive->path, name), found.bytes);
+    array_push(&files->member_files, file);
+    struct file_object *self = NEW(struct file_object);
+    *self = (struct file_object){zip->object, .doubt = zip->doubt};
+    self->object.path = arena_format(&files->arena, "%s!/%s", zip->object.path, name);
+    self->object.name = base_name(name);
+    attach_binary(files, self, self->object.path, file);
+    if (!self->binary && !may_be_elf(found.bytes))
+        self->missing = REASON_NOT_ELF;
+    resolver_adopt(files->resolver, &self->object);
+    array_push(&zip->members, (struct mapped_member){found.offset, found.bytes.size, self});
+    return &zip->members.items[zip->members.count - 1];
+}
+
+/* In a zip, turns both into what they would be had the member been mapped by itself. */
+static void enter_member(struct user_files *files, struct resolved *resolved,
+                         struct mapping *mapping, uint64_t address)
+{
+    if (!resolved->object->archive)
+        return;
+    LOCKED(&files->lock);
+    const struct mapped_member *member =
+        member_at(files, resolved->object, mapping_file_offset(mapping, address));
+    if (member) {
+        resolved->object = member->object;
+        mapping->offset -= member->offset;
+    }
 }
 
 static enum segment_fit fit_of(const struct resolved *resolved, const struct mapping *mapping)
@@ -337,6 +405,13 @@ static void place_in(const struct resolved *resolved, enum segment_fit fit,
     };
 }
 
+static void place_in_file_or_member(struct user_files *files, struct resolved resolved,
+                                    struct mapping mapping, uint64_t address, struct place *place)
+{
+    enter_member(files, &resolved, &mapping, address);
+    place_in(&resolved, fit_of(&resolved, &mapping), &mapping, address, place);
+}
+
 static uint64_t time_of(const struct user_files *files, const struct mapping *mapping)
 {
     return mapping->time ? mapping->time : files->context->info->first_sample_time;
@@ -351,6 +426,10 @@ void user_files_place(struct user_files *files, const struct mapping *mapping, u
     enum attempt attempt = is_early ? ATTEMPT_OVERWRITTEN : ATTEMPT_FIRST;
     if (attempt)
         resolved = resolve_further(files, mapping->backing, attempt, NULL);
+    if (resolved->object->archive) {
+        place_in_file_or_member(files, *resolved, *mapping, address, place);
+        return;
+    }
     enum segment_fit fit = fit_of(resolved, mapping);
     /* patchelf moves code within a file and keeps its build-id, so another copy may be the one. */
     if (fit <= FIT_POOR) {
@@ -373,16 +452,16 @@ bool user_files_place_instead(struct user_files *files, const struct mapping *ma
         /* It was written over about when it was mapped; if before, likely not for the first time.
          */
         struct resolved on_trial = {first->object, IDENTITY_UNKNOWN};
-        place_in(&on_trial, fit_of(first, mapping), mapping, address, place);
+        place_in_file_or_member(files, on_trial, *mapping, address, place);
         if (mapping->time > backing->first_time)
             place->claim.fits_needed = FEW_FITS;
         return place->claim.identity;
     }
-    if (first->object->binary && !backing->build_id_from_table)
+    if (contents_of(first) && !backing->build_id_from_table)
         return false;
     const struct resolved *other = resolve_further(files, backing, ATTEMPT_UNPROVEN, NULL);
-    if (!other->object->binary || other->object->binary == first->object->binary)
+    if (!contents_of(other) || contents_of(other) == contents_of(first))
         return false;
-    place_in(other, fit_of(other, mapping), mapping, address, place);
+    place_in_file_or_member(files, *other, *mapping, address, place);
     return place->claim.identity;
 }

@@ -251,11 +251,11 @@ static void explain(struct browser *browser, const struct frame *frame)
 static void obey_on_line(struct browser *browser, const struct outline_line *line, int key)
 {
     const struct site *site = outline_site(line);
-    if (key == 'a' && site->frame->function)
-        show_code(&browser->code, (struct backdrop){draw, browser},
-                  browser->outline.histogram->events.items[0].event, browser->options.only_thread,
-                  site);
-    else if (key == 'a' || key == 'w')
+    if (key == 'a' && show_code(&browser->code, (struct backdrop){draw, browser},
+                                browser->outline.histogram->events.items[0].event,
+                                browser->options.only_thread, site))
+        return;
+    if (key == 'a' || key == 'w')
         explain(browser, site->frame);
     else if (key == PRESS_ENTER || key == PRESS_LEFT || key == PRESS_RIGHT ||
              (key > ' ' && key < 0x80 && strchr("+eEcCr", key)))

@@ -1,5 +1,7 @@
 #include "tui/code_view.h"
 
+#include "analysis/annotate/unnamed_code.h"
+
 #if HAVE_NCURSES
 
 #include <inttypes.h>
@@ -312,12 +314,24 @@ static void show_function(const struct code_scope *scope, struct backdrop backdr
     text_free(&view.search);
 }
 
-void show_code(struct code_viewer *viewer, struct backdrop backdrop,
+bool show_code(struct code_viewer *viewer, struct backdrop backdrop,
                const struct profile_event *event, const struct profile_thread *thread,
                const struct site *site)
 {
     struct code_scope scope = {viewer, event, thread, site->resolver};
-    show_function(&scope, backdrop, site->frame->function);
+    const struct frame *frame = site->frame;
+    const struct function *function = frame->function;
+    uint64_t address = frame->address - frame->is_return;
+    if (!function && is_unnamed_code(frame->object, address)) {
+        function = hot_unnamed_function(viewer->profile, frame->object, address);
+        if (!function && site->size)
+            function =
+                unnamed_function(site->resolver, frame->object,
+                                 (struct code_bounds){site->start, site->start + site->size});
+    }
+    if (function)
+        show_function(&scope, backdrop, function);
+    return function;
 }
 
 #endif

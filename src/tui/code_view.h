@@ -9,7 +9,8 @@ struct code_viewer {
     struct annotators annotators;
 };
 
-/* Returns when the user leaves it. `thread` may be NULL, for the samples of all. */
-void show_code(struct code_viewer *viewer, struct backdrop backdrop,
+/* Returns when the user leaves it; false at once if the site has no code. `thread` may be NULL, for
+ * the samples of all. */
+bool show_code(struct code_viewer *viewer, struct backdrop backdrop,
                const struct profile_event *event, const struct profile_thread *thread,
                const struct site *site);

@@ -13,9 +13,9 @@ struct code_bounds {
 };
 
 /*
- * The function around an object address, by .eh_frame, .debug_frame or .ARM.exidx. False if no
- * table covers it. Linkers merge neighbours whose .ARM.exidx entries are equal, so bounds from
- * there may span several functions. Any thread may call it.
+ * The function around an object address, by .eh_frame, .debug_frame, .sframe or .ARM.exidx. False
+ * if no table covers it. Linkers merge neighbours whose .ARM.exidx entries are equal, so bounds
+ * from there may span several functions. Any thread may call it.
  */
 bool unwind_function_bounds(struct unwind_tables *tables, struct object *object, uint64_t address,
                             struct code_bounds *bounds);

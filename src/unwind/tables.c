@@ -2,6 +2,8 @@
 
 #include "unwind/cfi.h"
 #include "unwind/exidx.h"
+#include "unwind/go_frames.h"
+#include "unwind/sframe.h"
 #include "unwind/stack.h"
 
 /* In the order of searching, which is also that of their cost. */
@@ -11,6 +13,7 @@ struct binary_tables {
     struct binary *binary;
     struct exidx_table exidx;
     struct elf_section eh_frame_header;
+    struct elf_section sframe;
     struct lock lock; /* for loading what follows, which is then constant */
     atomic_bool is_loaded[CFI_SOURCE_COUNT];
     struct cfi_table cfi[CFI_SOURCE_COUNT];
@@ -72,6 +75,8 @@ static struct binary_tables *create_tables(struct binary *binary)
     struct binary_tables *tables = NEW(struct binary_tables);
     tables->binary = binary;
     tables->eh_frame_header = find_table(image, ".eh_frame_hdr", PT_GNU_EH_FRAME);
+    if (facts->type != ET_REL)
+        tables->sframe = find_table(image, ".sframe", SFRAME_SEGMENT_TYPE);
     if (facts->machine == EM_ARM) {
         struct exidx_table *exidx = &tables->exidx;
         exidx->big_endian = facts->big_endian;
@@ -132,7 +137,9 @@ bool binary_cfi_rule(struct binary_tables *tables, const struct arch_unwinding *
     for (enum cfi_source source = 0; source < CFI_SOURCE_COUNT; source++)
         if (cfi_rule(loaded_cfi(tables, source), arch, address, draft))
             return true;
-    return false;
+    const struct go_table *go = binary_go_table(tables->binary);
+    return (go && go_rule(go, arch, address, draft)) ||
+           sframe_rule(tables->sframe, arch, address, draft);
 }
 
 bool binary_exidx_rule(const struct binary_tables *tables, uint64_t address,
@@ -151,6 +158,8 @@ bool binary_function_bounds(struct binary_tables *tables, uint64_t address,
             return true;
         }
     }
+    if (sframe_bounds(tables->sframe, address, bounds))
+        return true;
     if (!exidx_bounds(&tables->exidx, address, bounds))
         return false;
     struct elf_section segment = segment_around(binary_image(tables->binary), bounds->start);

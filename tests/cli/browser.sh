@@ -103,6 +103,18 @@ test_hottest_instruction_and_calls() {
     assert_restored 0
 }
 
+test_unnamed_code_is_annotated() {
+    build_shop
+    strip shop
+    echo "sample ip=$HASH count=3" | record_shop perf.data
+    browse
+    see 'shop\+0x'
+    press a
+    see '^ shop\+0x[0-9a-f]+ +shop, 3 samples'
+    press q q
+    assert_restored 0
+}
+
 test_zoom_and_why() {
     threads_shop
     browse --no-children

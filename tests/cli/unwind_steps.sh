@@ -69,6 +69,19 @@ test_x86_64_through_a_signal() {
     assert_signal_chain
 }
 
+test_sframe_alone_unwinds_every_instruction() {
+    step x86_64 x86_64-linux-gnu-gcc -O2 -Wa,--gsframe
+    llvm-objcopy -R .eh_frame -R .eh_frame_hdr chain
+    stacks x86_64
+    assert_plain_chain
+    # Code can be followed to its return, but only a table tells unnamed functions apart.
+    local leaf
+    leaf=$(llvm-nm chain | sed -n 's/^0*\(.*\) . leaf$/\1/p')
+    llvm-objcopy --strip-all chain
+    perfatlas export --format folded >out
+    assert_has out ";chain\+0x$leaf "
+}
+
 test_i386_on_either_kernel_through_either_signal_frame() {
     local info
     for info in 0 4; do

@@ -1,3 +1,4 @@
+#include "disasm/llvm_demangle.h"
 #include "resolve/demangle.h"
 #include "unit/unit.h"
 
@@ -20,6 +21,35 @@ static void names_lose_parameters_hashes_and_versions(void **state)
     assert_demangles("_D4test3fooFiZv", "test.foo");
 }
 
+static void d_keeps_its_templates_and_enclosing_functions(void **state)
+{
+    (void)state;
+    assert_demangles("_D6shapes6parentFmZ5childMFNbNiZv", "shapes.parent(ulong).child");
+    assert_demangles("_D6shapes__T3VecTiZQh4pushMxFNbNimZv", "shapes.Vec!(int).Vec.push");
+}
+
+static void ocaml_java_and_legacy_rust(void **state)
+{
+    (void)state;
+    assert_demangles("camlWork__$2b$21_86", "Work.+!_86");
+    assert_demangles("camlWork.leaf_270", "Work.leaf_270");
+    assert_demangles("Ljava/lang/String;indexOf(Ljava/lang/String;[[I)I",
+                     "java.lang.String.indexOf(java.lang.String, int[][])");
+    assert_demangles("_ZN1m12$u5b57$$u7e$17h0123456789abcdefE", "m::\xe5\xad\x97~");
+    assert_demangles("_ZN1m14_$LT$a..b$GT$c17h0000000000000001E.llvm.7", "m::<a::b>c");
+}
+
+static void recent_cplusplus(void **state)
+{
+    (void)state;
+    assert_demangles("_ZNH1S3fooERKS_", "S::foo");
+    assert_demangles("_Z1fIDF16_EvT_", "f<_Float16>");
+    AUTO_FREE char *probe = llvm_demangle("_Z1fv", false);
+    if (!probe)
+        skip();
+    assert_demangles("_Z1fITk8IntegraliEvT_", "f<int>");
+}
+
 static void plain_and_broken_names_are_left_alone(void **state)
 {
     (void)state;
@@ -27,6 +57,10 @@ static void plain_and_broken_names_are_left_alone(void **state)
     assert_false(demangle(&plain, "main"));
     assert_false(demangle(&plain, "_DYNAMIC"));
     assert_false(demangle(&plain, "_ZN3foo"));
+    assert_false(demangle(&plain, "caml_alloc__small"));
+    assert_false(demangle(&plain, "LazyCompile:*f(a;b)"));
+    assert_false(demangle(&plain, "Ljava/lang/String;::indexOf"));
+    assert_false(demangle(&plain, "La;f(Q)V"));
     assert_int_equal(plain.size, 0);
 }
 
@@ -61,6 +95,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(names_lose_parameters_hashes_and_versions),
+        cmocka_unit_test(d_keeps_its_templates_and_enclosing_functions),
+        cmocka_unit_test(ocaml_java_and_legacy_rust),
+        cmocka_unit_test(recent_cplusplus),
         cmocka_unit_test(plain_and_broken_names_are_left_alone),
         cmocka_unit_test(long_names_are_demangled),
         cmocka_unit_test(a_name_that_doubles_at_each_step_is_refused),

@@ -20,15 +20,19 @@ struct code_relocation {
     size_t order;
 };
 
-/* Both are sorted, and have the file's addresses. */
+/* All are sorted, and have the file's addresses. */
 struct code_notes {
     ARRAY(struct content_mark) marks;
     ARRAY(struct code_relocation) relocations; /* only of a relocatable object */
+    ARRAY(struct code_relocation)
+    slots; /* of the GOT; without a symbol, the addend is the target */
 };
 
 struct code_notes *code_notes_read(struct binary *binary);
 void code_notes_free(struct code_notes *notes);
 
+/* The name of what the GOT slot at `address` points to, raw; or NULL. */
+const char *slot_target(const struct code_notes *notes, struct binary *binary, uint64_t address);
 /* The first relocation among `size` bytes, or NULL. */
 const struct code_relocation *relocation_within(const struct code_notes *notes, uint64_t address,
                                                 uint64_t size);

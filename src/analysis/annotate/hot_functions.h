@@ -23,6 +23,9 @@ void annotation_requirements(struct profile_options *counting);
 /* Those with samples of `event` and `thread`, the hottest first. Either may be NULL, for all. */
 hot_function_list hot_functions(const struct profile *profile, const struct profile_event *event,
                                 const struct profile_thread *thread);
+/* The one among them that has no name and covers the object address, or NULL. */
+const struct function *hot_unnamed_function(const struct profile *profile,
+                                            const struct object *object, uint64_t address);
 void hot_functions_free(hot_function_list *list);
 
 /* One for each recording, made on first use. Start with the first member set. */

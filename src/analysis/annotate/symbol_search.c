@@ -1,5 +1,6 @@
 #include "analysis/annotate/symbol_search.h"
 
+#include "analysis/annotate/unnamed_code.h"
 #include "perfdata/side_band.h"
 #include "resolve/anonymous.h"
 #include "resolve/demangle.h"
@@ -28,11 +29,23 @@ struct symbol_search {
     struct suggestion suggestions[SUGGESTION_LIMIT + 1];
     size_t suggestion_count;
     struct arena arena;
+
+    /* If the query is an address. */
+    const struct profile *profile;
+    struct unwind_tables *unwind_tables;
+    bool is_address;
+    bool as_it_ran;
+    uint64_t address;
+    const char *object; /* NULL for any */
 };
 
 bool function_is_named(const struct function *function, const char *name)
 {
-    return !strcmp(function->name, name) || !strcmp(function->raw_name, name);
+    AUTO_TEXT struct text signature = {0};
+    return !strcmp(function->name, name) || !strcmp(function->raw_name, name) ||
+           (strchr(name, '(') && starts_with(name, function->name) &&
+            demangle_signature(&signature, function->raw_name) &&
+            same_string(text_string(&signature), name));
 }
 
 static bool first_sight(struct symbol_search *search, const void *thing)
@@ -124,11 +137,47 @@ static bool is_wanted_object(const struct object *object, const string_list *wan
     return !wanted->count;
 }
 
+static void add_function(struct symbol_search *search, const struct function *function,
+                         const struct view *view)
+{
+    if (first_sight(search, function))
+        array_push(search->found,
+                   (struct hot_function){function, NULL, search->resolver,
+                                         space_keep_view(search->space, view, true)});
+}
+
+static void add_function_at(struct symbol_search *search, struct object *object, uint64_t address,
+                            const struct view *view)
+{
+    if (!is_wanted_object(object, search->query->objects))
+        return;
+    const struct function *function = is_unnamed_code(object, address)
+                                          ? hot_unnamed_function(search->profile, object, address)
+                                          : NULL;
+    if (!function)
+        function = function_around(search->resolver, search->unwind_tables, object, address);
+    add_function(search, function, view);
+}
+
+static void search_running_address(struct symbol_search *search, const struct view *view,
+                                   enum cpu_mode mode)
+{
+    struct place place = resolver_place(search->resolver, view, mode, search->address);
+    add_function_at(search, place.object, place.address, view);
+}
+
 static void search_object(struct symbol_search *search, struct object *object,
                           const struct view *view)
 {
-    if (!first_sight(search, object) || !object->ops->each_symbol ||
-        !is_wanted_object(object, search->query->objects))
+    if (search->as_it_ran || !first_sight(search, object))
+        return;
+    if (search->is_address) {
+        if (!search->object || same_string(search->object, object->name) ||
+            same_string(search->object, object->path))
+            add_function_at(search, object, search->address, view);
+        return;
+    }
+    if (!object->ops->each_symbol || !is_wanted_object(object, search->query->objects))
         return;
     search->matches.count = 0;
     object->ops->each_symbol(object, consider_symbol, search);
@@ -137,10 +186,7 @@ static void search_object(struct symbol_search *search, struct object *object,
         struct naming naming = object_name(object, *start);
         const struct function *function =
             naming.missing ? NULL : resolver_function(search->resolver, object, &naming.symbol);
-        if (first_sight(search, function))
-            array_push(search->found,
-                       (struct hot_function){function, NULL, search->resolver,
-                                             space_keep_view(search->space, view, true)});
+        add_function(search, function, view);
     }
 }
 
@@ -185,6 +231,11 @@ static void search_mapped(struct symbol_search *search, const struct record *rec
     const struct mapping *mapping = regions_find(view.user->regions, mmap.start);
     if (!mapping || !mapping->executable)
         return;
+    if (search->as_it_ran) {
+        if (search->address - mmap.start < mmap.length)
+            search_running_address(search, &view, MODE_USER);
+        return;
+    }
     bool is_anonymous = mapping->backing->kind == BACKING_ANONYMOUS;
     if (is_anonymous || first_sight(search, mapping->backing))
         search_at(search, &view, MODE_USER, mmap.start);
@@ -218,6 +269,8 @@ static bool search_unsampled(struct symbol_search *search, struct session *sessi
     while ((result = session_next_briefly(session, &record, error)) == READ_RECORD)
         search_record(search, &record);
     struct view last = space_view_at(search->space, 0, UINT64_MAX);
+    if (search->as_it_ran && !search->found->count)
+        search_running_address(search, &last, MODE_KERNEL);
     kernel_region_list kernel = kernels_regions(resolver_kernels(search->resolver), &last);
     array_each (region, &kernel)
         search_object(search, region->object, &last);
@@ -227,6 +280,11 @@ static bool search_unsampled(struct symbol_search *search, struct session *sessi
 
 static bool report_near_matches(const struct symbol_search *search, struct error *error)
 {
+    if (search->is_address)
+        return failure(error,
+                       "no code is known at %.150s; `perfatlas explain` lists the objects and the "
+                       "files that are missing",
+                       search->query->name);
     AUTO_TEXT struct text advice = {0};
     for (size_t i = 0; i < search->suggestion_count; i++)
         text_format(&advice, "%s%.150s", i ? ", " : "near matches: ", search->suggestions[i].name);
@@ -237,17 +295,40 @@ static bool report_near_matches(const struct symbol_search *search, struct error
                    text_string(&advice));
 }
 
+/* "0x1230" or "libfoo.so+0x1230". Long bare numbers are addresses too, as `script` prints them. */
+static void parse_address(struct symbol_search *search)
+{
+    enum { SHORTEST_BARE_ADDRESS = 6 };
+    const char *name = search->query->name;
+    const char *plus = strrchr(name, '+');
+    const char *number = plus ? plus + 1 : name;
+    char *end;
+    search->address = strtoull(number, &end, 16);
+    search->is_address =
+        isxdigit((uint8_t)*number) && !*end &&
+        (starts_with(number, "0x") ||
+         (!plus && strlen(number) >= SHORTEST_BARE_ADDRESS && strpbrk(number, "0123456789")));
+    search->object = plus ? arena_copy(&search->arena, name, (size_t)(plus - name)) : NULL;
+}
+
 bool search_symbol(const struct profile *profile, struct session *session,
                    const struct symbol_query *query, hot_function_list *found, struct error *error)
 {
-    struct symbol_search search = {query, session->resolver, session->space, found,
-                                   .is_sampled = true};
-    array_each (entry, &profile->entries) {
-        const struct site *site = (*entry)->site;
+    struct symbol_search search = {
+        query, session->resolver,  session->space,
+        found, .profile = profile, .unwind_tables = session->unwind_tables};
+    parse_address(&search);
+    /* A bare address is first taken as it ran, and then as linked. */
+    search.as_it_ran = search.is_address && !search.object;
+    bool is_read = !search.as_it_ran || search_unsampled(&search, session, error);
+    search.as_it_ran = false;
+    search.is_sampled = true;
+    for (size_t i = 0, count = found->count ? 0 : profile->entries.count; i < count; i++) {
+        const struct site *site = profile->entries.items[i]->site;
         search_object(&search, site->frame->object, &profile_first_hit(profile, site)->view);
     }
     search.is_sampled = false;
-    bool any = (found->count || search_unsampled(&search, session, error)) &&
+    bool any = is_read && (found->count || search_unsampled(&search, session, error)) &&
                (found->count || report_near_matches(&search, error));
     table_free(&search.seen_processes);
     table_free(&search.seen);

@@ -5,11 +5,11 @@
 #include "replay/session.h"
 
 struct symbol_query {
-    const char *name;           /* as shown or as mangled; an alias; or a shell pattern */
+    const char *name; /* as shown or as mangled; an alias; a pattern; or [OBJECT+]ADDRESS */
     const string_list *objects; /* names or paths; empty for any */
 };
 
-/* Whether it is the function's own name, as shown or as mangled. */
+/* Whether it is the function's own name, as shown, with its parameters, or as mangled. */
 bool function_is_named(const struct function *function, const char *name);
 
 /*

@@ -1,5 +1,6 @@
 #include "analysis/annotate/targets.h"
 
+#include "arch/unwinding.h"
 #include "disasm/computed_branch.h"
 #include "resolve/demangle.h"
 
@@ -55,6 +56,17 @@ static void name_address(const struct namer *namer, struct target *target)
             resolver_place(subject->resolver, &subject->view, namer->mode, target->address);
         name_by_symbol(namer, place.object, place.address, target);
     }
+}
+
+static void name_slot(const struct namer *namer, struct target *target)
+{
+    const struct subject *subject = namer->subject;
+    const char *raw = subject->binary ? slot_target(subject->notes, subject->binary,
+                                                    target->address - subject->bias)
+                                      : NULL;
+    if (raw)
+        target->name =
+            arena_format(namer->arena, "%s@got", shown_name(subject->resolver, raw, namer->arena));
 }
 
 static struct target encoded_target(const struct listed *listed)
@@ -138,9 +150,43 @@ static struct target direct_target(const struct namer *namer, const struct liste
     if (relocation)
         return relocated_target(namer, listed, relocation, target.is_branch);
     /* adrp makes the address of a page, whatever lies at its start. */
-    if (target.has_address && !starts_with(listed->instruction.text, "adrp"))
-        name_address(namer, &target);
+    if (target.has_address && !starts_with(listed->instruction.text, "adrp")) {
+        name_slot(namer, &target);
+        if (!target.name)
+            name_address(namer, &target);
+    }
     return target;
+}
+
+/* arm64 reaches a slot in two steps: adrp makes its page, and ldr adds the rest. */
+static void find_arm64_slots(const struct namer *namer, const listing *list, struct target *targets)
+{
+    enum { ADRP_MASK = 0x9f, ADRP = 0x90, LOAD_WORD = 0x3e5, LARGEST_DISTANCE = 4 };
+    for (size_t i = 0; i < list->count; i++) {
+        struct reader reader = reader_of(list->items[i].code.bytes, false);
+        uint32_t load = read_u32(&reader);
+        if (load >> 22 != LOAD_WORD)
+            continue;
+        for (size_t j = i; j && i - j < LARGEST_DISTANCE && !list->items[j].is_jump_target; j--) {
+            const struct listed *before = &list->items[j - 1];
+            reader = reader_of(before->code.bytes, false);
+            uint32_t word = read_u32(&reader);
+            if (before->instruction.kind != INSTRUCTION_PLAIN)
+                break;
+            if (bits_of(word, 0, 5) != bits_of(load, 5, 5))
+                continue;
+            int64_t pages = signed_bits_of(word, 5, 19) * 4 + (int32_t)bits_of(word, 29, 2);
+            struct target slot = {.has_address = true,
+                                  .address = (before->code.address & ~UINT64_C(0xfff)) +
+                                             ((uint64_t)pages << 12) +
+                                             bits_of(load, 10, 12) * UINT64_C(8)};
+            if ((word >> 24 & ADRP_MASK) == ADRP)
+                name_slot(namer, &slot);
+            if (slot.name)
+                targets[i] = slot;
+            break;
+        }
+    }
 }
 
 static void find_computed_targets(const struct namer *namer, const listing *list,
@@ -186,6 +232,8 @@ struct target *find_targets(const struct subject *subject, listing *list, struct
             landing->is_jump_target = true;
     }
     find_computed_targets(&namer, list, targets);
+    if (function->object->arch && function->object->arch->elf_machine == EM_AARCH64)
+        find_arm64_slots(&namer, list, targets);
     return targets;
 }
 

@@ -57,7 +57,8 @@ int64_t catalog_string(struct catalog *catalog, const char *string)
 static bool is_same_function(const void *value, const void *wanted)
 {
     const Pprof__Function *a = value, *b = wanted;
-    return a->name == b->name && a->raw_name == b->raw_name && a->file == b->file;
+    return a->name == b->name && a->raw_name == b->raw_name && a->file == b->file &&
+           a->start_line == b->start_line;
 }
 
 static uint64_t function_id(struct catalog *catalog, const struct site *site)
@@ -69,6 +70,7 @@ static uint64_t function_id(struct catalog *catalog, const struct site *site)
     wanted.name = catalog_string(catalog, text_string(&catalog->name));
     wanted.raw_name = site->raw_name ? catalog_string(catalog, site->raw_name) : wanted.name;
     wanted.file = catalog_string(catalog, site->line.file);
+    wanted.start_line = (int64_t)site->start_line;
 
     uint64_t hash = hash_mix((uint64_t)wanted.raw_name, (uint64_t)wanted.file << 32);
     Pprof__Function *function =
