@@ -72,25 +72,31 @@ static inline bool sched_keeps_thread(const struct sched_reader *reader,
            ranges_hold(&reader->tids, (uint64_t)thread->tid);
 }
 
-/* `value` with its last digits after the point, right-aligned. Inline, so that the sizes are
- * constants. */
-static inline void sched_add_fixed(struct text *out, uint64_t value, size_t decimals, size_t width)
+static inline char *put_three_digits(char *at, uint32_t value)
 {
-    enum { ROOM = 24 };
-    char field[2 * ROOM], *end = field + ROOM, *at = end;
-    memset(field, ' ', sizeof field);
-    for (size_t i = 0; i < decimals; i++, value /= 10)
-        *--at = (char)('0' + value % 10);
-    *--at = '.';
-    do
-        *--at = (char)('0' + value % 10);
-    while (value /= 10);
-    size_t size = MAX(width, (size_t)(end - at));
-    memcpy(text_room(out, ROOM), end - size, ROOM);
-    out->size += size;
+    at[0] = (char)('0' + value / 100);
+    at[1] = (char)('0' + value / 10 % 10);
+    at[2] = (char)('0' + value % 10);
+    return at + 3;
 }
 
-static inline void sched_add_time(struct text *out, uint64_t time, size_t width)
+/* Milliseconds with three decimals, and a space. */
+static inline void sched_add_milliseconds(struct text *out, uint64_t nanoseconds, int whole_width)
 {
-    sched_add_fixed(out, time / 1000, 6, width);
+    text_add_unsigned(out, nanoseconds / 1000000, whole_width);
+    char *at = text_room(out, 5);
+    *at = '.';
+    *put_three_digits(at + 1, (uint32_t)(nanoseconds % 1000000) / 1000) = ' ';
+    out->size += 5;
+}
+
+/* Seconds with six decimals. */
+static inline void sched_add_time(struct text *out, uint64_t time, int width)
+{
+    uint32_t microseconds = (uint32_t)(time % 1000000000) / 1000;
+    text_add_unsigned(out, time / 1000000000, width - 7);
+    char *at = text_room(out, 7);
+    *at = '.';
+    put_three_digits(put_three_digits(at + 1, microseconds / 1000), microseconds % 1000);
+    out->size += 7;
 }

@@ -64,12 +64,6 @@ static void timehist_free(struct timehist *timehist)
     sched_reader_free(&timehist->reader);
 }
 
-static inline void add_milliseconds(struct text *out, uint64_t nanoseconds, size_t whole_width)
-{
-    sched_add_fixed(out, nanoseconds / 1000, 3, whole_width + 4);
-    text_add_char(out, ' ');
-}
-
 static void add_heading(const struct timehist *timehist)
 {
     bool state = timehist->options->state;
@@ -125,9 +119,9 @@ static void add_switch_line(struct timehist *timehist, const struct sched_step *
     const struct timehist_options *options = timehist->options;
     struct text *out = timehist->out;
     start_line(timehist, step, time);
-    add_milliseconds(out, turn.wait, 6);
-    add_milliseconds(out, turn.delay, 6);
-    add_milliseconds(out, turn.run, 6);
+    sched_add_milliseconds(out, turn.wait, 6);
+    sched_add_milliseconds(out, turn.delay, 6);
+    sched_add_milliseconds(out, turn.run, 6);
     if (options->state)
         text_format(out, " %5c ", step->current->tid ? state : 'I');
     size_t start = out->size;
@@ -266,15 +260,15 @@ static void add_thread_sums(struct timehist *timehist, struct thread *thread)
     text_format(out, "%*s   %5" PRId32 "  %9" PRIu64 " ", timehist->label_width,
                 sched_label(&timehist->reader, &thread->identity), thread->identity.parent,
                 sums->count);
-    add_milliseconds(out, sums->run, 8);
-    add_milliseconds(out, state ? sums->sleep : sums->shortest, 6);
+    sched_add_milliseconds(out, sums->run, 8);
+    sched_add_milliseconds(out, state ? sums->sleep : sums->shortest, 6);
     text_add_char(out, ' ');
-    add_milliseconds(out, state ? sums->disk : sums->run / sums->count, 6);
+    sched_add_milliseconds(out, state ? sums->disk : sums->run / sums->count, 6);
     text_add_char(out, ' ');
-    add_milliseconds(out, state ? sums->preempted : sums->longest, 6);
+    sched_add_milliseconds(out, state ? sums->preempted : sums->longest, 6);
     text_add_char(out, ' ');
     if (state)
-        add_milliseconds(out, sums->delay, 6);
+        sched_add_milliseconds(out, sums->delay, 6);
     else
         text_format(out, " %5.2f   %5" PRIu64, spread(sums), sums->migrations);
     text_add_char(out, '\n');
@@ -295,7 +289,7 @@ static void add_totals(struct timehist *timehist, size_t threads, struct sums al
         }
         all.count += cpu->idle.count;
         text_format(out, "    CPU %2zu idle for ", number);
-        add_milliseconds(out, cpu->idle.run, 6);
+        sched_add_milliseconds(out, cpu->idle.run, 6);
         text_format(out, " msec  (%6.2f%%)\n",
                     100.0 * (double)cpu->idle.run / (double)MAX(length, 1));
     }
@@ -304,9 +298,9 @@ static void add_totals(struct timehist *timehist, size_t threads, struct sums al
         "\n    Total number of unique tasks: %zu\nTotal number of context switches: %" PRIu64
         "\n           Total run time (msec): ",
         threads, all.count);
-    add_milliseconds(out, all.run, 2);
+    sched_add_milliseconds(out, all.run, 2);
     text_add(out, "\n    Total scheduling time (msec): ");
-    add_milliseconds(out, length, 2);
+    sched_add_milliseconds(out, length, 2);
     text_format(out, " (x %zu)\n", timehist->cpus.count);
 }
 
