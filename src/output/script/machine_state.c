@@ -48,8 +48,9 @@ static bool decode(struct printer *printer, const struct named_sample *sample, s
     struct code code = {
         .arch = frame->object->arch ? frame->object->arch : session->arch,
         .big_endian = frame->object->big_endian,
-        .is_thumb = fields->event->from_trace ? fields->is_thumb
-                                              : frame->function && frame->function->is_thumb,
+        .is_thumb = fields->event->from_trace && !fields->record
+                        ? fields->is_thumb
+                        : frame->function && frame->function->is_thumb,
         .address = fields->ip,
         .bytes = bytes,
     };
