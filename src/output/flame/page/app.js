@@ -107,10 +107,11 @@ class App {
     }
     const isNewGraph = isNewChoice || differs("collapse", "direction", "around");
     this.showGraphs(isNewGraph);
-    this.showSelection(isNewGraph || differs("box", "code"), differs("code"), isInTable);
-    if (differs("box") && (!before || !differs("zoom", "callers") || this.cursor?.box !== this.cursor?.graph.zoomed)) {
-      this.cursor?.graph.scrollTo(this.cursor.box);
-    }
+    this.showSelection(isNewGraph || differs("box", "code"), isInTable);
+    const { cursor } = this;
+    // A zoom to the box has scrolled already.
+    const isZoomed = differs("zoom", "callers") && cursor?.box === cursor?.graph.zoomed;
+    if (differs("box") && !isZoomed) cursor?.graph.scrollTo(cursor.box);
   }
 
   showControls() {
@@ -178,10 +179,9 @@ class App {
 
   /**
    * @param {boolean} isStale Whether to describe it anew, even if it is the same function.
-   * @param {boolean} keepsLine
    * @param {boolean} isInTable Whether the table had the focus.
    */
-  showSelection(isStale, keepsLine, isInTable) {
+  showSelection(isStale, isInTable) {
     const box = this.cursor?.box ?? null;
     const chosen = box?.symbol ?? parseIndex(this.view.symbol, ROOT_SYMBOL);
     const isThere = box !== null || (chosen >= 0 && this.choice.has(chosen));
@@ -189,10 +189,9 @@ class App {
     this.graph.markedSymbol = this.callers.markedSymbol = isThere && !box ? mainSymbol[symbol] : -1;
     this.table.mark(symbol, isInTable);
     if (symbol === this.selected && !isStale) return;
-    const line = keepsLine && symbol === this.selected ? this.code.cursor?.instruction.line : undefined;
     this.selected = symbol;
     element("selected", HTMLElement).replaceChildren(...describeSymbol(symbol, this.choice, box));
-    this.code.show(this.choice, symbol, box, this.view.code === "source", line);
+    this.code.show(this.choice, symbol, box, this.view.code === "source");
   }
 
   /** @returns {number} The symbol of the first row, or of an early one whose code is here. */
@@ -232,7 +231,8 @@ class App {
     const symbol = this.selected === ROOT_SYMBOL ? this.firstToShow() : this.selected;
     const around = direction === "calls" ? String(symbol) : "";
     if (direction === this.view.direction && around === this.view.around) return;
-    this.change({ direction, around, symbol: around || this.view.symbol, zoom: "", callers: "", box: "" }, true);
+    const selected = around || this.view.symbol;
+    this.change({ direction, around, symbol: selected, zoom: "", callers: "", box: "" }, true);
   }
 
   /**
@@ -251,8 +251,8 @@ class App {
   /** @param {number} step */
   visitMatch(step) {
     if (!this.matches) return;
-    if (this.isAroundFunction) this.selectFunction(itemAfter(this.table.symbols, Number(this.view.around), step));
-    else this.visit(this.matches, step);
+    if (!this.isAroundFunction) this.visit(this.matches, step);
+    else this.selectFunction(itemAfter(this.table.symbols, Number(this.view.around), step));
   }
 
   /** @param {number} step */
@@ -273,10 +273,12 @@ class App {
       return;
     }
     let { graph, box } = this.cursor;
-    if (down < 0 && !box.parent && this.isAroundFunction) [graph, box] = [this.callers, this.callers.root];
+    if (down < 0 && !box.parent && this.isAroundFunction) {
+      [graph, box] = [this.callers, this.callers.root];
+    }
     const siblings = box.parent?.children ?? [];
-    const isOutward = down > 0 !== graph.growsUp;
-    let next = right ? siblings[siblings.indexOf(box) + right] : isOutward ? box.children[0] : box.parent;
+    const upOrDown = down > 0 !== graph.growsUp ? box.children[0] : box.parent;
+    let next = right ? siblings[siblings.indexOf(box) + right] : upOrDown;
     if (next === this.callers.root) [graph, next] = [this.graph, this.graph.root];
     if (!next) return;
     this.selectBox(graph, next, graph.zoomFor(next, 3), false);

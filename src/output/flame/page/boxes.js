@@ -86,7 +86,9 @@ class Box {
   /** @returns {string} The symbols that lead to it from its root, for the page's address. */
   get path() {
     const symbols = [];
-    for (let box = /** @type {Box} */ (this); box.parent; box = box.parent) symbols.push(box.symbol);
+    for (let box = /** @type {Box} */ (this); box.parent; box = box.parent) {
+      symbols.push(box.symbol);
+    }
     return symbols.reverse().join(".");
   }
 

@@ -46,6 +46,8 @@ class CodePane {
     /** @type {CodeRow[]} Where jumps were followed from. */
     this.trail = [];
     this.isBySource = false;
+    /** What is shown, so that a change of threads or times leaves it where it is. */
+    this.subject = "";
   }
 
   /**
@@ -53,17 +55,23 @@ class CodePane {
    * @param {number} symbol
    * @param {Box | null} box
    * @param {boolean} bySource
-   * @param {InstructionLine} [opening] The line to open on, rather than the hottest.
    */
-  show(choice, symbol, box, bySource, opening) {
+  show(choice, symbol, box, bySource) {
     const host = hostToShow(choice, symbol, box);
-    const inlined = host === symbol ? null : profile.symbols[symbol].name;
     const listings = listingsOfSymbol(choice.event, host);
     const hasSource = listings.some(({ code }) => code.lines.some((line) => "file" in line));
+    const subject = [profile.events.indexOf(choice.event), symbol, host].join();
+    const isSame = subject === this.subject && listings.length > 0;
+    if (isSame && this.isBySource === (bySource && hasSource)) return;
+    const opening = isSame ? this.cursor?.instruction.line : undefined;
+    const inlined = host === symbol ? null : profile.symbols[symbol].name;
+    this.subject = subject;
+    this.cursor = undefined;
     this.isBySource = bySource && hasSource;
     this.rows = [];
     this.trail = [];
-    this.pane.replaceChildren(...listings.flatMap((each) => this.addListing(each, inlined, opening)));
+    this.pane.replaceChildren(
+      ...listings.flatMap((each) => this.addListing(each, inlined, opening)));
     if (!listings.length) this.pane.append(make("div", "remark", whyNoListing(choice, host)));
     const warnings = new Set(listings.map(({ code }) => code.warning ?? "").filter(Boolean));
     const isMarked = this.rows.some(({ instruction }) => instruction.isMarked);
@@ -79,13 +87,14 @@ class CodePane {
     const stops = this.rows.filter((row) => row.isSource === this.isBySource);
     const opened = stops.find(({ instruction }) => (this.isBySource
       ? instruction.place.instructions : [instruction]).some(({ line }) => line === opening));
-    this.moveTo(opened ?? this.hottestRows()[0] ?? stops.find((row) => row.instruction.isMarked), true);
+    const firstMarked = stops.find(({ instruction }) => instruction.isMarked);
+    this.moveTo(opened ?? this.hottestRows()[0] ?? firstMarked, true);
   }
 
   /**
    * @param {Listing} listing
    * @param {string | null} inlined
-   * @param {InstructionLine} [opening]
+   * @param {InstructionLine} [opening] The line to open on, rather than the hottest.
    * @returns {HTMLElement[]}
    */
   addListing(listing, inlined, opening) {
@@ -101,7 +110,8 @@ class CodePane {
       this.rows = this.rows.concat(rows);
     } else {
       const middle = all.indexOf(all.find(({ line }) => line === opening) ?? hottestOf(all));
-      const first = Math.max(0, Math.min(middle + SHOWN_LINE_LIMIT / 2, all.length) - SHOWN_LINE_LIMIT);
+      const end = Math.min(middle + SHOWN_LINE_LIMIT / 2, all.length);
+      const first = Math.max(0, end - SHOWN_LINE_LIMIT);
       const rows = rowsByAddress(all.slice(first, first + SHOWN_LINE_LIMIT));
       table.append(...rows.map(({ element }) => element));
       this.rows.push(...rows);

@@ -20,7 +20,8 @@ function chooseEvent(index) {
 function moveInTable(distance) {
   const { symbols } = app.table;
   const at = symbols.indexOf(mainSymbol[app.selected]);
-  app.selectFunction(symbols[at < 0 ? 0 : Math.max(0, Math.min(at + distance, symbols.length - 1))]);
+  const next = Math.max(0, Math.min(at + distance, symbols.length - 1));
+  app.selectFunction(symbols[at < 0 ? 0 : next]);
 }
 
 /**
@@ -57,7 +58,8 @@ const keysWithin = {
   rows: {
     ...listKeys(moveInTable),
     Enter: (event) => {
-      if (symbolOfRow(event.target) !== mainSymbol[app.selected]) app.selectFunction(symbolOfRow(event.target));
+      const symbol = symbolOfRow(event.target);
+      if (symbol !== mainSymbol[app.selected]) app.selectFunction(symbol);
       app.visitSelected(stepOf(event));
     },
   },
@@ -67,6 +69,7 @@ const keysWithin = {
     Backspace: () => app.code.goBack(),
   },
   plot: {
+    ...listKeys((distance) => app.timeline.tracks.scroll(distance)),
     ArrowLeft: ({ shiftKey }) => timeControls.shift(-1, shiftKey),
     ArrowRight: ({ shiftKey }) => timeControls.shift(1, shiftKey),
   },
@@ -89,7 +92,7 @@ const pageKeys = {
   n: () => app.visitMatch(1),
   N: () => app.visitMatch(-1),
   i: () => app.turn(app.isInverted ? "" : "inverted"),
-  c: () => app.turn(app.isAroundFunction && app.view.around === String(app.selected) ? "" : "calls"),
+  c: () => app.turn(app.view.around === String(app.selected) ? "" : "calls"),
   r: () => toggle("collapse"),
   s: () => app.change({ code: app.view.code ? "" : "source" }),
   h: () => app.code.stepByHeat(1),
@@ -143,7 +146,8 @@ function connectControls() {
     "by-address": () => app.change({ code: "" }),
     "by-line": () => app.change({ code: "source" }),
     "copy-name": copySelectedName,
-    "whole-name": () => setPressed("whole-name", element("details", HTMLElement).classList.toggle("whole")),
+    "whole-name": () =>
+      setPressed("whole-name", element("details", HTMLElement).classList.toggle("whole")),
     rows: ({ target }) => app.selectFunction(symbolOfRow(target)),
     code: ({ target }) => app.code.click(target),
     fold: () => timeControls.fold(),
@@ -200,7 +204,8 @@ function connectDivider() {
   bar.addEventListener("pointermove", (event) => {
     if (!bar.hasPointerCapture(event.pointerId)) return;
     const height = innerHeight - event.clientY - bar.offsetHeight / 2;
-    panes.style.setProperty("--height", `${Math.max(0, Math.min(80, (100 * height) / innerHeight))}vh`);
+    const percent = Math.max(0, Math.min(80, (100 * height) / innerHeight));
+    panes.style.setProperty("--height", `${percent}vh`);
   });
 }
 

@@ -60,7 +60,7 @@
  * @property {Thread[]} threads
  * @property {Thread[]} baseThreads
  * @property {TimeAxis} time
- * @property {Record<"alive" | "blocked" | "runnable" | "unknown", PackedCells>} [states] Of threads.
+ * @property {Record<"alive" | "blocked" | "runnable" | "unknown", PackedCells>} [states]
  * @property {Packed} waits See waits.js.
  * @property {string[]} texts
  * @property {Code[]} codes

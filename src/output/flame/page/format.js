@@ -64,14 +64,9 @@ function withoutTemplateArguments(name) {
   return result;
 }
 
-/**
- * For where template arguments would push the name itself out of sight.
- * @param {string} name
- * @returns {string}
- */
-function briefName(name) {
-  return name.length > 60 ? withoutTemplateArguments(name) : name;
-}
+/** For where template arguments would push the name itself out of sight. */
+const briefName = remembered((/** @type {string} */ name) =>
+  (name.length > 60 ? withoutTemplateArguments(name) : name));
 
 /**
  * @param {string} tag

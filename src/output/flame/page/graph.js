@@ -90,17 +90,18 @@ class Graph {
   fitExtent() {
     this.width = this.extent.clientWidth;
     const least = (NARROWEST_BOX * this.zoomed.weight) / Math.max(this.width, 1);
-    let deepest = 0;
+    let [deepest, deepestLabel] = [0, 0];
     const pending = [this.zoomed];
     for (let box; (box = pending.pop()); ) {
       deepest = Math.max(deepest, box.depth);
+      if (this.widthOf(box) >= NARROWEST_LABEL) deepestLabel = Math.max(deepestLabel, box.depth);
       for (const child of box.children) {
         if (child.weight < least) break;
         pending.push(child);
       }
     }
     // Callers and callees share their room by what they need.
-    this.viewport.style.flexGrow = String(Math.min(deepest + 1.5, DEEP_ROWS));
+    this.viewport.style.flexGrow = String(Math.min(deepestLabel + 3, DEEP_ROWS));
     this.height = this.viewport.clientHeight;
     this.extent.style.height = `${Math.max(this.offsetOf(deepest + 1.5), this.height)}px`;
   }
@@ -241,7 +242,9 @@ class Graph {
     pen.globalAlpha = isAbove ? 0.75 : 1;
     pen.fillStyle = isDimmed ? this.palette.faintInk : ink;
     if (width >= NARROWEST_LABEL) this.drawLabel(box, x, y, width);
-    const isSelected = box === this.cursor || mainSymbol[box.symbol] === this.markedSymbol;
+    const isMiddle = !box.parent && box.symbol !== ROOT_SYMBOL;
+    const isSelected =
+      isMiddle || box === this.cursor || mainSymbol[box.symbol] === this.markedSymbol;
     if (isSelected || box === this.hovered) {
       pen.globalAlpha = isSelected ? 0.9 : 0.45;
       pen.strokeStyle = this.palette.outline;

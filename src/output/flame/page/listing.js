@@ -106,8 +106,9 @@ function sourceContents(source, namesFile) {
   const [file, text] = [profile.texts[source.file], profile.texts[source.text]];
   const inlined = source.inlined === undefined ? "" : briefName(profile.texts[source.inlined]);
   const origin = [text && namesFile && file, inlined && `inlined ${inlined}`].filter(Boolean);
+  const number = make("span", "number", String(source.line));
   return [
-    ...(text ? [make("span", "number", String(source.line)), ` ${text}`] : [`${file}:${source.line}`]),
+    ...(text ? [number, ` ${text}`] : [`${file}:${source.line}`]),
     " ", make("span", "origin", origin.join(", ")),
   ];
 }

@@ -55,7 +55,8 @@ function pathsOfMatches({ tree, self, total }, matches, inverted) {
   }
   /** @type {Map<string, number>} */
   const paths = new Map();
-  for (const start of starts.sort((a, b) => amounts[b] - amounts[a]).slice(0, VISITED_MATCH_LIMIT)) {
+  starts.sort((a, b) => amounts[b] - amounts[a]);
+  for (const start of starts.slice(0, VISITED_MATCH_LIMIT)) {
     const symbols = [];
     for (let node = start; node; node = tree.parent[node]) {
       symbols.push(tree.symbol[node]);

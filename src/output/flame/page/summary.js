@@ -118,6 +118,7 @@ function showLegend(choice, palette) {
   for (const { key, colour, label } of profile.kinds) {
     const share = key === "command" ? "" : shareOfKind(choice.weights, key);
     if (!share) continue;
-    legend.append(make("li", "", swatch(palette.css(colour)), `${label} `, make("span", "share", share)));
+    legend.append(
+      make("li", "", swatch(palette.css(colour)), `${label} `, make("span", "share", share)));
   }
 }

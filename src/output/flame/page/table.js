@@ -46,7 +46,8 @@ class FunctionTable {
       rows.push({ symbol, self, total, change: choice.base ? choice.changeOf(symbol).self : 0 });
       hottest = Math.max(hottest, self);
     });
-    rows.sort((a, b) => Math.abs(b[key]) - Math.abs(a[key]) || b.total - a.total || b.self - a.self);
+    rows.sort((a, b) =>
+      Math.abs(b[key]) - Math.abs(a[key]) || b.total - a.total || b.self - a.self);
     element("change-heading", HTMLElement).hidden = !choice.base;
     for (const each of ["self", "total", "change"]) setPressed(`by-${each}`, each === key);
     this.symbols = rows.map(({ symbol }) => symbol);

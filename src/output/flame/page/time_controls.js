@@ -35,10 +35,7 @@ class TimeControls {
     const { drag, timeline, app } = this;
     if (!drag || !event.buttons) {
       this.drag = null;
-      const thread = timeline.tracks.threadAt(event);
-      if (thread === undefined) hideTooltip();
-      else if (event.clientX < timeline.area.left) showTooltip([make("div", "name", threadLabel(thread))], event);
-      else showTooltip(describeMoment(thread, timeline.positionAt(event.clientX), app.palette), event);
+      this.hover(event);
       return;
     }
     if (!drag.value && Math.abs(event.clientX - drag.x) < LEAST_DRAG) return;
@@ -47,6 +44,19 @@ class TimeControls {
     drag.value = `${Math.floor(Math.min(...ends))}-${Math.ceil(Math.max(...ends))}`;
     if (this.redrawTime < SLOWEST_LIVE_REDRAW) this.applyDrag();
     else timeline.showRanges({ ...app.view, [drag.key]: drag.value });
+  }
+
+  /** @param {PointerEvent} event */
+  hover(event) {
+    const { timeline, app } = this;
+    const thread = timeline.tracks.threadAt(event);
+    if (thread === undefined) {
+      hideTooltip();
+    } else if (event.clientX < timeline.area.left) {
+      showTooltip([make("div", "name", threadLabel(thread))], event);
+    } else {
+      showTooltip(describeMoment(thread, timeline.positionAt(event.clientX), app.palette), event);
+    }
   }
 
   applyDrag() {
@@ -74,11 +84,13 @@ class TimeControls {
     this.endDrag();
     if (!isClick) return;
     const thread = timeline.tracks.threadAt(event);
-    const wait = thread === undefined ? undefined : waitAt(thread, timeline.positionAt(event.clientX));
+    const wait =
+      thread === undefined ? undefined : waitAt(thread, timeline.positionAt(event.clientX));
     if (thread !== undefined && event.clientX < timeline.area.left) {
       app.change({ threads: app.view.threads === String(thread) ? "" : String(thread) }, true);
     } else if (wait) {
-      const [from, to] = [wait.start, wait.start + wait.length].map((time) => time / profile.time.slice);
+      const [from, to] =
+        [wait.start, wait.start + wait.length].map((time) => time / profile.time.slice);
       app.change({ time: `${Math.floor(from)}-${Math.ceil(to)}` }, true);
     } else {
       this.clear();
@@ -117,7 +129,8 @@ class TimeControls {
     const range = parseSlices(this.app.view.time);
     let [from, to] = range ?? [first, first + Math.ceil((last - first) / 10)];
     const distance = range ? step * Math.ceil((to - from) / 2) : 0;
-    const allowed = Math.max(resizes ? from + 1 - to : -from, Math.min(distance, profile.time.count - to));
+    const least = resizes ? from + 1 - to : -from;
+    const allowed = Math.max(least, Math.min(distance, profile.time.count - to));
     to += allowed;
     if (!resizes) from += allowed;
     this.app.change({ time: `${from}-${to}` }, !range);

@@ -86,7 +86,8 @@ class Timeline {
   showActivity(cells, isChosen, matches) {
     const threads = [...cells.ofThread.keys()].filter(isChosen);
     this.all = cells.accumulate(threads);
-    this.part = cells.accumulate(threads, matches ? callTree.stacksWith(matches) : isInKernel(callTree));
+    const nodes = matches ? callTree.stacksWith(matches) : isInKernel(callTree);
+    this.part = cells.accumulate(threads, nodes);
     this.isSearching = matches !== null;
     this.tracks.show(cells, isChosen);
     this.redraw();
@@ -106,7 +107,7 @@ class Timeline {
       band.style.width = `${(100 * (range[1] - range[0])) / (to - from)}%`;
     }
     const label = element("time-label", HTMLElement);
-    label.textContent = time ? formatSlices(time) : "Drag to choose a time";
+    label.textContent = time ? formatSlices(time) : against ? "All time" : "Drag to choose a time";
     if (against) label.append(` against ${formatSlices(against)}`);
     element("time-flag", HTMLElement).textContent = time ? timeFlag(time) : "";
     element("compare", HTMLElement).hidden = !time;
@@ -128,7 +129,8 @@ class Timeline {
       pen.fillStyle = themeColour(colours[layer]);
       const least = layer && !this.isSearching ? 0 : 1;
       columns.forEach((value, at) => {
-        const height = value > most * 1e-9 ? Math.max(least, ((STRIP_HEIGHT - 2) * value) / most) : 0;
+        const height =
+          value > most * 1e-9 ? Math.max(least, ((STRIP_HEIGHT - 2) * value) / most) : 0;
         const [left, right] = [at, at + 1].map((edge) => Math.round((edge * width) / count));
         pen.fillRect(left, AXIS_HEIGHT + STRIP_HEIGHT - height, right - left, height);
       });

@@ -14,9 +14,11 @@ const LIFE_IN_SAMPLES = 100;
 function statesOf(thread, span, count) {
   const { states } = profile;
   if (!states || !unpackedCells(states.alive).ofThread.has(thread)) return null;
-  const [alive, runnable, blocked, unknown] = [states.alive, states.runnable, states.blocked, states.unknown]
-    .map((packed) => columnsOf(unpackedCells(packed).accumulate([thread]), span, count));
-  const running = alive.map((part, at) => Math.max(0, part - runnable[at] - blocked[at] - unknown[at]));
+  const [alive, runnable, blocked, unknown] =
+    [states.alive, states.runnable, states.blocked, states.unknown]
+      .map((packed) => columnsOf(unpackedCells(packed).accumulate([thread]), span, count));
+  const running =
+    alive.map((part, at) => Math.max(0, part - runnable[at] - blocked[at] - unknown[at]));
   return { running, runnable, blocked, unknown };
 }
 
@@ -71,6 +73,12 @@ class Tracks {
     return this.threads[Math.floor(y / TRACK_HEIGHT)];
   }
 
+  /** @param {number} distance In tracks. */
+  scroll(distance) {
+    const most = this.threads.length;
+    this.viewport.scrollTop += TRACK_HEIGHT * Math.max(-most, Math.min(distance, most));
+  }
+
   draw() {
     const { area, span } = this.timeline;
     const { cells, viewport } = this;
@@ -86,7 +94,8 @@ class Tracks {
     const tracks = shown.map((thread, row) => states[row] ??
       { [cells.opened ? "blocked" : "running"]: activity(thread) });
     // The busiest thread sets the scale of samples, so that scrolling seldom changes it.
-    const most = [activity(this.threads[0]), ...tracks.filter((_, row) => !states[row]).flatMap(Object.values)]
+    const sampled = tracks.filter((_, row) => !states[row]).flatMap(Object.values);
+    const most = [activity(this.threads[0]), ...sampled]
       .reduce((largest, columns) => Math.max(largest, ...columns), 0) || 1;
     shown.forEach((thread, row) => {
       const y = (first + row) * TRACK_HEIGHT - Math.round(viewport.scrollTop);
@@ -110,7 +119,7 @@ function fitted(pen, text, room) {
   const letters = [...text];
   let shown = text;
   for (let kept = letters.length - 2; kept > 1 && pen.measureText(shown).width > room; kept--) {
-    shown = `${letters.slice(0, kept / 2).join("")}…${letters.slice(-Math.ceil(kept / 2)).join("")}`;
+    shown = [...letters.slice(0, kept / 2), "…", ...letters.slice(-Math.ceil(kept / 2))].join("");
   }
   return shown;
 }

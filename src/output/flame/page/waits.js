@@ -51,7 +51,8 @@ function describeStack(node, palette) {
   const first = Math.min(excess, Math.max(0, nodes.filter((each) => inKernel[each]).length - 5));
   const frames = nodes.slice(first, first + WAIT_STACK_LIMIT).map((each) => {
     const symbol = callTree.symbol[each];
-    return make("div", "frame", swatch(palette.fill(symbol)), briefName(profile.symbols[symbol].name));
+    return make("div", "frame",
+      swatch(palette.fill(symbol)), briefName(profile.symbols[symbol].name));
   });
   /** @param {number} count */
   const more = (count) => (count ? [make("div", "facts", `${count} more`)] : []);
@@ -72,8 +73,9 @@ function describeMoment(thread, position, palette) {
     const facts = [threadLabel(thread), `from ${formatTime(wait.start, 1000)} s`,
       wait.runnable ? `${formatDuration(wait.runnable)} of it runnable` : "",
       waker ? `woken by ${waker}` : ""];
-    return [make("div", "name", `Off the CPU for ${formatDuration(wait.length)}: ${profile.texts[wait.state]}`),
-      make("div", "facts", facts.filter(Boolean).join(" · ")), ...describeStack(wait.node, palette)];
+    const heading = `Off the CPU for ${formatDuration(wait.length)}: ${profile.texts[wait.state]}`;
+    return [make("div", "name", heading), make("div", "facts", facts.filter(Boolean).join(" · ")),
+      ...describeStack(wait.node, palette)];
   }
   const at = Math.min(Math.floor(position), count - 1);
   const states = Object.entries(statesOf(thread, [at, at + 1], 1) ?? {})
