@@ -6,7 +6,7 @@ enum {
     MOST_SLICES = 4096,
     /* Too many cells leave at least half as many slices as this. */
     FEW_SLICES = 64,
-    MOST_CELLS = 1200000,
+    MOST_CELLS = 2000000,
     BUFFER_CELLS = 1024,
     FIRST_MERGE = 32768,
     PREFETCH_DISTANCE = 16,
@@ -83,7 +83,7 @@ static void flush_cells(struct slice_buffer *buffer)
         array_push(&slices->cells, *cell);
     }
     buffer->cells.count = 0;
-    if (slices->cells.count >= 2 * slices->merged_count + FIRST_MERGE)
+    if (slices->cells.count >= slices->merged_count + slices->merged_count / 2 + FIRST_MERGE)
         fit_cells(slices);
 }
 

@@ -203,6 +203,14 @@ key i
 print [tooltip.hidden, text("#selected .facts")]
 expect [true,"28.00% self · 28.00% total · [JIT]"]
 
+# Without the level of threads, a function that they share is one box.
+key i
+key m
+hover at(0.99, 1)
+print text("#tooltip").slice(0, 17)
+expect main 100.00% here
+key m
+
 # Callers and callees; a recursion counts once.
 key c
 hover above(0.1, 1)

@@ -88,27 +88,52 @@ many_samples() {
     }'
 }
 
+# many_waits COUNT THREADS: in turn, each thread leaves the CPU, and comes back in the next round.
+many_waits() {
+    echo 'event name=context-switches config=3 period=1 clockid=1 flags=sample_id_all,0x4000000'
+    functions f{0..15}
+    awk -v count="$1" -v threads="$2" 'BEGIN {
+        for (i = 0; i < count; i++) {
+            who = sprintf("tid=%d time=%.6f", 100 + i % threads, 2 + (i + int(3 * rand()) / 4) * 60 / count)
+            print "switch", who
+            print "sample chain=user," 458752 + 256 * int(8 * rand()) ",460801", who
+            print "switch out", i % 3 ? "" : "preempt", who
+        }
+    }'
+}
+
 test_threads_same_slices() {
-    many_samples 50000 20 | mkrec perf.data
+    many_waits 15000 20 | mkrec perf.data
     perfatlas flamegraph --no-annotate --jobs 1 >alone
+    assert_has alone '"states":'
     perfatlas flamegraph --no-annotate --jobs 4 | cmp - alone
 }
 
-# More samples than there is room for cells: the slices grow, and no sample is lost.
+test_slices_grow_when_they_would_hold_too_much() {
+    need_plain_build
+    seq 1000 | sed 's/.*/sample ip=0x1000 tid=& time=2 count=2100/' | mkrec perf.data
+    "$PLAIN_BUILD/perfatlas" flamegraph -q --no-annotate --jobs 4 -o page.html
+    "$PLAIN_BUILD/perfatlas" flamegraph -q --no-annotate --jobs 1 | cmp - page.html
+    assert_has page.html '"slice":2000000,"count":1050\}'
+    assert_has page.html '"cells":\{"count":1050000,'
+}
+
 test_a_million_samples_and_a_thousand_threads() {
     need_plain_build
-    many_samples 1300000 1000 | mkrec perf.data
-    "$PLAIN_BUILD/perfatlas" flamegraph --no-annotate --jobs 4 -o page.html
-    within_megabytes 300 flamegraph --no-annotate
-    cmp out page.html
+    many_samples 1000000 1000 | mkrec perf.data
+    within_megabytes 300 flamegraph --no-annotate -o page.html
     (($(stat -c %s page.html) < 30000000)) || fail "the page has $(stat -c %s page.html) bytes"
     drive page.html <<'EOF'
-print [text("#totals"), text("#fold"), profile.time.count < 2048]
-expect ["1,300,000 samples","1,000 threads",true]
+print [text("#totals"), text("#fold")]
+expect ["1,000,000 samples","1,000 threads"]
+# Each thread has a name of its own, which would leave no room for functions.
+hover at(0.05, 1)
+print /^f[0-9]+$/.test(text("#tooltip .name"))
+expect true
 do tracks.scrollTop = 1e6
 drag [...when(0.25, 2), ...when(0.75, 2)]
 print [Math.round(app.choice.weights.totalSamples[0] / 50000), document.getElementById("track-canvas").height < 200]
-expect [13,true]
+expect [10,true]
 EOF
 }
 

@@ -10,6 +10,7 @@ const DEFAULT_VIEW = {
   direction: "", // "inverted" or "calls"
   around: "", // with "calls": the symbol in the middle
   collapse: "",
+  merge: "", // "1" leaves out the level of threads, and "0" keeps it
   zoom: "", // the path of a box
   callers: "", // with "calls": the zoom among the callers
   search: "",

@@ -2,6 +2,7 @@
 
 /** How wide, in pixels, a box is made when a search or the table leads to it. */
 const FOUND_BOX_WIDTH = 120;
+const THIN_THREAD = 0.05;
 
 /**
  * @param {View} view
@@ -24,7 +25,10 @@ class App {
     this.view = this.address.read();
     this.dark = matchMedia("(prefers-color-scheme: dark)").matches;
     this.choice = choiceOf(this.view);
-    /** What the graphs draw: the weights of the choice, perhaps without recursion. */
+    const [widest] = topDownRoot(choiceOf(DEFAULT_VIEW).weights).children;
+    /** As in a large pool whose threads each have a name: their boxes would hide all else. */
+    this.hasOnlyThinThreads = widest?.weight < THIN_THREAD * widest?.weights.whole;
+    /** What the graphs draw: the weights of the choice, perhaps without threads or recursion. */
     this.drawn = this.choice.weights;
     this.palette = new Palette(this.dark, this.choice);
     /** @type {Uint8Array | null} */
@@ -102,10 +106,12 @@ class App {
     if (isNewChoice || isNewSearch || isNewTheme || differs("sort")) {
       this.table.show(this.choice, this.palette, this.matches, view.sort);
     }
-    if (isNewChoice || differs("collapse")) {
-      this.drawn = view.collapse ? this.choice.weights.collapsed() : this.choice.weights;
+    if (isNewChoice || differs("collapse", "merge")) {
+      this.drawn = this.choice.weights;
+      if (this.mergesThreads) this.drawn = this.drawn.over(withoutThreads(this.drawn.tree));
+      if (view.collapse) this.drawn = this.drawn.over(withoutRecursion(this.drawn.tree));
     }
-    const isNewGraph = isNewChoice || differs("collapse", "direction", "around");
+    const isNewGraph = isNewChoice || differs("collapse", "merge", "direction", "around");
     this.showGraphs(isNewGraph);
     this.showSelection(isNewGraph || differs("box", "code"), isInTable);
     const { cursor } = this;
@@ -126,6 +132,7 @@ class App {
     setPressed("inverted", this.isInverted);
     setPressed("calls", this.isAroundFunction);
     setPressed("collapse", !!view.collapse);
+    setPressed("merge", this.mergesThreads);
     setPressed("regex", !!view.regex);
   }
 
@@ -136,6 +143,10 @@ class App {
     if (share) outcome = `${formatShare(share)} matched`;
     else if (matches && choice.base?.shareWith(matches)) outcome = "gone";
     element("matched", HTMLOutputElement).value = view.search.trim() ? outcome : "";
+  }
+
+  get mergesThreads() {
+    return this.view.merge ? this.view.merge === "1" : this.hasOnlyThinThreads;
   }
 
   get isInverted() {

@@ -9,6 +9,8 @@ const timeControls = new TimeControls(app);
 const stepOf = ({ shiftKey }) => (shiftKey ? -1 : 1);
 /** @param {"collapse" | "regex"} key */
 const toggle = (key) => app.change({ [key]: app.view[key] ? "" : "1" }, key === "collapse");
+const toggleMerge = () =>
+  app.change({ merge: app.mergesThreads ? "0" : "1", zoom: "", box: "" }, true);
 const showHelp = () => element("help", HTMLDialogElement).showModal();
 
 /** @param {number} index */
@@ -94,6 +96,7 @@ const pageKeys = {
   i: () => app.turn(app.isInverted ? "" : "inverted"),
   c: () => app.turn(app.view.around === String(app.selected) ? "" : "calls"),
   r: () => toggle("collapse"),
+  m: toggleMerge,
   s: () => app.change({ code: app.view.code ? "" : "source" }),
   h: () => app.code.stepByHeat(1),
   H: () => app.code.stepByHeat(-1),
@@ -136,6 +139,7 @@ function connectControls() {
     inverted: () => app.turn("inverted"),
     calls: () => app.turn("calls"),
     collapse: () => toggle("collapse"),
+    merge: toggleMerge,
     regex: () => toggle("regex"),
     theme: () => app.setDark(!app.dark),
     "show-help": showHelp,

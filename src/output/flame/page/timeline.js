@@ -57,6 +57,7 @@ class Timeline {
     /** The part that a search matches, or else that in the kernel. */
     this.part = this.all;
     this.isSearching = false;
+    this.isOfWaits = false;
     this.tracks = new Tracks(this);
     this.redraw = onceAFrame(() => this.draw());
     element("timeline", HTMLElement).hidden = profile.time.count < 2;
@@ -89,6 +90,7 @@ class Timeline {
     const nodes = matches ? callTree.stacksWith(matches) : isInKernel(callTree);
     this.part = cells.accumulate(threads, nodes);
     this.isSearching = matches !== null;
+    this.isOfWaits = cells.opened !== null;
     this.tracks.show(cells, isChosen);
     this.redraw();
   }
@@ -124,7 +126,8 @@ class Timeline {
     const count = Math.ceil(width / 3);
     const all = columnsOf(this.all, this.span, count);
     const most = Math.max(...all) || 1;
-    const colours = this.isSearching ? ["thumb", "accent"] : ["running", "kernel"];
+    const colours = this.isSearching ? ["thumb", "accent"]
+      : [this.isOfWaits ? "thumb" : "running", "kernel"];
     [all, columnsOf(this.part, this.span, count)].forEach((columns, layer) => {
       pen.fillStyle = themeColour(colours[layer]);
       const least = layer && !this.isSearching ? 0 : 1;

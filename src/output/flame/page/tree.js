@@ -67,29 +67,47 @@ const callTree = (() => {
   return new CallTree(parent, symbol);
 })();
 
-/** A call to a function that is on the stack already goes back to that frame. */
-const withoutRecursion = remembered((/** @type {CallTree} */ tree) => {
-  const parents = [-1];
-  const symbols = [ROOT_SYMBOL];
-  const nodeOf = new Int32Array(tree.count);
-  /** @type {Map<number, number>} */
-  const children = new Map();
-  for (let node = 1; node < tree.count; node++) {
-    const symbol = tree.symbol[node];
-    const parent = nodeOf[tree.parent[node]];
-    // Unnamed code of one object may be any number of functions.
-    const recurs = tree.outermost[node] !== node && profile.symbols[symbol].kind !== "unknown";
-    let same = recurs ? parent : 0;
-    while (same && symbols[same] !== symbol) same = parents[same];
-    const key = parent * profile.symbols.length + symbol;
-    if (!same && !children.has(key)) {
-      children.set(key, parents.push(parent) - 1);
-      symbols.push(symbol);
+/** A tree in which some nodes of another have become one. */
+class MergedTree {
+  /**
+   * @param {CallTree} original
+   * @param {(node: number) => number} joins The symbol of the caller that a node is to become one
+   *   with, or -1.
+   */
+  constructor(original, joins) {
+    const parents = [-1];
+    const symbols = [ROOT_SYMBOL];
+    /** For each node of the original, the one that it became. */
+    this.nodeOf = new Int32Array(original.count);
+    /** @type {Map<number, number>} */
+    const children = new Map();
+    for (let node = 1; node < original.count; node++) {
+      const symbol = original.symbol[node];
+      const parent = this.nodeOf[original.parent[node]];
+      const caller = joins(node);
+      let merged = caller < 0 ? -1 : parent;
+      while (merged >= 0 && symbols[merged] !== caller) merged = parents[merged];
+      const key = parent * profile.symbols.length + symbol;
+      if (merged < 0 && !children.has(key)) {
+        children.set(key, parents.push(parent) - 1);
+        symbols.push(symbol);
+      }
+      this.nodeOf[node] = merged >= 0 ? merged : children.get(key) ?? 0;
     }
-    nodeOf[node] = same || (children.get(key) ?? 0);
+    this.tree = new CallTree(Int32Array.from(parents), Int32Array.from(symbols));
   }
-  return { tree: new CallTree(Int32Array.from(parents), Int32Array.from(symbols)), nodeOf };
-});
+}
+
+/** A call to a function that is on the stack already goes back to that frame. */
+const withoutRecursion = remembered((/** @type {CallTree} */ tree) =>
+  new MergedTree(tree, (node) => {
+    // Unnamed code of one object may be any number of functions.
+    const isNamed = profile.symbols[tree.symbol[node]].kind !== "unknown";
+    return isNamed && tree.outermost[node] !== node ? tree.symbol[node] : -1;
+  }));
+
+const withoutThreads = remembered((/** @type {CallTree} */ tree) =>
+  new MergedTree(tree, (node) => (tree.parent[node] ? -1 : ROOT_SYMBOL)));
 
 /** Samples, summed over a tree and for each function. */
 class Weights {
@@ -157,8 +175,11 @@ class Weights {
     return heaviestFirst(hosts);
   }
 
-  collapsed() {
-    const { tree, nodeOf } = withoutRecursion(this.tree);
+  /**
+   * @param {MergedTree} merged Of this tree.
+   * @returns {Weights}
+   */
+  over({ tree, nodeOf }) {
     const self = new Float64Array(tree.count);
     const samples = new Float64Array(tree.count);
     nodeOf.forEach((merged, node) => {
