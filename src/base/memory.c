@@ -15,7 +15,6 @@ struct guard {
 };
 
 static _Thread_local struct guard *innermost_guard;
-static void (*observer)(uintptr_t end);
 
 void memory_exhausted(void)
 {
@@ -48,21 +47,9 @@ void *memory_check(void *block)
     return block;
 }
 
-void memory_observe(void (*new_observer)(uintptr_t end))
-{
-    observer = new_observer;
-}
-
-static void *observed(void *block, size_t size)
-{
-    if (observer)
-        observer((uintptr_t)block + size);
-    return block;
-}
-
 void *memory_new(size_t count, size_t size)
 {
-    return observed(memory_check(calloc(count ? count : 1, size ? size : 1)), count * size);
+    return memory_check(calloc(count ? count : 1, size ? size : 1));
 }
 
 void *memory_new_apart(size_t size)
@@ -75,8 +62,7 @@ void *memory_new_apart(size_t size)
 
 void *memory_resize(void *block, size_t count, size_t size)
 {
-    block = memory_check(reallocarray(block, count ? count : 1, size ? size : 1));
-    return observed(block, count * size);
+    return memory_check(reallocarray(block, count ? count : 1, size ? size : 1));
 }
 
 char *memory_string(const char *string)

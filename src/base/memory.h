@@ -34,9 +34,6 @@ NEVER_NULL PRINTF_LIKE(1) char *memory_format(const char *format, ...);
 NEVER_NULL void *memory_check(void *block);
 _Noreturn void memory_exhausted(void);
 
-/* Before any thread starts. `observer` is then told where each new or resized block ends. */
-void memory_observe(void (*observer)(uintptr_t end));
-
 /* Returns what `work` returns, or false with an error if memory ran out. */
 bool memory_guard(bool (*work)(void *context, struct error *error), void *context,
                   struct error *error);
