@@ -1,6 +1,7 @@
 core_sources += files(
   'annotate/annotate.c',
   'annotate/code_notes.c',
+  'annotate/event_columns.c',
   'annotate/hot_functions.c',
   'annotate/inlined_search.c',
   'annotate/listing.c',

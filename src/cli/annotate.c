@@ -1,3 +1,4 @@
+#include "analysis/annotate/event_columns.h"
 #include "analysis/annotate/inlined_search.h"
 #include "analysis/annotate/symbol_search.h"
 #include "cli/annotate_flags.h"
@@ -13,6 +14,9 @@ struct settings {
     const char *symbol;
     const char *colour;
     double percent_limit;
+    const char *percent_type_name;
+    struct percent_type percent_type;
+    bool group;
     bool json;
 };
 
@@ -22,7 +26,15 @@ struct omission {
     struct error first;
 };
 
+/* An event that is being shown. */
+struct shown_event {
+    const struct profile_event *event;
+    hot_function_list functions;
+    struct table by_id;
+};
+
 struct job {
+
     struct invocation *invocation;
     const struct settings *settings;
     struct session *session;
@@ -33,6 +45,8 @@ struct job {
     struct table omissions; /* by object */
     const struct omission *first_omission;
     struct arena arena;
+    ARRAY(struct shown_event) events;
+    struct text event_names;
     struct text out;
 };
 
@@ -49,15 +63,38 @@ static void omit(struct job *job, const struct object *object, const struct erro
         job->first_omission = omission;
 }
 
-static bool show_function(struct job *job, const struct hot_function *hot, const char *event,
-                          struct error *error)
+static void forget_events(struct job *job)
 {
+    array_each (shown, &job->events) {
+        hot_functions_free(&shown->functions);
+        table_free(&shown->by_id);
+    }
+    array_free(&job->events);
+    text_free(&job->event_names);
+}
+
+static void add_event(struct job *job, const struct profile_event *event,
+                      hot_function_list functions)
+{
+    struct shown_event shown = {event, functions};
+    array_each (hot, &shown.functions)
+        table_add(&shown.by_id, hot->id, hot);
+    text_format(&job->event_names, "%s%s", job->events.count ? ", " : "", event->name);
+    array_push(&job->events, shown);
+}
+
+static bool show_function(struct job *job, const struct hot_function *hot, struct error *error)
+{
+    const char *event = text_string(&job->event_names);
     struct error why;
     struct annotation *annotation = annotate_hot_function(&job->annotators, hot, &why);
     if (!annotation) {
         omit(job, hot->function->object, &why);
         return true;
     }
+    array_each (shown, &job->events)
+        annotation_add_column(annotation, shown->event, table_get(&shown->by_id, hot->id),
+                              job->settings->percent_type);
     if (job->settings->json) {
         text_add(&job->out, job->shown ? ",\n" : "{\"functions\":[\n");
         render_annotation_json(&job->out, annotation, event);
@@ -69,28 +106,63 @@ static bool show_function(struct job *job, const struct hot_function *hot, const
     return invocation_flush(job->invocation, &job->out, error);
 }
 
-static bool show_event(struct job *job, const struct profile *profile,
-                       const struct profile_event *event, struct error *error)
+static bool reaches_limit(const struct job *job, const struct hot_function *hot)
 {
-    hot_function_list list = hot_functions(profile, event, NULL);
-    bool ok = true;
-    for (size_t i = 0; ok && i < list.count; i++) {
-        const struct hot_function *hot = &list.items[i];
+    array_each (shown, &job->events) {
+        const struct hot_function *own = table_get(&shown->by_id, hot->id);
+        if (own && percent_of(own->weight.period, shown->event->total.period) >=
+                       job->settings->percent_limit)
+            return true;
+    }
+    return false;
+}
+
+static bool show_functions(struct job *job, const hot_function_list *list, struct error *error)
+{
+    array_each (hot, list) {
         if (job->settings->symbol && !table_get(&job->wanted, (uintptr_t)hot->function))
             continue;
-        if (percent_of(hot->weight.period, event->total.period) < job->settings->percent_limit)
+        if (!reaches_limit(job, hot))
             job->below_limit++;
-        else
-            ok = show_function(job, hot, event->name, error);
+        else if (!show_function(job, hot, error))
+            return false;
     }
-    hot_functions_free(&list);
+    return true;
+}
+
+/* In the order of the first event's functions, then of those that only the next has, and so on. */
+static bool show_group(struct job *job, const struct profile *profile, struct error *error)
+{
+    forget_events(job);
+    array_each (event, &profile->events)
+        if ((*event)->total.samples)
+            add_event(job, *event, hot_functions(profile, *event, NULL));
+    AUTO(hot_functions_free) hot_function_list all = hot_functions(profile, NULL, NULL);
+    AUTO(table_free) struct table left = {0};
+    array_each (hot, &all)
+        table_add(&left, hot->id, hot);
+    hot_function_list ordered = {0};
+    array_each (shown, &job->events)
+        array_each (own, &shown->functions) {
+            const struct hot_function *hot = table_get(&left, own->id);
+            if (!hot)
+                continue;
+            array_push(&ordered, *hot);
+            table_remove(&left, own->id);
+        }
+    bool ok = show_functions(job, &ordered, error);
+    array_free(&ordered);
     return ok;
 }
 
 static bool show_sampled(struct job *job, const struct profile *profile, struct error *error)
 {
+    if (job->settings->group)
+        return show_group(job, profile, error);
     array_each (event, &profile->events) {
-        if (!show_event(job, profile, *event, error))
+        forget_events(job);
+        add_event(job, *event, hot_functions(profile, *event, NULL));
+        if (!show_functions(job, &job->events.items[0].functions, error))
             return false;
     }
     return true;
@@ -105,10 +177,13 @@ static bool has_answer(const struct job *job)
 static bool show_unsampled(struct job *job, const struct profile *profile,
                            const hot_function_list *found, struct error *error)
 {
-    const char *event = profile->events.count ? profile->events.items[0]->name : "no event";
+    static const struct profile_event none = {"no event"};
+    forget_events(job);
+    add_event(job, profile->events.count ? profile->events.items[0] : &none,
+              (hot_function_list){0});
     bool is_needed = !has_answer(job);
     for (size_t i = 0; is_needed && i < found->count; i++)
-        if (!show_function(job, &found->items[i], event, error))
+        if (!show_function(job, &found->items[i], error))
             return false;
     return true;
 }
@@ -190,6 +265,10 @@ static bool apply_settings(struct invocation *invocation, struct settings *setti
         return usage_failure(error, "--stdio-color takes always, never or auto");
     settings->style.colour =
         automatic ? invocation_wants_colour(invocation) : same_string(colour, "always");
+    if (settings->percent_type_name &&
+        !percent_type_parse(settings->percent_type_name, &settings->percent_type))
+        return usage_failure(error, "--percent-type takes local-period, global-period, local-hits "
+                                    "or global-hits");
     invocation->session.rewindable = true;
     return check_annotate_options(&settings->options, error);
 }
@@ -211,6 +290,7 @@ static bool run(struct invocation *invocation, void *context, struct error *erro
               conclude(&job, error);
     annotators_free(&job.annotators);
     table_free(&job.wanted);
+    forget_events(&job);
     table_free(&job.omissions);
     arena_free(&job.arena);
     text_free(&job.out);
@@ -227,6 +307,11 @@ static const struct flag flags[] = {
      "show numbers of samples instead of percentages"},
     {"show-total-period", 0, FLAG_SET, AT(style.show_period), NULL,
      "show sums of periods instead of percentages"},
+    {"group", 0, FLAG_SET, AT(group), NULL, "show all events side by side"},
+    {"no-group", 0, FLAG_CLEAR, AT(group)},
+    {"percent-type", 0, FLAG_STRING, AT(percent_type_name), "TYPE",
+     "local-period (the default), local-hits, global-period or global-hits: shares of the function "
+     "or of the event, by period or by samples"},
     {"asm-raw", 0, FLAG_SET, AT(style.show_bytes), NULL, "show the bytes of each instruction"},
     {"no-asm-raw", 0, FLAG_CLEAR, AT(style.show_bytes)},
     {"print-line", 'l', FLAG_SET, AT(style.show_lines), NULL,

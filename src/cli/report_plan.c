@@ -120,7 +120,7 @@ static bool check_keys(const struct report_plan *plan, const struct recording *r
         const struct field *key = *item;
         if (key->needs & NEEDS_BRANCH && !plan->counting.branches)
             return failure(error, "--sort %s needs branches; record with perf record -b",
-                           key->name);
+                           key->name ? key->name : key->sort_names);
         /* As in perf, an unknown CPU is a value too. */
         bool may_lack = plan->invocation->inputs.count > 1 || key->sample_type == SAMPLE_CPU;
         if (!may_lack && !field_check(key, recording, "--sort", error))

@@ -9,6 +9,21 @@ static json_t *source_json(const struct annotated_line *line)
                      *line->text ? line->text : NULL);
 }
 
+/* NULL for a single event. */
+static json_t *events_json(const struct annotation *annotation, const struct annotated_line *line)
+{
+    if (annotation->columns.count < 2)
+        return NULL;
+    json_t *events = memory_check(json_array());
+    array_each (column, &annotation->columns) {
+        const struct line_share *share = &column->shares[line - annotation->lines.items];
+        json_append(events, json_pack("{ss so so sf}", "event", column->event, "samples",
+                                      json_count(share->samples), "period",
+                                      json_count(share->period), "percent", share->percent));
+    }
+    return events;
+}
+
 static json_t *instruction_json(const struct annotation *annotation,
                                 const struct annotated_line *line)
 {
@@ -16,12 +31,13 @@ static json_t *instruction_json(const struct annotation *annotation,
     for (size_t i = 0; i < line->bytes.size; i++)
         text_format(&bytes, "%02x", line->bytes.data[i]);
     return json_pack(
-        "{ss so ss ss so so sf so* ss*}", "kind",
+        "{ss so ss ss so so sf so* ss* so*}", "kind",
         line->kind == ANNOTATED_BYTES ? "bytes" : "instruction", "address",
         json_address(line->address), "bytes", text_string(&bytes), "text", line->text, "samples",
         json_count(line->samples), "period", json_count(line->period), "percent", line->percent,
         "jump", line->has_jump ? json_address(annotation->lines.items[line->jump].address) : NULL,
-        "callee", line->callee ? line->callee->name : NULL);
+        "callee", line->callee ? line->callee->name : NULL, "events",
+        events_json(annotation, line));
 }
 
 void render_annotation_json(struct text *out, const struct annotation *annotation,

@@ -9,6 +9,7 @@ static const double warm = 0.5;
 struct layout {
     const struct annotation_style *style;
     int figure_width;
+    int figures_width; /* of all events */
     int address_width;
     size_t bytes_width;
     const struct annotated_line *last_source;
@@ -16,7 +17,7 @@ struct layout {
 
 static void start_remark(struct text *out, const struct layout *layout)
 {
-    text_repeat(out, ' ', (size_t)layout->figure_width);
+    text_repeat(out, ' ', (size_t)layout->figures_width);
     text_add(out, " :");
 }
 
@@ -89,15 +90,14 @@ static void add_heading(struct text *out, const struct annotation *annotation, c
     const struct annotation_style *style = layout->style;
     const struct function *function = annotation->function;
     size_t start = out->size;
-    text_format(out,
-                " %-*s|\tSource code & Disassembly of %s for %s (%" PRIu64
-                " samples, percent: local period)\n",
-                layout->figure_width,
-                style->show_period    ? "Period"
-                : style->show_samples ? "Samples"
-                                      : "Percent",
-                style->full_paths ? function->object->path : function->object->name, event,
-                annotation->samples);
+    text_format(
+        out, " %-*s|\tSource code & Disassembly of %s for %s (%" PRIu64 " samples, percent: %s)\n",
+        layout->figures_width,
+        style->show_period    ? "Period"
+        : style->show_samples ? "Samples"
+                              : "Percent",
+        style->full_paths ? function->object->path : function->object->name, event,
+        annotation->samples, annotation->percent_type);
     text_repeat(out, '-', out->size - start);
     text_add_char(out, '\n');
     start_remark(out, layout);
@@ -144,11 +144,14 @@ static void add_instruction(struct text *out, const struct annotated_line *line,
     const struct annotation_style *style = layout->style;
     const char *colour = colour_of(style, line->percent);
     text_add(out, colour);
-    if (style->show_period || style->show_samples)
-        text_add_unsigned(out, style->show_period ? line->period : line->samples,
-                          layout->figure_width);
-    else
-        text_format(out, "%*.2f", layout->figure_width, line->percent);
+    array_each (column, &annotation->columns) {
+        const struct line_share *share = &column->shares[line - annotation->lines.items];
+        if (style->show_period || style->show_samples)
+            text_add_unsigned(out, style->show_period ? share->period : share->samples,
+                              layout->figure_width);
+        else
+            text_format(out, "%*.2f", layout->figure_width, share->percent);
+    }
     text_add(out, " :   ");
     text_add_hex(out, line->address, layout->address_width);
     text_add(out, ": ");
@@ -169,6 +172,7 @@ void render_annotation_text(struct text *out, const struct annotation *annotatio
                             const char *event, const struct annotation_style *style)
 {
     struct layout layout = {style, .figure_width = style->show_period ? 12 : 8};
+    layout.figures_width = layout.figure_width * (int)annotation->columns.count;
     uint64_t highest = 0;
     array_each (line, &annotation->lines) {
         highest = MAX(highest, line->address);

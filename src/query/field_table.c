@@ -233,6 +233,37 @@ EXTRACT(source_symbol)
     return symbol_value(branch_source(subject));
 }
 
+/* What another field would be at the branch's source. */
+static union value at_source(struct field_subject *subject,
+                             union value (*extract)(const struct field *, struct field_subject *))
+{
+    const struct site *own = subject->site;
+    subject->site = branch_source(subject);
+    union value value = extract(NULL, subject);
+    subject->site = own;
+    return value;
+}
+
+EXTRACT(line_of_source)
+{
+    return at_source(subject, source_line_or_offset);
+}
+
+EXTRACT(offset_of_source)
+{
+    return at_source(subject, symbol_and_offset);
+}
+
+EXTRACT(aborted)
+{
+    return text_value(subject->branch->aborted ? "A" : ".");
+}
+
+EXTRACT(in_transaction)
+{
+    return text_value(subject->branch->in_transaction ? "T" : ".");
+}
+
 EXTRACT(mispredicted)
 {
     const char *otherwise = subject->branch->predicted ? "N" : "N/A";
@@ -373,6 +404,17 @@ static const struct field fields[] = {
      .format = or_unknown, .is_right_aligned = true},
     {NULL, "addr", "Address", VALUE_UNSIGNED, IN_SITE(running_address), .format = as_hex,
      .detail = BY_RUNNING_ADDRESS},
+    {NULL, "addr_from", "Source Address", VALUE_TEXT, OF_SAMPLE, offset_of_source,
+     .detail = BY_ADDRESS, .needs = NEEDS_BRANCH},
+    {NULL, "addr_to", "Target Address", VALUE_TEXT, OF_SITE, symbol_and_offset,
+     .detail = BY_ADDRESS, .needs = NEEDS_BRANCH},
+    {NULL, "srcline_from", "From Source:Line", VALUE_TEXT, OF_SAMPLE, line_of_source,
+     .detail = BY_LINE, .needs = NEEDS_BRANCH},
+    {NULL, "srcline_to", "To Source:Line", VALUE_TEXT, OF_SITE, source_line_or_offset,
+     .detail = BY_LINE, .needs = NEEDS_BRANCH},
+    {"abort", "abort", "Transaction abort", VALUE_TEXT, OF_SAMPLE, aborted, .needs = NEEDS_BRANCH},
+    {"in_tx", "in_tx", "Branch in transaction", VALUE_TEXT, OF_SAMPLE, in_transaction,
+     .needs = NEEDS_BRANCH},
     {NULL, "parent", "Parent symbol", VALUE_TEXT, OF_STACK, parent, or_other},
     {"stack_end", "stack_end", "Stack End", VALUE_REASON, OF_SAMPLE, stack_end,
      .needs = NEEDS_STACK},

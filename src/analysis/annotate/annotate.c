@@ -60,6 +60,7 @@ void annotation_free(struct annotation *annotation)
     if (!annotation)
         return;
     array_free(&annotation->lines);
+    array_free(&annotation->columns);
     arena_free(&annotation->arena);
     free(annotation);
 }

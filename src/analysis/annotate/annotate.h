@@ -30,6 +30,19 @@ enum annotated_kind {
     ANNOTATED_SOURCE, /* the source line of the instructions that follow */
 };
 
+/* What branch stacks say of one instruction. A block is the straight code that ends with it. */
+struct branch_figures {
+    uint64_t taken;
+    uint64_t judged; /* the times that the processor said whether it had predicted it */
+    uint64_t mispredicted;
+    /* The rest counts only where the start of the block is known. */
+    uint64_t taken_in_blocks;
+    uint64_t not_taken;
+    uint64_t timed_blocks; /* these have cycles, and the next two are their sums */
+    uint64_t cycles;
+    uint64_t instructions;
+};
+
 /* Strings are printable. */
 struct annotated_line {
     enum annotated_kind kind;
@@ -48,6 +61,18 @@ struct annotated_line {
     bool has_jump; /* within the function, to the line with index `jump` */
     size_t jump;
     const struct function *callee; /* of a direct call or jump to another function, or NULL */
+    struct branch_figures *branch; /* NULL without any */
+};
+
+struct line_share {
+    uint64_t samples;
+    uint64_t period;
+    double percent;
+};
+
+struct annotation_column {
+    const char *event;
+    const struct line_share *shares; /* for each line */
 };
 
 struct annotation {
@@ -58,6 +83,9 @@ struct annotation {
     uint64_t period;
     ARRAY(struct annotated_line) lines;
     size_t hottest; /* the index of the line with the most period */
+    /* From annotation_add_column(), which text and JSON need. */
+    ARRAY(struct annotation_column) columns;
+    const char *percent_type;
     struct arena arena;
 };
 

@@ -1,0 +1,54 @@
+#include "analysis/annotate/event_columns.h"
+
+static const char *const type_names[2][2] = {{"local period", "local hits"},
+                                             {"global period", "global hits"}};
+
+bool percent_type_parse(const char *text, struct percent_type *type)
+{
+    const char *dash = strchr(text, '-');
+    *type = (struct percent_type){starts_with(text, "global-"), same_string(dash, "-hits")};
+    return (type->is_global || starts_with(text, "local-")) &&
+           (type->of_hits || same_string(dash, "-period"));
+}
+
+static void add_hits(const struct annotation *annotation, const struct hot_function *hot,
+                     struct line_share *shares)
+{
+    ARRAY(struct start {
+        uint64_t address;
+        size_t line;
+    }) starts = {0};
+    for (size_t i = 0; i < annotation->lines.count; i++)
+        if (annotation->lines.items[i].kind != ANNOTATED_SOURCE)
+            array_push(&starts, (struct start){annotation->lines.items[i].address, i});
+    for (size_t i = 0; starts.count && i < hot->hits.count; i++) {
+        const struct address_hits *hits = &hot->hits.items[i];
+        size_t count = count_up_to(starts.items, starts.count, address, hits->address);
+        struct line_share *share = &shares[starts.items[count ? count - 1 : 0].line];
+        share->samples += hits->samples;
+        share->period = saturating_sum(share->period, hits->period);
+    }
+    array_free(&starts);
+}
+
+void annotation_add_column(struct annotation *annotation, const struct profile_event *event,
+                           const struct hot_function *hot, struct percent_type type)
+{
+    struct line_share *shares =
+        arena_new(&annotation->arena, annotation->lines.count, sizeof *shares);
+    struct weight whole = {0};
+    if (hot) {
+        add_hits(annotation, hot, shares);
+        whole = type.is_global ? event->total : hot->weight;
+    }
+    for (size_t i = 0; i < annotation->lines.count; i++) {
+        struct annotated_line *line = &annotation->lines.items[i];
+        shares[i].percent = type.of_hits || !whole.period
+                                ? percent_of(shares[i].samples, whole.samples)
+                                : percent_of(shares[i].period, whole.period);
+        if (!annotation->columns.count || shares[i].percent > line->percent)
+            line->percent = shares[i].percent;
+    }
+    array_push(&annotation->columns, (struct annotation_column){event->name, shares});
+    annotation->percent_type = type_names[type.is_global][type.of_hits];
+}
