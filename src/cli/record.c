@@ -40,15 +40,23 @@ static char **find_flag(char **words, const char *start)
     return NULL;
 }
 
-static bool may_trace_scheduler(void)
+/* The first character of perf_event_paranoid, or '-', as for -1, if that does not apply. */
+static char restriction_level(void)
 {
-    char level = 0;
+    char level = '2';
     int paranoid = open("/proc/sys/kernel/perf_event_paranoid", O_RDONLY | O_CLOEXEC);
     if (paranoid >= 0) {
         (void)!read(paranoid, &level, 1);
         close(paranoid);
     }
-    return (!geteuid() || level == '-') &&
+    if (!geteuid())
+        level = '-';
+    return level;
+}
+
+static bool may_trace_scheduler(void)
+{
+    return restriction_level() == '-' &&
            (!access("/sys/kernel/tracing/events/sched/sched_waking/id", R_OK) ||
             !access("/sys/kernel/debug/tracing/events/sched/sched_waking/id", R_OK));
 }
@@ -89,6 +97,9 @@ static void add_wall_flags(string_list *line, struct arena *arena, char **given)
     } else {
         array_push(line, "--event=context-switches/period=1/");
     }
+    /* Newer kernels refuse to give such a user kernel frames, rather than leave them out. */
+    if (restriction_level() >= '2')
+        array_push(line, "--user-callchains");
     array_push(line, "--switch-events");
     array_push(line, "--sample-cpu");
     /* Threads wait in the C library, where a chain of frame pointers skips its caller. */

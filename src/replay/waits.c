@@ -321,7 +321,9 @@ static void add_notes(const struct waits *waits)
         notes_add(notes, "%s: %" PRIu64 " totals of --off-cpu have no time, so --time drops them",
                   path, waits->totals);
     if (!waits->has.switch_stacks && !waits->has.measured)
-        notes_add(notes, "%s has no stacks for its waits; record with: perfatlas record --wall",
+        notes_add(notes,
+                  "%s has no stacks for its waits; record with perfatlas record --wall, as root or "
+                  "where kernel.perf_event_paranoid is 1 or less",
                   path);
     if (waits->queue.events[EVENT_RUNQUEUE] && !waits->has.wakeups)
         notes_add(notes,
