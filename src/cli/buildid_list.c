@@ -51,7 +51,7 @@ static void list_hit(struct listing *listing, const struct view *view, enum cpu_
     if (!mapping && in_kernel)
         mapping = kernel->core;
     struct backing *backing = mapping ? mapping->backing : NULL;
-    if (!backing || backing->kind == BACKING_ANONYMOUS ||
+    if (!backing || (backing->kind == BACKING_ANONYMOUS && !backing->build_id.size) ||
         table_get(&listing->seen, (uintptr_t)backing))
         return;
     table_add(&listing->seen, (uintptr_t)backing, backing);

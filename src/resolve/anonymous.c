@@ -128,6 +128,13 @@ void anonymous_code_place(struct anonymous_code *code, const struct view *view,
         jit_maps_place(&code->maps, view->user->process, mapping, address, place))
         return;
 
+    /* The kernel found a build-id in it, so it is an ELF file that was loaded from a memfd. */
+    if (mapping->backing->build_id.size) {
+        user_files_place(code->libraries->files, mapping, address, place);
+        place->claim.start = mapping->start;
+        place->claim.end = mapping->end;
+        return;
+    }
     const struct mapping *text = remapped_text(code->libraries, view->user, mapping, address);
     if (text) {
         user_files_place(code->libraries->files, text, address, place);

@@ -352,10 +352,16 @@ static void enter_member(struct user_files *files, struct resolved *resolved,
     }
 }
 
+/* An anonymous backing that comes here is a memfd. */
+static bool maps_a_file(const struct mapping *mapping)
+{
+    return mapping->backing->kind == BACKING_FILE || mapping->backing->kind == BACKING_ANONYMOUS;
+}
+
 static enum segment_fit fit_of(const struct resolved *resolved, const struct mapping *mapping)
 {
     struct binary *binary = resolved->object->binary;
-    return binary && mapping->executable && mapping->backing->kind == BACKING_FILE
+    return binary && mapping->executable && maps_a_file(mapping)
                ? segment_fit(binary_image(binary), mapping)
                : FIT_EXACT;
 }
@@ -379,8 +385,8 @@ static void place_in(const struct resolved *resolved, enum segment_fit fit,
 {
     struct file_object *self = resolved->object;
     /* Kernels have recorded various things as the offset of a vdso. */
-    uint64_t offset = mapping->backing->kind == BACKING_FILE ? mapping_file_offset(mapping, address)
-                                                             : address - mapping->start;
+    uint64_t offset =
+        maps_a_file(mapping) ? mapping_file_offset(mapping, address) : address - mapping->start;
     place->object = &self->object;
     place->file_offset = offset;
     place->address = offset;

@@ -6,7 +6,7 @@
 struct user_files *user_files_create(struct resolver *resolver);
 void user_files_destroy(struct user_files *files);
 
-/* Sets the object, address and file offset of `place`, for BACKING_FILE, _VDSO or _SPECIAL. */
+/* Sets the object, address and file offset of `place`, for a file, memfd, vdso or special page. */
 void user_files_place(struct user_files *files, const struct mapping *mapping, uint64_t address,
                       struct place *place);
 /*

@@ -112,9 +112,6 @@ struct mapping mapping_of_mmap(struct backings *backings, const struct mmap_reco
         .first_end = end,
         .first_time = time,
     };
-    /* The kernel found a build-id in it, so it is an ELF file and no JIT's memory. */
-    if (wanted.kind == BACKING_ANONYMOUS && wanted.build_id.size && starts_with(path, "/memfd:"))
-        wanted.kind = BACKING_FILE;
     wanted.is_32_bit = wanted.kind == BACKING_VDSO && end <= UINT64_C(1) << 32;
     /* Only its inode tells which processes share a piece of anonymous memory. */
     bool is_shared_data = mmap->flags & MAP_FLAG_SHARED && !(mmap->prot & MAP_PROT_EXECUTE);

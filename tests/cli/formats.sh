@@ -10,6 +10,7 @@ test_a_memfd_is_sought_by_its_build_id() {
     build_hot plugin.so hot -shared -fPIC
     record_in perf.data plugin.so hot 'path=/memfd:plugin\s(deleted)'
     assert_refused file-missing perf.data
+    assert_equal "$(names perf.data --map-adjustment plugin.so@$BASE)" hot
     add_to_cache plugin.so
     assert_equal "$(names perf.data --strict)" hot
 }
