@@ -146,9 +146,8 @@ static void note_first_hit(struct counter *counter, struct stack_entry own)
     first->sequence = entry->first.sequence;
     first->function = own.frame->function;
     first->resolver = counter->of_samples.resolver;
-    first->view =
-        space_keep_view(resolver_context(first->resolver)->space, &counter->subject.sample->view,
-                        !own.frame->in_kernel && own.frame->address == own.address);
+    first->view = kept_views_add(&counter->profile->views, &counter->subject.sample->view,
+                                 !own.frame->in_kernel && own.frame->address == own.address);
 }
 
 /* The rest of the entry, and the subject, are set. */

@@ -37,6 +37,7 @@ void profile_destroy(struct profile *profile)
     stack_table_free(&profile->stacks);
     interner_free(&profile->known_threads);
     interner_free(&profile->first_hits);
+    kept_views_free(&profile->views);
     aggregate_clear(&profile->aggregate);
     array_free(&profile->all_events);
     table_free(&profile->known_events);

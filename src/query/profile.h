@@ -133,6 +133,7 @@ struct profile {
     struct stack_table stacks;
     struct interner known_threads;
     struct interner first_hits;
+    struct kept_views views; /* of those */
     struct aggregate aggregate;
     struct lock lock; /* of what follows */
     profile_event_list all_events;

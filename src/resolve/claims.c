@@ -8,6 +8,7 @@
 
 /* A function's bytes, where no ELF file has them. */
 enum { READ_LIMIT = 1024 };
+enum { FEW_FINDINGS = 1024 };
 
 struct standing_change {
     uint64_t serial; /* of the first snapshot of a process that it holds for */
@@ -27,6 +28,7 @@ struct finding {
     const char *summary;    /* where no single address is at fault */
 
     /* Of a live pipe. */
+    uint64_t mapping_key; /* 0 in the kernel */
     struct table known;
     ARRAY(struct standing_change) changes;
 };
@@ -52,6 +54,7 @@ struct claims {
     struct lock lock;
     struct arena arena;
     struct table findings;
+    size_t findings_kept; /* when some were last forgotten */
     struct table pools;
     struct table contradicted; /* by the object that they stand in for */
 };
@@ -69,15 +72,20 @@ struct claims *claims_create(struct resolver *resolver, anonymous_placer *place_
     return claims;
 }
 
+static void free_finding(struct finding *finding)
+{
+    table_free(&finding->known);
+    array_free(&finding->changes);
+    free(finding);
+}
+
 void claims_destroy(struct claims *claims)
 {
     if (!claims)
         return;
     struct finding *finding;
-    for (size_t at = 0; (finding = table_next(&claims->findings, &at));) {
-        table_free(&finding->known);
-        array_free(&finding->changes);
-    }
+    for (size_t at = 0; (finding = table_next(&claims->findings, &at));)
+        free_finding(finding);
     struct pool *pool;
     for (size_t at = 0; (pool = table_next(&claims->pools, &at));)
         table_free(&pool->refused);
@@ -119,14 +127,27 @@ static void *find_or_add(struct claims *claims, struct table *table, uint64_t ke
     return value;
 }
 
-static struct finding *finding_of(const struct trial *trial)
+/* Needs the lock of the claims. */
+static struct finding *finding_while_locked(const struct trial *trial)
 {
     const struct place *place = trial->place;
-    uint64_t key = place->claim.is_hint ? mapping_group_key(trial->view, NULL)
+    uint64_t own = place->claim.is_hint ? mapping_group_key(trial->view, NULL)
                                         : mapping_key(trial->view, place->mapping);
-    key = hash_mix(hash_mix(key, (uintptr_t)place->object), trial->bias);
+    uint64_t key = hash_mix(hash_mix(own, (uintptr_t)place->object), trial->bias);
     key = hash_mix(hash_mix(key, place->claim.start), place->claim.identity);
-    return find_or_add(trial->claims, &trial->claims->findings, key, sizeof(struct finding));
+    struct finding *finding = table_get(&trial->claims->findings, key);
+    if (!finding) {
+        finding = NEW(struct finding);
+        finding->mapping_key = place->object->in_kernel ? 0 : own;
+        table_add(&trial->claims->findings, key, finding);
+    }
+    return finding;
+}
+
+static struct finding *finding_of(const struct trial *trial)
+{
+    LOCKED(&trial->claims->lock);
+    return finding_while_locked(trial);
 }
 
 /* `shift` takes an address of another mapping of the file to this one's. */
@@ -311,18 +332,26 @@ static enum standing standing_at(const struct finding *finding, const struct cla
                  : standing_of(&(struct sample_test){0}, claim);
 }
 
+static enum standing standing_when_seen(const struct trial *trial, struct finding *finding)
+{
+    LOCKED(&finding->lock);
+    return standing_at(finding, &trial->place->claim, trial->view->user->serial);
+}
+
 enum standing claims_judge(struct claims *claims, const struct view *view, uint64_t address,
                            const struct place *place)
 {
     if (place->claim.is_displaced)
         return CLAIM_REFUSED;
     struct trial trial = trial_of(claims, view, address, place);
+    if (claims->is_live) {
+        LOCKED(&claims->lock); /* keeps the finding from being forgotten */
+        return standing_when_seen(&trial, finding_while_locked(&trial));
+    }
     struct finding *finding = finding_of(&trial);
     if (finding->is_tested)
         return finding->standing;
     LOCKED(&finding->lock);
-    if (claims->is_live)
-        return standing_at(finding, &place->claim, view->user->serial);
     if (!finding->is_tested)
         test_claim(&trial, finding);
     finding->is_tested = true;
@@ -391,7 +420,6 @@ void claims_contradict(struct claims *claims, const struct view *view, uint64_t 
                        struct place *place)
 {
     struct trial trial = trial_of(claims, view, address, place);
-    struct finding *finding = finding_of(&trial);
     const char *remedy = remedy_for(place);
     struct contradicted *self =
         find_or_add(claims, &claims->contradicted,
@@ -404,6 +432,7 @@ void claims_contradict(struct claims *claims, const struct view *view, uint64_t 
         self->object.remedy = remedy;
         resolver_adopt(claims->resolver, &self->object);
     }
+    struct finding *finding = finding_while_locked(&trial);
     if (!finding->is_listed) {
         finding->is_listed = true;
         if (place->mapping && !place->claim.is_hint)
@@ -416,6 +445,40 @@ void claims_contradict(struct claims *claims, const struct view *view, uint64_t 
     place->object = &self->object;
     place->address = place->file_offset;
     place->doubt = REASON_NONE;
+}
+
+static bool is_gone(const struct finding *finding, const struct table *present)
+{
+    return finding->mapping_key && !table_get(present, finding->mapping_key);
+}
+
+void claims_forget_gone(struct claims *claims)
+{
+    LOCKED(&claims->lock);
+    if (!claims->is_live || claims->findings.count < 2 * claims->findings_kept + FEW_FINDINGS)
+        return;
+    AUTO(table_free)
+    struct table present = present_mapping_keys(resolver_context(claims->resolver)->space);
+    struct contradicted *object;
+    for (size_t at = 0; (object = table_next(&claims->contradicted, &at));) {
+        size_t count = 0;
+        array_each (finding, &object->findings)
+            if (!is_gone(*finding, &present))
+                object->findings.items[count++] = *finding;
+        object->findings.count = count;
+    }
+    struct table kept = {0};
+    table_reserve(&kept, claims->findings.count);
+    struct finding *finding;
+    for (size_t at = 0; (finding = table_next(&claims->findings, &at));) {
+        if (is_gone(finding, &present))
+            free_finding(finding);
+        else
+            table_add(&kept, table_key_before(&claims->findings, at), finding);
+    }
+    table_free(&claims->findings);
+    claims->findings = kept;
+    claims->findings_kept = kept.count;
 }
 
 static int compare_lines(const void *a, const void *b)

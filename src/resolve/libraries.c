@@ -4,11 +4,18 @@
 
 #include <limits.h>
 
-enum { REGION_LIMIT = 8192 };
+enum { REGION_LIMIT = 8192, MANY_VERDICTS = 1 << 13 };
 
 void libraries_free(struct libraries *libraries)
 {
     table_free(&libraries->verdicts);
+}
+
+void libraries_trim(struct libraries *libraries)
+{
+    LOCKED(&libraries->lock);
+    if (libraries->verdicts.count >= MANY_VERDICTS)
+        table_free(&libraries->verdicts);
 }
 
 struct elf_image *mapped_image(struct user_files *files, const struct mapping *mapping)

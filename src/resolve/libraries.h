@@ -14,6 +14,8 @@ struct libraries {
 };
 
 void libraries_free(struct libraries *libraries);
+/* Drops the verdicts if there are many. Those that are still wanted are found again. */
+void libraries_trim(struct libraries *libraries);
 
 /*
  * Whether it is the program, or needed by that, directly or not. Only a thorough answer, which

@@ -277,6 +277,12 @@ void resolver_observe(struct resolver *resolver, struct space *space, const stru
     resolver->standing_changed = false;
 }
 
+void resolver_forget_gone(struct resolver *resolver)
+{
+    claims_forget_gone(resolver->claims);
+    libraries_trim(&resolver->libraries);
+}
+
 sampled_address_list resolver_sampled_addresses(struct resolver *resolver, const struct view *view,
                                                 const struct mapping *mapping)
 {

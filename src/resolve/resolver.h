@@ -79,6 +79,11 @@ void resolver_finish(struct resolver *resolver, bool callers_named);
  * takes the sample's view.
  */
 void resolver_observe(struct resolver *resolver, struct space *space, const struct record *sample);
+/*
+ * Lets go of what is known about the mappings of processes that are gone. For the thread that reads
+ * a live pipe, when no sample is waiting to be named. It is cheap unless there is much to forget.
+ */
+void resolver_forget_gone(struct resolver *resolver);
 
 /* All that follows is thread-safe. MODE_UNKNOWN is decided by mappings, then by the architecture.
  */

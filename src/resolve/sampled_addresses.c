@@ -46,6 +46,23 @@ uint64_t mapping_key(const struct view *view, const struct mapping *mapping)
     return key_in_group(mapping_group_key(view, mapping), mapping);
 }
 
+static void add_keys_of_process(void *keys, const struct user_space *user)
+{
+    static const struct kernel_space no_kernel;
+    struct view view = {.user = user, .kernel = &no_kernel};
+    table_put(keys, mapping_group_key(&view, NULL), keys);
+    for (; user; user = user->before_exec)
+        regions_each (region, user->regions)
+            table_put(keys, mapping_key(&view, region->mapping), keys);
+}
+
+struct table present_mapping_keys(const struct space *space)
+{
+    struct table keys = {0};
+    space_each_process(space, add_keys_of_process, &keys);
+    return keys;
+}
+
 struct gathered_mapping {
     struct sampled_mapping sampled;
     uint64_t first_sample; /* its number in the recording */

@@ -6,6 +6,7 @@
 
 #include "locate/locate.h"
 #include "resolve/sample_test.h"
+#include "space/space.h"
 #include "space/view.h"
 
 /* What stands for a mapping in any pass. A hole, for which `mapping` is NULL, has one too. */
@@ -35,3 +36,6 @@ sampled_mapping_list sampled_in_group(struct sampled_addresses *all, uint64_t gr
 
 /* Only those of a few thousand samples from the mapping's first on. The caller frees the list. */
 sampled_address_list sampled_first_in_mapping(struct sampled_addresses *all, uint64_t key);
+
+/* The set of each mapping_key() that a process of the present has, its holes included. */
+struct table present_mapping_keys(const struct space *space);

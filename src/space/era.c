@@ -179,12 +179,11 @@ void update_steady_regions(struct space *space, struct live_process *process,
     }
 }
 
-struct view space_keep_view(const struct space *space, const struct view *view, bool with_process)
+struct view kept_views_add(struct kept_views *kept, const struct view *view, bool with_process)
 {
     struct view copy = {&no_task, &no_user_space, view->kernel, view->time};
     if (!with_process)
         return copy;
-    struct kept_views *kept = space->kept;
     LOCKED(&kept->lock);
     copy.task = ARENA_CLONE(&kept->arena, view->task);
     copy.user = table_get(&kept->snapshots, view->user->serial);
@@ -196,6 +195,18 @@ struct view space_keep_view(const struct space *space, const struct view *view, 
         table_add(&kept->snapshots, copy.user->serial, (void *)copy.user);
     }
     return copy;
+}
+
+void kept_views_free(struct kept_views *kept)
+{
+    table_free(&kept->regions);
+    table_free(&kept->snapshots);
+    arena_free(&kept->arena);
+}
+
+struct view space_keep_view(const struct space *space, const struct view *view, bool with_process)
+{
+    return kept_views_add(space->kept, view, with_process);
 }
 
 uint64_t space_next_serial(const struct space *space)

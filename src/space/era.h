@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include "base/lock.h"
+#include "base/table.h"
 #include "space/view.h"
 
 struct space;
@@ -28,6 +30,16 @@ void era_release(struct era *era);
  * `with_process`, the copy has only the kernel and the time, which cost nothing.
  */
 struct view space_keep_view(const struct space *space, const struct view *view, bool with_process);
+
+/* The same, for copies that go sooner. Zeroed memory is empty. */
+struct kept_views {
+    struct lock lock;
+    struct arena arena;
+    struct table regions, snapshots; /* by serial */
+};
+
+struct view kept_views_add(struct kept_views *kept, const struct view *view, bool with_process);
+void kept_views_free(struct kept_views *kept);
 
 /* The serial that the next snapshot of a process will have. */
 uint64_t space_next_serial(const struct space *space);

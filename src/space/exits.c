@@ -71,3 +71,13 @@ void space_apply_exit(struct space *space, const struct record *record)
     if (!may_have_late_samples(space->backings.recording))
         forget_the_gone(world, record->time);
 }
+
+void space_each_process(const struct space *space,
+                        void (*visit)(void *context, const struct user_space *user), void *context)
+{
+    const struct live_process *process;
+    for (size_t at = 0; (process = table_next(&space->present.processes, &at));)
+        visit(context, &(struct user_space){.process = process->identity,
+                                            .regions = process->regions,
+                                            .before_exec = process->before_exec});
+}

@@ -30,9 +30,7 @@ void space_destroy(struct space *space)
     backings_free(&space->backings);
     interner_free(&space->comms);
     array_free(&space->pids);
-    table_free(&space->kept->regions);
-    table_free(&space->kept->snapshots);
-    arena_free(&space->kept->arena);
+    kept_views_free(space->kept);
     arena_free(&space->arena);
     free(space);
 }

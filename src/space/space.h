@@ -26,6 +26,10 @@ struct view space_view(struct space *space, const struct record *record);
 /* NULL until the host kernel's mapping has been met. */
 const struct mapping *space_kernel_core(const struct space *space);
 
+/* The mappings of each process of the present, for the length of the call. */
+void space_each_process(const struct space *space,
+                        void (*visit)(void *context, const struct user_space *user), void *context);
+
 /* Forgets the present for another pass. A finished history and views in no era stay valid. */
 void space_restart(struct space *space);
 

@@ -57,13 +57,6 @@ struct world {
     text_poke_list pokes;
 };
 
-/* What space_keep_view() has copied. */
-struct kept_views {
-    struct lock lock;
-    struct arena arena;
-    struct table regions, snapshots; /* by serial */
-};
-
 struct space {
     struct arena arena;
     struct era *era; /* NULL in a pass without eras */
