@@ -3,16 +3,15 @@
 #include "cli/kvm.h"
 #include "cli/sched.h"
 
-extern const struct command report_command, script_command, annotate_command, explain_command,
-    flamegraph_command, export_command, diff_command, pack_command, buildid_list_command,
-    mem_command, c2c_command, evlist_command;
+extern const struct command report_command, top_command, script_command, annotate_command,
+    explain_command, flamegraph_command, export_command, diff_command, pack_command,
+    buildid_list_command, mem_command, c2c_command, evlist_command;
 
 const struct command *const all_commands[] = {
-    &report_command,  &script_command,     &annotate_command,
-    &explain_command, &flamegraph_command, &export_command,
-    &diff_command,    &mem_command,        &c2c_command,
-    &sched_command,   &pack_command,       &buildid_list_command,
-    &evlist_command,  &kvm_command,        NULL,
+    &report_command,     &script_command, &annotate_command, &explain_command,
+    &flamegraph_command, &export_command, &diff_command,     &mem_command,
+    &c2c_command,        &sched_command,  &pack_command,     &buildid_list_command,
+    &evlist_command,     &kvm_command,    &top_command,      NULL,
 };
 
 const struct command *command_named(const char *name)
@@ -25,10 +24,10 @@ const struct command *command_named(const char *name)
 
 static bool is_perf_command(const char *word)
 {
-    static const char *const names[] = {
-        "archive", "bench",  "buildid-cache", "check",    "config",    "daemon", "data",
-        "ftrace",  "inject", "iostat",        "kallsyms", "kmem",      "kwork",  "list",
-        "lock",    "probe",  "stat",          "test",     "timechart", "top",    "trace"};
+    static const char *const names[] = {"archive",  "bench", "buildid-cache", "check",     "config",
+                                        "daemon",   "data",  "ftrace",        "inject",    "iostat",
+                                        "kallsyms", "kmem",  "kwork",         "list",      "lock",
+                                        "probe",    "stat",  "test",          "timechart", "trace"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (same_string(word, names[i]))
             return true;

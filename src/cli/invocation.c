@@ -212,7 +212,7 @@ static bool prepare(const struct command *command, struct invocation *invocation
                              command->name, invocation->arguments.items[0]);
     if (invocation->inputs.count > 1 && !command->many_inputs)
         return usage_failure(error, "%s reads one recording; give -i once", command->name);
-    if (!invocation->inputs.count)
+    if (!invocation->inputs.count && command->shared_flags & FLAGS_INPUT)
         array_push(&invocation->inputs, default_input());
     if (!invocation->quiet) {
         invocation->replay.on_progress = show_reading;

@@ -23,9 +23,12 @@ cli_sources += files(
   'output_format.c',
   'pack.c',
   'record.c',
+  'recorder.c',
   'report.c',
+  'report_browse.c',
   'report_plan.c',
   'sched.c',
   'script.c',
   'shared_flags.c',
+  'top.c',
 )

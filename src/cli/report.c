@@ -1,7 +1,7 @@
 #include "analysis/annotate/hot_functions.h"
 #include "cli/annotate_flags.h"
 #include "cli/load_profile.h"
-#include "cli/report_plan.h"
+#include "cli/report_browse.h"
 #include "output/header.h"
 #include "output/report_text.h"
 #include "output/script/script.h"
@@ -165,11 +165,15 @@ static bool run_report(struct invocation *invocation, void *given, struct error 
         annotation_requirements(&plan.counting);
     plan.counting.by_thread |= interactive;
     invocation->session.rewindable |= interactive;
+    AUTO(activity_free) struct activity activity = {0};
+    bool has_strip = interactive && report_can_choose_time(invocation);
+    invocation->replay.activity = has_strip ? &activity : NULL;
 
     AUTO(text_writer_free) struct text_writer writer = invocation_writer(invocation);
     AUTO_PROFILE struct profile *profile = NULL;
+    struct session *session = NULL;
     for (size_t i = 0; !profile || i < invocation->inputs.count; i++) {
-        struct session *session = invocation_open(invocation, invocation->inputs.items[i], error);
+        session = invocation_open(invocation, invocation->inputs.items[i], error);
         if (!session || (!profile && !report_plan_choose(&plan, session->recording, error)))
             return false;
         if (!profile)
@@ -183,7 +187,7 @@ static bool run_report(struct invocation *invocation, void *given, struct error 
         return false;
     report_plan_settle(&plan, profile);
     if (interactive && profile->entries.count)
-        return browse(profile, &plan.rows, &plan.style, &settings->annotate, error);
+        return report_browse(&plan, profile, session, error);
     return print_tables(&plan, profile, &writer, error);
 }
 

@@ -1,19 +1,31 @@
 #include "replay/count.h"
 
+#include "query/activity.h"
 #include "query/counter.h"
+
+struct counting_worker {
+    struct counter *counter;
+    struct activity *activity; /* or NULL */
+};
 
 struct counting {
     struct profile *profile;
     struct session *session;
     profile_event_list events;
-    ARRAY(struct counter *) counters;
+    struct activity *activity;
+    ARRAY(struct counting_worker *) workers;
 };
 
 static void counting_free(struct counting *counting)
 {
-    array_each (counter, &counting->counters)
-        counter_destroy(*counter);
-    array_free(&counting->counters);
+    array_each (worker, &counting->workers) {
+        counter_destroy((*worker)->counter);
+        if ((*worker)->activity)
+            activity_free((*worker)->activity);
+        free((*worker)->activity);
+        free(*worker);
+    }
+    array_free(&counting->workers);
     array_free(&counting->events);
 }
 
@@ -22,13 +34,19 @@ static void *start_worker(void *context, struct lookup *lookup)
     struct counting *counting = context;
     struct counter *counter = counter_create(counting->profile, &counting->events, lookup,
                                              counting->session->unwind_tables);
-    array_push(&counting->counters, counter);
-    return counter;
+    struct counting_worker *worker = NEW(struct counting_worker);
+    *worker =
+        (struct counting_worker){counter, counting->activity ? NEW_APART(struct activity) : NULL};
+    array_push(&counting->workers, worker);
+    return worker;
 }
 
-static void count_samples(void *worker, const struct sample_group *group)
+static void count_samples(void *context, const struct sample_group *group)
 {
-    counter_add(worker, group);
+    struct counting_worker *worker = context;
+    counter_add(worker->counter, group);
+    for (size_t i = 0; worker->activity && i < group->count; i++)
+        activity_add(worker->activity, group->items[i]);
 }
 
 static struct profile_recording describe(struct profile *profile, struct session *session,
@@ -50,10 +68,9 @@ static struct profile_recording describe(struct profile *profile, struct session
     return recording;
 }
 
-bool count_session(struct profile *profile, struct session *session,
-                   const struct replay_options *options, struct tally *tally, struct error *error)
+struct replay_options options_for_counting(const struct replay_options *options,
+                                           const struct profile_options *wanted)
 {
-    const struct profile_options *wanted = &profile->options;
     struct replay_options replaying = *options;
     replaying.stacks = wanted->stacks;
     /* Inlined calls are found once for each distinct frame, not for each sample. */
@@ -63,18 +80,30 @@ bool count_session(struct profile *profile, struct session *session,
     replaying.strays_alike = true;
     replaying.filter.is_of_merge = wanted->is_merge;
     replaying.filter.by_branch = wanted->branches;
+    return replaying;
+}
+
+bool count_session(struct profile *profile, struct session *session,
+                   const struct replay_options *options, struct tally *tally, struct error *error)
+{
+    const struct profile_options *wanted = &profile->options;
+    struct replay_options replaying = options_for_counting(options, wanted);
     AUTO_TEXT struct text why_empty = {0};
     replaying.why_empty = &why_empty;
 
     AUTO(counting_free)
     struct counting counting = {profile, session,
-                                profile_add_events(profile, session->recording, &options->filter)};
+                                profile_add_events(profile, session->recording, &options->filter),
+                                options->activity};
     struct sink sink = {&counting, start_worker, .samples = count_samples};
     uint32_t known_before = profile->sites.sites.count + profile->first_hits.count;
     if (!replay(session, &replaying, &sink, tally, error))
         return false;
-    array_each (counter, &counting.counters)
-        counter_flush(*counter);
+    array_each (worker, &counting.workers) {
+        counter_flush((*worker)->counter);
+        if (options->activity)
+            activity_merge(options->activity, (*worker)->activity);
+    }
     struct profile_recording recording = describe(profile, session, &why_empty);
     recording.is_needed =
         wanted->keep_code && profile->sites.sites.count + profile->first_hits.count > known_before;

@@ -166,6 +166,8 @@ bool feed_fill(struct feed *feed, struct batch *batch, size_t limit, struct erro
         recording_set_deadline(session->recording, PATIENCE_MS);
         result = add_items(feed, batch, limit, error);
         recording_set_deadline(session->recording, 0);
+        if (result == READ_IDLE && !batch->items.count && feed->idle)
+            feed->idle(feed->idle_context);
     }
     if (result == READ_FAILED)
         return false;

@@ -31,8 +31,10 @@ struct feed {
     struct session *session;
     struct filter *filter;
     bool wants_side_band;
-    const atomic_bool *stop; /* or NULL */
-    struct waits *waits;     /* or NULL */
+    const atomic_bool *stop;     /* or NULL */
+    void (*idle)(void *context); /* likewise */
+    void *idle_context;
+    struct waits *waits; /* or NULL */
     struct feed_head file;
     struct feed_head trace;
     uint64_t batches;

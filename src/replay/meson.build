@@ -4,6 +4,7 @@ core_sources += files(
   'derived.c',
   'feed.c',
   'infer_arch.c',
+  'live.c',
   'lost_times.c',
   'namer.c',
   'replay.c',

@@ -171,7 +171,9 @@ bool replay(struct session *session, const struct replay_options *options, const
         .session = session,
         .options = options,
         .sink = sink,
-        .queue = {options, {session, &pipeline.filter, sink->side_band, sink->stop}},
+        .queue = {options,
+                  {session, &pipeline.filter, sink->side_band, sink->stop, sink->idle,
+                   sink->context}},
         .ordered = {sink->in_order},
     };
     /* Guarded here too, so that the trace's threads are stopped whatever happens. */

@@ -25,6 +25,7 @@ struct replay_options {
     bool one_thread; /* all calls come from the caller's thread, in time order */
     /* If no sample is kept, gets which filter left none. Without it, that is a note. */
     struct text *why_empty;
+    struct activity *activity; /* optional: count_session() adds the samples to it */
     /* Optional; called now and then, one call at a time. `total` may be 0. */
     void (*on_progress)(void *context, uint64_t done, uint64_t total);
     void *progress_context;

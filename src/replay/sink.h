@@ -28,4 +28,6 @@ struct sink {
     struct ordered_stage in_order;
     /* Optional. Once any thread sets it, the replay ends with the batches begun, and succeeds. */
     const atomic_bool *stop;
+    /* Optional. With `context`, each tenth of a second in which a live pipe gives no batch. */
+    void (*idle)(void *context);
 };

@@ -1,8 +1,9 @@
 #include "tui/code_view.h"
 
-#include "analysis/annotate/unnamed_code.h"
-
 #if HAVE_NCURSES
+
+#include "analysis/annotate/unnamed_code.h"
+#include "tui/why.h"
 
 #include <inttypes.h>
 
@@ -22,9 +23,7 @@ static const struct key_help keys[] = {
 
 /* Which samples to show, and whose code. */
 struct code_scope {
-    struct code_viewer *viewer;
-    const struct profile_event *event;
-    const struct profile_thread *thread;
+    struct scope *samples;
     struct resolver *resolver;
 };
 
@@ -47,7 +46,8 @@ static struct annotation *annotate_in_scope(const struct code_scope *scope,
 {
     struct hot_function wanted = {function->inlined_in ? function->inlined_in : function,
                                   .resolver = scope->resolver};
-    hot_function_list list = hot_functions(scope->viewer->profile, scope->event, scope->thread);
+    hot_function_list list =
+        hot_functions(scope->samples->profile, scope->samples->event, scope->samples->thread);
     array_each (hot, &list) {
         /* Another recording's samples count if they are in the very same code. */
         const struct object *object = hot->function->object;
@@ -61,7 +61,7 @@ static struct annotation *annotate_in_scope(const struct code_scope *scope,
     }
     hot_functions_free(&list);
     struct annotation *annotation =
-        annotate_hot_function(&scope->viewer->annotators, &wanted, error);
+        annotate_hot_function(&scope->samples->annotators, &wanted, error);
     array_free(&wanted.hits);
     return annotation;
 }
@@ -77,7 +77,7 @@ static void go_to(struct code_view *view, const struct annotated_line *line)
     size_t at = 0;
     while (at + 1 < view->shown.count && view->shown.items[at] < line)
         at++;
-    if (at < view->cursor.top || at >= view->cursor.top + list_height())
+    if (at < view->cursor.top || at >= view->cursor.top + cursor_height(&view->cursor))
         cursor_centre(&view->cursor, at);
     view->cursor.at = at;
 }
@@ -176,9 +176,10 @@ static void draw(void *context)
     struct code_view *view = context;
     const struct annotation *annotation = view->annotation;
     screen_clear();
+    const struct profile_event *event = view->scope->samples->event;
     AUTO_FREE char *remark =
-        memory_format("%s, %" PRIu64 " samples of %s", annotation->function->object->name,
-                      annotation->samples, view->scope->event->name);
+        memory_format("%s, %" PRIu64 " samples%s%s", annotation->function->object->name,
+                      annotation->samples, event ? " of " : "", event ? event->name : "");
     draw_title(annotation->function->name, remark);
 
     struct pen pen = pen_at(LIST_TOP - 1, 0, false);
@@ -191,8 +192,9 @@ static void draw(void *context)
         pen_write_rest(&pen, INK_DIM, annotation->origin.source);
     }
     struct cursor *cursor = &view->cursor;
+    scope_draw_status(view->scope->samples, cursor);
     cursor_settle(cursor, view->shown.count);
-    for (size_t i = 0; i < list_height() && cursor->top + i < view->shown.count; i++) {
+    for (size_t i = 0; i < cursor_height(cursor) && cursor->top + i < view->shown.count; i++) {
         pen = pen_at(LIST_TOP + (int)i, cursor->shift, cursor->top + i == cursor->at);
         draw_line(&pen, view, view->shown.items[cursor->top + i]);
     }
@@ -280,33 +282,52 @@ static void obey(struct code_view *view, int key)
     }
 }
 
+static void take_annotation(struct code_view *view, struct annotation *annotation)
+{
+    if (view->annotation)
+        annotation_free(view->annotation);
+    view->annotation = annotation;
+    view->hot.count = 0;
+    array_each (line, &annotation->lines) {
+        if (line->samples)
+            array_push(&view->hot, line);
+        view->address_width =
+            MAX(view->address_width, (67 - __builtin_clzll(line->address | 1)) / 4);
+    }
+    array_sort(&view->hot, compare_heat);
+    list_lines(view);
+}
+
 static void show_function(const struct code_scope *scope, struct backdrop backdrop,
                           const struct function *function)
 {
     draw_notice("Disassembling...");
     screen_show();
     struct error error;
-    struct code_view view = {scope, annotate_in_scope(scope, function, &error)};
+    struct annotation *annotation = annotate_in_scope(scope, function, &error);
     screen_repair();
-    if (!view.annotation) {
+    if (!annotation) {
         show_popup(backdrop, "Cannot annotate", error.message);
         return;
     }
-    array_each (line, &view.annotation->lines) {
-        if (line->samples)
-            array_push(&view.hot, line);
-        view.address_width = MAX(view.address_width, (67 - __builtin_clzll(line->address | 1)) / 4);
-    }
-    array_sort(&view.hot, compare_heat);
-    list_lines(&view);
+    struct code_view view = {scope};
+    take_annotation(&view, annotation);
     go_to_hot(&view, 0);
-    for (;;) {
+    for (uint64_t version = scope->samples->version;;) {
         draw(&view);
-        int key = screen_key();
-        view.notice = NULL;
+        int key = scope_key(scope->samples);
         if (key == 'q' || key == PRESS_LEFT || key == PRESS_ESCAPE || key == PRESS_CLOSED)
             break;
-        obey(&view, key);
+        if (key != PRESS_NOTHING) {
+            view.notice = NULL;
+            obey(&view, key);
+        }
+        if (version != scope->samples->version &&
+            (annotation = annotate_in_scope(scope, function, &error))) {
+            take_annotation(&view, annotation);
+            view.notice = NULL;
+        }
+        version = scope->samples->version;
     }
     annotation_free(view.annotation);
     array_free(&view.shown);
@@ -314,24 +335,22 @@ static void show_function(const struct code_scope *scope, struct backdrop backdr
     text_free(&view.search);
 }
 
-bool show_code(struct code_viewer *viewer, struct backdrop backdrop,
-               const struct profile_event *event, const struct profile_thread *thread,
-               const struct site *site)
+void show_code(struct scope *scope, struct backdrop backdrop, const struct site *site)
 {
-    struct code_scope scope = {viewer, event, thread, site->resolver};
     const struct frame *frame = site->frame;
     const struct function *function = frame->function;
     uint64_t address = frame->address - frame->is_return;
     if (!function && is_unnamed_code(frame->object, address)) {
-        function = hot_unnamed_function(viewer->profile, frame->object, address);
+        function = hot_unnamed_function(scope->profile, frame->object, address);
         if (!function && site->size)
             function =
                 unnamed_function(site->resolver, frame->object,
                                  (struct code_bounds){site->start, site->start + site->size});
     }
     if (function)
-        show_function(&scope, backdrop, function);
-    return function;
+        show_function(&(struct code_scope){scope, site->resolver}, backdrop, function);
+    else
+        show_why(backdrop, frame);
 }
 
 #endif

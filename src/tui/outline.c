@@ -90,6 +90,8 @@ void outline_list(struct outline *outline)
     AUTO(table_free) struct table headings = {0};
     bool is_filtered = outline->object || outline->search;
     outline->lines.count = 0;
+    if (!outline->histogram)
+        return;
     array_each (item, &outline->histogram->rows) {
         struct outline_line line = {*item, .depth = (*item)->level};
         if (!row_is_shown(line.row, outline->style) ||
@@ -134,14 +136,19 @@ static void open_heading(struct outline *outline, const struct row *heading, boo
                      !row_is_heading(rows->items[i]));
 }
 
-static void open_node(struct outline *outline, const struct row *row, struct call_node *node,
-                      bool all_below)
+struct call_node *outline_open_alone(struct outline *outline, const struct outline_line *line)
 {
-    expand(outline, row, node);
+    if (row_is_heading(line->row)) {
+        open_heading(outline, line->row, false);
+        return NULL;
+    }
+    if (!node_of(outline, line))
+        table_put(&outline->roots, (uintptr_t)line->row,
+                  call_graph_root(&outline->graph, line->row));
+    struct call_node *node = node_of(outline, line);
+    expand(outline, line->row, node);
     table_put(&outline->open, (uintptr_t)node, node);
-    if (all_below || node->child_count == 1)
-        for (size_t i = 0; i < node->child_count; i++)
-            open_node(outline, row, &node->children[i], all_below);
+    return node;
 }
 
 void outline_open(struct outline *outline, const struct outline_line *line, bool all_below)
@@ -150,10 +157,10 @@ void outline_open(struct outline *outline, const struct outline_line *line, bool
         open_heading(outline, line->row, all_below);
         return;
     }
-    if (!node_of(outline, line))
-        table_put(&outline->roots, (uintptr_t)line->row,
-                  call_graph_root(&outline->graph, line->row));
-    open_node(outline, line->row, node_of(outline, line), all_below);
+    struct call_node *node = outline_open_alone(outline, line);
+    if (all_below || node->child_count == 1)
+        for (size_t i = 0; i < node->child_count; i++)
+            outline_open(outline, &(struct outline_line){line->row, &node->children[i]}, all_below);
 }
 
 void outline_close(struct outline *outline, const struct outline_line *line)

@@ -12,7 +12,7 @@ struct outline_line {
 
 /* Start with the first two members set. After a change to any, or to what is open, list again. */
 struct outline {
-    const struct histogram *histogram;
+    const struct histogram *histogram; /* NULL: there are no lines */
     const struct report_style *style;
     const char *object; /* keeps only the rows of this object; or NULL */
     const char *search; /* keeps only the rows that hold this text; or NULL */
@@ -30,10 +30,19 @@ bool outline_can_open(const struct outline_line *line);
 bool outline_is_open(const struct outline *outline, const struct outline_line *line);
 /* Opens it, and on through each call that is its caller's only one; or all the calls below. */
 void outline_open(struct outline *outline, const struct outline_line *line, bool all_below);
+/* Opens nothing below it. Returns its node, or NULL for a heading. */
+struct call_node *outline_open_alone(struct outline *outline, const struct outline_line *line);
 void outline_close(struct outline *outline, const struct outline_line *line);
 void outline_close_all(struct outline *outline);
 /* The index of the line that this one is listed under; its own if it is a row's. */
 size_t outline_parent(const struct outline *outline, size_t index);
+
+/* Whether all of its samples are in the function of its site. */
+static inline bool row_is_of_function(const struct row *row)
+{
+    int key = sort_order_find(row->histogram->options->order, "sym");
+    return key >= 0 && (!row_is_heading(row) || (uint32_t)key <= row->level);
+}
 
 const struct site *outline_site(const struct outline_line *line);
 /* What a call's share is of. */

@@ -101,7 +101,7 @@ void draw_outline(const struct outline *outline, const column_list *columns, str
     AUTO_TEXT struct text scratch = {0};
     cursor_settle(cursor, outline->lines.count);
     draw_headers(outline->histogram, columns, cursor->shift);
-    for (size_t i = 0; i < list_height() && cursor->top + i < outline->lines.count; i++) {
+    for (size_t i = 0; i < cursor_height(cursor) && cursor->top + i < outline->lines.count; i++) {
         const struct outline_line *line = &outline->lines.items[cursor->top + i];
         struct pen pen = pen_at(LIST_TOP + (int)i, cursor->shift, cursor->top + i == cursor->at);
         pen_repeat(&pen, INK_PLAIN, " ", (int)line->depth * INDENT);

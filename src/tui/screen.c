@@ -9,6 +9,7 @@
 #include <langinfo.h>
 #include <limits.h>
 #include <locale.h>
+#include <poll.h>
 #include <wchar.h>
 
 #define NCURSES_WIDECHAR 1
@@ -24,6 +25,7 @@ static struct {
     attr_t highlight;
     bool is_utf8;
     bool is_closed;
+    bool limits_wait;
 } screen;
 
 static void choose_inks(void)
@@ -131,13 +133,25 @@ static int special_key(wint_t code)
     return PRESS_NOTHING;
 }
 
+void screen_limit_wait(int milliseconds)
+{
+    screen.limits_wait = true;
+    timeout(milliseconds);
+}
+
+static bool has_hung_up(void)
+{
+    /* With no events asked for, only a hang-up or an error counts. */
+    return poll(&(struct pollfd){.fd = fileno(screen.keyboard)}, 1, 0) > 0;
+}
+
 int screen_key(void)
 {
     wint_t code = 0;
     errno = 0;
     int kind = screen.is_closed ? ERR : get_wch(&code);
     if (kind == ERR) {
-        screen.is_closed = errno != EINTR && errno != EILSEQ;
+        screen.is_closed |= screen.limits_wait ? has_hung_up() : errno != EINTR && errno != EILSEQ;
         return screen.is_closed ? PRESS_CLOSED : PRESS_NOTHING;
     }
     if (kind == KEY_CODE_YES)
@@ -159,6 +173,15 @@ const char *screen_glyph(enum glyph glyph)
         [GLYPH_BOTTOM_LEFT] = {"+", "└"}, [GLYPH_BOTTOM_RIGHT] = {"+", "┘"},
     };
     return glyphs[glyph][screen.is_utf8];
+}
+
+const char *screen_bar(double height)
+{
+    static const char *const bars[][2] = {{".", "▁"}, {":", "▂"}, {"-", "▃"}, {"=", "▄"},
+                                          {"+", "▅"}, {"*", "▆"}, {"%", "▇"}, {"#", "█"}};
+    size_t steps = COUNT_OF(bars);
+    return height > 0 ? bars[MIN((size_t)(height * (double)steps), steps - 1)][screen.is_utf8]
+                      : " ";
 }
 
 struct character {

@@ -61,8 +61,12 @@ void screen_repair(void);
 void screen_show(void);
 /* Shows what was drawn, and waits. */
 int screen_key(void);
+/* From now on, it gives PRESS_NOTHING after that long without a key. */
+void screen_limit_wait(int milliseconds);
 
 const char *screen_glyph(enum glyph glyph);
+/* A bar of a height from 0 to 1. Only 0 is blank. */
+const char *screen_bar(double height);
 /* How many bytes of `text` fit in `columns`; `used` gets how many columns they take. */
 size_t screen_fit(const char *text, int columns, int *used);
 int screen_text_width(const char *text);

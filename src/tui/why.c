@@ -1,5 +1,7 @@
 #include "tui/why.h"
 
+#if HAVE_NCURSES
+
 #include <inttypes.h>
 
 static void add_fact(struct text *text, const char *label, const char *value)
@@ -8,7 +10,7 @@ static void add_fact(struct text *text, const char *label, const char *value)
         text_format(text, "%s\t%s\n", label, value);
 }
 
-void add_why(struct text *text, const struct frame *frame)
+static void add_why(struct text *text, const struct frame *frame)
 {
     const struct object *object = frame->object;
     const struct search *search = object->search;
@@ -36,3 +38,13 @@ void add_why(struct text *text, const struct frame *frame)
         add_fact(text, i ? "" : "Searched", search->steps[i]);
     add_fact(text, "Remedy", object_remedy(object, reason));
 }
+
+void show_why(struct backdrop backdrop, const struct frame *frame)
+{
+    AUTO_TEXT struct text body = {0};
+    add_why(&body, frame);
+    show_popup(backdrop, frame->function ? "What this name rests on" : "Why this has no name",
+               text_string(&body));
+}
+
+#endif

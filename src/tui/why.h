@@ -2,6 +2,6 @@
 #pragma once
 
 #include "resolve/resolver.h"
+#include "tui/widgets.h"
 
-/* As the body of a pop-up. */
-void add_why(struct text *text, const struct frame *frame);
+void show_why(struct backdrop backdrop, const struct frame *frame);

@@ -16,9 +16,14 @@ size_t list_height(void)
     return (size_t)MAX(screen_height() - LIST_TOP - 1, 1);
 }
 
+size_t cursor_height(const struct cursor *cursor)
+{
+    return MAX(list_height(), cursor->footer + 1) - cursor->footer;
+}
+
 bool cursor_move(struct cursor *cursor, int key, size_t count)
 {
-    size_t page = list_height();
+    size_t page = cursor_height(cursor);
     switch (key) {
     case PRESS_UP:
     case 'k':
@@ -39,7 +44,7 @@ bool cursor_move(struct cursor *cursor, int key, size_t count)
         break;
     case PRESS_HOME:
     case 'g':
-        *cursor = (struct cursor){0};
+        *cursor = (struct cursor){.footer = cursor->footer};
         break;
     case PRESS_END:
     case 'G':
@@ -60,7 +65,7 @@ bool cursor_move(struct cursor *cursor, int key, size_t count)
 
 void cursor_settle(struct cursor *cursor, size_t count)
 {
-    size_t height = list_height();
+    size_t height = cursor_height(cursor);
     cursor->at = MIN(cursor->at, count ? count - 1 : 0);
     cursor->top = MIN(MIN(cursor->top, cursor->at), count - MIN(count, height));
     if (cursor->at >= cursor->top + height)
@@ -70,7 +75,7 @@ void cursor_settle(struct cursor *cursor, size_t count)
 void cursor_centre(struct cursor *cursor, size_t at)
 {
     cursor->at = at;
-    cursor->top = at - MIN(at, list_height() / 2);
+    cursor->top = at - MIN(at, cursor_height(cursor) / 2);
 }
 
 void pen_write_name(struct pen *pen, enum ink ink, const char *name, int width)
@@ -149,12 +154,14 @@ int edit_line(const char *prompt, struct text *text)
 struct popup_line {
     const char *label;
     const char *text;
+    size_t paragraph;
 };
 
 struct popup {
     ARRAY(struct popup_line) lines;
     int label_width;
     int text_width;
+    size_t highlighted; /* a paragraph, from 1 */
     struct arena arena;
 };
 
@@ -173,9 +180,10 @@ static void wrap(struct popup *popup, struct popup_line whole, int room)
         if (space && space > whole.text + size / 2)
             size = (size_t)(space - whole.text);
         const char *part = arena_copy(&popup->arena, whole.text, size);
-        array_push(&popup->lines, (struct popup_line){whole.label, part});
+        array_push(&popup->lines, (struct popup_line){whole.label, part, whole.paragraph});
         popup->text_width = MAX(popup->text_width, screen_text_width(part));
-        whole = (struct popup_line){"", whole.text + size + (whole.text[size] == ' ')};
+        whole =
+            (struct popup_line){"", whole.text + size + (whole.text[size] == ' '), whole.paragraph};
     } while (*whole.text);
 }
 
@@ -187,7 +195,7 @@ static struct popup lay_out(const char *body)
     while (rest && *rest) {
         char *line = strsep(&rest, "\n");
         const char *label = strchr(line, '\t') ? strsep(&line, "\t") : "";
-        array_push(&paragraphs, (struct popup_line){label, line});
+        array_push(&paragraphs, (struct popup_line){label, line, paragraphs.count + 1});
         if (*label)
             popup.label_width = MAX(popup.label_width, screen_text_width(label) + 2);
     }
@@ -220,8 +228,10 @@ static void draw_popup(const struct popup *popup, const char *title, size_t top,
         start.y++;
         struct pen pen = start;
         pen_write_field(&pen, INK_DIM, screen_glyph(GLYPH_UPRIGHT), POPUP_MARGIN);
+        pen.highlighted = line->paragraph == popup->highlighted;
         pen_write_field(&pen, INK_KEY, line->label, popup->label_width);
         pen_write_field(&pen, INK_PLAIN, line->text, pen.right - 1 - pen.x);
+        pen.highlighted = false;
         pen_write(&pen, INK_DIM, screen_glyph(GLYPH_UPRIGHT));
     }
     start.y++;
@@ -246,6 +256,26 @@ void show_popup(struct backdrop backdrop, const char *title, const char *body)
             top -= MIN(top, key == PRESS_UP ? 1 : height);
         else if (key != PRESS_NOTHING)
             return;
+    }
+}
+
+bool show_menu(struct backdrop backdrop, const char *title, const char *body, size_t *chosen)
+{
+    for (struct cursor cursor = {*chosen};;) {
+        AUTO(popup_free) struct popup popup = lay_out(body);
+        size_t height = MIN(popup.lines.count, list_height()), end = 0;
+        popup.highlighted = cursor.at + 1;
+        while (end < popup.lines.count && popup.lines.items[end].paragraph <= popup.highlighted)
+            end++;
+        backdrop.draw(backdrop.view);
+        screen_fade();
+        draw_popup(&popup, title, end - MIN(end, height), (int)height);
+        int key = screen_key();
+        size_t count = popup.lines.items[popup.lines.count - 1].paragraph;
+        if (key != PRESS_NOTHING && !cursor_move(&cursor, key, count)) {
+            *chosen = cursor.at;
+            return key == PRESS_ENTER;
+        }
     }
 }
 

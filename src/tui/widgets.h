@@ -10,10 +10,13 @@ enum { LIST_TOP = 2 };
 struct cursor {
     size_t at;
     size_t top;
-    int shift; /* sideways, in columns */
+    int shift;     /* sideways, in columns */
+    size_t footer; /* lines between the list and the hints */
 };
 
 size_t list_height(void);
+/* The same without the footer. */
+size_t cursor_height(const struct cursor *cursor);
 /* False if the key is not one that moves. */
 bool cursor_move(struct cursor *cursor, int key, size_t count);
 /* Scrolls so that the cursor is on the screen. */
@@ -42,6 +45,8 @@ struct backdrop {
 
 /* In each line of `body`, what comes before a tab is a label for the rest. */
 void show_popup(struct backdrop backdrop, const char *title, const char *body);
+/* Each line of `body` is an item. False if the user gives up; else `chosen` has moved to one. */
+bool show_menu(struct backdrop backdrop, const char *title, const char *body, size_t *chosen);
 void show_help(struct backdrop backdrop, const struct key_help *keys);
 
 enum ink ink_of_percent(double percent);

@@ -1,62 +1,8 @@
 # shellcheck shell=bash
 # shellcheck source=tests/programs/report/shop.sh
 source "$ROOT/tests/programs/report/shop.sh"
-
-terminal() {
-    tmux -u -S "$PWD/tmux" -f /dev/null "$@"
-}
-
-# browse [FLAG...]: leaves the terminal's modes in ./before and ./after, and the status in ./status.
-browse() {
-    need_command tmux
-    trap 'terminal kill-server' EXIT
-    cat >session <<END
-stty -g >before
-sh -c 'echo \$\$ >pid; exec env ${SETTING:-} perfatlas report $* 2>err' ${INPUT:+<$INPUT}
-echo \$? >status
-stty -g >after
-echo finished
-exec cat
-END
-    terminal new-session -d -x 100 -y 24 'sh session'
-}
-
-# see REGEX, and see_no REGEX: wait until the screen is so.
-wait_until() {
-    local tries
-    for ((tries = 0; tries < 600; tries++)); do
-        terminal capture-pane -p >screen
-        if "$@"; then
-            return
-        fi
-        sleep 0.1
-    done
-    fail "never true: $*"$'\n'"$(cat screen err)"
-}
-
-lacks() {
-    ! grep -Eq -- "$1" screen
-}
-
-see() {
-    wait_until grep -Eq -- "$1" screen
-}
-
-see_no() {
-    wait_until lacks "$1"
-}
-
-press() {
-    terminal send-keys "$@"
-}
-
-assert_restored() {
-    see '^finished'
-    [[ $(<status) == "$1" ]] || fail "exit status $(<status), not $1: $(<err)"
-    cmp before after
-    assert_equal "$(terminal display -p '#{alternate_on} #{cursor_flag} #{keypad_cursor_flag}')" \
-        '0 1 0'
-}
+# shellcheck source=tests/terminal_lib.sh
+source "$ROOT/tests/terminal_lib.sh"
 
 test_expand_search_and_annotate() {
     usual_shop
@@ -160,6 +106,120 @@ test_events_from_standard_input() {
     see '\] lookup'
     press q
     assert_restored 0
+}
+
+first_row_is() {
+    sed -n 3p screen | grep -Eq -- "$1"
+}
+
+test_order_by_self_or_children() {
+    usual_shop
+    browse
+    wait_until first_row_is '100.00% +10.00% .* serve'
+    press s
+    wait_until first_row_is '70.00% +70.00% .* hash'
+    see 'by Self'
+    press s
+    wait_until first_row_is ' serve'
+    press q
+    assert_restored 0
+}
+
+test_children_are_added_on_request() {
+    usual_shop
+    browse --no-children
+    see 'Overhead +Command'
+    press s
+    wait_until first_row_is '100.00% +10.00% .* serve'
+    press s
+    wait_until first_row_is '^\+ +70.00% +shop .* hash'
+}
+
+test_menu_of_events() {
+    events_shop
+    browse
+    see '\] hash'
+    press m
+    see "│ Samples: 4 +of event 'cycles'"
+    see "│ Samples: 2 +of event 'faults'"
+    press Down Enter
+    see "\[2/2\] .* 'faults'"
+    press m Up Escape
+    see_no '│'
+    see "\[2/2\] .* 'faults'"
+}
+
+test_callers_and_callees() {
+    build_shop
+    { usual_samples && echo "sample chain=user,$STORE,$STORE,$STORE,$SERVE count=5"; } |
+        record_shop perf.data
+    browse
+    see '\] serve'
+    press / h a s h Enter b
+    see 'Callers and callees of hash +14 samples'
+    see 'caller +40.00% +71.43% +lookup'
+    see 'caller +16.00% +28.57% +store'
+    see 'callee +56.00% +100.00% +\(its own code\)'
+    # Recursion counts a sample once.
+    press Home Enter
+    see 'Callers and callees of store +10 samples'
+    see 'caller +40.00% +100.00% +serve'
+    see 'caller +20.00% +50.00% +store'
+    see 'callee +24.00% +60.00% +\(its own code\)'
+    see 'callee +16.00% +40.00% +hash'
+    press End a
+    see '^ hash +shop, 14 samples'
+    press q Left
+    see 'Callers and callees of hash'
+    press q
+    see 'Search: hash'
+    press q
+    assert_restored 0
+}
+
+# For a minute, lookup has a sample each second. At 40 s, hash has 100 in 100 ms.
+spike_shop() {
+    build_shop
+    local second
+    for ((second = 0; second <= 60; second++)); do
+        echo "sample chain=user,$LOOKUP,$SERVE time=$((100 + second))"
+        if ((second == 40)); then
+            echo "sample chain=user,$HASH,$SERVE time=140.4 count=100"
+        fi
+    done | record_shop perf.data
+}
+
+test_a_spike_is_found_on_the_strip() {
+    spike_shop
+    browse --no-children
+    see '^ \+0.000 +[▁ ]{50,53}█[▁ ]+ \+60.000 s'
+    see '37.89% .* lookup'
+    press T
+    see '\+(39|40)\.[0-9]+ to \+4[01]\.[0-9]+ s: 62\.[17]%'
+    press Enter
+    see 'Time: \+(39|40)'
+    see '(99.01|100.00)% .* hash'
+    press a
+    see '^ hash +shop, 100 samples'
+    press q Escape
+    see '37.89% .* lookup'
+
+    press T Right Space End Enter
+    see 'Time: \+4[01]\.[0-9]+ to \+60.000 s'
+    see '100.00% .* lookup'
+    see_no '\] hash'
+    see 'Samples: 20 '
+    press q
+    assert_restored 0
+}
+
+test_merged_recordings_have_no_strip() {
+    spike_shop
+    browse -i perf.data -i perf.data
+    see '\] hash'
+    press T
+    see 'only within one span of one recording'
+    see_no '█'
 }
 
 test_names_and_resizes() {
