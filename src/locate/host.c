@@ -115,13 +115,20 @@ static bool contradicts(const char *recorded, const char *here)
     return recorded && strcmp(recorded, here) != 0;
 }
 
-bool host_runs_recorded_kernel(struct host *host)
+bool host_may_run_recorded_kernel(struct host *host)
 {
     const struct build_id *recorded = recorded_kernel_id(host);
     if (recorded && recorded->size && kernel_id(host)->size)
         return build_id_matches(recorded, kernel_id(host));
     return !contradicts(host->info->os_release, host->names.release) &&
            has_recorded_reference(host);
+}
+
+bool host_runs_recorded_kernel(struct host *host)
+{
+    const struct build_id *recorded = recorded_kernel_id(host);
+    return (host->info->os_release || (recorded && recorded->size && kernel_id(host)->size)) &&
+           host_may_run_recorded_kernel(host);
 }
 
 bool host_made_recording(struct host *host)
@@ -138,7 +145,7 @@ bool host_made_recording(struct host *host)
 bool host_is_in_recorded_boot(struct host *host)
 {
     int64_t uptime = clock_now(CLOCK_BOOTTIME) + CLOCK_SLACK * INT64_C(60);
-    return host_runs_recorded_kernel(host) && has_recorded_reference(host) &&
+    return host_may_run_recorded_kernel(host) && has_recorded_reference(host) &&
            !contradicts(host->info->hostname, host->names.nodename) &&
            host_recording_end(host) >= host->booted &&
            (host->info->wall_time || host->info->last_sample_time <= (uint64_t)uptime);

@@ -35,6 +35,8 @@ struct build_id host_kernel_build_id(void);
 bool host_has_recorded_names(const struct host *host);
 /* By build-id or, without one, by the reference symbol's address and the release. */
 bool host_runs_recorded_kernel(struct host *host);
+/* Also by that address alone, which is no evidence: without KASLR, other kernels share it. */
+bool host_may_run_recorded_kernel(struct host *host);
 bool host_made_recording(struct host *host);
 bool host_is_in_recorded_boot(struct host *host);
 

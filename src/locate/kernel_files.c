@@ -248,7 +248,7 @@ static void try_running_kernel(struct search_state *search)
     struct host *host = &search->locator->host;
     const char *path = search_format(search, "/proc/%s", leaf_of(search->role));
     search->check = check_running_kernel;
-    if (!host_runs_recorded_kernel(host))
+    if (!host_may_run_recorded_kernel(host))
         search_refuse(search, path, REASON_FILE_MISSING,
                       "this machine does not run the recorded kernel");
     else if (search->role != ROLE_KCORE)

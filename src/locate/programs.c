@@ -101,7 +101,10 @@ static void judge_same_inode(struct search_state *search, const struct held_file
     const struct host *host = &search->locator->host;
     struct search *result = &search->result;
     int64_t modified = modification_time(held);
-    bool is_untouched = is_from_package(held, backing) || is_workload(search->locator, backing) ||
+    int64_t changed = nanoseconds_of(held->file->status.st_ctim);
+    bool is_as_installed = is_from_package(held, backing) &&
+                           (held->file->status.st_nlink > 1 || !is_during_recording(host, changed));
+    bool is_untouched = is_as_installed || is_workload(search->locator, backing) ||
                         predates_recording(host, held);
     result->identity = is_untouched ? IDENTITY_PROVEN : IDENTITY_SAME_INODE;
     if (is_injected(backing) || modified > nanoseconds_of(host->info->written))
@@ -144,7 +147,7 @@ static enum reason check_unchanged(struct search_state *search, const struct hel
             "no build-id identifies it, and its device and inode are not those recorded");
     /* A killed recording has no hostname, and each container has its own. */
     bool has_number = backing->has_inode && held->file->status.st_ino == backing->inode;
-    if (inode == INODE_UNKNOWN && has_number && host_runs_recorded_kernel(host))
+    if (inode == INODE_UNKNOWN && has_number && host_may_run_recorded_kernel(host))
         inode = INODE_SAME;
     if (inode == INODE_UNKNOWN && !host_has_recorded_names(host))
         return refusal(why, REASON_FILE_UNVERIFIABLE,

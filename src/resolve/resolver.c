@@ -3,6 +3,7 @@
 
 #include "resolve/address_sieve.h"
 #include "resolve/anonymous.h"
+#include "resolve/binary.h"
 #include "resolve/claims.h"
 #include "resolve/embedded_symbols.h"
 #include "resolve/frame_store.h"
@@ -163,17 +164,23 @@ static struct place place_anonymous(struct resolver *resolver, const struct view
     return place;
 }
 
-/* If a library can be unloaded, another can take its place, and the recording may lack that. */
+/*
+ * If a library can be unloaded, another can take its place, and the recording may lack that. So can
+ * the next program at a fixed address, if the records of an exec were lost.
+ */
 static void doubt_if_unloadable(struct resolver *resolver, const struct view *view,
                                 struct place *place)
 {
     uint64_t bias;
     if (place->claim.identity > IDENTITY_WEAK || !is_file_text(place->mapping) ||
-        !object_binary(place->object, &bias) ||
-        library_stays_loaded(&resolver->libraries, view->user, place->mapping, false))
+        !object_binary(place->object, &bias))
+        return;
+    bool stays = library_stays_loaded(&resolver->libraries, view->user, place->mapping, false);
+    if (stays &&
+        elf_image_facts(binary_image(object_binary(place->object, &bias)))->type != ET_EXEC)
         return;
     enum identity identity = locator_identity_of_unloadable(resolver->context.locator);
-    if (identity > place->claim.identity) {
+    if (identity > place->claim.identity && (!stays || identity == IDENTITY_SUSPECT)) {
         place->claim.is_of_mapping_alone = true;
         place->claim.identity = identity;
     }

@@ -155,6 +155,24 @@ test_a_library_is_tested_where_records_may_be_missing() {
     assert_refused contradicted cpu.data
 }
 
+test_a_program_at_a_fixed_address_is_tested_where_an_exec_may_be_lost() {
+    libraries
+    clang --target=x86_64-linux-gnu -O1 -fPIC -static -nostdlib -fuse-ld=lld -DHOT=alpha -o program \
+        -Wl,--build-id,-z,separate-code,-z,max-page-size=4096,--image-base=0x10000000 \
+        -Wl,-e,alpha,--unresolved-symbols=ignore-all "$DISTINCT"
+    cp program alpha.so
+    {
+        echo "event flags=sample_id_all,2"
+        echo "load file=program path=$PWD/program"
+        samples alpha 0
+        echo "lost count=9"
+    } >script
+    mkrec same.data <script
+    assert_equal "$(names same.data)" alpha
+    { cat script && samples beta 0x10000000; } | mkrec other.data
+    assert_refused contradicted other.data
+}
+
 test_a_live_pipe_stops_naming_once_it_knows() {
     [[ $(uname -m) == x86_64 ]] || skip "needs an x86-64 compiler"
     libraries

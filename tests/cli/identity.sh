@@ -165,6 +165,20 @@ test_vdso_of_this_machine_serves_only_this_kernel() {
     assert_has got "clock_gettime|getcpu|time"
 }
 
+test_an_equal_text_address_does_not_lend_the_vdso() {
+    local text
+    text=$(awk '$3 == "_text" { print $1; exit }' /proc/kallsyms)
+    [[ $text == *[1-9a-f]* && ! ${EMULATED:-} ]] || skip "needs this kernel's addresses"
+    grep -q vdso /proc/self/maps || skip "needs a vdso"
+    {
+        echo "recording arch=$(uname -m) host= release="
+        echo "kernel start=0x$text"
+        echo "mmap path=[vdso] start=0x7fff00000000 len=0x2000"
+        seq -f 'sample ip=0x7fff00000000+%.0f' 0 16 8191
+    } | mkrec perf.data
+    assert_refused file-unverifiable perf.data
+}
+
 test_jit_map_in_tmp_needs_this_machine_and_a_known_owner() {
     local pid=$((5000000 + $$)) # above any real one
     # shellcheck disable=SC2064
