@@ -113,6 +113,24 @@ static const char *unverified_line(struct arena *arena, const struct tally *tall
         reason_meaning(worst->reason));
 }
 
+/* NULL if there is nothing to say. */
+static const char *several_names_line(struct arena *arena, const struct tally *tally)
+{
+    const struct problem *worst = NULL;
+    uint64_t samples = 0;
+    array_each (doubt, &tally->doubts) {
+        if (doubt->reason != REASON_JIT_ADDRESS_REUSED)
+            continue;
+        samples += doubt->samples;
+        worst = worst ? worst : doubt;
+    }
+    if (!worst || !is_worth_a_warning(samples, tally->samples))
+        return NULL;
+    return arena_format(
+        arena, "%s gives some sampled addresses several names, which are shown as \"a | b\"; %s",
+        worst->object->names_source, reason_remedy(REASON_JIT_ADDRESS_REUSED));
+}
+
 static void add_account(struct invocation *invocation, const struct session *session,
                         const char *line)
 {
@@ -130,6 +148,7 @@ void invocation_account(struct invocation *invocation, const struct session *ses
     progress_clear();
     if (tally->unnamed.count && is_worth_a_warning(tally->samples - tally->named, tally->samples))
         add_account(invocation, session, unnamed_line(&state->arena, tally));
+    add_account(invocation, session, several_names_line(&state->arena, tally));
     add_account(invocation, session, unverified_line(&state->arena, tally));
     if (state->strictness.kind)
         return;

@@ -52,6 +52,16 @@ EOF
     assert_has json '"reason":"jit-address-reused"[^}]*"samples":1[,}]'
 }
 
+test_a_rare_address_with_several_names_gets_no_warning() {
+    mkrec perf.data <<<"mmap start=0x70000
+        sample ip=0x70000 count=2000
+        sample ip=0x70010"
+    printf '70000 20 old\n70010 20 new\n' >perf-100.map
+    run 0 perfatlas script -F ip,sym
+    assert_has out 'old \| new'
+    assert_lacks err 'several names'
+}
+
 test_map_shows_each_name_of_an_address_once() {
     printf 'mmap start=0x70000\nsample ip=0x70000\nsample ip=0x70100\n' | mkrec perf.data
     { printf '70000 10 %s\n' _ZN1a1fEv b _ZN1a1fEv c && printf '70100 10 f%s\n' {1..9}; } >perf-100.map

@@ -58,9 +58,6 @@ static struct naming name_from_map(struct object *object, uint64_t address)
     struct naming naming = {.symbol = *lines.items[0]};
     if (lines.count == 1 && !lines.is_cut)
         return naming;
-    notes_add(map->context->notes,
-              "%s gives some sampled addresses several names, which are shown as \"a | b\"; %s",
-              object->names_source, reason_remedy(REASON_JIT_ADDRESS_REUSED));
     naming.symbol.name = joined_name(map, &lines);
     naming.doubt = REASON_JIT_ADDRESS_REUSED;
     return naming;
