@@ -50,6 +50,7 @@ endforeach
 driver = get_option('fuzzers') ? [] : 'fuzz/replay.c'
 foreach name : [
   'bpf_info',
+  'candidate',
   'cfi',
   'demangle',
   'dwarf',

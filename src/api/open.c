@@ -180,7 +180,8 @@ static bool add_hint(void *call, struct error *error)
     lookup_destroy(recording->lookup);
     recording->lookup = NULL;
     return anonymous_code_add_hint(resolver_anonymous_code(recording->session->resolver),
-                                   hinting->hint, error);
+                                   hinting->hint, error) &&
+           session_place_candidates(recording->session, error);
 }
 
 int pfa_add_map_hint(struct pfa_recording *recording, const char *hint, struct pfa_error *error)

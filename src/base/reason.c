@@ -45,7 +45,7 @@ static const struct {
                                 "give --kallsyms FILE or --vmlinux FILE of the kernel that ran"},
     [REASON_ANONYMOUS_CODE] = {"anonymous-code", "the code is in memory that no file backs",
                                "have the JIT write a perf map or a jitdump, or say what was loaded "
-                               "with --map-adjustment FILE@START,LENGTH"},
+                               "with --map-adjustment FILE"},
     [REASON_JIT_CLOCK_MISMATCH] = {"jit-clock-mismatch",
                                    "the jitdump and the recording use different clocks",
                                    "record with perf record -k 1"},

@@ -3,7 +3,9 @@
 #include "base/workers.h"
 #include "locate/bundle.h"
 #include "locate/manifest.h"
+#include "placement/placement.h"
 #include "replay/infer_arch.h"
+#include "resolve/anonymous.h"
 #include "unwind/stack.h"
 
 /* Enough to pass the kernel's mapping and the first programs. */
@@ -108,6 +110,15 @@ static void gather_hints(struct session *session, const string_list *given)
         array_push(hints, *hint);
 }
 
+/* Placing a file takes a pass of its own, so a pipe is then saved first. */
+static bool has_hint_without_address(const string_list *hints)
+{
+    array_each (hint, hints)
+        if (!strchr(*hint, '@'))
+            return true;
+    return false;
+}
+
 static bool open_recording(struct session *session, const char *path, struct error *error)
 {
     struct session_options *options = &session->options;
@@ -183,18 +194,55 @@ static bool find_text_pokes(struct session *session, struct error *error)
     return result == READ_END;
 }
 
+static bool show_samples(struct session *session, struct placer *placer, struct error *error)
+{
+    if (session->is_live)
+        return failure(error, "a file without an address cannot be placed while a pipe is read; "
+                              "save the recording, or give the file with --map-adjustment");
+    if (!session_rewind(session, error))
+        return false;
+    struct record record;
+    enum read_result result;
+    while ((result = session_next(session, &record, error)) == READ_RECORD) {
+        if (record.type == RECORD_SAMPLE) {
+            struct view view = space_view(session->space, &record);
+            placer_add_sample(placer, &record, &view);
+        } else {
+            session_apply(session, &record);
+        }
+    }
+    return result == READ_END;
+}
+
+bool session_place_candidates(struct session *session, struct error *error)
+{
+    string_list paths = anonymous_code_take_candidates(resolver_anonymous_code(session->resolver));
+    if (!paths.count)
+        return true;
+    struct placer *placer = placer_create(session->resolver, session->unwind_tables, &paths,
+                                          session->options.locate.symfs, error);
+    array_free(&paths);
+    if (!placer)
+        return false;
+    bool done = show_samples(session, placer, error) && placer_finish(placer, error);
+    placer_destroy(placer);
+    return done && session_rewind(session, error);
+}
+
 static bool start(struct session *session, const char *path, const string_list *hints,
                   struct error *error)
 {
     struct session_options *options = &session->options;
     if (options->trace.itrace && !trace_check_options(options->trace.itrace, error))
         return false;
+    options->rewindable |= has_hint_without_address(hints);
     if (!open_recording(session, path, error))
         return false;
     gather_hints(session, hints);
     options->locate.never_map = options->never_map;
     options->locate.hints_given = hints->count || options->resolver.hint_lists.count;
-    if (!choose_arch(session, error) || !make_resolver(session, error))
+    if (!choose_arch(session, error) || !make_resolver(session, error) ||
+        !session_place_candidates(session, error))
         return false;
     if (session->info->trace_type && !options->no_trace) {
         /* The decoder reads the start of the recording itself. */

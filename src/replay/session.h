@@ -44,6 +44,9 @@ struct session *session_open(const char *path, const struct session_options *opt
                              struct error *error);
 void session_close(struct session *session);
 
+/* For hints without an address that were added since opening: finds where their files lay. */
+bool session_place_candidates(struct session *session, struct error *error);
+
 /* A pass: rewind, then take each record and, unless it is a sample, apply it. */
 bool session_rewind(struct session *session, struct error *error);
 enum read_result session_next(struct session *session, struct record *record, struct error *error);

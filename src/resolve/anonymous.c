@@ -57,6 +57,22 @@ bool anonymous_code_add_hint(struct anonymous_code *code, const char *hint, stru
     return hints_add(code->hints, hint, error);
 }
 
+string_list anonymous_code_take_candidates(struct anonymous_code *code)
+{
+    return hints_take_candidates(code->hints);
+}
+
+bool anonymous_code_add_found_hint(struct anonymous_code *code, const char *hint,
+                                   struct error *error)
+{
+    return hints_add_found(code->hints, hint, error);
+}
+
+const string_list *anonymous_code_found_hints(const struct anonymous_code *code)
+{
+    return hints_found(code->hints);
+}
+
 void anonymous_code_finish(struct anonymous_code *code, bool callers_named)
 {
     hints_finish(code->hints, callers_named);

@@ -9,6 +9,12 @@ struct anonymous_code *anonymous_code_create(struct resolver *resolver, struct l
 void anonymous_code_destroy(struct anonymous_code *code);
 /* Copies the text. Only while no other thread resolves; places found before may be outdated. */
 bool anonymous_code_add_hint(struct anonymous_code *code, const char *hint, struct error *error);
+/* The files and folders given without an address since the last call. The caller frees the list. */
+string_list anonymous_code_take_candidates(struct anonymous_code *code);
+/* Adds, and lists, the hints that the samples have given for those. */
+bool anonymous_code_add_found_hint(struct anonymous_code *code, const char *hint,
+                                   struct error *error);
+const string_list *anonymous_code_found_hints(const struct anonymous_code *code);
 /* Warns of hints that no address hit, and says so if callers were not among the addresses. */
 void anonymous_code_finish(struct anonymous_code *code, bool callers_named);
 

@@ -3,11 +3,10 @@
 #include "base/lines.h"
 #include "image/range_index.h"
 
-#include <errno.h>
-#include <stdio.h>
+#include <unistd.h>
 
 /* How many hints that have ended may lie over one that still holds. */
-enum { ENDED_LIMIT = 64, QUOTED_LIMIT = 300, PIPED_LIST_LIMIT = 256 << 20 };
+enum { ENDED_LIMIT = 64, QUOTED_LIMIT = 300 };
 /* How many hints under the one that holds are compared with it. */
 enum { RIVAL_LIMIT = 64 };
 
@@ -55,6 +54,8 @@ struct hints {
     struct table log_searches; /* likewise */
     ARRAY(struct hint_source *) sources;
     string_list given;
+    string_list found;
+    string_list candidates;
     struct arena arena;
 };
 
@@ -152,13 +153,31 @@ static bool load_hint(struct hints *hints, struct hint_source *source, struct hi
     return placed;
 }
 
+/* A path alone. One with an @ of its own must exist, or it is taken for a faulty hint. */
+static bool add_candidate(struct hints *hints, const struct hint_source *source, struct span text)
+{
+    text = span_trimmed(text);
+    if (source->logged_by || !text.size || memchr(text.data, 0, text.size))
+        return false;
+    const char *path = arena_copy(&hints->arena, text.data, text.size);
+    bool may_be_hint = strchr(path, '@');
+    if (source->path && *path != '/' && access(path, F_OK)) {
+        int folder_size = (int)(base_name(source->path) - source->path);
+        path = arena_format(&hints->arena, "%.*s%s", folder_size, source->path, path);
+    }
+    if (may_be_hint && access(path, F_OK))
+        return false;
+    array_push(&hints->candidates, path);
+    return true;
+}
+
 static bool add_hint(struct hints *hints, struct hint_source *source, struct span text, size_t line,
                      struct error *error)
 {
     struct hint hint;
     struct error why;
     bool parsed = hint_parse(&hint, text, &hints->arena, &why);
-    if (parsed && load_hint(hints, source, &hint, line, &why))
+    if (parsed ? load_hint(hints, source, &hint, line, &why) : add_candidate(hints, source, text))
         return true;
     AUTO_TEXT struct text message = {0};
     if (source->path)
@@ -193,45 +212,35 @@ bool hints_add(struct hints *hints, const char *text, struct error *error)
     return add_hint(hints, new_source(hints, NULL, 0), span_of_string(text), 0, error);
 }
 
-/* A path that the user names may be a pipe, as from <(...); one in a recording may not. */
-static struct file *load_list(const char *path, struct error *error)
+bool hints_add_found(struct hints *hints, const char *text, struct error *error)
 {
-    struct stat status;
-    if (stat(path, &status) || !S_ISFIFO(status.st_mode))
-        return file_load(path, error);
-    FILE *pipe = fopen(path, "re");
-    struct text bytes = {0};
-    while (pipe && !feof(pipe) && !ferror(pipe) && bytes.size <= PIPED_LIST_LIMIT)
-        bytes.size += fread(text_room(&bytes, BUFSIZ), 1, BUFSIZ, pipe);
-    bool whole = pipe && feof(pipe);
-    if (!whole)
-        error_set(error, ERROR_FAILURE, "cannot read %s: %s", path,
-                  strerror(bytes.size > PIPED_LIST_LIMIT ? EFBIG : errno));
-    if (pipe)
-        fclose(pipe);
-    if (whole)
-        return file_adopt(path, bytes.data, bytes.size);
-    text_free(&bytes);
-    return NULL;
+    struct hint_source *source = new_source(hints, NULL, 0);
+    if (!add_hint(hints, source, span_of_string(text), 0, error))
+        return false;
+    /* Samples are known to hit it, if only as callers or outside the command's filters. */
+    array_each (hint, &source->hints) {
+        atomic_store(&(*hint)->hit, true);
+        array_push(&hints->found, (*hint)->text);
+    }
+    return true;
 }
 
 static bool add_given(struct hints *hints, const struct resolver_options *options,
                       struct error *error)
 {
     array_each (path, &options->hint_lists) {
-        struct file *list = load_list(*path, error);
+        struct file *list = file_load_list(*path, error);
         struct hint_source *source = new_source(hints, *path, 0);
         bool added = list && add_list(hints, source, list->bytes, error);
         file_close(list);
         if (!added)
             return false;
-        if (!source->hints.count)
+        if (!source->hints.count && !hints->candidates.count)
             notes_add(resolver_context(hints->resolver)->notes, "%s has no map adjustments", *path);
     }
-    array_each (text, &options->hints) {
+    array_each (text, &options->hints)
         if (!hints_add(hints, *text, error))
             return false;
-    }
     return true;
 }
 
@@ -257,6 +266,8 @@ void hints_destroy(struct hints *hints)
         array_free(&(*source)->hints);
     array_free(&hints->sources);
     array_free(&hints->given);
+    array_free(&hints->found);
+    array_free(&hints->candidates);
     hinted_files_free(&hints->files);
     arena_free(&hints->arena);
     free(hints);
@@ -267,10 +278,9 @@ static void warn_of_unused(const struct hint_source *source, bool callers_named,
 {
     const struct loaded_hint *first = NULL;
     size_t count = 0;
-    array_each (hint, &source->hints) {
+    array_each (hint, &source->hints)
         if (!atomic_load(&(*hint)->hit) && !count++)
             first = *hint;
-    }
     if (!first)
         return;
     AUTO_TEXT struct text message = {0};
@@ -474,4 +484,16 @@ uint64_t hints_next_edge(struct hints *hints, const struct view *view, uint64_t 
 const string_list *hints_given(const struct hints *hints)
 {
     return &hints->given;
+}
+
+const string_list *hints_found(const struct hints *hints)
+{
+    return &hints->found;
+}
+
+string_list hints_take_candidates(struct hints *hints)
+{
+    string_list candidates = hints->candidates;
+    hints->candidates = (string_list){0};
+    return candidates;
 }

@@ -11,6 +11,10 @@ struct hints *hints_create(struct resolver *resolver, struct error *error);
 void hints_destroy(struct hints *hints);
 /* While no other thread uses the hints. */
 bool hints_add(struct hints *hints, const char *text, struct error *error);
+/* Likewise; the rest of these are as in anonymous.h. */
+bool hints_add_found(struct hints *hints, const char *text, struct error *error);
+string_list hints_take_candidates(struct hints *hints);
+const string_list *hints_found(const struct hints *hints);
 /* As anonymous_code_finish(). */
 void hints_finish(struct hints *hints, bool callers_named);
 

@@ -238,7 +238,7 @@ refused() {
 
 test_bad_hints_are_quoted() {
     saved
-    refused 2 loaded.so 'FILE@BASE'
+    refused 2 @1000 'FILE@BASE'
     refused 2 loaded.so@ 'no address'
     refused 2 loaded.so@12zz 'not a hexadecimal'
     refused 2 loaded.so@1000,0 'length is 0'

@@ -1,5 +1,6 @@
 /* The whole recording: how much is named, and each problem by weight. */
 #include "analysis/explain/facts.h"
+#include "resolve/anonymous.h"
 #include "resolve/binary.h"
 #include "resolve/remedy.h"
 #include "unwind/stack.h"
@@ -299,6 +300,18 @@ static json_t *gap_entries(const struct trace *trace)
     return list;
 }
 
+static json_t *placement_entry(const char *hint)
+{
+    AUTO_TEXT struct text flag = {0};
+    struct arena arena = {0};
+    text_add(&flag, "--map-adjustment ");
+    text_add_shell_word(&flag, printable(&arena, hint));
+    arena_free(&arena);
+    json_t *entry = json_object();
+    set_string(entry, "hint", text_string(&flag));
+    return entry;
+}
+
 static json_t *summary_of(struct survey *survey, const struct tally *tally)
 {
     struct session *session = survey->session;
@@ -319,6 +332,11 @@ static json_t *summary_of(struct survey *survey, const struct tally *tally)
     set_member(summary, "stack_ends", stack_end_entries(survey, &tally->stack_ends));
     set_member(summary, "debug_info", debug_info_entries(survey));
     set_member(summary, "gaps", gap_entries(session->trace));
+
+    json_t *placements = json_array();
+    array_each (hint, anonymous_code_found_hints(resolver_anonymous_code(session->resolver)))
+        json_append(placements, placement_entry(*hint));
+    set_member(summary, "placements", placements);
 
     json_t *warnings = json_array();
     notes_sort(&session->notes);

@@ -120,4 +120,8 @@ void explain_summary_text(struct text *out, const json_t *summary, bool verbose)
     for (size_t i = 0; i < COUNT_OF(sections); i++)
         add_section(out, summary, &sections[i], verbose, &explained);
     table_free(&explained);
+    const json_t *placements = json_object_get(summary, "placements");
+    for (size_t i = 0; i < json_array_size(placements); i++)
+        text_format(out, "%s  %s\n", i ? "" : "\nFiles that the samples placed:\n",
+                    string_at(json_array_get(placements, i), "hint"));
 }
