@@ -104,8 +104,8 @@ static void judge_same_inode(struct search_state *search, const struct held_file
     int64_t changed = nanoseconds_of(held->file->status.st_ctim);
     bool is_as_installed = is_from_package(held, backing) &&
                            (held->file->status.st_nlink > 1 || !is_during_recording(host, changed));
-    bool is_untouched = is_as_installed || is_workload(search->locator, backing) ||
-                        predates_recording(host, held);
+    bool is_untouched =
+        is_as_installed || is_workload(search->locator, backing) || predates_recording(host, held);
     result->identity = is_untouched ? IDENTITY_PROVEN : IDENTITY_SAME_INODE;
     if (is_injected(backing) || modified > nanoseconds_of(host->info->written))
         return;

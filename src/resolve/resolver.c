@@ -27,6 +27,7 @@ struct resolver {
     struct anonymous_code *anonymous;
     struct embedded_symbols *embedded; /* or NULL */
     enum address_side recorded_side;
+    _Atomic(enum identity) unloadable; /* the locator's answer; IDENTITY_UNKNOWN until asked */
     struct nowhere unmapped_user;
     struct nowhere unmapped_kernel;
     struct nowhere ambiguous;
@@ -72,6 +73,7 @@ struct resolver *resolver_create(const struct resolver_context *context, struct 
 {
     struct resolver *resolver = NEW(struct resolver);
     resolver->context = *context;
+    resolver->unloadable = IDENTITY_UNKNOWN;
     resolver->recorded_side = recorded_side(context->recording);
     resolver->unmapped_user = nowhere(REASON_NO_MAPPING, false);
     resolver->unmapped_kernel = nowhere(REASON_NO_MAPPING, true);
@@ -179,7 +181,9 @@ static void doubt_if_unloadable(struct resolver *resolver, const struct view *vi
     if (stays &&
         elf_image_facts(binary_image(object_binary(place->object, &bias)))->type != ET_EXEC)
         return;
-    enum identity identity = locator_identity_of_unloadable(resolver->context.locator);
+    enum identity identity = resolver->unloadable;
+    if (identity == IDENTITY_UNKNOWN)
+        resolver->unloadable = identity = locator_identity_of_unloadable(resolver->context.locator);
     if (identity > place->claim.identity && (!stays || identity == IDENTITY_SUSPECT)) {
         place->claim.is_of_mapping_alone = true;
         place->claim.identity = identity;
