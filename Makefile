@@ -1,8 +1,9 @@
 # A thin front for Meson. `make` builds build/perfatlas; README.md describes the other targets.
 PREFIX ?= /usr/local
 ALL_FEATURES = -Dauto_features=enabled
+DUCKDB_PACKAGES = build/duckdb libduckdb duckdb-cli
 
-.PHONY: all demo test test-arm64 test-debian13 lint bench fuzz install uninstall deb packages clean
+.PHONY: all demo test test-arm64 test-debian13 test-fleet lint bench fuzz install uninstall deb packages clean
 
 all: build/build.ninja
 	meson compile -C build
@@ -35,13 +36,20 @@ build/npm/node_modules: tests/package.json | packages
 test: packages all build/asan/build.ninja build/tsan/build.ninja build/npm/node_modules
 	meson compile -C build/asan
 	ninja -C build/tsan perfatlas tools
-	THREAD_BUILD=build/tsan PLAIN_BUILD=build tests/run build/asan '$(or $(ONLY),.)'
+	-@scripts/get-conda $(DUCKDB_PACKAGES)
+	DUCKDB=$(CURDIR)/build/duckdb THREAD_BUILD=build/tsan PLAIN_BUILD=build tests/run build/asan '$(or $(ONLY),.)'
 
 test-arm64:
 	scripts/test-arm64 '$(or $(ONLY),.)'
 
 test-debian13:
 	scripts/test-debian13 '$(or $(ONLY),.)'
+
+test-fleet: packages all build/asan/build.ninja
+	ninja -C build/asan tests/mkrec
+	@scripts/get-conda $(DUCKDB_PACKAGES)
+	@scripts/get-conda build/spark pyspark openjdk=17
+	tests/fleet/run build/perfatlas build/asan/tests/mkrec build/spark build/duckdb
 
 lint: build/asan/build.ninja
 	@scripts/install-packages lint

@@ -24,4 +24,7 @@ core_sources += files(
   'pack/gather.c',
   'pack/strip.c',
   'pack/write.c',
+  'sql/duckdb.c',
+  'sql/parquet_profile.c',
+  'sql/samples.c',
 )

@@ -4,14 +4,27 @@
 #include "cli/sched.h"
 
 extern const struct command report_command, top_command, script_command, annotate_command,
-    explain_command, flamegraph_command, export_command, diff_command, pack_command,
+    explain_command, flamegraph_command, export_command, query_command, diff_command, pack_command,
     buildid_list_command, mem_command, c2c_command, evlist_command;
 
 const struct command *const all_commands[] = {
-    &report_command,     &script_command, &annotate_command, &explain_command,
-    &flamegraph_command, &export_command, &diff_command,     &mem_command,
-    &c2c_command,        &sched_command,  &pack_command,     &buildid_list_command,
-    &evlist_command,     &kvm_command,    &top_command,      NULL,
+    &report_command,
+    &script_command,
+    &annotate_command,
+    &explain_command,
+    &flamegraph_command,
+    &export_command,
+    &query_command,
+    &diff_command,
+    &mem_command,
+    &c2c_command,
+    &sched_command,
+    &pack_command,
+    &buildid_list_command,
+    &evlist_command,
+    &kvm_command,
+    &top_command,
+    NULL,
 };
 
 const struct command *command_named(const char *name)

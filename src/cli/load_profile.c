@@ -1,6 +1,8 @@
 #include "cli/load_profile.h"
 
+#include "analysis/sql/parquet_profile.h"
 #include "base/file_cache.h"
+#include "cli/inputs.h"
 #include "perfdata/sched.h"
 #include "replay/count.h"
 
@@ -18,16 +20,22 @@ static bool check_lists_can_repeat(const struct invocation *invocation, struct e
 }
 
 static struct profile *new_profile(const struct invocation *invocation,
-                                   struct profile_options options, bool is_merge)
+                                   struct profile_options options, const string_list *paths)
 {
-    options.is_merge = is_merge;
+    options.is_merge = paths->count > 1;
+    array_each (path, paths) {
+        if (options.keep_code && is_parquet_file(*path)) {
+            options.keep_code = false;
+            options.sample_detail &= ~(unsigned)BY_ADDRESS;
+        }
+    }
     options.stack_detail |= invocation->replay.no_inline ? 0 : BY_INLINED_CALLS;
     return profile_create(&options);
 }
 
 struct profile *start_profile(const struct invocation *invocation, struct profile_options options)
 {
-    return new_profile(invocation, options, invocation->inputs.count > 1);
+    return new_profile(invocation, options, &invocation->inputs);
 }
 
 /* One long wait is one switch, so the counts are easily mistaken for where the time went. */
@@ -67,6 +75,21 @@ bool load_session(struct invocation *invocation, struct session *session, struct
     return true;
 }
 
+bool load_tables(struct invocation *invocation, const string_list *paths, struct profile *profile,
+                 struct error *error)
+{
+    string_list tables = parquet_files_among(paths);
+    const struct replay_options *options = &invocation->replay;
+    bool loaded = !tables.count ||
+                  (count_parquet_files(profile, &tables, &options->filter, options->keep_unselected,
+                                       invocation_writer(invocation).jobs, error) &&
+                   (profile->options.is_merge ||
+                    filter_check_events(&options->filter, &profile->recorded_events,
+                                        tables.items[0], error)));
+    array_free(&tables);
+    return loaded;
+}
+
 bool finish_profile(struct invocation *invocation, struct profile *profile, struct error *error)
 {
     profile_snapshot(profile, false);
@@ -85,8 +108,10 @@ struct profile *load_profile(struct invocation *invocation, const struct profile
                              struct error *error)
 {
     struct profile *profile = start_profile(invocation, *options);
-    bool loaded = true;
+    bool loaded = load_tables(invocation, &invocation->inputs, profile, error);
     for (size_t i = 0; loaded && i < invocation->inputs.count; i++) {
+        if (is_parquet_file(invocation->inputs.items[i]))
+            continue;
         struct session *session = invocation_open(invocation, invocation->inputs.items[i], error);
         loaded = session && load_session(invocation, session, profile, error);
     }
@@ -114,10 +139,13 @@ struct profile *load_side(struct invocation *invocation, const char *path,
     override(&locate->archive, sources->archive);
     override(&locate->kallsyms, sources->kallsyms);
     override(&locate->vmlinux, sources->vmlinux);
-    struct session *session = invocation_open(invocation, path, error);
+    bool is_table = is_parquet_file(path);
+    struct session *session = is_table ? NULL : invocation_open(invocation, path, error);
     *locate = shared;
-    struct profile *profile = new_profile(invocation, options, false);
-    if (session && load_session(invocation, session, profile, error) &&
+    string_list paths = {&path, 1};
+    struct profile *profile = new_profile(invocation, options, &paths);
+    if ((is_table ? load_tables(invocation, &paths, profile, error)
+                  : session && load_session(invocation, session, profile, error)) &&
         finish_profile(invocation, profile, error))
         return profile;
     profile_destroy(profile);

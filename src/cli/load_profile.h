@@ -32,6 +32,9 @@ struct profile *start_profile(const struct invocation *invocation, struct profil
 /* Counts one of the invocation's recordings. In a merge, it is then closed if it can be. */
 bool load_session(struct invocation *invocation, struct session *session, struct profile *profile,
                   struct error *error);
+/* Counts those of the paths that are Parquet files. */
+bool load_tables(struct invocation *invocation, const string_list *paths, struct profile *profile,
+                 struct error *error);
 /* After the last of them. If there are no entries, a note says why. */
 bool finish_profile(struct invocation *invocation, struct profile *profile, struct error *error);
 

@@ -76,6 +76,7 @@ static void add_program_page(struct text *out)
         "network is used.\n"
         ".TP\n.B NO_COLOR\nIf set, output has no colour.\n"
         ".TP\n.B PERFATLAS_LLVM, PERFATLAS_CAPSTONE\nThe path of that disassembler's library.\n"
+        ".TP\n.B PERFATLAS_DUCKDB\nThe path of DuckDB's library, for query and Parquet.\n"
         ".TP\n.B TMPDIR\nWhere a pipe is spooled, and a bundle is unpacked.\n"
         ".SH EXIT STATUS\n0 on success, 1 on failure, 2 for a mistake in the command line.\n"
         ".SH SEE ALSO\n.BR perf\\-record (1)\n");

@@ -13,6 +13,7 @@ cli_sources += files(
   'graph_flag.c',
   'heap.c',
   'help.c',
+  'inputs.c',
   'invocation.c',
   'kvm.c',
   'load_profile.c',
@@ -22,6 +23,7 @@ cli_sources += files(
   'output.c',
   'output_format.c',
   'pack.c',
+  'query.c',
   'record.c',
   'recorder.c',
   'report.c',
@@ -30,5 +32,6 @@ cli_sources += files(
   'sched.c',
   'script.c',
   'shared_flags.c',
+  'tables.c',
   'top.c',
 )

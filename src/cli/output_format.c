@@ -15,12 +15,14 @@ static const struct format {
 } formats[] = {
     {".html .htm .svg ", "flamegraph ", "use perfatlas flamegraph"},
     {".pprof .pb.gz ", "export ", "use perfatlas export"},
-    {".json ", "annotate explain export ", "annotate and explain have --json"},
+    {".json ", "annotate explain export query ", "annotate and explain have --json"},
+    {".parquet ", "export ", "use perfatlas export, or COPY in a query"},
+    {".jsonl ", "export query ", "use perfatlas export"},
     {".atlas .tar.zst ", "pack ", "use perfatlas pack"},
     {".gz ", "export ", AS_TEXT},
     {".zst ", "pack ", AS_TEXT},
     {".png .jpg .jpeg .gif .webp .bmp .tif .tiff .pdf .ps .eps .dot ", "", AS_PICTURE},
-    {".xls .xlsx .ods .doc .docx .xml .zip .xz .bz2 .tar .tgz .parquet .sqlite .db ", "", AS_TEXT},
+    {".xls .xlsx .ods .doc .docx .xml .zip .xz .bz2 .tar .tgz .sqlite .db ", "", AS_TEXT},
 };
 
 /* The ending that the path has, of those in the list; or NULL. */

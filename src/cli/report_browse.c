@@ -1,6 +1,7 @@
 #include "cli/report_browse.h"
 
 #include "base/lines.h"
+#include "cli/inputs.h"
 #include "replay/count.h"
 #include "tui/browser.h"
 
@@ -15,7 +16,8 @@ struct recounting {
 bool report_can_choose_time(const struct invocation *invocation)
 {
     const char *time = invocation->replay.filter.time;
-    return invocation->inputs.count == 1 && !(time && strchr(time, strchr(time, '%') ? ',' : ' '));
+    return invocation->inputs.count == 1 && !is_parquet_file(invocation->inputs.items[0]) &&
+           !(time && strchr(time, strchr(time, '%') ? ',' : ' '));
 }
 
 static struct profile *recount(void *context, struct range times, struct activity *activity,

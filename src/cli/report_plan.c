@@ -89,7 +89,7 @@ bool report_plan_read_flags(struct report_plan *plan, struct error *error)
 
 static bool any_event(const struct recording *recording, bool (*test)(const struct event *event))
 {
-    for (size_t i = 0; i < recording_event_count(recording); i++) {
+    for (size_t i = 0; recording && i < recording_event_count(recording); i++) {
         const struct event *event = recording_event(recording, i);
         if (!event_is_auxiliary(event) && test(event))
             return true;
@@ -188,13 +188,13 @@ bool report_plan_choose(struct report_plan *plan, const struct recording *record
     bool recorded = any_event(recording, has_branches);
     if (settings->branch_stack && !recorded)
         return failure(error, "--branch-stack: %s has no branches; record with perf record -b",
-                       recording_info(recording)->path);
+                       plan->invocation->inputs.items[0]);
     plan->counting.branches =
         settings->branch_stack || (recorded && !settings->no_branch_stack && !settings->mem_mode &&
                                    !any_event(recording, has_stack_copies));
     /* A later recording may have stacks. */
-    bool stacks = !plan->counting.branches &&
-                  (plan->invocation->inputs.count > 1 || any_event(recording, event_has_stacks));
+    bool stacks = !plan->counting.branches && (plan->invocation->inputs.count > 1 || !recording ||
+                                               any_event(recording, event_has_stacks));
     rows->children = stacks && !settings->no_children && !settings->hierarchy;
     rows->graphs = stacks && plan->style.graph.layout != GRAPH_NONE;
     if (settings->no_group || plan->invocation->replay.filter.events.count)

@@ -23,6 +23,8 @@ static const struct signature signatures[] = {
     {257, "ustar", "a tar archive", NULL,
      "unpack it with tar xf, and give -i the perf.data inside; one from perf archive goes with "
      "--archive"},
+    {0, "PAR1", "a Parquet table", NULL,
+     "report, flamegraph, diff and query read it, by its path; other commands need the recording"},
     {0, "DTiJ", "a jitdump", NULL, "put it beside the recording, and give -i the perf.data"},
     {0, "JiTD", "a jitdump", NULL, "put it beside the recording, and give -i the perf.data"},
     {0, "\x17\x08\x44tracing", "a trace-cmd file", NULL, "read it with trace-cmd report"},

@@ -59,6 +59,12 @@ struct counter *counter_create(struct profile *profile, const profile_event_list
     return counter;
 }
 
+void counter_add_event(struct counter *counter, const struct event *event,
+                       struct profile_event *counted)
+{
+    array_at(&counter->events, event->index)->event = counted;
+}
+
 void counter_flush(struct counter *counter)
 {
     struct profile *profile = counter->profile;
@@ -160,7 +166,7 @@ static inline void add_entry(struct counter *counter, struct stack_entry own,
     if (counter->options->keep_code)
         note_first_hit(counter, own);
     entry->stack = stack;
-    entry->weight = (struct weight){1, period};
+    entry->weight = (struct weight){1 + counter->subject.sample->repeats, period};
     for (size_t i = 0; i < fields->count; i++)
         entry->values[i] =
             field_key(fields->items[i], &counter->subject, &counter->profile->sites.strings);
@@ -196,13 +202,13 @@ static void add_sample(struct counter *counter, const struct named_sample *sampl
     struct counted_event *counted = array_at(&counter->events, sample->fields.event->index);
     if (!counted->event)
         counted->event = profile_add_late_event(counter->profile, sample->fields.event);
-    counted->counts.samples++;
+    counted->counts.samples += 1 + sample->repeats;
     counter->subject.sample = sample;
     const struct field *other = counter->options->period;
     uint64_t period =
         other ? other->extract(other, &counter->subject).number : sample->fields.period;
     if (!sample->selected && !counter->options->branches) {
-        weight_add(&counted->counts.rejected, (struct weight){1, period});
+        weight_add(&counted->counts.rejected, (struct weight){1 + sample->repeats, period});
         return;
     }
     struct profile_entry *entry = counter->entry;

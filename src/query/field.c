@@ -15,7 +15,7 @@ const struct field *field_named(const char *name)
 bool field_check(const struct field *field, const struct recording *recording, const char *flag,
                  struct error *error)
 {
-    size_t count = recording_event_count(recording);
+    size_t count = recording ? recording_event_count(recording) : 0;
     for (size_t i = 0; i < count; i++)
         if (field_is_recorded(field, recording_event(recording, i)))
             return true;

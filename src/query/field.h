@@ -81,6 +81,7 @@ struct field {
     uint64_t sample_type;    /* an event has the field if it records any of these; 0: all do */
     const char *record_flag; /* what makes perf record them */
     bool is_right_aligned;
+    bool is_of_recording;   /* all its samples have one value */
     bool is_summed;         /* a row shows it times its number of samples */
     bool is_of_tracepoints; /* an event that lacks it has no column for it */
     union {                 /* for `extract` */

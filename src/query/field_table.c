@@ -92,9 +92,45 @@ EXTRACT(time_slice)
     return number_value(quantum ? time - time % quantum : time);
 }
 
+static const struct resolver_context *context_of(const struct field_subject *subject)
+{
+    return resolver_context(subject->lookup->resolver);
+}
+
+static union value printable_value(struct field_subject *subject, const char *raw)
+{
+    if (!raw)
+        return text_value(NULL);
+    text_add_printable(subject_scratch(subject), raw, strlen(raw));
+    return scratch_value(subject);
+}
+
+EXTRACT(recording_path)
+{
+    return printable_value(subject, context_of(subject)->info->path);
+}
+
+EXTRACT(host_name)
+{
+    return printable_value(subject, context_of(subject)->info->hostname);
+}
+
+EXTRACT(arch_name)
+{
+    const struct resolver_context *context = context_of(subject);
+    return printable_value(subject, context->arch ? context->arch->name : context->info->arch);
+}
+
+EXTRACT(wall_time)
+{
+    const struct recording_info *info = context_of(subject)->info;
+    uint64_t time = subject->sample->fields.time;
+    return number_value(info->wall_time ? time + info->wall_time - info->clock_time : 0);
+}
+
 EXTRACT(cpu_socket)
 {
-    const struct recording_info *info = resolver_context(subject->finder->resolver)->info;
+    const struct recording_info *info = context_of(subject)->info;
     return number_value((uint64_t)recording_socket(info, subject->sample->fields.cpu));
 }
 
@@ -420,6 +456,12 @@ static const struct field fields[] = {
      .needs = NEEDS_STACK},
     {"stack_remedy", NULL, NULL, VALUE_TEXT, OF_SAMPLE, stack_remedy, .needs = NEEDS_STACK},
 
+    {"recording", "recording", "Recording", VALUE_TEXT, OF_SAMPLE, recording_path,
+     .is_of_recording = true},
+    {"host", "host", "Host", VALUE_TEXT, OF_SAMPLE, host_name, .is_of_recording = true},
+    {"arch", "arch", "Architecture", VALUE_TEXT, OF_SAMPLE, arch_name, .is_of_recording = true},
+    {"wall_time", NULL, NULL, VALUE_UNSIGNED, OF_SAMPLE, wall_time,
+     RECORDED(SAMPLE_TIME, "-k mono")},
     {"event", NULL, NULL, VALUE_TEXT, OF_SAMPLE, event_name},
     {"period", NULL, NULL, VALUE_UNSIGNED, IN_SAMPLE(period)},
     {"ip", NULL, NULL, VALUE_UNSIGNED, IN_SAMPLE(ip), RECORDED(SAMPLE_IP, "its defaults")},

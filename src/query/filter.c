@@ -111,7 +111,7 @@ bool filter_compile(struct filter *filter, const struct filter_options *options,
                     const struct recording *recording, struct error *error)
 {
     filter->options = options;
-    if (!options->is_of_merge && !check_recorded_events(options, recording, error))
+    if (recording && !options->is_of_merge && !check_recorded_events(options, recording, error))
         return false;
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         if (!add_condition(filter, &kinds[i], recording, error))
@@ -126,7 +126,8 @@ bool filter_compile(struct filter *filter, const struct filter_options *options,
            ranges_parse_numbers(&filter->cpus, &options->cpus, "--cpu", error) &&
            (!options->cpus.count || field_check(field_named("cpu"), recording, "--cpu", error)) &&
            (!options->time ||
-            ranges_parse_times(&filter->times, options->time, recording_info(recording), error));
+            ranges_parse_times(&filter->times, options->time,
+                               recording ? recording_info(recording) : NULL, error));
 }
 
 void filter_free(struct filter *filter)

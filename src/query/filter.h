@@ -62,7 +62,8 @@ bool filter_wants_event(const struct filter_options *options, const char *name);
 bool filter_check_events(const struct filter_options *options, const string_list *names,
                          const char *owner, struct error *error);
 
-/* `filter` is zeroed, and is to be freed even after a failure. `options` outlives it. */
+/* `filter` is zeroed, and is to be freed even after a failure. `options` outlives it.
+ * `recording` is NULL for the rows of a table. */
 bool filter_compile(struct filter *filter, const struct filter_options *options,
                     const struct recording *recording, struct error *error);
 void filter_free(struct filter *filter);

@@ -23,6 +23,8 @@ core_sources += files(
   'site_copy.c',
   'sort_order.c',
   'stack_table.c',
+  'table_row.c',
+  'table_schema.c',
   'time_slices.c',
   'tracepoint_field.c',
   'wait.c',

@@ -74,6 +74,22 @@ static struct profile_event *find_event(struct profile *profile, const struct ev
     return known;
 }
 
+/* Returns it interned. */
+static const char *note_name(struct profile *profile, const struct event *event)
+{
+    const char *name = intern_string(&profile->sites.strings, event->name);
+    if (!table_get(&profile->known_names, (uintptr_t)name)) {
+        table_add(&profile->known_names, (uintptr_t)name, profile);
+        array_push(&profile->recorded_events, name);
+    }
+    return name;
+}
+
+struct profile_event *profile_add_event(struct profile *profile, const struct event *event)
+{
+    return find_event(profile, event, note_name(profile, event), 0);
+}
+
 /* The events of one name, within one recording. */
 struct namesakes {
     uint32_t count;
@@ -110,11 +126,7 @@ profile_event_list profile_add_events(struct profile *profile, const struct reco
     profile_event_list events = {0};
     for (size_t i = 0; i < recording_event_count(recording); i++) {
         const struct event *event = recording_event(recording, i);
-        const char *name = intern_string(&profile->sites.strings, event->name);
-        if (!table_get(&profile->known_names, (uintptr_t)name)) {
-            table_add(&profile->known_names, (uintptr_t)name, profile);
-            array_push(&profile->recorded_events, name);
-        }
+        const char *name = note_name(profile, event);
         uint32_t namesakes = array_at(&names, interned_id(name))->count++;
         const char *joint = name_for_all_cores(profile, event, filter);
         if (joint && array_at(&names, interned_id(joint))->on_several_pmus)

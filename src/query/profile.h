@@ -158,6 +158,8 @@ static inline void profile_destroy_variable(struct profile **variable)
  */
 profile_event_list profile_add_events(struct profile *profile, const struct recording *recording,
                                       const struct filter_options *filter);
+/* For an event of no recording, which has no namesake. */
+struct profile_event *profile_add_event(struct profile *profile, const struct event *event);
 /* For one that a pipe announces later. Any thread may call it. */
 struct profile_event *profile_add_late_event(struct profile *profile, const struct event *event);
 

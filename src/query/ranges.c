@@ -92,11 +92,11 @@ bool ranges_parse_times(range_list *ranges, const char *option, const struct rec
                         struct error *error)
 {
     bool in_shares = strchr(option, '%');
-    if (in_shares && !info->last_sample_time)
+    if (in_shares && !(info && info->last_sample_time))
         return failure(
             error,
             "--time %s: %s does not say when its samples begin and end; give seconds instead",
-            option, info->path);
+            option, info ? info->path : "a table");
     struct span rest = span_trimmed(span_of_string(option));
     while (rest.size) {
         struct span item;

@@ -17,6 +17,7 @@ struct named_sample {
     const struct wait *wait; /* of a sample that is made from one (wait.h); else NULL */
     bool selected;           /* false only with `keep_unselected`: a filter rejects it */
     uint64_t sequence; /* its position in the stream: a tie-break that threads do not affect */
+    uint64_t repeats;  /* of a row of a table: how many more samples its period sums */
 };
 
 enum { SAMPLE_GROUP_SIZE = 16 };

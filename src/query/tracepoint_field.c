@@ -127,7 +127,7 @@ bool tracepoint_fields_add(field_list *fields, struct arena *arena,
     bool wants_all = same_string(name, "*");
     struct request request = {fields, fields->count, arena, form,
                               dot || (wants_all && form != AS_RECORDED)};
-    for (size_t i = 0; i < recording_event_count(recording); i++) {
+    for (size_t i = 0; recording && i < recording_event_count(recording); i++) {
         const struct event *event = recording_event(recording, i);
         if (!event->tracepoint || !is_meant(event, event_name))
             continue;

@@ -8,6 +8,7 @@ core_sources += files(
   'lost_times.c',
   'namer.c',
   'replay.c',
+  'rows.c',
   'session.c',
   'tally.c',
   'thread_time.c',

@@ -338,6 +338,10 @@ static void show_function(const struct code_scope *scope, struct backdrop backdr
 void show_code(struct scope *scope, struct backdrop backdrop, const struct site *site)
 {
     const struct frame *frame = site->frame;
+    if (!frame) {
+        show_why(backdrop, NULL);
+        return;
+    }
     const struct function *function = frame->function;
     uint64_t address = frame->address - frame->is_return;
     if (!function && is_unnamed_code(frame->object, address)) {

@@ -41,6 +41,11 @@ static void add_why(struct text *text, const struct frame *frame)
 
 void show_why(struct backdrop backdrop, const struct frame *frame)
 {
+    if (!frame) {
+        show_popup(backdrop, "This row is from a table",
+                   "Remedy\tfor code and evidence, give the recordings\n");
+        return;
+    }
     AUTO_TEXT struct text body = {0};
     add_why(&body, frame);
     show_popup(backdrop, frame->function ? "What this name rests on" : "Why this has no name",

@@ -103,6 +103,8 @@ hot_function_list hot_functions(const struct profile *profile, const struct prof
                                 const struct profile_thread *thread)
 {
     hot_function_list list = {0};
+    if (!profile->options.keep_code)
+        return list;
     ARRAY(uint32_t) places = {0}; /* in the list, from 1, by id */
     array_each (item, &profile->entries) {
         const struct profile_entry *entry = *item;
