@@ -17,6 +17,7 @@ add_project_arguments(
 headers_only = {'compile_args': true, 'includes': true}
 capstone = dependency('capstone', required: get_option('capstone'), include_type: 'system')
 opencsd = cc.find_library('opencsd_c_api', required: get_option('opencsd'))
+libipt = cc.find_library('ipt', has_headers: 'intel-pt.h', required: get_option('libipt'))
 
 libraries = [
   dependency('threads'),
@@ -37,6 +38,7 @@ optional_libraries = {
   'TRACEEVENT': dependency('libtraceevent', required: get_option('traceevent'), include_type: 'system'),
   'CAPSTONE': capstone.partial_dependency(kwargs: headers_only),
   'OPENCSD': opencsd.partial_dependency(kwargs: headers_only),
+  'LIBIPT': libipt.partial_dependency(kwargs: headers_only),
   'NCURSES': dependency('ncursesw', required: get_option('ncurses')),
 }
 foreach name, library : optional_libraries

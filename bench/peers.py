@@ -131,5 +131,5 @@ ROWS: dict[str, Row] = {
     # perf 7.3 prints few inline frames, and so does less work.
     "inline-c": PerfRow("script --inline", "c", script_work, 40, only_system_perf=True),
     **{f"folded-{workload}": partial(samply_row, workload) for workload in "abc"},
-    "trace": PerfRow("script --itrace=b", "trace", trace_work, 3),
+    "trace": PerfRow("script --itrace=b", "trace", trace_work, 8),
 }

@@ -10,6 +10,7 @@ foreach name : [
   'browse',
   'mketm',
   'mkjitdump',
+  'mkpt',
   'mkrec',
   'mkspe',
   'mkwalk',

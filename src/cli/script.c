@@ -24,7 +24,8 @@ static const struct flag flags[] = {
      "cgroup, "
      "ip, sym, symoff, dso, dsoff, srcline, iregs, uregs, brstack, brstacksym, brstackoff, "
      "insnlen, "
-     "insn, disasm, phys_addr, data_page_size, code_page_size, srccode. TYPE is hw, sw, trace, raw "
+     "insn, disasm, phys_addr, data_page_size, code_page_size, srccode, synth, ipc. TYPE is hw, "
+     "sw, trace, raw "
      "or synth"},
     {"hide-call-graph", 'G', FLAG_SET, AT(hide_call_graph), NULL,
      "one line a sample, without its stack"},
@@ -80,10 +81,10 @@ static bool expand_trace_flag(struct invocation *invocation, struct settings *se
         itrace = "i1ie";
     } else if (settings->call_return_trace) {
         fields = "-ip,-addr,-event,-period,+callindent,+flags";
-        itrace = "cre";
+        itrace = "crewp";
     } else if (settings->call_trace) {
         fields = "-ip,-addr,-event,-period,+callindent";
-        itrace = "ce";
+        itrace = "cewp";
         settings->script.dso_width = CALL_TRACE_DSO_WIDTH;
     } else {
         return true;

@@ -36,8 +36,10 @@ void code_scope_settle(struct code_scope *scope, const struct timeline *timeline
 struct code_scope code_scope_of_view(const struct view *view, enum cpu_mode mode)
 {
     uint64_t key = hash_mix(hash_mix(mode, (uintptr_t)view->user), (uintptr_t)view->kernel);
-    key = hash_mix(key, view->time);
-    return (struct code_scope){*view, {view->time, view->time}, 0, view->task->tid, mode, key, key};
+    uint64_t instant = hash_mix(key, view->time);
+    /* The kernel patches its code without a change of mappings. */
+    return (struct code_scope){*view, {view->time, view->time},          0,      view->task->tid,
+                               mode,  mode == MODE_USER ? key : instant, instant};
 }
 
 /* Leaves out the kernel itself, which never moves. */

@@ -14,6 +14,7 @@ struct trace_hardware {
     bool has_flow;           /* it follows control, so branches and instructions can be sampled */
     bool has_clock;          /* it reports STEP_CLOCK, so a period can be one of time */
     bool has_cycles;
+    bool lacks_cpus; /* though the event records them */
 };
 
 /* What a decoder may consult and change before the first pass. */
@@ -49,8 +50,8 @@ struct trace_decoder {
      * Instead of `split`, where the trace runs on across AUX records: adds all pieces, with their
      * windows, in the order in which they start.
      */
-    void (*cut)(struct trace_hardware *hardware, const struct timeline *timeline,
-                piece_list *pieces);
+    void (*cut)(struct trace_hardware *hardware, struct resolver *resolver,
+                const struct timeline *timeline, piece_list *pieces);
 
     /* Any thread may call the rest, but one at a time for a cursor. NULL: cannot be decoded. */
     struct trace_cursor *(*open)(const struct trace_hardware *hardware, struct flow_writer *writer);

@@ -174,13 +174,19 @@ static uint64_t *add_words(struct flow_writer *writer, enum step_kind kind, size
     return block->words.items + block->words.count - count;
 }
 
-void flow_add_sample(struct flow_writer *writer, const struct sample *sample)
+void flow_add_change(struct flow_writer *writer, const struct sample *sample, uint64_t state)
 {
     size_t size = whole_sample_size(sample);
     if (size > sizeof(struct whole_sample) + SAMPLE_EXTRA_LIMIT)
         return;
     whole_sample_store(sample, add_words(writer, STEP_SAMPLE, size / sizeof(uint64_t)));
+    writer->block->steps.items[writer->block->steps.count - 1].target = state;
     writer->open_gap.reason = REASON_NONE;
+}
+
+void flow_add_sample(struct flow_writer *writer, const struct sample *sample)
+{
+    flow_add_change(writer, sample, 0);
 }
 
 void flow_log(struct flow_writer *writer, const char *format, ...)

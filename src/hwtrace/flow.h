@@ -27,9 +27,8 @@ enum step_kind {
     /* Instructions in sequence from `value` on. If the last is taken, it leads to `target`. */
     STEP_RUN,
     STEP_JUMP,    /* from `value` to `target` by no instruction; either may be 0 */
-    STEP_RESUME,  /* the same, but only if the piece before did not flow into this one */
     STEP_CLOCK,   /* the trace's clock reads `value`, for periods of time */
-    STEP_CYCLES,  /* `value` more have passed by the end of the next instruction */
+    STEP_CYCLES,  /* `value` more have passed once another `target` + 1 instructions have run */
     STEP_ADDRESS, /* the instruction at `value` ran; nothing is known of those around it */
 
     STEP_BREAK,   /* tracing was off for a while, as configured */
@@ -37,7 +36,8 @@ enum step_kind {
     STEP_GAP,     /* `value` is the index of a gap of the block */
     STEP_CONTEXT, /* `value` is the index of the context of the steps that follow */
     STEP_TIME,    /* the context's time becomes `value`, and its view's `target` */
-    STEP_SAMPLE,  /* `value` is the index among the block's words of a whole sample */
+    STEP_SAMPLE,  /* `value` is the index among the block's words of a whole sample; `target` its
+                     state */
     STEP_LOG,     /* likewise of a line of text */
 };
 
@@ -55,7 +55,7 @@ struct step {
     uint8_t run_size;
     uint8_t run_count;
     bool taken;
-    uint8_t last_size : 4;
+    uint8_t last_size : 4; /* in a run that is not taken, 0 if unknown */
     uint8_t set : 2;
     bool has_fixed_size : 1;
     bool surely_returns : 1; /* in a range, FLOW_RETURN covers indirect jumps too, as in perf */
@@ -164,8 +164,10 @@ void flow_add_gap(struct flow_writer *writer, enum reason reason, uint64_t addre
 /* The same with perf's code for it. Unlike those, two such gaps in a row stay two. */
 void flow_add_error(struct flow_writer *writer, enum reason reason, uint64_t address,
                     enum trace_code code);
-/* The sample gets the writer's thread, CPU and time. */
+/* The sample gets the writer's thread and CPU, and its time unless it has one. */
 void flow_add_sample(struct flow_writer *writer, const struct sample *sample);
+/* The same, unless the last such sample of the CPU or thread had this `state`, which is not 0. */
+void flow_add_change(struct flow_writer *writer, const struct sample *sample, uint64_t state);
 /* Adds a line to the log of --itrace=d. Only if `logs` is set. */
 __attribute__((format(printf, 2, 3))) void flow_log(struct flow_writer *writer, const char *format,
                                                     ...);

@@ -63,7 +63,7 @@ void plan_finish(struct plan *plan)
 {
     timeline_finish(&plan->timeline);
     if (plan->decoder->cut)
-        plan->decoder->cut(plan->hardware, &plan->timeline, &plan->pieces);
+        plan->decoder->cut(plan->hardware, plan->resolver, &plan->timeline, &plan->pieces);
     array_each (piece, &plan->pieces)
         piece->timestamps = plan->timestamps;
     fragments_finish(&plan->fragments, plan->hardware->snapshot);

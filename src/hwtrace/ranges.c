@@ -156,7 +156,7 @@ static void flush_history(struct synthesis *synthesis, struct lane_state *lane)
 
 void ranges_end(struct synthesis *synthesis, struct lane_state *lane)
 {
-    if (!lane->flowing || !lane->last.size)
+    if (!lane->flowing)
         return;
     flush_history(synthesis, lane);
     const struct step *last = &lane->last;
@@ -243,6 +243,6 @@ void ranges_end_piece(struct synthesis *synthesis, struct lane_state *lane, bool
 {
     if (!is_last)
         ranges_end(synthesis, lane);
-    else if (lane->flowing && lane->last.size)
+    else if (lane->flowing)
         flush_history(synthesis, lane);
 }

@@ -81,7 +81,7 @@ static void count_to_sample(struct synthesis *synthesis, struct lane_state *lane
                                   .addr_mode = run->target_mode,
                                   .flow = run->flow,
                                   .instruction_size = run->last_size};
-    if (lane->passed < run->run_count) {
+    if (lane->passed < run->run_count || !run->last_size) {
         sample.addr = 0;
         sample.flow &= FLOW_IN_TRANSACTION;
         for (; count; count--, lane->passed_bytes += sample.instruction_size) {
@@ -145,7 +145,7 @@ static void pause_flow(struct lane_state *lane, const struct step *step)
     bool has_frame = (step->flow & FLOW_CALL) && step->target;
     if (!has_frame && (step->flow & (FLOW_CALL | FLOW_ASYNC) || !step->target))
         call_stack_push(&lane->thread->stack, step->value + step->run_size, step->mode, true);
-    lane->flowing = lane->period_runs = false;
+    lane->period_runs = false;
     lane->due = 0;
 }
 
@@ -221,7 +221,7 @@ void runs_take_other(struct synthesis *synthesis, struct lane_state *lane, const
         break;
     case STEP_CYCLES:
         lane->cycles += step->value;
-        lane->cycles_executed = lane->executed;
+        lane->cycles_executed = lane->executed + step->target;
         break;
     case STEP_ADDRESS:
         synthesis_add_instruction(synthesis, lane, &lane->context, synthesis->instruction_event,
@@ -229,9 +229,6 @@ void runs_take_other(struct synthesis *synthesis, struct lane_state *lane, const
                                   &(struct trace_sample){.ip = step->value, .period = 1});
         break;
     default:
-        if (step->kind == STEP_RESUME && lane->flowing)
-            break;
-        lane->flowing = true;
         take_branch(synthesis, lane, step);
         lane->cycles_executed = lane->executed - 2;
         break;

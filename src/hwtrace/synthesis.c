@@ -2,7 +2,7 @@
 
 enum { WORDS_PER_BRANCH = 3, LONGEST_INSTRUCTION = 15 };
 /* An estimated time may run a little ahead of the next exact one. More than this is damage. */
-enum { TIME_OVERSHOOT_LIMIT = 100000 };
+enum { TIME_OVERSHOOT_LIMIT = 10000000 };
 
 static size_t room_for(size_t chain_length, size_t history_length)
 {
@@ -105,7 +105,7 @@ static void forget(struct thread_state *thread)
 void synthesis_gap(struct synthesis *synthesis, struct lane_state *lane, const struct flow_gap *gap)
 {
     ranges_end(synthesis, lane);
-    lane->flowing = lane->period_runs = false;
+    lane->period_runs = false;
     lane->due = lane->thread->history_count = 0;
     gap_totals_add(&synthesis->gaps, gap);
     /* Missing code returns to its callers, but in lost trace anything may have happened. */
@@ -182,8 +182,10 @@ static void take_sample(struct synthesis *synthesis, struct lane_state *lane, co
     struct sample sample;
     whole_sample_load(stored, &sample);
     sample.call_depth = call_stack_depth(&lane->thread->stack);
+    struct flow_context context = lane->context;
+    context.time = sample.time ? sample.time : context.time;
     if (!synthesis_skips(synthesis))
-        add_whole(synthesis, lane->thread, &lane->context, &sample, synthesis->itrace.chain_length,
+        add_whole(synthesis, lane->thread, &context, &sample, synthesis->itrace.chain_length,
                   synthesis->itrace.history_length);
 }
 
@@ -222,10 +224,8 @@ void synthesis_step(struct synthesis *synthesis, struct lane_state *lane,
         break;
     case STEP_BREAK:
         ranges_end(synthesis, lane);
-        lane->flowing = false;
         break;
     case STEP_RESTART:
-        lane->flowing = false;
         forget(lane->thread);
         break;
     case STEP_GAP:
@@ -239,7 +239,9 @@ void synthesis_step(struct synthesis *synthesis, struct lane_state *lane,
         lane->context.view.time = step->target;
         break;
     case STEP_SAMPLE:
-        take_sample(synthesis, lane, &block->words.items[step->value]);
+        if (!step->target || step->target != lane->state)
+            take_sample(synthesis, lane, &block->words.items[step->value]);
+        lane->state = step->target ? step->target : lane->state;
         break;
     case STEP_LOG:
         take_log(synthesis, lane, (const char *)&block->words.items[step->value]);

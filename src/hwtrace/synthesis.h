@@ -33,11 +33,12 @@ struct counts {
 struct lane_state {
     struct flow_context context;
     struct thread_state *thread;
-    bool flowing;
+    uint64_t state;        /* see flow_add_change() */
     uint64_t executed;     /* instructions so far */
     uint64_t last_sampled; /* the same at the last sample of them */
 
     /* For ranges.c. */
+    bool flowing;
     bool context_changed;       /* since `last` */
     struct step last;           /* the last range, while flowing */
     struct flow_context before; /* its context, if that has changed */

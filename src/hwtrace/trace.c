@@ -3,6 +3,7 @@
 #include "base/workers.h"
 #include "hwtrace/coresight/opencsd.h"
 #include "hwtrace/coresight/packet_layout.h"
+#include "hwtrace/intel_pt/packets.h"
 #include "hwtrace/merge.h"
 #include "hwtrace/spe/spe.h"
 #include "perfdata/event_names.h"
@@ -49,7 +50,13 @@ static struct trace_kind kind_of(uint32_t type)
                                    "this perfatlas was built without OpenCSD (libopencsd-dev)"};
 #endif
     case AUXTRACE_INTEL_PT:
-        return (struct trace_kind){"Intel PT", NULL, not_yet};
+#if HAVE_LIBIPT
+        return (struct trace_kind){"Intel PT", libipt_load() ? &intel_pt_decoder : NULL,
+                                   "libipt cannot be loaded; install libipt2"};
+#else
+        return (struct trace_kind){"Intel PT", NULL,
+                                   "this perfatlas was built without libipt (libipt-dev)"};
+#endif
     case AUXTRACE_INTEL_BTS:
         return (struct trace_kind){"Intel BTS", NULL, not_yet};
     case AUXTRACE_ARM_SPE:
@@ -185,6 +192,8 @@ static void set_up(struct trace *trace, struct trace_setup *setup)
     plan->timestamps = timestamp_use(plan->hardware, setup->itrace);
     plan->logs = itrace_has(setup->itrace, 'd');
     setup->attr = common_attr(&setup->carrier, plan->timestamps != TIMESTAMPS_IGNORED);
+    if (plan->hardware->lacks_cpus)
+        setup->attr.sample_type &= ~(uint64_t)SAMPLE_CPU;
     if (plan->hardware->has_flow) {
         widen_events(setup->recording, setup->itrace);
         add_flow_events(&trace->synthesis, setup);

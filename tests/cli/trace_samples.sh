@@ -217,7 +217,7 @@ test_damaged_metadata_leaves_other_samples() {
 
 test_other_hardware_is_named_once() {
     local kind
-    for kind in '1:Intel PT' '2:Intel BTS'; do
+    for kind in '2:Intel BTS' '99:hardware'; do
         printf '%s\n' "raw type=70 body=u64:${kind%:*},0" 'sample ip=0x1234' | mkrec perf.data
         run 0 perfatlas script -F ip
         assert_text out <<<1234

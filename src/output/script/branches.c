@@ -138,6 +138,15 @@ void add_flow_flags(struct text *out, uint32_t flow)
     text_repeat(out, ' ', end - MIN(end, out->size) + 1);
 }
 
+void add_ipc(struct text *out, const struct sample *sample)
+{
+    if (!sample->instructions || !sample->cycles)
+        return;
+    unsigned hundredths = (unsigned)(UINT64_C(100) * sample->instructions / sample->cycles);
+    text_format(out, " \t IPC: %u.%02u (%u/%u) ", hundredths / 100, hundredths % 100,
+                sample->instructions, sample->cycles);
+}
+
 void add_call_indent(struct text *out, const struct printer *printer, uint64_t fields,
                      const struct named_sample *sample, const struct frame *target)
 {

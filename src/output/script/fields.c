@@ -1,5 +1,7 @@
 #include "output/script/fields.h"
 
+#include "hwtrace/intel_pt/synth.h"
+
 #include "base/lines.h"
 #include "base/text.h"
 
@@ -50,6 +52,8 @@ static const struct perf_field {
     {"data_page_size", FIELD_DATA_PAGE_SIZE, "DATA_PAGE_SIZE"},
     {"code_page_size", FIELD_CODE_PAGE_SIZE, "CODE_PAGE_SIZE"},
     {"srccode", FIELD_SRCCODE},
+    {"synth", FIELD_SYNTH},
+    {"ipc", FIELD_IPC},
 };
 
 static const char *const class_names[CLASS_COUNT] = {"hw", "sw", "trace", "raw", "synth"};
@@ -233,6 +237,8 @@ uint64_t fields_of_event(const struct field_choice *choice, const struct event *
         if (event_is_branches(event) && !removed && !(added & ~(uint64_t)FIELD_FLAGS))
             chosen |= FIELD_ADDR;
     }
+    if (event->attr.type == EVENT_SYNTH && !choice->classes[class].replaces_defaults)
+        chosen = (chosen & ~(uint64_t)FIELD_PERIOD) | added | (FIELD_SYNTH & ~removed);
     if (class != CLASS_TRACEPOINT)
         chosen &= ~(uint64_t)FIELD_TRACE;
     if (chosen & FIELD_DSOFF)

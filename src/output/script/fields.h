@@ -47,6 +47,8 @@ enum {
 #define FIELD_SRCCODE (UINT64_C(1) << 35)
 #define FIELD_MACHINE_PID (UINT64_C(1) << 36)
 #define FIELD_VCPU (UINT64_C(1) << 37)
+#define FIELD_SYNTH (UINT64_C(1) << 38)
+#define FIELD_IPC (UINT64_C(1) << 39)
 #define FIELD_OTHERS (UINT64_C(1) << 63) /* the `others` of a choice */
 
 enum event_class {

@@ -100,6 +100,7 @@ void add_branch_stack(struct text *out, struct printer *printer, uint64_t fields
 const char *branch_type_name(const struct branch *branch);
 const char *branch_speculation_name(const struct branch *branch);
 void add_flow_flags(struct text *out, uint32_t flow);
+void add_ipc(struct text *out, const struct sample *sample);
 void add_call_indent(struct text *out, const struct printer *printer, uint64_t fields,
                      const struct named_sample *sample, const struct frame *target);
 

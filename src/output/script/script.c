@@ -1,5 +1,6 @@
 /* Lays out the line of a sample. */
 #include "base/lines.h"
+#include "hwtrace/intel_pt/synth.h"
 #include "output/header.h"
 #include "output/script/address.h"
 #include "output/script/printer.h"
@@ -171,6 +172,8 @@ static void add_measurement(struct text *out, struct printer *printer, const str
     struct session *session = printer->script->session;
     if (fields & FIELD_TRACE)
         add_tracepoint(out, printer, sample);
+    if (fields & FIELD_SYNTH)
+        synth_add_text(out, &sample->fields);
     add_memory_access(out, printer, layout, sample);
     if (fields & FIELD_CGROUP) {
         const char *path = cgroup_path(sample->view.kernel->cgroups, sample->fields.cgroup);
@@ -245,6 +248,8 @@ static void print_sample(struct printer *printer, const struct named_sample *sam
         add_page_size(out, fields->data_page_size);
     if (layout->fields & FIELD_CODE_PAGE_SIZE)
         add_page_size(out, fields->code_page_size);
+    if (layout->fields & FIELD_IPC)
+        add_ipc(out, fields);
     text_add_char(out, '\n');
     if (layout->fields & FIELD_SRCCODE)
         add_source_code(out, printer, sample);
