@@ -12,6 +12,8 @@ core_sources += files(
   'c2c/c2c.c',
   'c2c/counts.c',
   'c2c/sharing.c',
+  'calls/calls.c',
+  'calls/tracker.c',
   'explain/address.c',
   'explain/address_text.c',
   'explain/facts.c',

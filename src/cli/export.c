@@ -1,5 +1,6 @@
 #include "output/export.h"
 #include "cli/load_profile.h"
+#include "output/calls/calls.h"
 #include "output/timeline/timeline.h"
 
 struct export_settings {
@@ -52,11 +53,16 @@ static bool export_timeline(struct invocation *invocation, const struct export_s
                              settings->format);
     if (settings->weight)
         return usage_failure(error, "--weight is for folded and pprof; leave it out");
+    bool is_firefox = same_string(settings->format, "firefox");
+    invocation->session.trace.default_itrace = is_firefox ? NULL : CALLS_ITRACE;
     struct session *session = invocation_open(invocation, invocation->inputs.items[0], error);
+    if (!session)
+        return false;
+    __typeof__(export_firefox) *write =
+        calls_are_traced(session) ? export_call_slices : export_trace_json;
     AUTO(text_writer_free) struct text_writer writer = invocation_writer(invocation);
     AUTO(tally_free) struct tally tally = {0};
-    if (!session ||
-        !(same_string(settings->format, "firefox") ? export_firefox : export_trace_json)(
+    if (!(is_firefox ? export_firefox : write)(
             &writer, session, &invocation->replay, &tally, error))
         return false;
     invocation_account(invocation, session, &tally);
@@ -104,7 +110,8 @@ const struct command export_command = {
         "is for go tool pprof, Pyroscope and Parca, and carries build-ids, source lines\n"
         "and threads too.\n\n"
         "firefox is for the Firefox Profiler, and trace-json for Perfetto and speedscope.\n"
-        "Both keep each thread's samples in time order, with its waits between them.\n\n"
+        "Both keep each thread's samples in time order, with its waits between them.\n"
+        "Of a hardware trace, trace-json has every call as a slice.\n\n"
         "For folded and pprof, repeat -i to merge recordings, also from different machines.",
     .examples = "perfatlas export --format folded | flamegraph.pl >profile.svg\n"
                 "perfatlas export --format pprof -o profile.pb.gz\n"

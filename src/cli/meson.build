@@ -28,6 +28,7 @@ cli_sources += files(
   'recorder.c',
   'report.c',
   'report_browse.c',
+  'report_calls.c',
   'report_plan.c',
   'sched.c',
   'script.c',

@@ -2,6 +2,7 @@
 #include "cli/annotate_flags.h"
 #include "cli/load_profile.h"
 #include "cli/report_browse.h"
+#include "cli/report_calls.h"
 #include "output/header.h"
 #include "output/report_text.h"
 #include "output/script/script.h"
@@ -65,6 +66,8 @@ static const struct flag report_flags[] = {
      "count samples, even if they have branches"},
     {"mem-mode", 0, FLAG_SET, SETTING(mem_mode), NULL,
      "weigh samples by their latency, and sort by the keys of perfatlas mem"},
+    {"calls", 0, FLAG_SET, SETTING(calls), NULL,
+     "of a hardware trace: each function's calls, and their total, mean and longest duration"},
     {"header", 0, FLAG_SET, SETTING(header), NULL, "start with the recording's header"},
     {"header-only", 0, FLAG_SET, SETTING(header_only), NULL, "print only that header"},
     {"stats", 0, FLAG_SET, SETTING(stats), NULL, "count the records of each type"},
@@ -151,6 +154,8 @@ static bool dump_records(struct invocation *invocation, struct error *error)
 static bool run_report(struct invocation *invocation, void *given, struct error *error)
 {
     const struct report_settings *settings = given;
+    if (settings->calls)
+        return run_report_calls(invocation, settings, error);
     AUTO(report_plan_free) struct report_plan plan = {invocation, settings};
     if (!report_plan_read_flags(&plan, error))
         return false;

@@ -36,6 +36,7 @@ struct report_settings {
     bool mem_mode;
     bool physical_data;
     bool data_page_size;
+    bool calls;
     bool header;
     bool header_only;
     bool stats;

@@ -68,7 +68,7 @@ static const struct flag source_flags[] = {
     {"arch", 0, FLAG_STRING, AT(session.arch), "NAME",
      "the architecture, if the recording does not say"},
     {"itrace", 0, FLAG_ATTACHED, AT(session.trace.itrace), "OPTIONS",
-     "samples to make of hardware trace: b, c, r, iN, l, g, e, Z, T"},
+     "samples to make of hardware trace: perf's letters, such as b, iN, g and e"},
     {"no-itrace", 0, FLAG_SET, AT(session.no_trace), NULL, "do not decode hardware trace"},
     {"no-demangle", 0, FLAG_SET, AT(session.resolver.no_demangle), NULL,
      "show names as the linker has them"},

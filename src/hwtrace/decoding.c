@@ -3,10 +3,12 @@
 #include "base/workers.h"
 
 enum {
-    BLOCK_STEPS = 4096,
+    BLOCK_STEPS = 3072, /* and the few that a decoder adds at a time fit a power of two */
     /* Blocks that may wait: for a piece that is being read, and for all later ones, per thread. */
     BLOCKS_IN_USE = 4,
     BLOCKS_AHEAD = 128,
+    /* Pieces that a decoder cuts itself are short, and their steps should stay in the cache. */
+    SHORT_BLOCKS_AHEAD = 24,
 };
 
 /* The decoding of one piece. */
@@ -152,7 +154,8 @@ static struct job *choose_job(struct decoding *decoding)
         if (job->wanted && job->waiting < (best ? best->waiting : BLOCKS_IN_USE))
             best = job;
     }
-    if (best || decoding->blocks_ahead >= BLOCKS_AHEAD * decoding->thread_count)
+    size_t limit = decoding->plan->decoder->cut ? SHORT_BLOCKS_AHEAD : BLOCKS_AHEAD;
+    if (best || decoding->blocks_ahead >= limit * decoding->thread_count)
         return best;
     size_t count = decoding->plan->pieces.count;
     while (decoding->next_to_open < count && decoding->opened[decoding->next_to_open])

@@ -200,9 +200,24 @@ void flow_log(struct flow_writer *writer, const char *format, ...)
     memcpy(add_words(writer, STEP_LOG, LOG_LINE_WORDS), line, sizeof line);
 }
 
+struct step *flow_add_range(struct flow_writer *writer, uint64_t address, uint32_t count)
+{
+    const struct code_line *line = code_line_at(writer->code, &writer->scope, address);
+    flow_use_moment(writer, line->moment);
+    writer->open_gap.reason = REASON_NONE;
+    if (writer->logs)
+        flow_log(writer, "range %#" PRIx64 ": %u instructions", address, count);
+    struct flow_block *block = writer->block;
+    array_push(&block->steps, (struct step){.value = address,
+                                            .count = count,
+                                            .kind = STEP_RANGE,
+                                            .mode = line->mode & 7U});
+    return &block->steps.items[block->steps.count - 1];
+}
+
 void flow_add(struct flow_writer *writer, struct step step)
 {
-    if (step.kind == STEP_RANGE || step.kind == STEP_ADDRESS) {
+    if (step.kind == STEP_ADDRESS) {
         const struct code_line *line = code_line_at(writer->code, &writer->scope, step.value);
         flow_use_moment(writer, line->moment);
         step.mode = line->mode & 7U;
@@ -214,9 +229,6 @@ void flow_add(struct flow_writer *writer, struct step step)
         if (step.kind == STEP_EXCEPTION)
             step.mode = writer->scope.mode & 7U;
     }
-    if (writer->logs && step.kind == STEP_RANGE)
-        flow_log(writer, "range %#" PRIx64 ": %u instructions%s", step.value, step.count,
-                 step.taken ? ", taken" : "");
     if (writer->logs && step.kind == STEP_EXCEPTION)
         flow_log(writer, "exception, to return to %#" PRIx64, step.value);
     array_push(&writer->block->steps, step);

@@ -54,7 +54,7 @@ struct step {
     uint8_t kind;
     uint8_t run_size;
     uint8_t run_count;
-    bool taken;
+    uint8_t taken;
     uint8_t last_size : 4; /* in a run that is not taken, 0 if unknown */
     uint8_t set : 2;
     bool has_fixed_size : 1;
@@ -157,8 +157,10 @@ void flow_use_moment(struct flow_writer *writer, uint64_t moment);
 /* Copies up to `size` bytes: a whole instruction at least, if there is one. */
 size_t flow_read(struct flow_writer *writer, uint64_t address, uint8_t *bytes, size_t size);
 
-/* Takes the steps that do not refer to the block's other lists. */
+/* Takes the steps that are no range, and do not refer to the block's other lists. */
 void flow_add(struct flow_writer *writer, struct step step);
+/* The caller fills it in, but for its `value`, `count`, `kind` and `mode`. */
+struct step *flow_add_range(struct flow_writer *writer, uint64_t address, uint32_t count);
 /* `address` is 0, or that of code that could not be read. */
 void flow_add_gap(struct flow_writer *writer, enum reason reason, uint64_t address);
 /* The same with perf's code for it. Unlike those, two such gaps in a row stay two. */

@@ -38,9 +38,8 @@ static struct outbox_entry *add_branch(struct synthesis *synthesis,
 {
     if (!synthesis_wants_branch(synthesis, branch->flow))
         return NULL;
-    const struct step *source = &branch->source;
     *(struct trace_sample *)(void *)synthesis->outbox.next = (struct trace_sample){
-        .ip = last_instruction(source),
+        .ip = branch->ip,
         .addr = branch->target,
         .period = 1,
         .executed = (uint32_t)executed,
@@ -48,11 +47,11 @@ static struct outbox_entry *add_branch(struct synthesis *synthesis,
         .flow = (uint16_t)branch->flow,
         .call_depth = (uint16_t)branch->call_depth,
         .addr_mode = (uint8_t)branch->target_mode,
-        .instruction_size = source->last_size,
-        .is_thumb = source->set == INSTRUCTIONS_THUMB,
+        .instruction_size = branch->size,
+        .is_thumb = branch->is_thumb,
     };
     return outbox_add_sample(&synthesis->outbox, synthesis->branch_event,
-                             source->size ? source->mode : branch->target_mode,
+                             branch->mode,
                              sizeof(struct trace_sample), context);
 }
 
@@ -97,8 +96,8 @@ static void finish_range(struct synthesis *synthesis, struct lane_state *lane,
     uint64_t executed = lane->executed - lane->last.count;
     struct outbox_entry *entry =
         branch ? add_branch(synthesis, &lane->context, branch, executed) : NULL;
-    if (entry && lane->context_changed && branch->source.size)
-        show_source(&entry->view, &lane->before.view, last_instruction(&branch->source));
+    if (entry && lane->context_changed && branch->size)
+        show_source(&entry->view, &lane->before.view, branch->ip);
     lane->context_changed = false;
 }
 
@@ -163,7 +162,7 @@ void ranges_end(struct synthesis *synthesis, struct lane_state *lane)
     uint32_t flow = last->flow | FLOW_BRANCH | FLOW_TRACE_END;
     struct flow_context context = context_for_last(lane);
     add_branch(synthesis, &context,
-               &(struct branch_sample){*last, 0, last->mode, flow, lane_indentation(lane, flow),
+               &(struct branch_sample){last_instruction(last), last->last_size, last->set == INSTRUCTIONS_THUMB, last->mode, 0, last->mode, flow, lane_indentation(lane, flow),
                                        call_stack_height(&lane->thread->stack)},
                lane->executed);
     follow_last(lane, 0);
@@ -172,38 +171,41 @@ void ranges_end(struct synthesis *synthesis, struct lane_state *lane)
     lane->flowing = false;
 }
 
-static void take_range(struct synthesis *synthesis, struct lane_state *lane, struct step range)
+static void take_range(struct synthesis *synthesis, struct lane_state *lane, const struct step *range)
 {
     /* Without a branch, the trace can only jump if the code at hand is not the code that ran. */
-    if (lane->flowing && !lane->last.taken && range.value != range_end(&lane->last))
+    if (lane->flowing && !lane->last.taken && range->value != range_end(&lane->last))
         synthesis_gap(synthesis, lane, &(struct flow_gap){REASON_TRACE_SYNC_LOST});
 
-    struct branch_sample branch = {.target = range.value, .target_mode = range.mode};
+    struct branch_sample branch = {.target = range->value, .mode = range->mode, .target_mode = range->mode};
     bool has_branch = !lane->flowing || lane->last.taken;
     if (!lane->flowing) {
         branch.flow = FLOW_BRANCH | FLOW_TRACE_BEGIN;
-        call_stack_resume(&lane->thread->stack, range.value);
+        call_stack_resume(&lane->thread->stack, range->value);
     } else {
-        bool ends_syscall = lane->last.flow == FLOW_EXCEPTION_RETURN && range.follows_syscall;
-        branch.source = lane->last;
+        bool ends_syscall = lane->last.flow == FLOW_EXCEPTION_RETURN && range->follows_syscall;
+        branch.ip = last_instruction(&lane->last);
+        branch.size = lane->last.last_size;
+        branch.mode = lane->last.mode;
+        branch.is_thumb = lane->last.set == INSTRUCTIONS_THUMB;
         branch.flow = ends_syscall ? FLOW_SYSCALL_RETURN : lane->last.flow;
-        follow_last(lane, range.value);
+        follow_last(lane, range->value);
         if (has_branch && synthesis->history_capacity)
             synthesis_remember(synthesis, lane,
-                               (struct past_branch){last_instruction(&lane->last), range.value});
+                               (struct past_branch){last_instruction(&lane->last), range->value});
     }
     branch.call_depth = lane_indentation(lane, branch.flow);
     branch.stack_height = call_stack_height(&lane->thread->stack);
-    lane->last = range;
+    lane->last = *range;
     lane->flowing = true;
     lane->stack_followed = false;
 
     uint64_t period = synthesis->itrace.period;
-    if (period && range.count >= period - (lane->executed - lane->last_sampled)) {
-        synthesis->range = (struct range_in_progress){lane,        range.value, range.count,
+    if (period && range->count >= period - (lane->executed - lane->last_sampled)) {
+        synthesis->range = (struct range_in_progress){lane,        range->value, range->count,
                                                       branch.flow, has_branch,  branch};
     } else {
-        lane->executed += range.count;
+        lane->executed += range->count;
         finish_range(synthesis, lane, has_branch ? &branch : NULL);
     }
 }
@@ -229,7 +231,7 @@ static void take_exception(struct lane_state *lane, struct step exception)
 void ranges_take(struct synthesis *synthesis, struct lane_state *lane, const struct step *step)
 {
     if (step->kind == STEP_RANGE) {
-        take_range(synthesis, lane, *step);
+        take_range(synthesis, lane, step);
     } else if (step->kind == STEP_EXCEPTION) {
         take_exception(lane, *step);
     } else {

@@ -106,28 +106,30 @@ void trace_sample_parse(const struct record *record, struct sample *sample)
         return;
     }
     const struct trace_sample *stored = (const void *)record->bytes.data;
-    *sample = (struct sample){
-        .event = record->event,
-        .mode = record_mode(record),
-        .pid = record->pid,
-        .tid = record->tid,
-        .cpu = record->cpu,
-        .time = record->time,
-        .ip = stored->ip,
-        .addr = stored->addr,
-        .period = stored->period,
-        .callchain = words_of(stored->words, stored->chain_words),
-        .branches = words_of(stored->words + stored->chain_words, stored->branch_words),
-        .addr_mode = stored->addr_mode,
-        .executed = stored->executed,
-        .stack_height = stored->stack_height,
-        .instructions = stored->ipc_instructions,
-        .cycles = stored->ipc_cycles,
-        .flow = stored->flow,
-        .call_depth = stored->call_depth,
-        .instruction_size = stored->instruction_size,
-        .is_thumb = stored->is_thumb,
-    };
+    /* It marks a sample whose other fields are zero already, which saves clearing them. */
+    static const struct event_attr brief_layout;
+    if (sample->layout != &brief_layout)
+        *sample = (struct sample){.layout = &brief_layout};
+    sample->event = record->event;
+    sample->mode = record_mode(record);
+    sample->pid = record->pid;
+    sample->tid = record->tid;
+    sample->cpu = record->cpu;
+    sample->time = record->time;
+    sample->ip = stored->ip;
+    sample->addr = stored->addr;
+    sample->period = stored->period;
+    sample->callchain = words_of(stored->words, stored->chain_words);
+    sample->branches = words_of(stored->words + stored->chain_words, stored->branch_words);
+    sample->addr_mode = stored->addr_mode;
+    sample->executed = stored->executed;
+    sample->stack_height = stored->stack_height;
+    sample->instructions = stored->ipc_instructions;
+    sample->cycles = stored->ipc_cycles;
+    sample->flow = stored->flow;
+    sample->call_depth = stored->call_depth;
+    sample->instruction_size = stored->instruction_size;
+    sample->is_thumb = stored->is_thumb;
 }
 
 static int code_of(enum reason reason)

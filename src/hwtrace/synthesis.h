@@ -59,7 +59,10 @@ struct lane_state {
 
 /* A branch whose target is known. */
 struct branch_sample {
-    struct step source; /* the range that it ends; empty at the start of trace */
+    uint64_t ip; /* this and the size are 0 at the start of trace */
+    uint8_t size;
+    bool is_thumb;
+    enum cpu_mode mode;
     uint64_t target;
     enum cpu_mode target_mode;
     uint32_t flow;

@@ -31,11 +31,11 @@ static void observe_clock(struct timeline *timeline, const struct record *record
     timeline->clock.shift = read_u64(&body) % 64;
     timeline->clock.multiplier = read_u64(&body);
     timeline->clock.zero = read_u64(&body);
-    timeline->clock.cycles = read_u64(&body);
-    timeline->clock.mask = read_u64(&body);
+    timeline->counter_base = read_u64(&body);
+    timeline->counter_mask = read_u64(&body);
     read_skip(&body, 1);
     if (!read_u8(&body)) /* the counter has all 64 bits */
-        timeline->clock.mask = UINT64_MAX;
+        timeline->counter_mask = UINT64_MAX;
 }
 
 static void add_switch(struct timeline *timeline, const struct record *record, int32_t tid)
@@ -154,13 +154,10 @@ void timeline_free(struct timeline *timeline)
 
 uint64_t timeline_convert(const struct timeline *timeline, uint64_t timestamp)
 {
-    uint64_t shift = timeline->clock.shift, multiplier = timeline->clock.multiplier;
-    if (!multiplier)
+    uint64_t base = timeline->counter_base;
+    if (!timeline->clock.multiplier)
         return timestamp;
-    uint64_t cycles =
-        timeline->clock.cycles + ((timestamp - timeline->clock.cycles) & timeline->clock.mask);
-    uint64_t low_bits = cycles & ((UINT64_C(1) << shift) - 1);
-    return timeline->clock.zero + (cycles >> shift) * multiplier + (low_bits * multiplier >> shift);
+    return counter_time(&timeline->clock, base + ((timestamp - base) & timeline->counter_mask));
 }
 
 uint64_t timeline_ticks(const struct timeline *timeline, uint64_t nanoseconds)

@@ -1,6 +1,7 @@
 /* What the side-band records say of time: the trace's clock, and who and what ran when. */
 #pragma once
 
+#include "perfdata/recording.h"
 #include "space/space.h"
 
 /* The moments between which something happened; `earliest` itself is excluded. */
@@ -19,9 +20,8 @@ struct timeline {
     uint64_t start;
     uint64_t position;
     size_t process_count; /* but for the idle task */
-    struct {
-        uint64_t shift, multiplier, zero, cycles, mask;
-    } clock;
+    struct counter_clock clock;
+    uint64_t counter_base, counter_mask; /* where the counter has fewer than 64 bits */
     ARRAY(struct switch_in) switches;
     ARRAY(struct unload) unloads;
     ARRAY(struct change) changes; /* the times of the records that change a view or a thread */

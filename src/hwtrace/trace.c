@@ -237,9 +237,10 @@ struct trace *trace_create(struct recording *recording, struct resolver *resolve
     return trace;
 }
 
-bool trace_has_flow(const struct trace *trace)
+bool trace_has_all_calls(const struct trace *trace)
 {
-    return trace->plan.hardware->has_flow;
+    const struct itrace *itrace = &trace->synthesis.itrace;
+    return trace->synthesis.branch_event && !itrace->branch_filter && !itrace->quickness;
 }
 
 bool trace_has_times(const struct trace *trace)
@@ -318,7 +319,7 @@ enum read_result trace_next(struct trace *trace, struct record *record, struct v
 bool trace_amends(const struct trace *trace)
 {
     const struct itrace *itrace = &trace->synthesis.itrace;
-    return trace_has_flow(trace) && (itrace->added_chain_length || itrace->added_history_length);
+    return trace->plan.hardware->has_flow && (itrace->added_chain_length || itrace->added_history_length);
 }
 
 void trace_amend(struct trace *trace, struct record *record, const struct view *view)

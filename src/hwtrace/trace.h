@@ -36,8 +36,8 @@ void trace_destroy(struct trace *trace);
  */
 void trace_observe(struct trace *trace, struct record *record);
 
-/* Whether it follows the flow of control, and whether its samples have times. */
-bool trace_has_flow(const struct trace *trace);
+/* Whether every branch becomes a sample, and whether samples have times. */
+bool trace_has_all_calls(const struct trace *trace);
 bool trace_has_times(const struct trace *trace);
 
 /* Starts decoding, or starts it again. */
@@ -59,7 +59,7 @@ void trace_stop(struct trace *trace);
 /* Totals of the last pass. */
 const struct trace_gap *trace_gaps(const struct trace *trace, size_t *count);
 
-/* Pure, for workers. */
+/* Pure, for workers. The sample is zeroed, or was parsed before. */
 void trace_sample_parse(const struct record *record, struct sample *sample);
 /* Also for a line of the log. */
 void trace_error_format(const struct record *record, struct text *line);

@@ -17,6 +17,20 @@ struct recorded_build_id {
 };
 
 /* Facts from the headers. They do not change after recording_open(). A missing string is NULL. */
+/* How the processor's counter converts to the times of the samples. */
+struct counter_clock {
+    uint64_t shift; /* below 64 */
+    uint64_t multiplier;
+    uint64_t zero;
+};
+
+static inline uint64_t counter_time(const struct counter_clock *clock, uint64_t count)
+{
+    uint64_t low_bits = count & ((UINT64_C(1) << clock->shift) - 1);
+    return clock->zero + (count >> clock->shift) * clock->multiplier +
+           (low_bits * clock->multiplier >> clock->shift);
+}
+
 struct recording_info {
     const char *path;
     const char *folder; /* of the directory form, which may hold kcore_dir */
@@ -47,6 +61,7 @@ struct recording_info {
 
     ARRAY(struct recorded_build_id) build_ids;
     uint32_t trace_type; /* AUXTRACE_..., or 0 without hardware trace */
+    struct counter_clock tsc; /* with Intel PT; else its multiplier is 0 */
     struct span bpf_programs;
     struct span bpf_btf;
 };

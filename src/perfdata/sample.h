@@ -45,7 +45,7 @@ enum {
 /* A field that the event does not record is zero; pid, tid and cpu are then -1. */
 struct sample {
     const struct event *event;
-    const struct event_attr *layout; /* which fields were parsed; NULL for trace */
+    const struct event_attr *layout; /* which fields were parsed; of no use for trace */
     const struct record *record;     /* what was parsed, while that lives; NULL for trace */
     enum cpu_mode mode;
     int32_t pid;

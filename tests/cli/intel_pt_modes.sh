@@ -215,7 +215,6 @@ test_jit_code_needs_no_inject_step() {
         mkjitdump cycles >jit-100.dump
     {
         pt_header
-        echo "raw type=79 body=u64:0,1,0" # TIME_CONV, as perf records PT only on its own clock
         echo "mmap start=0x50000 prot=r,w,x"
         echo "mmap start=0x90000 path=$PWD/jit-100.dump"
         pt_buffer trace

@@ -312,6 +312,39 @@ test_itrace_mistakes() {
     assert_text out </dev/null
 }
 
+test_skipping_quick_decoding_and_the_log() {
+    nested_calls
+    branches
+    tail -n +3 out >rest
+    branches --itrace=bs2
+    assert_text out <rest
+    run 0 perfatlas script --itrace=bd
+    assert_has cs_etm.log '^range 0x10200: 2 instructions$'
+    rm demo
+    run 0 perfatlas script --itrace=q -F ip
+    head -n 2 out >first
+    assert_text first <<<$'1000c\n10200'
+    run 0 perfatlas script --itrace=qq -F ip
+    assert_text out <<<1000c
+}
+
+test_samples_of_the_recording_get_stacks_and_branches() {
+    program demo a64
+    printf '%s\n' source 'start to=0x1000c' 'jump to=0x10200' taken skipped 'time value=2000000000' \
+        'jump to=0x10208' 'jump to=0x10010' 'time value=3000000000' | mketm trace
+    {
+        FIELDS=ip,tid,time,cpu,identifier header "$(unit etmv4 0 0x10 0x840 1)"
+        echo "event name=cycles type=0 fields=ip,tid,time,identifier"
+        process demo
+        echo "sample event=1 time=2.5 ip=0x10108"
+        fragment trace 0 0 0 time=4
+    } | mkrec perf.data
+    run 0 perfatlas script --itrace=GT -F ip,sym
+    assert_equal "$(squeeze <out | paste -sd ' ')" ' 10108 work 10208 callback 10010 main '
+    run 0 perfatlas script --itrace=LT -F ip,brstack
+    assert_has out '10108 0x10204/0x10100/[^ ]* +0x1000c/0x10200/'
+}
+
 real_branches() {
     squeeze <out | grep -vE '^0 |=> 0 ' || true
 }

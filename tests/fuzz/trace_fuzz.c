@@ -52,7 +52,7 @@ static void decode(struct trace *trace)
 {
     struct record record;
     struct view view;
-    struct sample sample;
+    struct sample sample = {0};
     if (!trace_start(trace, NULL))
         abort();
     for (int i = 0; i < SAMPLE_LIMIT && trace_next(trace, &record, &view, NULL) == READ_RECORD; i++)

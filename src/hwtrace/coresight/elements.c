@@ -101,7 +101,7 @@ static void check_return_stack(struct element_reader *reader, uint64_t position)
     } else if (watch->awaits_target && !has_address) {
         watch->off_path = true;
         watch->was_link = false;
-        reader->last_range = (struct step){0};
+        reader->last_end = 0;
         flow_add_gap(reader->writer, REASON_TRACE_SYNC_LOST, 0);
         notes_add(resolver_context(reader->writer->code->resolver)->notes,
                   "the trace was recorded with a return stack, which calls in missing code upset, "
@@ -155,37 +155,34 @@ static void read_range(struct element_reader *reader, const ocsd_generic_trace_e
         check_return_stack(reader, position);
     unsigned flow = flow_of_last_instruction(element);
     enum instruction_set set = set_of(element->isa);
-    struct step step = {
-        .kind = STEP_RANGE,
-        .value = element->st_addr,
-        .size = (uint32_t)size,
-        .flow = flow & 0x7f,
-        .count = count,
-        .last_size = element->last_instr_sz & 15U,
-        .has_fixed_size = set != INSTRUCTIONS_THUMB,
-        .set = set & 3U,
-        .taken = flow && element->last_instr_exec,
-        .surely_returns = element->last_i_subtype == OCSD_S_INSTR_V8_RET,
-        .follows_syscall = reader->after_exception_return &&
-                           follows_supervisor_call(reader, set, element->st_addr),
-    };
-    watch->awaits_target = step.taken && element->last_i_type == OCSD_INSTR_BR_INDIRECT;
-    watch->was_link = step.taken && (flow & FLOW_CALL);
+    bool taken = flow && element->last_instr_exec;
+    bool follows_syscall =
+        reader->after_exception_return && follows_supervisor_call(reader, set, element->st_addr);
+    watch->awaits_target = taken && element->last_i_type == OCSD_INSTR_BR_INDIRECT;
+    watch->was_link = taken && (flow & FLOW_CALL);
     etmv4_guard_branch(&reader->guard, watch->was_link, watch->awaits_target);
     reader->after_exception_return = false;
     if (watch->off_path)
         return;
-    reader->last_range = step;
-    flow_add(reader->writer, step);
+    reader->last_set = set;
+    reader->last_end = element->en_addr;
+    struct step *step = flow_add_range(reader->writer, element->st_addr, count);
+    step->size = (uint32_t)size;
+    step->flow = (uint16_t)flow;
+    step->taken = taken;
+    step->last_size = element->last_instr_sz & 15U;
+    step->set = set & 3U;
+    step->has_fixed_size = set != INSTRUCTIONS_THUMB;
+    step->surely_returns = element->last_i_subtype == OCSD_S_INSTR_V8_RET;
+    step->follows_syscall = follows_syscall;
 }
 
 static unsigned flow_of_exception(struct element_reader *reader, uint32_t number)
 {
-    const struct step *last = &reader->last_range;
     bool version_3 = is_version_3(reader->unit);
     if (version_3 ? number == ETMV3_SUPERVISOR_CALL
                   : number == ETMV4_CALL &&
-                        follows_supervisor_call(reader, last->set, last->value + last->size))
+                        follows_supervisor_call(reader, reader->last_set, reader->last_end))
         return EXCEPTION_SYSCALL;
     uint32_t asynchronous = version_3 ? ETMV3_ASYNCHRONOUS_SET : ETMV4_ASYNCHRONOUS_SET;
     return number < 32 && (asynchronous >> number & 1) ? EXCEPTION_ASYNCHRONOUS

@@ -32,7 +32,8 @@ struct element_reader {
     bool ever_in_sync;
     bool after_exception_return;
     bool in_guest;
-    struct step last_range;
+    enum instruction_set last_set; /* of the last range */
+    uint64_t last_end;
     size_t code_read; /* bytes since the last branch */
     struct return_stack_watch returns;
     struct etmv4_guard guard;

@@ -135,7 +135,7 @@ static bool add_instruction(struct flow_writer *writer, struct block *block)
     struct branch_kind kind = kind_of(&reader, run->set);
     block->ending = kind.ending;
     run->flow = kind.flow;
-    run->taken = kind.flow;
+    run->taken = kind.flow != 0;
     if (kind.flow && kind.ending <= ENDS_CONDITIONAL)
         run->target = direct_target(&reader, run->set, run->target);
     /* The call of the next instruction only fetches the program counter, and never returns. */

@@ -38,7 +38,7 @@ struct block_cache {
 
 static inline size_t block_slot(uint64_t address, uint64_t key)
 {
-    return (address ^ address >> 15 ^ key) % BLOCK_CACHE_SIZE;
+    return (address ^ key) % BLOCK_CACHE_SIZE;
 }
 
 uint64_t block_key(const struct flow_writer *writer, enum instruction_set set);

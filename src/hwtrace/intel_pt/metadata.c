@@ -29,9 +29,7 @@ struct intel_pt *intel_pt_parse(struct reader metadata, struct error *error)
 {
     struct intel_pt *pt = NEW(struct intel_pt);
     pt->hardware.event_type = (uint32_t)read_u64(&metadata);
-    pt->time_shift = read_u64(&metadata) % 64;
-    pt->time_multiplier = read_u64(&metadata);
-    pt->time_zero = read_u64(&metadata);
+    read_words(&metadata, 3); /* the clock, which the recording's info has */
     pt->hardware.timestamps_convert = read_u64(&metadata);
     pt->tsc_mask = read_u64(&metadata);
     pt->no_compression_mask = read_u64(&metadata);
@@ -92,10 +90,8 @@ void intel_pt_inspect(struct intel_pt *pt, const struct trace_setup *setup)
     pt->hardware.has_cycles = config & pt->cyc_mask;
     pt->hardware.has_timestamps = (!pt->tsc_mask || (config & pt->tsc_mask)) &&
                                   pt->hardware.timestamps_convert && !timeline->uses_positions;
-    timeline->clock.shift = pt->time_shift;
-    timeline->clock.multiplier = pt->time_multiplier;
-    timeline->clock.zero = pt->time_zero;
-    timeline->clock.mask = UINT64_MAX;
+    timeline->clock = setup->info->tsc;
+    timeline->counter_mask = UINT64_MAX;
     pt->tsc_hertz = timeline_ticks(timeline, NANOSECONDS_PER_SECOND);
     if (!pt->nominal_ratio)
         pt->nominal_ratio = (uint8_t)((pt->tsc_hertz + BUS_HERTZ / 2) / BUS_HERTZ);

@@ -25,7 +25,6 @@ struct intel_pt {
     struct trace_hardware hardware;
 
     /* From AUXTRACE_INFO. The masks select bits of the event's config. */
-    uint64_t time_shift, time_multiplier, time_zero;
     uint64_t tsc_mask, no_compression_mask, mtc_period_mask, cyc_mask;
     uint64_t tsc_per_crystal, crystal_per_tsc; /* a ratio; both 0 if unknown */
     uint64_t nominal_ratio;                    /* of the core's clock to the bus's, without turbo */

@@ -5,7 +5,7 @@
 #define THREAD_OWNER (UINT64_C(1) << 32)
 
 /* Long enough to make the cost of a slice small, and short enough for its steps to stay cached. */
-enum { SLICE_SIZE = 32 * 1024 };
+enum { SLICE_SIZE = 16 * 1024 };
 /* perf pads a buffer to a multiple of this. */
 enum { ALIGNMENT = 8 };
 /* Less than this before a PSB is padding, or the tail of a packet. */

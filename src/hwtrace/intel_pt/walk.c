@@ -2,6 +2,8 @@
 
 #if HAVE_LIBIPT
 
+enum { PREFETCH_DISTANCE = 1024 };
+
 /* Brent's way to notice a circle of direct jumps, which would never use up a packet. */
 struct circle_watch {
     uint64_t mark;
@@ -154,7 +156,7 @@ static inline struct step *add_run(struct trace_cursor *cursor, const struct ste
     struct flow_block *out = cursor->writer->block;
     array_push(&out->steps, *run);
     struct step *step = &out->steps.items[out->steps.count - 1];
-    step->flow |= cursor->transaction;
+    step->flow = run->flow | cursor->transaction;
     cursor->since_clock += run->run_count;
     return step;
 }
@@ -269,10 +271,44 @@ static bool pass_indirect(struct trace_cursor *cursor, const struct block *block
     return false;
 }
 
+/* The common case, in a loop that keeps its state in registers. Returns the bits that are left. */
+static unsigned pass_conditionals(struct trace_cursor *cursor, uint64_t bits, unsigned left)
+{
+    struct flow_block *out = cursor->writer->block;
+    array_reserve(&out->steps, out->steps.count + left);
+    struct step *step = out->steps.items + out->steps.count;
+    /* The reader, on another core, was the last to touch this memory. */
+    __builtin_prefetch((const void *)((uintptr_t)step + PREFETCH_DISTANCE), 1);
+    __builtin_prefetch((const void *)((uintptr_t)step + PREFETCH_DISTANCE + CACHE_LINE), 1);
+    const struct block *blocks = cursor->cache->blocks;
+    uint64_t ip = cursor->ip, key = cursor->key, count = 0;
+    for (; left; step++) {
+        const struct block *block = &blocks[block_slot(ip, key)];
+        if (block->step.value != ip || block->key != key || block->ending != ENDS_CONDITIONAL)
+            break;
+        uint64_t bit = bits >> --left & 1, next = ip + block->step.run_size;
+        ip = next ^ ((next ^ block->step.target) & -bit);
+        count += block->step.run_count;
+        *step = block->step;
+        step->taken = (uint8_t)bit;
+    }
+    out->steps.count = (size_t)(step - out->steps.items);
+    cursor->ip = ip;
+    cursor->since_clock += count;
+    return left;
+}
+
 void walk_bits(struct trace_cursor *cursor, struct packet packet)
 {
     struct circle_watch watch = {0};
     for (unsigned left = packet.count; left && cursor->ip;) {
+        unsigned before = left;
+        if (!cursor->clock_moved && !cursor->transaction)
+            left = pass_conditionals(cursor, packet.value, left);
+        if (!left || !cursor->ip)
+            break;
+        if (left != before)
+            watch = (struct circle_watch){0};
         const struct block *block = block_here(cursor);
         bool bit = packet.value >> (left - 1) & 1;
         if (block->ending == ENDS_CONDITIONAL) {

@@ -26,6 +26,7 @@ struct layout {
     uint64_t fields;
     bool with_stacks;
     bool is_branches;
+    bool repeats; /* see lines_repeat() */
     struct span event_name;
     struct frame_texts *stack_texts; /* shared by the layouts with equal fields */
     struct frame_texts *plain_texts;
@@ -40,6 +41,7 @@ struct printer {
     ARRAY(struct layout *) layouts; /* by event */
     struct table texts;             /* frame_texts by their fields */
     struct arena texts_arena;
+    struct repeated_lines *repeated;
     struct tracepoint_printer *tracepoints;
     struct disassembler *disassembler;
     struct field_reader *reader;
@@ -74,6 +76,18 @@ static inline const struct layout *layout_of(struct printer *printer, const stru
 
 void add_line_start(struct text *out, struct printer *printer, const struct layout *layout,
                     const struct line_start *start);
+
+/* A sample's line up to the name of its event, and the rest of it. */
+void add_line_head(struct text *out, struct printer *printer, const struct layout *layout,
+                   const struct named_sample *sample);
+void add_line_tail(struct text *out, struct printer *printer, const struct layout *layout,
+                   const struct named_sample *sample);
+
+/* repeated_lines.c: whether the event's lines can be put together from earlier ones. */
+bool lines_repeat(const struct script *script, const struct event *event,
+                  const struct layout *layout);
+void add_repeated_line(struct text *out, struct printer *printer, const struct layout *layout,
+                       const struct named_sample *sample);
 
 /* times.c: the fields `tod` and `time`, as far as `fields` asks. */
 void add_times(struct text *out, struct printer *printer, uint64_t fields, uint64_t time);

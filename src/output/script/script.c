@@ -27,6 +27,7 @@ const struct layout *add_layout(struct printer *printer, const struct event *eve
     layout->fields = fields_of_event(&script->options->fields, event, has_stacks);
     layout->with_stacks = has_stacks && (layout->fields & FIELD_IP);
     layout->is_branches = event_is_branches(event);
+    layout->repeats = lines_repeat(script, event, layout);
     const char *name = arena_format(&printer->arena, "%*s: ", script->event_width, event->name);
     layout->event_name = span_of_string(name);
     layout->stack_texts = frame_texts_for(printer, layout->fields, true);
@@ -208,15 +209,10 @@ static void add_other_fields(struct text *out, struct printer *printer,
     }
 }
 
-static void print_sample(struct printer *printer, const struct named_sample *sample,
-                         struct text *out)
+void add_line_head(struct text *out, struct printer *printer, const struct layout *layout,
+                   const struct named_sample *sample)
 {
     const struct sample *fields = &sample->fields;
-    const struct layout *layout = layout_of(printer, fields->event);
-    if (printer->script->options->dump)
-        dump_sample(out, printer, sample);
-    if (!layout->fields)
-        return;
     struct line_start start = {sample->view.task->comm,
                                fields->pid,
                                fields->tid,
@@ -232,6 +228,12 @@ static void print_sample(struct printer *printer, const struct named_sample *sam
     }
     if (layout->fields & FIELD_EVENT)
         text_add_bytes(out, layout->event_name.data, layout->event_name.size);
+}
+
+void add_line_tail(struct text *out, struct printer *printer, const struct layout *layout,
+                   const struct named_sample *sample)
+{
+    const struct sample *fields = &sample->fields;
     if (layout->fields & FIELD_OTHERS)
         add_other_fields(out, printer, sample);
     if (layout->fields & FIELD_FLAGS)
@@ -253,6 +255,20 @@ static void print_sample(struct printer *printer, const struct named_sample *sam
     text_add_char(out, '\n');
     if (layout->fields & FIELD_SRCCODE)
         add_source_code(out, printer, sample);
+}
+
+static void print_sample(struct printer *printer, const struct named_sample *sample,
+                         struct text *out)
+{
+    const struct layout *layout = layout_of(printer, sample->fields.event);
+    if (printer->script->options->dump)
+        dump_sample(out, printer, sample);
+    if (layout->repeats) {
+        add_repeated_line(out, printer, layout, sample);
+    } else if (layout->fields) {
+        add_line_head(out, printer, layout, sample);
+        add_line_tail(out, printer, layout, sample);
+    }
 }
 
 static void start_text(void *worker, void *result)
@@ -288,6 +304,7 @@ static void finish_printer(void *context, void *worker)
     table_free(&printer->last_source_lines);
     field_reader_destroy(printer->reader);
     frame_texts_free(printer);
+    free(printer->repeated);
     text_free(&printer->scratch);
     array_free(&printer->layouts);
     arena_free(&printer->arena);

@@ -167,7 +167,11 @@ static void read_dump(struct jit_dumps *dumps, struct opened_dump *opened, const
         context->arch->compat->elf_machine == dump->machine &&
         context->arch->elf_machine != dump->machine)
         opened->model.arch = context->arch->compat;
-    opened->times_compare = dumps->clock_is_monotonic && !dump->counts_cycles;
+    /* perf records Intel PT only on its own clock, so a JIT has to use the TSC. */
+    bool converts = dump->counts_cycles && context->info->tsc.multiplier;
+    for (size_t i = 0; converts && i < dump->codes.count; i++)
+        dump->codes.items[i].time = counter_time(&context->info->tsc, dump->codes.items[i].time);
+    opened->times_compare = converts || (dumps->clock_is_monotonic && !dump->counts_cycles);
     if (!opened->times_compare && dump->codes.count)
         notes_add(context->notes,
                   "the jitdump %s and the recording use different clocks, so only addresses with "
