@@ -17,7 +17,9 @@ add_project_arguments(
 headers_only = {'compile_args': true, 'includes': true}
 capstone = dependency('capstone', required: get_option('capstone'), include_type: 'system')
 opencsd = cc.find_library('opencsd_c_api', required: get_option('opencsd'))
-libipt = cc.find_library('ipt', has_headers: 'intel-pt.h', required: get_option('libipt'))
+# Distributions build libipt only for x86.
+wants_libipt = host_machine.cpu_family().startswith('x86') ? get_option('libipt') : false
+libipt = cc.find_library('ipt', has_headers: 'intel-pt.h', required: wants_libipt)
 
 libraries = [
   dependency('threads'),

@@ -62,8 +62,8 @@ static bool export_timeline(struct invocation *invocation, const struct export_s
         calls_are_traced(session) ? export_call_slices : export_trace_json;
     AUTO(text_writer_free) struct text_writer writer = invocation_writer(invocation);
     AUTO(tally_free) struct tally tally = {0};
-    if (!(is_firefox ? export_firefox : write)(
-            &writer, session, &invocation->replay, &tally, error))
+    if (!(is_firefox ? export_firefox : write)(&writer, session, &invocation->replay, &tally,
+                                               error))
         return false;
     invocation_account(invocation, session, &tally);
     return true;

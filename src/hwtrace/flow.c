@@ -208,10 +208,9 @@ struct step *flow_add_range(struct flow_writer *writer, uint64_t address, uint32
     if (writer->logs)
         flow_log(writer, "range %#" PRIx64 ": %u instructions", address, count);
     struct flow_block *block = writer->block;
-    array_push(&block->steps, (struct step){.value = address,
-                                            .count = count,
-                                            .kind = STEP_RANGE,
-                                            .mode = line->mode & 7U});
+    array_push(&block->steps,
+               (struct step){
+                   .value = address, .count = count, .kind = STEP_RANGE, .mode = line->mode & 7U});
     return &block->steps.items[block->steps.count - 1];
 }
 

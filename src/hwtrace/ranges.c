@@ -50,8 +50,7 @@ static struct outbox_entry *add_branch(struct synthesis *synthesis,
         .instruction_size = branch->size,
         .is_thumb = branch->is_thumb,
     };
-    return outbox_add_sample(&synthesis->outbox, synthesis->branch_event,
-                             branch->mode,
+    return outbox_add_sample(&synthesis->outbox, synthesis->branch_event, branch->mode,
                              sizeof(struct trace_sample), context);
 }
 
@@ -162,7 +161,9 @@ void ranges_end(struct synthesis *synthesis, struct lane_state *lane)
     uint32_t flow = last->flow | FLOW_BRANCH | FLOW_TRACE_END;
     struct flow_context context = context_for_last(lane);
     add_branch(synthesis, &context,
-               &(struct branch_sample){last_instruction(last), last->last_size, last->set == INSTRUCTIONS_THUMB, last->mode, 0, last->mode, flow, lane_indentation(lane, flow),
+               &(struct branch_sample){last_instruction(last), last->last_size,
+                                       last->set == INSTRUCTIONS_THUMB, last->mode, 0, last->mode,
+                                       flow, lane_indentation(lane, flow),
                                        call_stack_height(&lane->thread->stack)},
                lane->executed);
     follow_last(lane, 0);
@@ -171,13 +172,15 @@ void ranges_end(struct synthesis *synthesis, struct lane_state *lane)
     lane->flowing = false;
 }
 
-static void take_range(struct synthesis *synthesis, struct lane_state *lane, const struct step *range)
+static void take_range(struct synthesis *synthesis, struct lane_state *lane,
+                       const struct step *range)
 {
     /* Without a branch, the trace can only jump if the code at hand is not the code that ran. */
     if (lane->flowing && !lane->last.taken && range->value != range_end(&lane->last))
         synthesis_gap(synthesis, lane, &(struct flow_gap){REASON_TRACE_SYNC_LOST});
 
-    struct branch_sample branch = {.target = range->value, .mode = range->mode, .target_mode = range->mode};
+    struct branch_sample branch = {
+        .target = range->value, .mode = range->mode, .target_mode = range->mode};
     bool has_branch = !lane->flowing || lane->last.taken;
     if (!lane->flowing) {
         branch.flow = FLOW_BRANCH | FLOW_TRACE_BEGIN;
@@ -203,7 +206,7 @@ static void take_range(struct synthesis *synthesis, struct lane_state *lane, con
     uint64_t period = synthesis->itrace.period;
     if (period && range->count >= period - (lane->executed - lane->last_sampled)) {
         synthesis->range = (struct range_in_progress){lane,        range->value, range->count,
-                                                      branch.flow, has_branch,  branch};
+                                                      branch.flow, has_branch,   branch};
     } else {
         lane->executed += range->count;
         finish_range(synthesis, lane, has_branch ? &branch : NULL);

@@ -319,7 +319,8 @@ enum read_result trace_next(struct trace *trace, struct record *record, struct v
 bool trace_amends(const struct trace *trace)
 {
     const struct itrace *itrace = &trace->synthesis.itrace;
-    return trace->plan.hardware->has_flow && (itrace->added_chain_length || itrace->added_history_length);
+    return trace->plan.hardware->has_flow &&
+           (itrace->added_chain_length || itrace->added_history_length);
 }
 
 void trace_amend(struct trace *trace, struct record *record, const struct view *view)

@@ -156,8 +156,8 @@ void features_absorb(struct container *container, const struct record *record)
         read_skip(&body, 12); /* padding, and the PMU */
         if (container->info.trace_type == AUXTRACE_INTEL_PT) {
             struct words clock = read_words(&body, 3);
-            container->info.tsc =
-                (struct counter_clock){word_at(clock, 0) % 64, word_at(clock, 1), word_at(clock, 2)};
+            container->info.tsc = (struct counter_clock){word_at(clock, 0) % 64, word_at(clock, 1),
+                                                         word_at(clock, 2)};
         }
         break;
     default:

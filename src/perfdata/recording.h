@@ -60,7 +60,7 @@ struct recording_info {
     uint64_t last_sample_time;
 
     ARRAY(struct recorded_build_id) build_ids;
-    uint32_t trace_type; /* AUXTRACE_..., or 0 without hardware trace */
+    uint32_t trace_type;      /* AUXTRACE_..., or 0 without hardware trace */
     struct counter_clock tsc; /* with Intel PT; else its multiplier is 0 */
     struct span bpf_programs;
     struct span bpf_btf;

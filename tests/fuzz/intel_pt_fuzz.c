@@ -42,9 +42,25 @@ static void add_buffer(struct writer *writer, uint8_t settings, uint64_t offset,
 
 static void add_trace(struct writer *writer, uint8_t settings, struct reader input)
 {
-    const uint64_t words[] = {AUXTRACE_INTEL_PT, 0, 0, 1, 0, !(settings & TIMELESS), 0x400, 0x800,
-                              0, settings & SNAPSHOT, settings & PER_CPU, 0x200, 0x3c000, 16, 1, 2,
-                              20, 0, 1};
+    const uint64_t words[] = {AUXTRACE_INTEL_PT,
+                              0,
+                              0,
+                              1,
+                              0,
+                              !(settings & TIMELESS),
+                              0x400,
+                              0x800,
+                              0,
+                              settings & SNAPSHOT,
+                              settings & PER_CPU,
+                              0x200,
+                              0x3c000,
+                              16,
+                              1,
+                              2,
+                              20,
+                              0,
+                              1};
     AUTO_FIELDS struct fields metadata = {0};
     for (size_t i = 0; i < COUNT_OF(words); i++)
         put_u64(&metadata, words[i]);
@@ -90,7 +106,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!file_write(descriptor, path, recording.data, recording.size, NULL))
         abort();
     const char *letters = settings & BY_TIME ? "i9tyxwpoIed+o" : "i7ibg8l4xwpoIe";
-    struct session_options options = {.trace.itrace = settings & QUICK ? "iqwp" : letters, .jobs = 1};
+    struct session_options options = {.trace.itrace = settings & QUICK ? "iqwp" : letters,
+                                      .jobs = 1};
     struct error error;
     struct session *session = session_open(path, &options, &error);
     if (!session)

@@ -172,9 +172,9 @@ static void test_the_period_runs_on_through_a_full_outbox(void **state)
 static void test_a_retpoline_leaves_the_stack_as_a_call_would(void **state)
 {
     (void)state;
-    const struct step steps[] = {run(0x1000, 5, FLOW_CALL, 0x2000), run(0x2000, 5, FLOW_CALL, 0x200c),
-                                 run(0x200c, 5, FLOW_RETURN, 0x3000),
-                                 run(0x3000, 1, FLOW_RETURN, 0x1005)};
+    const struct step steps[] = {
+        run(0x1000, 5, FLOW_CALL, 0x2000), run(0x2000, 5, FLOW_CALL, 0x200c),
+        run(0x200c, 5, FLOW_RETURN, 0x3000), run(0x3000, 1, FLOW_RETURN, 0x1005)};
     static const uint32_t heights[] = {1, 2, 1, 0};
     struct bench bench = {0};
     take(&bench, "b", steps, COUNT_OF(steps));
@@ -199,7 +199,8 @@ static void test_tail_calls_early_callers_and_lost_trace(void **state)
                                                 {.name = "b", .raw_name = "b"},
                                                 {.name = "c", .raw_name = "c"}};
     static const struct frame in_a = {.function = &functions[0], .address = 4},
-                              at_b = {.function = &functions[1]}, at_c = {.function = &functions[2]},
+                              at_b = {.function = &functions[1]},
+                              at_c = {.function = &functions[2]},
                               in_c = {.function = &functions[2], .address = 4};
     const struct traced_branch branches[] = {
         {10, "", NULL, &in_c, .flow = FLOW_TRACE_BEGIN},

@@ -114,7 +114,8 @@ static void follow(struct call_tracker *tracker, struct traced_thread *thread,
         close_call(tracker, thread, true);
     }
     uint64_t start = enters || thread->calls.count ? thread->now : thread->origin;
-    array_push(&thread->calls, (struct open_call){branch->target, start, branch->height, enters, !tracker->is_filtered});
+    array_push(&thread->calls, (struct open_call){branch->target, start, branch->height, enters,
+                                                  !tracker->is_filtered});
 }
 
 /* `duration` is the time in which the thread ran all its instructions since the timestamp. */
@@ -149,8 +150,8 @@ static struct traced_thread *thread_of(struct call_tracker *tracker,
 static uint32_t instructions_before(struct call_tracker *tracker,
                                     const struct traced_branch *branch)
 {
-    uint64_t key = branch->cpu < 0 ? UINT64_C(1) << 32 | (uint32_t)branch->tid
-                                   : (uint32_t)branch->cpu;
+    uint64_t key =
+        branch->cpu < 0 ? UINT64_C(1) << 32 | (uint32_t)branch->tid : (uint32_t)branch->cpu;
     uint32_t *counter = table_get(&tracker->counters, key);
     if (!counter) {
         counter = NEW(uint32_t);

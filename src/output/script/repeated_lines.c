@@ -65,7 +65,8 @@ void add_repeated_line(struct text *out, struct printer *printer, const struct l
 
     const struct frame *target =
         lookup_frame(printer->lookup, &sample->view, fields->addr_mode, fields->addr, false);
-    struct line_tail *tail = &printer->repeated->tails[hash_mix(fields->ip, fields->addr) % TAIL_COUNT];
+    struct line_tail *tail =
+        &printer->repeated->tails[hash_mix(fields->ip, fields->addr) % TAIL_COUNT];
     if (tail->part.size && tail->ip == fields->ip && tail->addr == fields->addr &&
         tail->source == sample->frame && tail->target == target && tail->flow == fields->flow) {
         text_add_bytes(out, tail->part.text, tail->part.size);
