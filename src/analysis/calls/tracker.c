@@ -46,7 +46,7 @@ static bool starts_function(const struct frame *frame)
 
 static struct open_call *innermost(const struct traced_thread *thread)
 {
-    return thread->calls.count ? &thread->calls.items[thread->calls.count - 1] : NULL;
+    return &thread->calls.items[thread->calls.count - 1];
 }
 
 static void close_call(struct call_tracker *tracker, struct traced_thread *thread, bool returned)
@@ -96,20 +96,19 @@ static void follow(struct call_tracker *tracker, struct traced_thread *thread,
     if (!thread->calls.count && branch->source)
         array_push(&thread->calls,
                    (struct open_call){branch->source, thread->origin, branch->height - calls});
-    struct open_call *open = innermost(thread);
-    if (open && branch->source)
-        open->selected |= branch->selected;
+    if (branch->source)
+        innermost(thread)->selected |= branch->selected;
     if (!branch->target)
         return;
 
     size_t before = thread->calls.count;
-    while ((open = innermost(thread)) && open->height > branch->height)
+    while (thread->calls.count && innermost(thread)->height > branch->height)
         close_call(tracker, thread, true);
     bool enters = calls || starts_function(branch->target);
-    if (open && open->height == branch->height) {
+    if (thread->calls.count && innermost(thread)->height == branch->height) {
         /* A tail call, or a return to a caller from before the trace. */
         bool returns = (branch->flow & FLOW_RETURN) && before == thread->calls.count;
-        if (is_same_function(open->frame, branch->target) || (!enters && !returns))
+        if (is_same_function(innermost(thread)->frame, branch->target) || (!enters && !returns))
             return;
         close_call(tracker, thread, true);
     }

@@ -2,7 +2,7 @@
 
 #if HAVE_LIBIPT
 
-enum { PREFETCH_DISTANCE = 1024 };
+enum { PREFETCH_DISTANCE = 40 }; /* in steps */
 
 /* Brent's way to notice a circle of direct jumps, which would never use up a packet. */
 struct circle_watch {
@@ -278,8 +278,10 @@ static unsigned pass_conditionals(struct trace_cursor *cursor, uint64_t bits, un
     array_reserve(&out->steps, out->steps.count + left);
     struct step *step = out->steps.items + out->steps.count;
     /* The reader, on another core, was the last to touch this memory. */
-    __builtin_prefetch((const void *)((uintptr_t)step + PREFETCH_DISTANCE), 1);
-    __builtin_prefetch((const void *)((uintptr_t)step + PREFETCH_DISTANCE + CACHE_LINE), 1);
+    if (out->steps.capacity - out->steps.count > PREFETCH_DISTANCE + 3) {
+        __builtin_prefetch(step + PREFETCH_DISTANCE, 1);
+        __builtin_prefetch(step + PREFETCH_DISTANCE + 3, 1);
+    }
     const struct block *blocks = cursor->cache->blocks;
     uint64_t ip = cursor->ip, key = cursor->key, count = 0;
     for (; left; step++) {
