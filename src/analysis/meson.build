@@ -1,5 +1,6 @@
 core_sources += files(
   'annotate/annotate.c',
+  'annotate/branch_figures.c',
   'annotate/code_notes.c',
   'annotate/event_columns.c',
   'annotate/hot_functions.c',

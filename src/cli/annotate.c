@@ -1,3 +1,4 @@
+#include "analysis/annotate/branch_figures.h"
 #include "analysis/annotate/event_columns.h"
 #include "analysis/annotate/inlined_search.h"
 #include "analysis/annotate/symbol_search.h"
@@ -47,6 +48,7 @@ struct job {
     struct arena arena;
     ARRAY(struct shown_event) events;
     struct text event_names;
+    block_list blocks;
     struct text out;
 };
 
@@ -95,6 +97,8 @@ static bool show_function(struct job *job, const struct hot_function *hot, struc
     array_each (shown, &job->events)
         annotation_add_column(annotation, shown->event, table_get(&shown->by_id, hot->id),
                               job->settings->percent_type);
+    annotation_add_branches(annotation, &job->blocks,
+                            job->settings->group ? NULL : job->events.items[0].event);
     if (job->settings->json) {
         text_add(&job->out, job->shown ? ",\n" : "{\"functions\":[\n");
         render_annotation_json(&job->out, annotation, event);
@@ -280,16 +284,19 @@ static bool run(struct invocation *invocation, void *context, struct error *erro
         return false;
     struct profile_options options = {0};
     annotation_requirements(&options);
+    block_requirements(&options);
     AUTO_PROFILE struct profile *profile = start_profile(invocation, options);
     struct session *session = invocation_open(invocation, invocation->inputs.items[0], error);
     if (!session || !load_session(invocation, session, profile, error) ||
         !finish_profile(invocation, profile, error))
         return false;
-    struct job job = {invocation, settings, session, {&settings->options}};
+    struct job job = {
+        invocation, settings, session, {&settings->options}, .blocks = profile_blocks(profile)};
     bool ok = (settings->symbol ? show_symbol : show_sampled)(&job, profile, error) &&
               conclude(&job, error);
     annotators_free(&job.annotators);
     table_free(&job.wanted);
+    block_list_free(&job.blocks);
     forget_events(&job);
     table_free(&job.omissions);
     arena_free(&job.arena);

@@ -3,6 +3,7 @@
 #include "cli/load_profile.h"
 #include "output/flame/page.h"
 #include "output/flame/svg.h"
+#include "query/branch_counts.h"
 #include "replay/wait_events.h"
 
 #include <strings.h>
@@ -107,8 +108,10 @@ static bool run(struct invocation *invocation, void *context, struct error *erro
         plan_timeline(invocation, &slices);
         options.slices = &slices;
     }
-    if (settings->page.annotated_functions)
+    if (settings->page.annotated_functions) {
         annotation_requirements(&options);
+        block_requirements(&options);
+    }
     AUTO_PROFILE struct profile *profile = load_profile(invocation, &options, error);
     if (!profile)
         return false;

@@ -1,4 +1,5 @@
 core_sources += files(
+  'branch_kind.c',
   'capstone.c',
   'computed_branch.c',
   'disasm.c',

@@ -24,6 +24,18 @@ static json_t *events_json(const struct annotation *annotation, const struct ann
     return events;
 }
 
+static json_t *branch_json(const struct branch_figures *branch)
+{
+    if (!branch)
+        return NULL;
+    return json_pack("{so so so so* so so so}", "taken", json_count(branch->taken),
+                     "taken_in_blocks", json_count(branch->taken_in_blocks), "not_taken",
+                     json_count(branch->not_taken), "mispredicted",
+                     branch->judged ? json_count(branch->mispredicted) : NULL, "timed_blocks",
+                     json_count(branch->timed_blocks), "cycles", json_count(branch->cycles),
+                     "instructions", json_count(branch->instructions));
+}
+
 static json_t *instruction_json(const struct annotation *annotation,
                                 const struct annotated_line *line)
 {
@@ -31,13 +43,13 @@ static json_t *instruction_json(const struct annotation *annotation,
     for (size_t i = 0; i < line->bytes.size; i++)
         text_format(&bytes, "%02x", line->bytes.data[i]);
     return json_pack(
-        "{ss so ss ss so so sf so* ss* so*}", "kind",
+        "{ss so ss ss so so sf so* ss* so* so*}", "kind",
         line->kind == ANNOTATED_BYTES ? "bytes" : "instruction", "address",
         json_address(line->address), "bytes", text_string(&bytes), "text", line->text, "samples",
         json_count(line->samples), "period", json_count(line->period), "percent", line->percent,
         "jump", line->has_jump ? json_address(annotation->lines.items[line->jump].address) : NULL,
-        "callee", line->callee ? line->callee->name : NULL, "events",
-        events_json(annotation, line));
+        "callee", line->callee ? line->callee->name : NULL, "events", events_json(annotation, line),
+        "branch", branch_json(line->branch));
 }
 
 void render_annotation_json(struct text *out, const struct annotation *annotation,

@@ -1,10 +1,14 @@
 #include "output/annotation_text.h"
 
+#include "analysis/annotate/branch_figures.h"
+
 #include <inttypes.h>
 
 /* perf's thresholds for red and green, in percent. */
 static const double hot = 5.0;
 static const double warm = 0.5;
+
+enum { BRANCH_COLUMN = 36 };
 
 struct layout {
     const struct annotation_style *style;
@@ -160,7 +164,11 @@ static void add_instruction(struct text *out, const struct annotated_line *line,
             text_format(out, "%02x ", line->bytes.data[i]);
         text_repeat(out, ' ', 3 * (layout->bytes_width - line->bytes.size) + 1);
     }
-    text_add(out, line->text);
+    text_add_padded(out, line->text, line->branch ? -BRANCH_COLUMN : 0);
+    if (line->branch) {
+        text_add(out, "  # ");
+        branch_figures_describe(out, line->branch);
+    }
     if (style->show_lines && line->file && line->percent > warm) {
         text_add(out, " // ");
         add_place(out, line, annotation, style);

@@ -2,6 +2,7 @@ core_sources += files(
   'annotation_json.c',
   'annotation_text.c',
   'attr.c',
+  'branch_cycles.c',
   'c2c_summary.c',
   'c2c_text.c',
   'calls/durations.c',

@@ -1,4 +1,5 @@
 core_sources += files(
+  'branch_stack.c',
   'container.c',
   'counters.c',
   'data_source.c',

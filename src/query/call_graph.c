@@ -150,4 +150,6 @@ void call_site_format(const struct call_site *call, enum graph_key key, struct t
                     site->address - site->start);
     if (site->host)
         text_add(text, " (inlined)");
+    if (call->remark)
+        text_format(text, " (%s)", call->remark);
 }

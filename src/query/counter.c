@@ -1,5 +1,7 @@
 #include "query/counter.h"
 
+#include "query/branch_counts.h"
+#include "query/branch_history.h"
 #include "query/time_slices.h"
 
 /* The branches of a sample follow it in sequence. */
@@ -20,6 +22,7 @@ struct counter {
     struct profile *profile;
     const struct profile_options *options;
     struct aggregate_buffer buffer;
+    struct aggregate_buffer blocks;
     struct slice_buffer slices;
     struct profile_entry *entry; /* the one being made */
     uint64_t first_sequence;
@@ -32,6 +35,7 @@ struct counter {
     ARRAY(bool) hit_frames;             /* by the id of a frame */
     ARRAY(struct counted_event) events; /* by the index of the recording's event */
     ARRAY(struct stack_level) levels;   /* of all the stacks of a group */
+    stack_list history;
     struct recent_thread recent_threads[RECENT_THREADS];
 };
 
@@ -43,6 +47,7 @@ struct counter *counter_create(struct profile *profile, const profile_event_list
     counter->profile = profile;
     counter->options = options;
     counter->buffer.aggregate = &profile->aggregate;
+    counter->blocks.aggregate = &profile->blocks;
     counter->slices = (struct slice_buffer){options->slices, {lookup, unwind_tables}};
     counter->entry = memory_new_apart(profile->aggregate.row_size);
     counter->first_sequence = profile->next_sequence;
@@ -69,6 +74,7 @@ void counter_flush(struct counter *counter)
 {
     struct profile *profile = counter->profile;
     aggregate_flush(&counter->buffer);
+    aggregate_flush(&counter->blocks);
     slice_buffer_flush(&counter->slices);
     LOCKED(&profile->lock);
     profile->next_sequence = MAX(profile->next_sequence, counter->last_sequence + 1);
@@ -85,6 +91,8 @@ void counter_flush(struct counter *counter)
 void counter_destroy(struct counter *counter)
 {
     aggregate_buffer_free(&counter->buffer);
+    aggregate_buffer_free(&counter->blocks);
+    array_free(&counter->history);
     slice_buffer_free(&counter->slices);
     free(counter->entry);
     subject_free(&counter->subject);
@@ -216,6 +224,9 @@ static void add_sample(struct counter *counter, const struct named_sample *sampl
     entry->first = (struct first_seen){counter->last_sequence << BRANCH_BITS, sample->view.time};
     entry->event = counted->event;
     entry->thread = thread_of(counter, &sample->view);
+    if (counter->options->blocks && sample->selected && sample->fields.branches.count)
+        blocks_count(&counter->blocks, &counter->subject, entry->event, entry->first.sequence,
+                     (size_t)1 << BRANCH_BITS);
     if (counter->options->branches)
         add_branches(counter, selector, &counted->counts);
     else
@@ -236,8 +247,14 @@ static void list_levels(struct counter *counter, const struct named_sample *samp
                         struct stack_levels *levels, struct stack_entry *own)
 {
     const struct stack_entry *innermost = sample->depth ? sample->stack : own;
+    size_t depth = MAX(sample->depth, 1);
+    if (counter->options->branch_history) {
+        branch_history_list(&counter->history, sample, counter->subject.lookup);
+        innermost = counter->history.items;
+        depth = counter->history.count;
+    }
     bool may_end_early = counter->options->ignored_callees;
-    for (size_t i = MAX(sample->depth, 1); i--;) {
+    for (size_t i = depth; i--;) {
         const struct site *site =
             site_of(counter->of_stacks, innermost[i].frame, innermost[i].address);
         const struct site *last = may_end_early ? find_ignoring_call(counter, site) : NULL;
@@ -256,6 +273,7 @@ static void find_stacks(struct counter *counter, const struct sample_group *grou
     for (size_t i = 0; i < group->count; i++) {
         const struct named_sample *sample = group->items[i];
         room += MAX(sample->depth, 1);
+        room += counter->options->branch_history ? 2 * sample_branch_count(&sample->fields) : 0;
         for (size_t level = 0; level < MIN(sample->depth, 3); level++)
             site_prefetch(counter->of_stacks, sample->stack[level].frame);
     }

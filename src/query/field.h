@@ -43,6 +43,7 @@ struct field_options {
     bool unknown_with_object; /* no other column says whose unnamed code it is */
     struct pattern parent;
     bool parent_is_outermost; /* of the frames that match */
+    struct table ipc_texts;   /* from profile_describe_ipc() */
 };
 
 /* What fields are read from, for one thread. Set what their scopes need, and leave the rest zero.

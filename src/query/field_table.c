@@ -290,6 +290,12 @@ EXTRACT(offset_of_source)
     return at_source(subject, symbol_and_offset);
 }
 
+EXTRACT(function_ipc)
+{
+    const char *text = table_get(&subject->options->ipc_texts, (uintptr_t)subject->site->symbol);
+    return text_value(text ? text : "-");
+}
+
 EXTRACT(aborted)
 {
     return text_value(subject->branch->aborted ? "A" : ".");
@@ -448,6 +454,7 @@ static const struct field fields[] = {
      .detail = BY_LINE, .needs = NEEDS_BRANCH},
     {NULL, "srcline_to", "To Source:Line", VALUE_TEXT, OF_SITE, source_line_or_offset,
      .detail = BY_LINE, .needs = NEEDS_BRANCH},
+    {NULL, "ipc_lbr", "IPC   [IPC Coverage]", VALUE_TEXT, OF_SITE, function_ipc},
     {"abort", "abort", "Transaction abort", VALUE_TEXT, OF_SAMPLE, aborted, .needs = NEEDS_BRANCH},
     {"in_tx", "in_tx", "Branch in transaction", VALUE_TEXT, OF_SAMPLE, in_transaction,
      .needs = NEEDS_BRANCH},

@@ -1,5 +1,6 @@
 #include "query/histogram.h"
 
+#include "query/branch_history.h"
 #include "query/row_order.h"
 
 /* What a site is in the tables. Each member is found on first use. */
@@ -111,6 +112,8 @@ static const struct call_site *call_site_of(struct builder *builder, const struc
         model.address.number = site->address;
     struct keyed_call *found =
         intern(&result->call_sites, &model, offsetof(struct keyed_call, call), sizeof model);
+    if (found->call.index == result->calls.count)
+        array_push(&result->calls, &found->call);
     return facts->call = &found->call;
 }
 
@@ -363,6 +366,8 @@ struct histograms *histograms_create(const struct profile *profile,
         table_free(&(*table)->known_rows);
         histogram_sort(*table);
     }
+    if (profile->options.branch_history && options->graph_key == GRAPH_BY_ADDRESS)
+        branch_history_describe(result, profile);
     return result;
 }
 
@@ -375,6 +380,7 @@ void histograms_destroy(struct histograms *histograms)
         array_free(&(*table)->events);
     }
     array_free(&histograms->tables);
+    array_free(&histograms->calls);
     interner_free(&histograms->strings);
     interner_free(&histograms->cells);
     interner_free(&histograms->call_sites);

@@ -32,6 +32,7 @@ struct call_site {
     const struct site *site; /* the first of those that it stands for */
     const char *line;        /* "FILE:LINE" if the graph is by line or address, or NULL */
     uint32_t index;
+    const char *remark; /* on the branch there, or NULL */
 };
 
 /* A stack laid out flat, in the order in which graphs show it. */
@@ -98,6 +99,7 @@ struct histograms {
     struct histogram_options options;
     ARRAY(struct histogram *) tables; /* only those of events with samples */
     struct interner strings, cells, call_sites;
+    ARRAY(struct call_site *) calls;
     /* Apart, so that a pass over one kind reads no other. */
     struct arena rows_arena, chains_arena;
 };

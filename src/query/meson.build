@@ -1,6 +1,9 @@
 core_sources += files(
   'activity.c',
   'aggregate.c',
+  'branch_counts.c',
+  'branch_history.c',
+  'branch_ipc.c',
   'call_graph.c',
   'change.c',
   'counter.c',

@@ -1,5 +1,6 @@
 #include "query/profile.h"
 
+#include "query/branch_counts.h"
 #include "query/event_name.h"
 #include "query/overloads.h"
 #include "unwind/stack.h"
@@ -17,6 +18,8 @@ struct profile *profile_create(const struct profile_options *options)
     profile->sites.merge_namesakes = options->is_merge;
     profile->sites.unnamed_by_object = options->unnamed_by_object;
     profile->sites.keep_code = options->keep_code;
+    profile->blocks.metric_count = sizeof(struct branch_sums) / sizeof(uint64_t);
+    profile->blocks.row_size = sizeof(struct block_entry);
     profile->aggregate.metric_count = sizeof(struct weight) / sizeof(uint64_t);
     profile->aggregate.row_size =
         sizeof(struct profile_entry) + options->fields.count * sizeof(union value);
@@ -38,6 +41,7 @@ void profile_destroy(struct profile *profile)
     interner_free(&profile->known_threads);
     interner_free(&profile->first_hits);
     kept_views_free(&profile->views);
+    aggregate_clear(&profile->blocks);
     aggregate_clear(&profile->aggregate);
     array_free(&profile->all_events);
     table_free(&profile->known_events);

@@ -74,8 +74,10 @@ struct profile_options {
     bool by_thread;            /* otherwise, threads of one name are one */
     uint32_t thread_limit;     /* if not 0: so are those that follow this many exits of namesakes */
     bool by_program;
-    bool branches;   /* count each entry of a branch stack once, instead of the sample */
-    bool join_cores; /* a hybrid CPU's event is one, rather than one for each kind of core */
+    bool branches;       /* count each entry of a branch stack once, instead of the sample */
+    bool blocks;         /* count those entries apart, beside the samples: see branch_counts.h */
+    bool branch_history; /* stacks start with the branches that led to the sample */
+    bool join_cores;     /* a hybrid CPU's event is one, rather than one for each kind of core */
     bool unnamed_by_object;
     /* Sites point to frames, for annotation. A recording that added a site must then stay open. */
     bool keep_code;
@@ -135,6 +137,7 @@ struct profile {
     struct interner first_hits;
     struct kept_views views; /* of those */
     struct aggregate aggregate;
+    struct aggregate blocks;
     struct lock lock; /* of what follows */
     profile_event_list all_events;
     struct table known_events;

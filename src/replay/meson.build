@@ -1,5 +1,6 @@
 core_sources += files(
   'batch_queue.c',
+  'branch_stitcher.c',
   'count.c',
   'derived.c',
   'feed.c',

@@ -14,6 +14,7 @@ void namer_start(struct namer *namer, struct session *session, const struct repl
     namer->resolver = session->resolver;
     namer->lookup = lookup_create(session->resolver);
     namer->unfolder = (struct unfolder){session->unwind_tables, namer->lookup};
+    namer->stitcher = (struct stitcher){session->recording, &session->notes};
     namer->lookup->strays_alike = options->strays_alike;
     if (filter->by_name)
         namer->selector = selector_create(filter, namer->lookup, session->unwind_tables,
@@ -40,6 +41,7 @@ void namer_free(struct namer *namer)
         array_free(&namer->slots[i].all_frames);
     }
     unfolder_free(&namer->unfolder);
+    stitcher_free(&namer->stitcher);
     tally_sheet_free(&namer->sheet);
 }
 
@@ -76,7 +78,11 @@ static void find_stack(struct namer *namer, struct naming_slot *slot)
     size_t limit = namer->options->max_stack;
     if (!limit)
         limit = MAX(DEFAULT_MAX_STACK, fields->event->attr.max_stack);
+    struct words recorded = fields->branches;
+    if (namer->options->stitch_lbr)
+        sample->fields.branches = stitch_branches(&namer->stitcher, fields);
     sample->end = stack_build(namer->builder, fields, &sample->view, limit, &slot->real_frames);
+    sample->fields.branches = recorded;
     sample->stack = slot->real_frames.items;
     sample->depth = slot->real_frames.count;
 }

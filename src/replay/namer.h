@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "replay/branch_stitcher.h"
 #include "replay/derived.h"
 #include "replay/feed.h"
 #include "replay/replay.h"
@@ -24,6 +25,7 @@ struct namer {
     struct lookup *lookup;
     struct stack_builder *builder;
     struct unfolder unfolder;
+    struct stitcher stitcher;
     struct naming_slot slots[SAMPLE_GROUP_SIZE];
     struct tally_sheet sheet;
 };

@@ -120,7 +120,8 @@ static bool run(void *context, struct error *error)
         waits_create(session, &pipeline->filter, pipeline->options->with_waits);
     if (pipeline->options->brief_views)
         space_begin_era(session->space);
-    size_t count = pipeline->options->one_thread ? 1 : session->options.jobs;
+    size_t count =
+        pipeline->options->one_thread || pipeline->options->stitch_lbr ? 1 : session->options.jobs;
     ordered_start(&pipeline->ordered, count);
     for (size_t i = 0; i < count; i++)
         add_worker(pipeline);

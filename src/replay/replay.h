@@ -12,6 +12,7 @@ struct replay_options {
     bool no_inline;
     bool inlines_later;   /* with `no_inline`: the sink will ask for them itself */
     uint32_t max_stack;   /* 0: the default */
+    bool stitch_lbr;      /* see branch_stitcher.h; it implies `one_thread` */
     bool keep_unselected; /* for shares of the whole, as in `report` */
     bool count_callers;
     bool with_waits; /* the samples of off-cpu come too, if the recording can give them */

@@ -37,7 +37,7 @@
  *              guest_user; ip defaults to its first address) read=N,... raw=FIELDS aux=FIELDS
  *              branches=FROM/TO[/FLAGS],... regs=INDEX:N,... iregs=INDEX:N,... abi=64|32|0
  *              stack=FIELDS weight= data_src= transaction= phys_addr= cgroup= data_page_size=
- *              code_page_size=
+ *              code_page_size= hw_index=
  *   mmap       start= len=0x1000 offset=0 path=//anon prot=r,x shared old (MMAP, not MMAP2), and
  *              build_id=HEX, or stat=FILE (its device and inode), or major= minor= inode=
  *              generation=
@@ -293,6 +293,7 @@ static void get_branches(const struct statement *line, struct writer_sample *sam
             *parts[part] = script_number(line, strsep(&items[i], "/"), NULL);
     }
     sample->branches = branches;
+    sample->branch_register = get_number(line, "hw_index", UINT64_MAX) + 1;
 }
 
 static void add_sample(struct compiler *compiler, const struct statement *line)

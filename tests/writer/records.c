@@ -44,7 +44,7 @@ static uint64_t branch_flags(uint64_t flags, bool big_endian)
 static void put_branches(struct fields *body, uint64_t type, const struct writer_sample *sample)
 {
     put_u64(body, sample->branch_count);
-    put_if(body, type & WRITER_BRANCH_HW_INDEX, UINT64_MAX);
+    put_if(body, type & WRITER_BRANCH_HW_INDEX, sample->branch_register - 1);
     for (size_t i = 0; i < sample->branch_count; i++) {
         put_u64(body, sample->branches[i].from);
         put_u64(body, sample->branches[i].to);

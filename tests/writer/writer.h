@@ -74,6 +74,7 @@ struct writer_sample {
     struct span raw;
     const struct writer_branch *branches;
     size_t branch_count;
+    uint64_t branch_register; /* of the newest branch, from 1; 0 if unknown */
     struct writer_registers user_registers;
     struct writer_registers interrupt_registers;
     struct span stack; /* the valid part; padded to the event's user_stack_size */

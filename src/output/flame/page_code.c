@@ -1,4 +1,5 @@
 /* The code of the hottest functions, as page/listing.js shows it. */
+#include "analysis/annotate/branch_figures.h"
 #include "analysis/annotate/targets.h"
 #include "output/flame/page_data.h"
 
@@ -53,6 +54,15 @@ static json_t *within_json(struct page *page, const struct hot_function *hot, ui
     return names;
 }
 
+static json_t *branch_json(struct page *page, const struct annotated_line *line)
+{
+    if (!line->branch)
+        return NULL;
+    AUTO_TEXT struct text words = {0};
+    branch_figures_describe(&words, line->branch);
+    return text_json(page, text_string(&words));
+}
+
 static void add_lines(struct page *page, struct page_code *code,
                       const struct annotation *annotation, json_t *lines)
 {
@@ -68,14 +78,16 @@ static void add_lines(struct page *page, struct page_code *code,
         bool leaves_line = source && (line->line != source->line || line->file != source->file);
         source = leaves_line ? NULL : source;
         json_t *text = instruction_json(page, annotation, line);
+        json_t *branch = branch_json(page, line);
         json_t *within = page->options->annotate.no_source
                              ? json_incref(last_within)
                              : within_json(page, code->hot, line->address);
-        json_append(lines, json_pack("{so so so* so* sO*}", "address",
-                                     json_sprintf("%" PRIx64, line->address), "text", text, "jump",
-                                     line->has_jump ? json_count(line->jump) : NULL, "noLine",
-                                     leaves_line ? json_true() : NULL, "within",
-                                     json_equal(within, last_within) ? NULL : within));
+        json_append(lines,
+                    json_pack("{so so so* so* sO* so*}", "address",
+                              json_sprintf("%" PRIx64, line->address), "text", text, "jump",
+                              line->has_jump ? json_count(line->jump) : NULL, "noLine",
+                              leaves_line ? json_true() : NULL, "within",
+                              json_equal(within, last_within) ? NULL : within, "branch", branch));
         json_decref(last_within);
         last_within = within;
     }
@@ -94,6 +106,7 @@ static void add_code(struct page *page, struct page_code *code)
         text_format(&remark, "Bytes from %s, decoded by %s", annotation->origin.source,
                     annotation->backends);
         warning = annotation->origin.caveat;
+        annotation_add_branches(annotation, &page->blocks, NULL);
         add_lines(page, code, annotation, lines);
     } else {
         text_add_printable(&remark, why.message, strlen(why.message));
@@ -153,6 +166,7 @@ void page_code_start(struct page *page)
 {
     page->annotators.options = &page->options->annotate;
     page->codes = json_new_array();
+    page->blocks = profile_blocks(page->flame->profile);
     if (page->options->annotated_functions)
         page->functions = hot_functions(page->flame->profile, NULL, NULL);
     array_each (hot, &page->functions)
@@ -166,6 +180,7 @@ void page_code_free(struct page *page)
         array_free(&code->instructions);
     array_free(&page->known_codes);
     hot_functions_free(&page->functions);
+    block_list_free(&page->blocks);
     json_t *name;
     for (size_t at = 0; (name = table_next(&page->inlined_names, &at));)
         json_decref(name);

@@ -4,6 +4,7 @@
 #include "analysis/annotate/hot_functions.h"
 #include "base/json.h"
 #include "output/flame/page.h"
+#include "query/branch_counts.h"
 
 /* A function's code, which the page holds once for all events. */
 struct page_code {
@@ -24,6 +25,7 @@ struct page {
 
     struct annotators annotators;
     hot_function_list functions;
+    block_list blocks;
     ARRAY(struct page_code) known_codes; /* by id */
     struct table inlined_names;          /* by the address of a raw name: its index, as JSON */
     json_t *codes;

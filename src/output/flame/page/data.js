@@ -20,6 +20,7 @@
  * @property {string} address
  * @property {TextIndex} text
  * @property {number} [jump] The index of a line.
+ * @property {number} [branch] A text: how the branch went, and what its block costs.
  * @property {boolean} [noLine] It is not of the source line above it.
  * @property {TextIndex[]} [within] The inlined functions that hold it, and those that follow.
  *

@@ -90,9 +90,10 @@ function codeElement(kind, { share, isMarked }, hottest, ...contents) {
  * @returns {CodeRow}
  */
 function instructionRow(instruction, hottest) {
-  const { address, text, jump } = instruction.line;
+  const { address, text, jump, branch } = instruction.line;
   const element = codeElement("instruction", instruction, hottest, make("span", "address", address),
     " ", make("span", jump === undefined ? "" : "jump", profile.texts[text]));
+  if (branch !== undefined) element.append("  ", make("span", "origin", profile.texts[branch]));
   return { element, heat: instruction.share, instruction, isSource: false };
 }
 
