@@ -1,63 +1,11 @@
 #include "resolve/claims.h"
 
-#include "base/lock.h"
 #include "disasm/disasm.h"
 #include "resolve/binary.h"
-
-#include <inttypes.h>
+#include "resolve/findings.h"
 
 /* A function's bytes, where no ELF file has them. */
 enum { READ_LIMIT = 1024 };
-enum { FEW_FINDINGS = 1024 };
-
-struct standing_change {
-    uint64_t serial; /* of the first snapshot of a process that it holds for */
-    enum standing standing;
-};
-
-/* The test of one claim. */
-struct finding {
-    struct lock lock;
-    atomic_bool is_tested;
-    struct sample_test test;
-    enum standing standing;
-    bool is_listed; /* among those of a contradicted object */
-
-    /* For object_contradictions(). */
-    struct mapping mapping; /* its numbers only; zeros for a hole */
-    const char *summary;    /* where no single address is at fault */
-
-    /* Of a live pipe. */
-    uint64_t mapping_key; /* 0 in the kernel */
-    struct table known;
-    ARRAY(struct standing_change) changes;
-};
-
-/* What the mappings of one file say together. */
-struct pool {
-    struct lock lock;
-    bool is_tested;
-    struct table refused; /* by mapping_key() */
-};
-
-struct contradicted {
-    struct object object;
-    ARRAY(const struct finding *) findings;
-};
-
-struct claims {
-    struct resolver *resolver;
-    anonymous_placer *place_anonymous;
-    struct sampled_addresses *addresses;
-    bool is_live;
-
-    struct lock lock;
-    struct arena arena;
-    struct table findings;
-    size_t findings_kept; /* when some were last forgotten */
-    struct table pools;
-    struct table contradicted; /* by the object that they stand in for */
-};
 
 struct claims *claims_create(struct resolver *resolver, anonymous_placer *place_anonymous)
 {
@@ -72,20 +20,13 @@ struct claims *claims_create(struct resolver *resolver, anonymous_placer *place_
     return claims;
 }
 
-static void free_finding(struct finding *finding)
-{
-    table_free(&finding->known);
-    array_free(&finding->changes);
-    free(finding);
-}
-
 void claims_destroy(struct claims *claims)
 {
     if (!claims)
         return;
     struct finding *finding;
     for (size_t at = 0; (finding = table_next(&claims->findings, &at));)
-        free_finding(finding);
+        finding_free(finding);
     struct pool *pool;
     for (size_t at = 0; (pool = table_next(&claims->pools, &at));)
         table_free(&pool->refused);
@@ -445,75 +386,4 @@ void claims_contradict(struct claims *claims, const struct view *view, uint64_t 
     place->object = &self->object;
     place->address = place->file_offset;
     place->doubt = REASON_NONE;
-}
-
-static bool is_gone(const struct finding *finding, const struct table *present)
-{
-    return finding->mapping_key && !table_get(present, finding->mapping_key);
-}
-
-void claims_forget_gone(struct claims *claims)
-{
-    LOCKED(&claims->lock);
-    if (!claims->is_live || claims->findings.count < 2 * claims->findings_kept + FEW_FINDINGS)
-        return;
-    AUTO(table_free)
-    struct table present = present_mapping_keys(resolver_context(claims->resolver)->space);
-    struct contradicted *object;
-    for (size_t at = 0; (object = table_next(&claims->contradicted, &at));) {
-        size_t count = 0;
-        array_each (finding, &object->findings)
-            if (!is_gone(*finding, &present))
-                object->findings.items[count++] = *finding;
-        object->findings.count = count;
-    }
-    struct table kept = {0};
-    table_reserve(&kept, claims->findings.count);
-    struct finding *finding;
-    for (size_t at = 0; (finding = table_next(&claims->findings, &at));) {
-        if (is_gone(finding, &present))
-            free_finding(finding);
-        else
-            table_add(&kept, table_key_before(&claims->findings, at), finding);
-    }
-    table_free(&claims->findings);
-    claims->findings = kept;
-    claims->findings_kept = kept.count;
-}
-
-static int compare_lines(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
-static void describe(const struct finding *finding, struct arena *arena, string_list *lines)
-{
-    const struct mapping *mapping = &finding->mapping;
-    if (finding->summary)
-        array_push(lines,
-                   arena_format(arena, "0x%" PRIx64 "-0x%" PRIx64 " at offset 0x%" PRIx64 " %s",
-                                mapping->start, mapping->end, mapping->offset, finding->summary));
-    for (size_t i = 0; i < MIN(finding->test.misfit_count, MISFITS_KEPT); i++)
-        array_push(lines, arena_format(arena, "0x%" PRIx64 " %s", finding->test.misfits[i].address,
-                                       misfit_phrase(finding->test.misfits[i].kind)));
-}
-
-string_list object_contradictions(const struct object *object, const struct mapping *mapping,
-                                  struct arena *arena)
-{
-    string_list lines = {0};
-    if (!object_is_contradicted(object))
-        return lines;
-    array_each (finding, &CONTAINER_OF(object, struct contradicted, object)->findings) {
-        const struct mapping *own = &(*finding)->mapping;
-        if (!mapping || !own->end || (own->start == mapping->start && own->time == mapping->time))
-            describe(*finding, arena, &lines);
-    }
-    array_sort(&lines, compare_lines);
-    size_t kept = 0;
-    array_each (line, &lines)
-        if (kept < MISFITS_KEPT && (!kept || strcmp(lines.items[kept - 1], *line) != 0))
-            lines.items[kept++] = *line;
-    lines.count = kept;
-    return lines;
 }

@@ -7,6 +7,7 @@ core_sources += files(
   'demangle.c',
   'demangle_simple.c',
   'embedded_symbols.c',
+  'findings.c',
   'folded.c',
   'frame_store.c',
   'frame_table.c',
