@@ -98,6 +98,19 @@ static void a_malformed_hint_is_quoted(void **state)
     pfa_close(recording);
 }
 
+static void a_file_without_an_address_is_placed(void **state)
+{
+    (void)state;
+    AUTO_FREE char *path = memory_format("%s/loader/arm64/shared.data", getenv("FIXTURES"));
+    AUTO_FREE char *file = memory_format("%s/loader/arm64/loaded.so", getenv("FIXTURES"));
+    struct pfa_recording *recording = pfa_open(path, NULL, NULL);
+    struct search search = {.function = "first_leaf"};
+    assert_int_equal(pfa_each_sample(recording, stop_at_function, &search, NULL), 0);
+    assert_int_equal(pfa_add_map_hint(recording, file, NULL), 0);
+    assert_int_equal(pfa_each_sample(recording, stop_at_function, &search, NULL), 1);
+    pfa_close(recording);
+}
+
 static void options_may_be_older_or_newer_than_the_library(void **state)
 {
     (void)state;
@@ -215,6 +228,7 @@ int main(void)
         cmocka_unit_test(explain_counts_the_samples_that_iteration_visits),
         cmocka_unit_test(fields_and_records_are_read_by_name),
         cmocka_unit_test(a_malformed_hint_is_quoted),
+        cmocka_unit_test(a_file_without_an_address_is_placed),
         cmocka_unit_test(options_may_be_older_or_newer_than_the_library),
         cmocka_unit_test(errors_name_the_file_printably),
     };
