@@ -21,12 +21,9 @@ static const struct flag flags[] = {
     {"fields", 'F', FLAG_REPEATED, AT(fields), "[TYPE:]LIST",
      "what to print, or with + and - what to add and drop: comm, pid, tid, cpu, misc, tod, time, "
      "period, event, flags, trace, callindent, addr, data_src, weight, ins_lat, retire_lat, "
-     "cgroup, "
-     "ip, sym, symoff, dso, dsoff, srcline, iregs, uregs, brstack, brstacksym, brstackoff, "
-     "insnlen, "
-     "insn, disasm, phys_addr, data_page_size, code_page_size, srccode, synth, ipc. TYPE is hw, "
-     "sw, trace, raw "
-     "or synth"},
+     "cgroup, ip, sym, symoff, dso, dsoff, srcline, iregs, uregs, brstack, brstacksym, brstackoff, "
+     "brstackinsn, brstackinsnlen, brstackdisasm, brcntr, insnlen, insn, disasm, phys_addr, "
+     "data_page_size, code_page_size, srccode, synth, ipc. TYPE is hw, sw, trace, raw or synth"},
     {"hide-call-graph", 'G', FLAG_SET, AT(hide_call_graph), NULL,
      "one line a sample, without its stack"},
     {"ns", 0, FLAG_SET, AT(script.nanoseconds), NULL, "times to the nanosecond"},
@@ -34,6 +31,8 @@ static const struct flag flags[] = {
     {"deltatime", 0, FLAG_SET, AT(script.time_from_previous), NULL, "times from the line before"},
     {"full-source-path", 0, FLAG_SET, AT(script.full_source_path), NULL,
      "source files with their folders"},
+    {"max-blocks", 0, FLAG_NUMBER, AT(script.max_blocks), "N",
+     "show the instructions of only the last N blocks of a branch stack"},
     {"header", 0, FLAG_SET, AT(header), NULL, "first print what the recording says of itself"},
     {"header-only", 0, FLAG_SET, AT(header_only), NULL, "print only that"},
     {"dump-raw-trace", 'D', FLAG_SET, AT(script.dump), NULL,
@@ -115,7 +114,8 @@ static bool read_settings(struct invocation *invocation, struct settings *settin
     invocation->session.trace.default_itrace =
         fields_hide_targets(&settings->script.fields) ? "be" : "ce";
     /* Bytes at a moment depend on the text pokes that come later. */
-    invocation->session.text_pokes = fields_requested(&settings->script.fields) & FIELDS_OF_CODE;
+    invocation->session.text_pokes =
+        fields_requested(&settings->script.fields) & (FIELDS_OF_CODE | FIELDS_OF_BLOCKS);
     return true;
 }
 
@@ -136,7 +136,7 @@ static bool print(struct invocation *invocation, struct settings *settings, stru
         return true;
 
     AUTO(tally_free) struct tally tally = {0};
-    struct text_writer writer = invocation_writer(invocation);
+    AUTO(text_writer_free) struct text_writer writer = invocation_writer(invocation);
     if (!render_script(session, &settings->script, &invocation->replay, &writer, &tally, error))
         return false;
     invocation_account(invocation, session, &tally);

@@ -45,6 +45,8 @@ static const struct flag stack_flags[] = {
     {"no-inline", 0, FLAG_SET, AT(replay.no_inline), NULL, "show only real frames"},
     {"max-stack", 0, FLAG_NUMBER, AT(replay.max_stack), "N",
      "real frames to keep of a stack (default: 127)"},
+    {"stitch-lbr", 0, FLAG_SET, AT(replay.stitch_lbr), NULL,
+     "complete deep LBR call stacks from each thread's previous sample"},
     {0},
 };
 

@@ -23,6 +23,8 @@ core_sources += files(
   'sched/latency.c',
   'sched/reader.c',
   'sched/timehist.c',
+  'script/branch_blocks.c',
+  'script/branch_code.c',
   'script/branches.c',
   'script/dump.c',
   'script/fields.c',

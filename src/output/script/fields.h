@@ -49,6 +49,12 @@ enum {
 #define FIELD_VCPU (UINT64_C(1) << 37)
 #define FIELD_SYNTH (UINT64_C(1) << 38)
 #define FIELD_IPC (UINT64_C(1) << 39)
+#define FIELD_BRSTACKINSN (UINT64_C(1) << 40)
+#define FIELD_BRSTACKINSNLEN (UINT64_C(1) << 41)
+#define FIELD_BRSTACKDISASM (UINT64_C(1) << 42)
+#define FIELD_BRCNTR (UINT64_C(1) << 43)
+#define FIELDS_OF_BLOCKS \
+    (FIELD_BRSTACKINSN | FIELD_BRSTACKINSNLEN | FIELD_BRSTACKDISASM | FIELD_BRCNTR)
 #define FIELD_OTHERS (UINT64_C(1) << 63) /* the `others` of a choice */
 
 enum event_class {

@@ -39,6 +39,19 @@ void add_registers(struct text *out, const struct arch *arch,
     }
 }
 
+bool decode_instruction(struct printer *printer, const struct code *code,
+                        struct instruction *instruction)
+{
+    struct error error;
+    if (!printer->disassembler)
+        printer->disassembler =
+            disassembler_create(&printer->script->options->disassembler, &error);
+    if (printer->disassembler && disassemble(printer->disassembler, code, instruction, &error))
+        return true;
+    notes_add(&printer->script->session->notes, "%s", error.message);
+    return false;
+}
+
 static bool decode(struct printer *printer, const struct named_sample *sample, struct span bytes,
                    struct instruction *instruction)
 {
@@ -54,14 +67,7 @@ static bool decode(struct printer *printer, const struct named_sample *sample, s
         .address = fields->ip,
         .bytes = bytes,
     };
-    struct error error;
-    if (!printer->disassembler)
-        printer->disassembler =
-            disassembler_create(&printer->script->options->disassembler, &error);
-    if (printer->disassembler && disassemble(printer->disassembler, &code, instruction, &error))
-        return true;
-    notes_add(&session->notes, "%s", error.message);
-    return false;
+    return decode_instruction(printer, &code, instruction);
 }
 
 void add_instruction(struct text *out, struct printer *printer, uint64_t fields,

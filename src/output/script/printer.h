@@ -45,6 +45,7 @@ struct printer {
     struct tracepoint_printer *tracepoints;
     struct disassembler *disassembler;
     struct field_reader *reader;
+    struct branch_printer *branches;
 
     /* These depend on the lines before, so with them there is only one worker. */
     uint64_t time_origin;
@@ -118,7 +119,18 @@ void add_ipc(struct text *out, const struct sample *sample);
 void add_call_indent(struct text *out, const struct printer *printer, uint64_t fields,
                      const struct named_sample *sample, const struct frame *target);
 
+/* branch_code.c */
+void add_branch_code(struct text *out, struct printer *printer, uint64_t fields,
+                     const struct named_sample *sample);
+/* The letters of the field `brcntr`. Fails if no event has counters. */
+bool add_counter_legend(struct text *out, const struct recording *recording, struct error *error);
+/* It may be NULL. */
+void branch_printer_destroy(struct branch_printer *branches);
+
 /* machine_state.c */
+/* False, with a note, if there is no disassembler. */
+bool decode_instruction(struct printer *printer, const struct code *code,
+                        struct instruction *instruction);
 void add_registers(struct text *out, const struct arch *arch,
                    const struct sample_registers *registers);
 const char *register_name(const struct arch *arch, unsigned index);

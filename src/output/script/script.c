@@ -244,6 +244,8 @@ void add_line_tail(struct text *out, struct printer *printer, const struct layou
         add_measurement(out, printer, layout, sample);
     if (layout->fields & FIELDS_OF_CODE)
         add_instruction(out, printer, layout->fields, sample);
+    if (layout->fields & FIELDS_OF_BLOCKS)
+        add_branch_code(out, printer, layout->fields, sample);
     if (layout->fields & FIELD_PHYS_ADDR)
         add_address(out, fields->physical_address);
     if (layout->fields & FIELD_DATA_PAGE_SIZE)
@@ -303,6 +305,7 @@ static void finish_printer(void *context, void *worker)
     source_files_free(&printer->sources);
     table_free(&printer->last_source_lines);
     field_reader_destroy(printer->reader);
+    branch_printer_destroy(printer->branches);
     frame_texts_free(printer);
     free(printer->repeated);
     text_free(&printer->scratch);
@@ -337,6 +340,9 @@ bool render_script(struct session *session, const struct script_options *options
             script.event_width =
                 MAX(script.event_width, (int)strnlen(event->name, EVENT_WIDTH_LIMIT));
     }
+    if (fields & FIELD_BRCNTR && !(add_counter_legend(&writer->text, session->recording, error) &&
+                                   text_writer_flush(writer, error)))
+        return false;
     bool needs_stacks = fields & FIELD_IP;
     array_each (field, &script.others)
         needs_stacks |= ((*field)->needs & NEEDS_STACK) != 0;

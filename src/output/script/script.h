@@ -18,8 +18,9 @@ struct script_options {
     bool time_from_previous;
     bool full_source_path;
     struct shown_records show;
-    bool dump;     /* before each record, its bytes and its fields */
-    int dso_width; /* of the object before a call, with callindent */
+    bool dump;           /* before each record, its bytes and its fields */
+    int dso_width;       /* of the object before a call, with callindent */
+    uint32_t max_blocks; /* of a branch stack, whose instructions are shown; 0: all */
     struct disassembler_options disassembler;
 };
 
