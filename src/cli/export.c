@@ -1,5 +1,6 @@
 #include "output/export.h"
 #include "cli/load_profile.h"
+#include "cli/tables.h"
 #include "output/calls/calls.h"
 #include "output/timeline/timeline.h"
 
@@ -7,21 +8,31 @@ struct export_settings {
     const char *format;
     const char *weight;
     bool mark_kinds;
+    struct table_settings table;
 };
 
 #define SETTING(member) offsetof(struct export_settings, member)
 
 static const struct flag export_flags[] = {
     {"format", 0, FLAG_STRING, SETTING(format), "FORMAT",
-     "folded (the default), pprof (if -o ends in .pprof or .pb.gz), firefox or trace-json"},
+     "folded, pprof, firefox, trace-json, jsonl, csv or parquet (default: as the -o file ends, "
+     "else folded)"},
     {"weight", 0, FLAG_STRING, SETTING(weight), "WEIGHT", "period (the default) or samples"},
     {"mark-kinds", 0, FLAG_SET, SETTING(mark_kinds), NULL,
      "in folded stacks, end kernel, JIT and inline frames with _[k], _[j] and _[i]"},
+    {"fields", 'F', FLAG_LIST, SETTING(table.columns), "COLUMN,...", "the columns of a table"},
+    TABLE_FLAGS(SETTING(table)),
     {0},
 };
 
+static const char *const table_formats[] = {"jsonl", "csv", "parquet"};
+
 static const char *format_for(const char *path)
 {
+    const char *ending = path ? strrchr(path, '.') : NULL;
+    for (size_t i = 0; ending && i < COUNT_OF(table_formats); i++)
+        if (same_string(ending + 1, table_formats[i]))
+            return table_formats[i];
     return path && (ends_with(path, ".pprof") || ends_with(path, ".pb.gz")) ? "pprof" : "folded";
 }
 
@@ -72,15 +83,24 @@ static bool export_timeline(struct invocation *invocation, const struct export_s
 static bool run_export(struct invocation *invocation, void *given, struct error *error)
 {
     const struct export_settings *settings = given;
-    if (same_string(settings->format, "firefox") || same_string(settings->format, "trace-json"))
-        return export_timeline(invocation, settings, error);
     const char *format = settings->format ? settings->format : format_for(invocation->output_path);
+    const struct table_settings *table = &settings->table;
+    for (size_t i = 0; i < COUNT_OF(table_formats); i++)
+        if (same_string(format, table_formats[i]))
+            return export_table(invocation, format, table, error);
+    if (table->columns.count || table->labels.count || table->aggregate)
+        return usage_failure(error,
+                             "-F, --label and --aggregate go with --format jsonl, csv or parquet");
+    if (same_string(format, "firefox") || same_string(format, "trace-json"))
+        return export_timeline(invocation, settings, error);
     const char *weight = settings->weight ? settings->weight : "period";
     bool is_pprof = same_string(format, "pprof");
     struct export_options options = {same_string(weight, "samples"), NULL, settings->mark_kinds};
     if (!is_pprof && !same_string(format, "folded"))
         return usage_failure(
-            error, "--format: '%s' is none of folded, pprof, firefox and trace-json", format);
+            error,
+            "--format: '%s' is none of folded, pprof, firefox, trace-json, jsonl, csv and parquet",
+            format);
     if (!options.by_samples && !same_string(weight, "period"))
         return usage_failure(error, "--weight: '%s' is neither period nor samples", weight);
     if (is_pprof && invocation_on_terminal(invocation))
@@ -104,7 +124,7 @@ static bool run_export(struct invocation *invocation, void *given, struct error 
 
 const struct command export_command = {
     .name = "export",
-    .summary = "write the profile as folded stacks, pprof, or a timeline for other viewers",
+    .summary = "write folded stacks, pprof, a timeline or a table for other tools",
     .description =
         "Folded stacks are the text that FlameGraph, inferno and speedscope read. pprof\n"
         "is for go tool pprof, Pyroscope and Parca, and carries build-ids, source lines\n"
@@ -112,10 +132,13 @@ const struct command export_command = {
         "firefox is for the Firefox Profiler, and trace-json for Perfetto and speedscope.\n"
         "Both keep each thread's samples in time order, with its waits between them.\n"
         "Of a hardware trace, trace-json has every call as a slice.\n\n"
-        "For folded and pprof, repeat -i to merge recordings, also from different machines.",
+        "jsonl, csv and parquet are tables, with a row for each sample.\n\n"
+        "Except for timelines, repeat -i to merge recordings, also from other machines.",
     .examples = "perfatlas export --format folded | flamegraph.pl >profile.svg\n"
                 "perfatlas export --format pprof -o profile.pb.gz\n"
                 "perfatlas export --format firefox -o profile.json\n"
+                "perfatlas export --format csv -F time,comm,sym\n"
+                "perfatlas export -o samples.parquet --label service=shop --aggregate 10\n"
                 "# Two machines' samples of one program\n"
                 "perfatlas export -i a.atlas -i b.atlas --comms server --weight samples\n",
     .shared_flags = FLAGS_INPUT | FLAGS_SOURCES | FLAGS_FILTERS | FLAGS_STACKS | FLAGS_OUTPUT,

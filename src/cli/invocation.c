@@ -3,6 +3,7 @@
 #include "base/workers.h"
 #include "cli/flags.h"
 #include "cli/help.h"
+#include "cli/inputs.h"
 #include "cli/output.h"
 #include "cli/output_format.h"
 #include "replay/wait_events.h"
@@ -233,6 +234,8 @@ static bool prepare(const struct command *command, struct invocation *invocation
         return usage_failure(error, "%s reads one recording; give -i once", command->name);
     if (!invocation->inputs.count && command->shared_flags & FLAGS_INPUT)
         array_push(&invocation->inputs, default_input());
+    if (command->many_inputs && !expand_folders(&invocation->inputs, &state->arena, error))
+        return false;
     if (!invocation->quiet) {
         invocation->replay.on_progress = show_reading;
         invocation->replay.progress_context = state;

@@ -1,5 +1,6 @@
 #include "analysis/annotate/hot_functions.h"
 #include "cli/annotate_flags.h"
+#include "cli/inputs.h"
 #include "cli/load_profile.h"
 #include "cli/report_browse.h"
 #include "cli/report_calls.h"
@@ -177,7 +178,9 @@ static bool run_report(struct invocation *invocation, void *given, struct error 
     AUTO(text_writer_free) struct text_writer writer = invocation_writer(invocation);
     AUTO_PROFILE struct profile *profile = NULL;
     struct session *session = NULL;
-    for (size_t i = 0; !profile || i < invocation->inputs.count; i++) {
+    for (size_t i = 0; i < invocation->inputs.count; i++) {
+        if (is_parquet_file(invocation->inputs.items[i]))
+            continue;
         session = invocation_open(invocation, invocation->inputs.items[i], error);
         if (!session || (!profile && !report_plan_choose(&plan, session->recording, error)))
             return false;
@@ -188,7 +191,12 @@ static bool run_report(struct invocation *invocation, void *given, struct error 
         if (!load_session(invocation, session, profile, error))
             return false;
     }
-    if (!finish_profile(invocation, profile, error))
+    if (!profile && !report_plan_choose(&plan, NULL, error))
+        return false;
+    if (!profile)
+        profile = start_profile(invocation, plan.counting);
+    if (!load_tables(invocation, &invocation->inputs, profile, error) ||
+        !finish_profile(invocation, profile, error))
         return false;
     report_plan_settle(&plan, profile);
     if (interactive && profile->entries.count)

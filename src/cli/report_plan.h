@@ -60,6 +60,7 @@ struct report_plan {
 /* All that can be checked before a recording is opened. */
 bool report_plan_read_flags(struct report_plan *plan, struct error *error);
 /* In a merge, the first recording decides which keys there are, and whether branches are counted.
+ * It is NULL if there are only tables.
  */
 bool report_plan_choose(struct report_plan *plan, const struct recording *recording,
                         struct error *error);

@@ -22,10 +22,10 @@ test_every_command_has_help_with_examples() {
 }
 
 test_usage_errors_name_the_word() {
-    run 2 perfatlas script --stitch-lbr
-    assert_has err 'does not support the flag --stitch-lbr'
-    run 2 perfatlas report -D
-    assert_has err 'the flag -D'
+    run 2 perfatlas script --gen-script
+    assert_has err 'does not support the flag --gen-script'
+    run 2 perfatlas report -Z
+    assert_has err 'the flag -Z'
     run 2 perfatlas script --jobs many
     assert_has err '--jobs many'
     run 2 perfatlas script --symfs
