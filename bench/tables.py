@@ -54,7 +54,7 @@ def compare_query(perfatlas: Path, recording: Path) -> None:
 
 
 def weigh_parquet(perfatlas: Path, recording: Path, table: Path) -> None:
-    for flags in [], ["--aggregate", "10"]:
+    for flags in map(str.split, ("", "--aggregate 10")):
         export: Command = [perfatlas, "export", "--jobs", "1", "-i", recording, "-o", table, *flags]
         timing = time_once(Job(export))
         count = "SELECT sum(samples) FROM samples"
