@@ -77,6 +77,7 @@ struct sampled_addresses {
 
     struct lock lock;
     bool has_ended;
+    bool is_mid_record;          /* stays set if a thread runs out of memory there */
     struct recording *recording; /* these three only while the pass lasts */
     struct space *space;
     struct address_sieve *sieve;
@@ -176,6 +177,9 @@ static void keep_address(void *context, const struct view *view, enum cpu_mode m
 /* A failure to read ends the pass in silence: the main pass will meet it too. */
 static void read_record(struct sampled_addresses *all)
 {
+    if (all->is_mid_record)
+        memory_exhausted();
+    all->is_mid_record = true;
     if (!all->space) {
         all->recording = locator_reopen_recording(all->locator, false);
         all->space = space_create(all->recording);
@@ -195,6 +199,7 @@ static void read_record(struct sampled_addresses *all)
         if (space_era_is_full(all->space))
             space_begin_era(all->space);
     }
+    all->is_mid_record = false;
 }
 
 static const void *get_at_end(struct sampled_addresses *all, const struct table *table,

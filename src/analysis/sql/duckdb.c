@@ -16,7 +16,7 @@ bool database_open(struct database *database, unsigned jobs, const char *purpose
 {
     if (!library_load(&library))
         return failure(error,
-                       "%s needs DuckDB's library, version 1.1 or later. Run micromamba create -p "
+                       "%s needs DuckDB's library, version 1.3 or later. Run micromamba create -p "
                        "~/duckdb -c conda-forge libduckdb, and set "
                        "PERFATLAS_DUCKDB=~/duckdb/lib/libduckdb.so. export --format csv and jsonl "
                        "need no library",
