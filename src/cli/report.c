@@ -4,9 +4,11 @@
 #include "cli/load_profile.h"
 #include "cli/report_browse.h"
 #include "cli/report_calls.h"
+#include "output/branch_cycles.h"
 #include "output/header.h"
 #include "output/report_text.h"
 #include "output/script/script.h"
+#include "query/branch_counts.h"
 #include "tui/browser.h"
 #include "tui/terminal.h"
 
@@ -65,6 +67,10 @@ static const struct flag report_flags[] = {
      "count recorded branches (the default after perf record -b)"},
     {"no-branch-stack", 0, FLAG_SET, SETTING(no_branch_stack), NULL,
      "count samples, even if they have branches"},
+    {"branch-history", 0, FLAG_SET, SETTING(branch_history), NULL,
+     "under each row, draw the branches that led there"},
+    {"total-cycles", 0, FLAG_SET, SETTING(total_cycles), NULL,
+     "list the blocks between recorded branches, by their cycles"},
     {"mem-mode", 0, FLAG_SET, SETTING(mem_mode), NULL,
      "weigh samples by their latency, and sort by the keys of perfatlas mem"},
     {"calls", 0, FLAG_SET, SETTING(calls), NULL,
@@ -80,7 +86,7 @@ static const struct flag report_flags[] = {
 static bool is_interactive(struct invocation *invocation, const struct report_settings *settings)
 {
     if (settings->stdio || settings->separator || settings->header || settings->header_only ||
-        settings->stats || !invocation_on_terminal(invocation))
+        settings->total_cycles || settings->stats || !invocation_on_terminal(invocation))
         return false;
     struct error why;
     if (browser_can_run(&why))
@@ -107,6 +113,13 @@ static bool print_tables(struct report_plan *plan, const struct profile *profile
 {
     if (!plan->style.quiet)
         add_preamble(plan, profile, &writer->text);
+    if (plan->settings->total_cycles) {
+        if (!render_total_cycles(&writer->text, profile, &plan->style))
+            notes_add(invocation_notes(plan->invocation),
+                      "--total-cycles: no branch has a count of cycles; that takes Intel's LBR "
+                      "since Skylake, or Arm's BRBE");
+        return text_writer_flush(writer, error);
+    }
     struct histograms *histograms = histograms_create(profile, &plan->rows);
     bool written = true, has_rows = false;
     array_each (table, &histograms->tables) {
@@ -167,8 +180,10 @@ static bool run_report(struct invocation *invocation, void *given, struct error 
     bool interactive = is_interactive(invocation, settings);
     if (interactive && !check_annotate_options(&settings->annotate, error))
         return false;
-    if (interactive)
+    if (interactive) {
         annotation_requirements(&plan.counting);
+        block_requirements(&plan.counting);
+    }
     plan.counting.by_thread |= interactive;
     invocation->session.rewindable |= interactive;
     AUTO(activity_free) struct activity activity = {0};

@@ -3,6 +3,9 @@
 #include "base/lines.h"
 #include "cli/graph_flag.h"
 #include "cli/mem.h"
+#include "perfdata/branch_stack.h"
+#include "query/branch_counts.h"
+#include "query/branch_ipc.h"
 #include "unwind/stack.h"
 
 static bool read_graph_flags(struct report_plan *plan, struct error *error)
@@ -17,6 +20,10 @@ static bool read_graph_flags(struct report_plan *plan, struct error *error)
         style->graph.threshold = style->percent_limit;
     }
     plan->rows.callee_first = settings->no_children && !same_string(settings->call_graph, "");
+    if (settings->branch_history) {
+        plan->rows.callee_first = true;
+        plan->rows.graph_key = GRAPH_BY_ADDRESS;
+    }
     if (settings->call_graph &&
         !graph_flag_parse(settings->call_graph, &style->graph, &plan->rows, error))
         return false;
@@ -97,12 +104,6 @@ static bool any_event(const struct recording *recording, bool (*test)(const stru
     return false;
 }
 
-static bool has_branches(const struct event *event)
-{
-    return event->attr.sample_type & SAMPLE_BRANCH_STACK &&
-           !(event->attr.branch_sample_type & BRANCH_SAMPLE_CALL_STACK);
-}
-
 static bool has_stack_copies(const struct event *event)
 {
     return event->attr.sample_type & SAMPLE_STACK_USER;
@@ -174,6 +175,8 @@ static bool make_order(struct report_plan *plan, const struct recording *recordi
         .raw_trace = settings->raw_trace,
         .recording = recording,
     };
+    if (settings->branch_history)
+        request.usual_keys = "srcline,sym,dso";
     if (settings->mem_mode && !plan_memory_mode(plan, &request, error))
         return false;
     plan->rows.order = &plan->order;
@@ -185,17 +188,25 @@ bool report_plan_choose(struct report_plan *plan, const struct recording *record
 {
     const struct report_settings *settings = plan->settings;
     struct histogram_options *rows = &plan->rows;
-    bool recorded = any_event(recording, has_branches);
-    if (settings->branch_stack && !recorded)
-        return failure(error, "--branch-stack: %s has no branches; record with perf record -b",
-                       plan->invocation->inputs.items[0]);
+    bool recorded = any_event(recording, event_has_branches);
+    const char *flag = settings->branch_stack ? "--branch-stack" : NULL;
+    bool of_samples = settings->branch_history || settings->total_cycles;
+    if (of_samples)
+        flag = settings->total_cycles ? "--total-cycles" : "--branch-history";
+    if (flag && !recorded)
+        return failure(
+            error,
+            "%s: %s has no branches; record with perf record -b, or for a trace add --itrace=il",
+            flag, plan->invocation->inputs.items[0]);
     plan->counting.branches =
-        settings->branch_stack || (recorded && !settings->no_branch_stack && !settings->mem_mode &&
-                                   !any_event(recording, has_stack_copies));
+        !of_samples &&
+        (settings->branch_stack || (recorded && !settings->no_branch_stack && !settings->mem_mode &&
+                                    !any_event(recording, has_stack_copies)));
     /* A later recording may have stacks. */
     bool stacks = !plan->counting.branches && (plan->invocation->inputs.count > 1 || !recording ||
                                                any_event(recording, event_has_stacks));
-    rows->children = stacks && !settings->no_children && !settings->hierarchy;
+    stacks = !settings->total_cycles && (stacks || settings->branch_history);
+    rows->children = stacks && !settings->no_children && !settings->hierarchy && !of_samples;
     rows->graphs = stacks && plan->style.graph.layout != GRAPH_NONE;
     if (settings->no_group || plan->invocation->replay.filter.events.count)
         rows->grouping = GROUP_NONE;
@@ -208,11 +219,19 @@ bool report_plan_choose(struct report_plan *plan, const struct recording *record
     plan->fields.parent_is_outermost = !rows->callee_first;
     plan->fields.unknown_with_object = sort_order_find(&plan->order, "dso") < 0;
     plan->counting.field_options = &plan->fields;
-    plan->counting.only_recorded_stacks = true;
+    plan->counting.only_recorded_stacks = !settings->branch_history;
     plan->counting.stacks = settings->ignore_callees;
     plan->counting.ignored_callees = settings->ignore_callees ? &plan->ignored_callees : NULL;
     histogram_requirements(rows, &plan->counting);
     plan->counting.stacks &= stacks;
+    plan->counting.branch_history = settings->branch_history;
+    bool shows_ipc = sort_order_find(&plan->order, "ipc_lbr") >= 0;
+    if (shows_ipc && !recorded)
+        return failure(error, "--sort ipc_lbr needs branches; record with perf record -b");
+    plan->counting.keep_code |= shows_ipc;
+    if (of_samples || shows_ipc)
+        block_requirements(&plan->counting);
+    plan->counting.sample_detail |= settings->total_cycles ? BY_LINE : 0;
     plan->invocation->replay.keep_unselected = true;
     return true;
 }
@@ -221,6 +240,8 @@ void report_plan_settle(struct report_plan *plan, const struct profile *profile)
 {
     const struct report_settings *settings = plan->settings;
     struct notes *notes = invocation_notes(plan->invocation);
+    if (sort_order_find(&plan->order, "ipc_lbr") >= 0)
+        profile_describe_ipc(profile, &plan->fields.ipc_texts, &plan->order.arena);
     bool has_stacks = false, has_tracepoints = false;
     array_each (event, &profile->events) {
         has_stacks |= (*event)->has_stacks;
@@ -230,7 +251,7 @@ void report_plan_settle(struct report_plan *plan, const struct profile *profile)
         notes_add(notes,
                   "a tracepoint's rows say where it fired; for what it recorded, add -s trace, "
                   "or sort by one of its fields");
-    if (has_stacks || plan->counting.branches)
+    if (has_stacks || plan->counting.branches || settings->branch_history)
         return;
     if (settings->call_graph && plan->style.graph.layout != GRAPH_NONE)
         notes_add(notes, "there are no call stacks to draw; record with perf record -g");
@@ -243,6 +264,7 @@ void report_plan_free(struct report_plan *plan)
 {
     sort_order_free(&plan->order);
     pattern_free(&plan->fields.parent);
+    table_free(&plan->fields.ipc_texts);
     pattern_free(&plan->ignored_callees);
     profile_options_free(&plan->counting);
     array_free(&plan->style.elided);

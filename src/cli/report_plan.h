@@ -33,6 +33,8 @@ struct report_settings {
     bool no_group;
     bool branch_stack;
     bool no_branch_stack;
+    bool branch_history;
+    bool total_cycles;
     bool mem_mode;
     bool physical_data;
     bool data_page_size;

@@ -1,5 +1,6 @@
 #include "tui/code_view.h"
 
+#include "analysis/annotate/branch_figures.h"
 #if HAVE_NCURSES
 
 #include "analysis/annotate/unnamed_code.h"
@@ -63,6 +64,11 @@ static struct annotation *annotate_in_scope(const struct code_scope *scope,
     struct annotation *annotation =
         annotate_hot_function(&scope->samples->annotators, &wanted, error);
     array_free(&wanted.hits);
+    /* Blocks are not counted by thread. */
+    if (annotation && !scope->samples->thread) {
+        AUTO(block_list_free) block_list blocks = profile_blocks(scope->samples->profile);
+        annotation_add_branches(annotation, &blocks, scope->samples->event);
+    }
     return annotation;
 }
 
@@ -149,8 +155,16 @@ static void draw_instruction(struct pen *pen, const struct code_view *view,
         direction = screen_glyph(GLYPH_RIGHT);
     pen_write(pen, INK_PLAIN, " ");
     pen_write_field(pen, INK_KEY, direction, 2);
+    int width = pen->right - pen->x;
+    if (line->branch)
+        width = MIN(width, screen_text_width(line->text) + 2);
     pen_write_name(pen, line->samples ? ink_of_percent(line->percent) : INK_PLAIN, line->text,
-                   pen->right - pen->x);
+                   width);
+    if (line->branch) {
+        scratch->size = 0;
+        branch_figures_describe(scratch, line->branch);
+        pen_write(pen, INK_DIM, text_string(scratch));
+    }
 }
 
 static void draw_line(struct pen *pen, const struct code_view *view,
