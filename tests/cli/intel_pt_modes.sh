@@ -338,3 +338,77 @@ test_without_libipt() {
     without_library libipt.so.2 run 0 perfatlas script
     assert_has err 'Intel PT trace is not decoded, as libipt cannot be loaded; install libipt2'
 }
+
+# The sparse samples of a profile would miss most files that the trace runs through.
+test_a_bundle_has_all_the_code_of_the_trace() {
+    x86_program demo
+    round | encode
+    record_pt demo
+    run 0 perfatlas pack -o demo.atlas
+    rm demo
+    run 0 perfatlas script -i demo.atlas --itrace=i1ie -F ip
+    round | sed '$d' | assert_text out
+}
+
+test_a_pipe() {
+    x86_program demo
+    round | encode
+    RECORDING=form=pipe record_pt demo
+    run 0 perfatlas script -i - --itrace=i1ie -F ip < <(cat perf.data)
+    round | sed '$d' | assert_text out
+}
+
+test_a_circle_of_jumps_ends() {
+    need_pt
+    function_at 0 spin 'jmp spin' | assemble demo x86_64-linux-gnu 0x10000
+    objdump -d -w demo >listing
+    printf '%s\n' 10000 'hex 06' | encode
+    record_pt demo
+    run 0 perfatlas script --itrace=e
+    assert_has out 'ip 0x10000 code 10: trace-sync-lost'
+}
+
+# The processor should have given the target of the call that leaves the filter (erratum SKL014).
+test_a_filter_tells_where_tracing_stopped() {
+    x86_program demo
+    printf '%s\n' 10000 'hex 01' | encode
+    local text
+    text=$(printf 'filter %#x/0x10@%s' "0x$(objdump -h demo | awk '$2 == ".text" { print $6 }')" "$PWD/demo")
+    {
+        pt_header | sed "s|,0,0\$|,${#text},name:${text// /\\\\s}|"
+        process demo
+        pt_buffer trace
+    } | mkrec perf.data
+    branches -i perf.data
+    assert_text out <<EOF
+tr strt jmp 0 => 10000
+tr end call 10001 => 10100
+EOF
+}
+
+# With page-table isolation, system calls enter through a copy of a page of the kernel, far below it.
+test_an_entry_trampoline() {
+    x86_program demo
+    {
+        printf '%s\n' '.globl _text, _entry_trampoline' _text:
+        function_at 0 entry sysretq
+        printf '%s\n' '.org 0x1000' _entry_trampoline:
+        function_at 0x1000 entry_SYSCALL_64_trampoline swapgs 'jmp *%rdi'
+    } | assemble vmlinux x86_64-linux-gnu $KERNEL
+    objdump -d -w vmlinux | sed 's/^ffffffff81001/fffffe0000006/' >>listing
+    printf '%s\n' 10006 fffffe0000006000 fffffe0000006003 ffffffff81000000 10008 | encode
+    {
+        FLAGS=sample_id_all pt_header
+        echo "kernel start=$KERNEL len=0x2000"
+        echo "module start=0xfffffe0000006000 len=0x1000 path=__entry_SYSCALL_64_trampoline"
+        process demo
+        pt_buffer trace
+    } | mkrec perf.data
+    run 0 perfatlas script --vmlinux vmlinux --itrace=i1ie -F misc,ip
+    assert_text out <<EOF
+U 10006
+K fffffe0000006000
+K fffffe0000006003
+K ffffffff81000000
+EOF
+}

@@ -129,9 +129,19 @@ static void take_side_packet(struct trace_cursor *cursor, struct packet packet)
 
 static void begin(struct trace_cursor *cursor, uint64_t address)
 {
-    cursor->is_disabled = cursor->after_overflow = false;
+    cursor->is_disabled = cursor->after_overflow = cursor->is_lost = false;
     if (address)
         walk_jump(cursor, address, FLOW_TRACE_BEGIN);
+}
+
+/*
+ * After a gap, any address with code will do. One without is another gap, which is shown only
+ * where perf would show it, or missing code would have one for each indirect branch.
+ */
+static void try_to_begin(struct trace_cursor *cursor, struct packet packet, bool may_fail)
+{
+    if (!cursor->is_lost || (may_fail && packet.count) || walk_has_code(cursor, packet.value))
+        begin(cursor, packet.value);
 }
 
 /* With --itrace=q no code is read, and only the addresses in the packets are known. */
@@ -172,14 +182,17 @@ static void take_interruption(struct trace_cursor *cursor, bool aborts)
     walk_jump(cursor, packet.value, flow);
 }
 
-static void take_fup(struct trace_cursor *cursor, uint64_t address)
+static void take_fup(struct trace_cursor *cursor, struct packet fup)
 {
+    uint64_t address = fup.value;
     bool is_bound = false, aborts = false;
     struct packet transaction = {PACKET_IGNORED};
     for (size_t i = 0; i < cursor->waiting_count; i++) {
-        const struct packet *packet = &cursor->waiting[i];
-        if (packet->type == PACKET_TRANSACTION)
+        struct packet *packet = &cursor->waiting[i];
+        if (packet->type == PACKET_TRANSACTION) {
+            packet->has_fup = true;
             transaction = *packet;
+        }
         aborts |= packet->type == PACKET_TRANSACTION && packet->value == FLOW_ABORT;
         is_bound |= packet->type != PACKET_EVENT || packet->has_fup;
     }
@@ -198,7 +211,7 @@ static void take_fup(struct trace_cursor *cursor, uint64_t address)
     if (!walks(cursor))
         hop(cursor, address, 1);
     else if (!arrived && (resumes || (is_bound && !aborts && !cursor->is_disabled)))
-        begin(cursor, address);
+        try_to_begin(cursor, fup, true);
     if (aborts && arrived)
         cursor->waiting_count = 0;
     release_waiting(cursor, address);
@@ -221,8 +234,9 @@ static void take_branch(struct trace_cursor *cursor, struct packet packet)
     if (packet.type == PACKET_DISABLE) {
         cursor->is_disabled = true;
         cursor->after_overflow = false;
-    } else if (!cursor->ip && (!was_walking || walk_has_code(cursor, packet.value))) {
-        begin(cursor, packet.value);
+    } else if (!cursor->ip) {
+        cursor->is_disabled = false;
+        try_to_begin(cursor, packet, !was_walking);
     }
 }
 
@@ -285,7 +299,7 @@ static void take_psb(struct trace_cursor *cursor)
     walk_catch_up(cursor);
     cursor->return_count = 0;
     cursor->is_disabled = !is_on;
-    cursor->after_overflow = false;
+    cursor->after_overflow = cursor->is_lost = false;
     if (!is_shared) {
         samples_add(cursor, (struct packet){PACKET_PSB, .value = cursor->slice->start + offset},
                     address);
@@ -317,7 +331,7 @@ static void take_packet(struct trace_cursor *cursor, struct packet packet)
         take_branch(cursor, packet);
         break;
     case PACKET_FUP:
-        take_fup(cursor, packet.value);
+        take_fup(cursor, packet);
         break;
     case PACKET_PSB:
         take_psb(cursor);

@@ -36,6 +36,7 @@ struct trace_cursor {
     uint64_t ip;               /* of the next instruction; 0 while that is not known */
     bool is_disabled;          /* the last word was that tracing is off */
     bool after_overflow;
+    bool is_lost; /* after any other gap */
     enum instruction_set set, next_set;
     bool in_guest, next_in_guest;
     uint16_t transaction; /* FLOW_IN_TRANSACTION or 0 */

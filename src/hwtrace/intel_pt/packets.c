@@ -102,7 +102,8 @@ static struct packet with_address(struct packets *packets, enum packet_type type
     packets->last_ip = (packets->last_ip & kept[ip->ipc]) | ip->ip;
     if (ip->ipc == pt_ipc_sext_48 && ip->ip >> 47)
         packets->last_ip |= UINT64_MAX << 48;
-    return (struct packet){type, .value = packets->last_ip};
+    bool is_whole = ip->ipc == pt_ipc_sext_48 || ip->ipc == pt_ipc_full;
+    return (struct packet){type, is_whole, .value = packets->last_ip};
 }
 
 static struct packet mode_packet(const struct pt_packet_mode *mode)

@@ -11,7 +11,7 @@ enum packet_type {
     PACKET_BAD,
     PACKET_IGNORED,
     PACKET_TNT, /* `count` bits in `value`, the oldest highest */
-    PACKET_TIP, /* these four have an address in `value`, or 0 */
+    PACKET_TIP, /* these four have an address in `value`, or 0; `count` is 1 if uncompressed */
     PACKET_ENABLE,
     PACKET_DISABLE,
     PACKET_FUP,

@@ -184,7 +184,7 @@ void samples_add(struct trace_cursor *cursor, struct packet packet, uint64_t ip)
         break;
     case PACKET_TRANSACTION:
         cursor->transaction = packet.value & FLOW_IN_TRANSACTION;
-        if (cursor->ip)
+        if (cursor->ip && packet.has_fup)
             samples_add_transaction(cursor, 0, 0);
         break;
     case PACKET_EVENT:

@@ -127,6 +127,7 @@ void walk_lose(struct trace_cursor *cursor, enum reason reason, enum trace_code 
     /* Calls and returns will go unseen, so no compressed return can be trusted. */
     cursor->return_count = 0;
     cursor->waiting_count = 0;
+    cursor->is_lost = code != TRACE_CODE_OVERFLOW;
     walk_enter(cursor, 0);
 }
 
