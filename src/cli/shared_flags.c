@@ -64,7 +64,8 @@ static const struct flag source_flags[] = {
     {"trust", 0, FLAG_REPEATED, AT(session.locate.trusted), "PATH",
      "vouch for a file that has no recorded build-id; or: all"},
     {"map-adjustment", 0, FLAG_REPEATED, AT(session.resolver.hints), "HINT",
-     "say what a loader put where: FILE@START,LENGTH[,OFFSET], FILE@BASE or FILE@.text=ADDR[,...]"},
+     "name what a loader loaded: FILE or FOLDER; or with its address, FILE@BASE, "
+     "FILE@START,LENGTH[,OFFSET] or FILE@.text=ADDR[,...]"},
     {"map-adjustments", 0, FLAG_REPEATED, AT(session.resolver.hint_lists), "FILE",
      "read such hints, one a line"},
     {"arch", 0, FLAG_STRING, AT(session.arch), "NAME",
