@@ -1,6 +1,6 @@
 /* The built-in fields. A new one is an entry in the table at the end. */
 #include "base/lines.h"
-#include "query/memory_fields.h"
+#include "query/branch_fields.h"
 #include "query/tracepoint_field.h"
 
 #include <inttypes.h>
@@ -178,7 +178,8 @@ EXTRACT(raw_symbol)
     return text_value(subject->site->raw_name ? subject->site->raw_name : "[unknown]");
 }
 
-EXTRACT(symbol_and_offset)
+union value symbol_and_offset(__attribute__((unused)) const struct field *field,
+                              struct field_subject *subject)
 {
     const struct site *site = subject->site;
     struct text *out = subject_scratch(subject);
@@ -212,7 +213,8 @@ EXTRACT(source_line)
     return scratch_value(subject);
 }
 
-EXTRACT(source_line_or_offset)
+union value source_line_or_offset(__attribute__((unused)) const struct field *field,
+                                  struct field_subject *subject)
 {
     const struct site *site = subject->site;
     if (site->code_line.file)
@@ -251,14 +253,6 @@ EXTRACT(stack_remedy)
     return text_value(stack_is_cut(end.reason) ? object_remedy(end.object, end.reason) : NULL);
 }
 
-static const struct site *branch_source(struct field_subject *subject)
-{
-    uint64_t from = subject->branch->from;
-    return site_of(subject->finder,
-                   lookup_frame(subject->lookup, &subject->sample->view, MODE_UNKNOWN, from, false),
-                   from);
-}
-
 EXTRACT(source_object)
 {
     return text_value(branch_source(subject)->object->name);
@@ -267,43 +261,6 @@ EXTRACT(source_object)
 EXTRACT(source_symbol)
 {
     return symbol_value(branch_source(subject));
-}
-
-/* What another field would be at the branch's source. */
-static union value at_source(struct field_subject *subject,
-                             union value (*extract)(const struct field *, struct field_subject *))
-{
-    const struct site *own = subject->site;
-    subject->site = branch_source(subject);
-    union value value = extract(NULL, subject);
-    subject->site = own;
-    return value;
-}
-
-EXTRACT(line_of_source)
-{
-    return at_source(subject, source_line_or_offset);
-}
-
-EXTRACT(offset_of_source)
-{
-    return at_source(subject, symbol_and_offset);
-}
-
-EXTRACT(function_ipc)
-{
-    const char *text = table_get(&subject->options->ipc_texts, (uintptr_t)subject->site->symbol);
-    return text_value(text ? text : "-");
-}
-
-EXTRACT(aborted)
-{
-    return text_value(subject->branch->aborted ? "A" : ".");
-}
-
-EXTRACT(in_transaction)
-{
-    return text_value(subject->branch->in_transaction ? "T" : ".");
 }
 
 EXTRACT(mispredicted)
@@ -446,18 +403,6 @@ static const struct field fields[] = {
      .format = or_unknown, .is_right_aligned = true},
     {NULL, "addr", "Address", VALUE_UNSIGNED, IN_SITE(running_address), .format = as_hex,
      .detail = BY_RUNNING_ADDRESS},
-    {NULL, "addr_from", "Source Address", VALUE_TEXT, OF_SAMPLE, offset_of_source,
-     .detail = BY_ADDRESS, .needs = NEEDS_BRANCH},
-    {NULL, "addr_to", "Target Address", VALUE_TEXT, OF_SITE, symbol_and_offset,
-     .detail = BY_ADDRESS, .needs = NEEDS_BRANCH},
-    {NULL, "srcline_from", "From Source:Line", VALUE_TEXT, OF_SAMPLE, line_of_source,
-     .detail = BY_LINE, .needs = NEEDS_BRANCH},
-    {NULL, "srcline_to", "To Source:Line", VALUE_TEXT, OF_SITE, source_line_or_offset,
-     .detail = BY_LINE, .needs = NEEDS_BRANCH},
-    {NULL, "ipc_lbr", "IPC   [IPC Coverage]", VALUE_TEXT, OF_SITE, function_ipc},
-    {"abort", "abort", "Transaction abort", VALUE_TEXT, OF_SAMPLE, aborted, .needs = NEEDS_BRANCH},
-    {"in_tx", "in_tx", "Branch in transaction", VALUE_TEXT, OF_SAMPLE, in_transaction,
-     .needs = NEEDS_BRANCH},
     {NULL, "parent", "Parent symbol", VALUE_TEXT, OF_STACK, parent, or_other},
     {"stack_end", "stack_end", "Stack End", VALUE_REASON, OF_SAMPLE, stack_end,
      .needs = NEEDS_STACK},
@@ -508,5 +453,5 @@ static const struct field fields[] = {
 
 const struct field *field_at_index(size_t index)
 {
-    return index < COUNT_OF(fields) ? &fields[index] : memory_field_at(index - COUNT_OF(fields));
+    return index < COUNT_OF(fields) ? &fields[index] : branch_field_at(index - COUNT_OF(fields));
 }

@@ -4,7 +4,7 @@
 #include "query/field.h"
 #include "resolve/data_names.h"
 
-/* Goes on from the end of field_table.c; NULL past the last. */
+/* Goes on from the end of branch_fields.c; NULL past the last. */
 const struct field *memory_field_at(size_t index);
 /* A sample's latency, or 1 without one: what --mem-mode counts in place of its period. */
 extern const struct field memory_cost_field;

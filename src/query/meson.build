@@ -2,6 +2,7 @@ core_sources += files(
   'activity.c',
   'aggregate.c',
   'branch_counts.c',
+  'branch_fields.c',
   'branch_history.c',
   'branch_ipc.c',
   'call_graph.c',
