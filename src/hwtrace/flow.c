@@ -200,7 +200,8 @@ void flow_log(struct flow_writer *writer, const char *format, ...)
     memcpy(add_words(writer, STEP_LOG, LOG_LINE_WORDS), line, sizeof line);
 }
 
-struct step *flow_add_range(struct flow_writer *writer, uint64_t address, uint32_t count)
+struct step *flow_add_range(struct flow_writer *writer, uint64_t address, uint32_t count,
+                            enum cpu_mode *mode)
 {
     const struct code_line *line = code_line_at(writer->code, &writer->scope, address);
     flow_use_moment(writer, line->moment);
@@ -208,10 +209,9 @@ struct step *flow_add_range(struct flow_writer *writer, uint64_t address, uint32
     if (writer->logs)
         flow_log(writer, "range %#" PRIx64 ": %u instructions", address, count);
     struct flow_block *block = writer->block;
-    array_push(&block->steps,
-               (struct step){
-                   .value = address, .count = count, .kind = STEP_RANGE, .mode = line->mode & 7U});
-    return &block->steps.items[block->steps.count - 1];
+    array_reserve(&block->steps, block->steps.count + 1);
+    *mode = line->mode;
+    return &block->steps.items[block->steps.count++];
 }
 
 void flow_add(struct flow_writer *writer, struct step step)

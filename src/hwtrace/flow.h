@@ -159,8 +159,9 @@ size_t flow_read(struct flow_writer *writer, uint64_t address, uint8_t *bytes, s
 
 /* Takes the steps that are no range, and do not refer to the block's other lists. */
 void flow_add(struct flow_writer *writer, struct step step);
-/* The caller fills it in, but for its `value`, `count`, `kind` and `mode`. */
-struct step *flow_add_range(struct flow_writer *writer, uint64_t address, uint32_t count);
+/* The caller fills in the step that this adds, with the `mode` that it gives. */
+struct step *flow_add_range(struct flow_writer *writer, uint64_t address, uint32_t count,
+                            enum cpu_mode *mode);
 /* `address` is 0, or that of code that could not be read. */
 void flow_add_gap(struct flow_writer *writer, enum reason reason, uint64_t address);
 /* The same with perf's code for it. Unlike those, two such gaps in a row stay two. */

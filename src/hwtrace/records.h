@@ -70,16 +70,18 @@ static inline struct outbox_entry *outbox_add(struct outbox *outbox, uint32_t ty
                                               const struct flow_context *context)
 {
     struct outbox_entry *entry = &outbox->entries[outbox->count++];
-    entry->record = (struct record){
-        .bytes = {outbox->next, size},
-        .chunk = outbox->chunk,
-        .time = context->time,
-        .pid = context->view.task->tid == context->tid ? context->view.task->pid : context->tid,
-        .tid = context->tid,
-        .cpu = context->cpu,
-        .type = type,
-        .big_endian = BYTE_ORDER == BIG_ENDIAN,
-    };
+    /* The other members stay zero; clearing them each time would take half the time. */
+    struct record *record = &entry->record;
+    record->bytes = (struct span){outbox->next, size};
+    record->chunk = outbox->chunk;
+    record->event = NULL;
+    record->time = context->time;
+    record->pid = context->view.task->tid == context->tid ? context->view.task->pid : context->tid;
+    record->tid = context->tid;
+    record->cpu = context->cpu;
+    record->type = type;
+    record->misc = 0;
+    record->big_endian = BYTE_ORDER == BIG_ENDIAN;
     entry->view = context->view;
     outbox->next += size;
     outbox->left -= size;

@@ -135,6 +135,25 @@ test_threads_by_switch_records() {
 EOF
 }
 
+test_threads_by_samples_of_the_scheduler() {
+    # shellcheck source=tests/programs/waits/sched.sh
+    source "$ROOT/tests/programs/waits/sched.sh"
+    x86_program demo
+    { round; echo 0; echo 'tsc 4000000000'; round; } | encode
+    {
+        PER_CPU=1 pt_header
+        sched_events | grep -v '^recording'
+        process demo
+        echo "fork pid=100 tid=101 ppid=100"
+        echo "sample event=1 time=1.9 ip=1 raw=zeros:16,u32:0,100,zeros:20"
+        echo "sample event=1 time=3.5 ip=1 raw=zeros:16,u32:100,101,zeros:20"
+        PER_CPU=1 pt_buffer trace 0 0
+    } | mkrec perf.data
+    run 0 perfatlas script --itrace=i1ie -F tid,event
+    grep instructions out | uniq -c | cut -d: -f1 >counts
+    assert_text counts <<<$'15 100 instructions\n15 101 instructions'
+}
+
 KERNEL=0xffffffff81000000
 
 # ./vmlinux, whose entry at KERNEL calls __switch_to and then returns to user code.

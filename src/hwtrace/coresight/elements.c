@@ -166,15 +166,22 @@ static void read_range(struct element_reader *reader, const ocsd_generic_trace_e
         return;
     reader->last_set = set;
     reader->last_end = element->en_addr;
-    struct step *step = flow_add_range(reader->writer, element->st_addr, count);
-    step->size = (uint32_t)size;
-    step->flow = (uint16_t)flow;
-    step->taken = taken;
-    step->last_size = element->last_instr_sz & 15U;
-    step->set = set & 3U;
-    step->has_fixed_size = set != INSTRUCTIONS_THUMB;
-    step->surely_returns = element->last_i_subtype == OCSD_S_INSTR_V8_RET;
-    step->follows_syscall = follows_syscall;
+    enum cpu_mode mode;
+    struct step *step = flow_add_range(reader->writer, element->st_addr, count, &mode);
+    *step = (struct step){
+        .kind = STEP_RANGE,
+        .value = element->st_addr,
+        .size = (uint32_t)size,
+        .count = count,
+        .flow = (uint16_t)flow,
+        .taken = taken,
+        .last_size = element->last_instr_sz & 15U,
+        .set = set & 3U,
+        .has_fixed_size = set != INSTRUCTIONS_THUMB,
+        .surely_returns = element->last_i_subtype == OCSD_S_INSTR_V8_RET,
+        .mode = mode & 7U,
+        .follows_syscall = follows_syscall,
+    };
 }
 
 static unsigned flow_of_exception(struct element_reader *reader, uint32_t number)
