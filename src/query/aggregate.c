@@ -5,7 +5,7 @@
 #include <assert.h>
 
 /* A buffer stays in a core's cache. */
-enum { BUFFER_ROWS = 1 << 12, BUFFER_SLOTS = 4 * BUFFER_ROWS };
+enum { BUFFER_ROWS = 1 << 12, BUFFER_SLOTS = 4 * BUFFER_ROWS, GROUP_ROWS = 16 };
 enum { HEAD_WORDS = sizeof(struct first_seen) / sizeof(uint64_t) };
 
 /* Where a row's words are. */
@@ -47,19 +47,15 @@ static inline void add_metrics(struct layout layout, uint64_t *sum, const void *
         sum[i] = saturating_sum(sum[i], word_of(more, i));
 }
 
-void aggregate_add(struct aggregate_buffer *buffer, const void *row)
+static size_t slot_of(uint64_t hash)
 {
-    struct layout layout = layout_of(buffer->aggregate);
-    if (!buffer->rows) {
-        assert(buffer->aggregate->row_size % sizeof(uint64_t) == 0 && layout.key <= layout.end);
-        buffer->hashes = memory_resize(NULL, BUFFER_ROWS, sizeof *buffer->hashes);
-        buffer->slots = memory_new(BUFFER_SLOTS, sizeof *buffer->slots);
-        buffer->rows = memory_resize(NULL, BUFFER_ROWS, buffer->aggregate->row_size);
-    }
-    uint64_t hash = 0;
-    for (size_t i = layout.key; i < layout.end; i++)
-        hash = ((hash << 29 | hash >> 35) + word_of(row, i)) * 0x9e3779b97f4a7c15U;
-    size_t slot = (hash >> 40) % BUFFER_SLOTS;
+    return (hash >> 40) % BUFFER_SLOTS;
+}
+
+static inline void look_up(struct aggregate_buffer *buffer, struct layout layout, size_t number)
+{
+    const uint64_t *row = &buffer->rows[number * layout.end];
+    size_t slot = slot_of(buffer->hashes[number]);
     for (; buffer->slots[slot]; slot = (slot + 1) % BUFFER_SLOTS) {
         uint64_t *known = &buffer->rows[(buffer->slots[slot] - 1) * layout.end];
         if (has_same_key(layout, known, row)) {
@@ -67,10 +63,49 @@ void aggregate_add(struct aggregate_buffer *buffer, const void *row)
             return;
         }
     }
-    memcpy(&buffer->rows[buffer->count * layout.end], row, buffer->aggregate->row_size);
-    buffer->hashes[buffer->count++] = hash;
+    memmove(&buffer->rows[buffer->count * layout.end], row, buffer->aggregate->row_size);
+    buffer->hashes[buffer->count++] = buffer->hashes[number];
     buffer->slots[slot] = (uint16_t)buffer->count;
-    if (buffer->count == BUFFER_ROWS)
+}
+
+/* In groups, so that their cache misses overlap. */
+static void look_up_waiting(struct aggregate_buffer *buffer)
+{
+    struct layout layout = layout_of(buffer->aggregate);
+    size_t end = buffer->count + buffer->waiting;
+    for (size_t i = buffer->count; i < end; i++) {
+        size_t known = MAX(buffer->slots[slot_of(buffer->hashes[i])], 1);
+        prefetch(&buffer->rows[known * layout.end - 1]);
+    }
+    for (size_t i = buffer->count; i < end; i++)
+        look_up(buffer, layout, i);
+    buffer->waiting = 0;
+}
+
+void aggregate_add(struct aggregate_buffer *buffer, const void *row)
+{
+    struct layout layout = layout_of(buffer->aggregate);
+    if (!buffer->rows) {
+        assert(buffer->aggregate->row_size % sizeof(uint64_t) == 0 && layout.key <= layout.end);
+        buffer->hashes = memory_resize(NULL, BUFFER_ROWS, sizeof *buffer->hashes);
+        buffer->slots = memory_new(BUFFER_SLOTS, sizeof *buffer->slots);
+        buffer->rows = memory_new_apart(BUFFER_ROWS * buffer->aggregate->row_size);
+    }
+    size_t number = buffer->count + buffer->waiting++;
+    uint64_t *copy = &buffer->rows[number * layout.end];
+    uint64_t hash = 0;
+    for (size_t i = 0; i < layout.key; i++)
+        copy[i] = word_of(row, i);
+    for (size_t i = layout.key; i < layout.end; i++) {
+        copy[i] = word_of(row, i);
+        hash = ((hash << 29 | hash >> 35) + copy[i]) * 0x9e3779b97f4a7c15U;
+    }
+    buffer->hashes[number] = hash;
+    prefetch(&buffer->slots[slot_of(hash)]);
+    if (buffer->waiting < GROUP_ROWS)
+        return;
+    look_up_waiting(buffer);
+    if (buffer->count + GROUP_ROWS > BUFFER_ROWS)
         aggregate_flush(buffer);
 }
 
@@ -115,6 +150,7 @@ static void flush_shard(const struct aggregate_buffer *buffer, size_t index)
 
 void aggregate_flush(struct aggregate_buffer *buffer)
 {
+    look_up_waiting(buffer);
     if (!buffer->count)
         return;
     /* Workers start at different shards, so that they do not queue behind one another. */

@@ -40,6 +40,7 @@ struct aggregate_buffer {
     uint64_t *rows;
     uint64_t *hashes;
     uint16_t *slots; /* a row's number, from 1 */
+    size_t waiting;  /* rows after the first `count`, which are not looked up yet */
 };
 
 /* Adds the metrics of `row` to those of its key. A buffer gets its rows in order of sequence. */
