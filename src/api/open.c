@@ -39,8 +39,7 @@ bool api_check_idle(const struct pfa_recording *recording, struct error *error)
            failure(error, "this function cannot be called from inside pfa_each_sample()");
 }
 
-/* A program built with an older header has fewer options; one built with a newer may not use more.
- */
+/* A program built with an older header has fewer options; one with a newer may not use more. */
 static bool read_options(const struct pfa_options *given, struct pfa_options *options,
                          struct error *error)
 {

@@ -1,5 +1,4 @@
-/* Lines and fields of text files as people save them: any line ending, a byte-order mark, blanks.
- */
+/* Lines and fields of text files as people save them: any line ending, a BOM, blanks. */
 #pragma once
 
 #include "base/reader.h"

@@ -4,7 +4,7 @@
 #include "cli/command.h"
 
 #define TAGLINE "names, instructions and call stacks for Linux perf recordings"
-#define RECORD_SUMMARY "Run the real perf record; with --wall, record waits too"
+#define RECORD_SUMMARY "run the real perf record; with --wall, record waits too"
 
 void help_for_program(struct text *out);
 void help_for_command(struct text *out, const struct command *command);

@@ -153,7 +153,7 @@ static bool run(struct invocation *invocation, void *given, struct error *error)
 
 const struct command script_command = {
     .name = "script",
-    .summary = "Print every sample, as perf script does",
+    .summary = "print every sample, as perf script does",
     .description =
         "Prints the samples in time order, with their names and call stacks, in the text that\n"
         "FlameGraph, inferno, perf2bolt and llvm-profgen read.",

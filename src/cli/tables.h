@@ -36,8 +36,7 @@ struct table_inputs {
     bool was_scanned;
 };
 
-/* Opens each recording once, to learn its columns. `sql_purpose` is NULL if no database is needed.
- */
+/* Opens each recording once, to learn its columns. `sql_purpose` is NULL if SQL is not needed. */
 bool table_inputs_open(struct table_inputs *inputs, const struct table_settings *settings,
                        bool all_fields, const char *sql_purpose, struct error *error);
 void table_inputs_close(struct table_inputs *inputs);

@@ -21,8 +21,7 @@ struct code {
     bool is_thumb;
     bool continues; /* it follows the instruction last decoded, whose IT block it may be in */
     uint64_t address;
-    /* From `address` on. Give the rest of the function if at hand: objdump decodes it in one run.
-     */
+    /* From `address` on. Give the rest of the function if known: objdump decodes it in one run. */
     struct span bytes;
 };
 

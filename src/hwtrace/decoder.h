@@ -1,5 +1,4 @@
-/* What a trace protocol supplies. To add one, write a decoder in a folder and list it in trace.c.
- */
+/* What a trace protocol supplies. To add one, give it a folder and list it in trace.c. */
 #pragma once
 
 #include "hwtrace/flow.h"

@@ -1,5 +1,4 @@
-/* The machine code and source lines of BPF programs, from the BPF_PROG_INFO and BPF_BTF features.
- */
+/* The code and source lines of BPF programs, from the BPF_PROG_INFO and BPF_BTF features. */
 #pragma once
 
 #include "base/array.h"

@@ -253,8 +253,7 @@ static void name_stubs(struct stub_namer *namer, struct stub_finder *finder)
 
 static void add_symbols(struct symbol_table *table, struct arena *names, struct stub_finder *finder)
 {
-    /* Whatever no stub covers, such as the code that calls the loader, is called as perf calls it.
-     */
+    /* Whatever no stub covers, such as the code that calls the loader, is named as in perf. */
     const struct elf_section_header *section = finder->section;
     array_each (stub, &finder->stubs) {
         if (stub->start - section->address >= section->size)

@@ -11,8 +11,7 @@
 
 enum { KCORE_COPY_LIMIT = 16 };
 
-/* Without a build-id, a file is taken on the user's word, or because this very kernel is running.
- */
+/* Without a build-id, a file is taken on the user's word, or if this very kernel is running. */
 static enum reason check_kernel_image(struct search_state *search, const struct held_file *held,
                                       struct candidate *candidate, struct error *why)
 {

@@ -93,8 +93,7 @@ static bool predates_recording(const struct host *host, const struct held_file *
     return nanoseconds_of(held->file->status.st_ctim) < host_recording_start(host);
 }
 
-/* The inode is the mapped one. But cp -p writes over it, and leaves no sign that a link would not.
- */
+/* It is the mapped inode. But cp -p writes over it, and leaves no sign that a link would not. */
 static void judge_same_inode(struct search_state *search, const struct held_file *held)
 {
     const struct backing *backing = search->wanted->backing;
@@ -116,8 +115,7 @@ static void judge_same_inode(struct search_state *search, const struct held_file
         result->surely_from = sample_time_after(search, modified);
 }
 
-/* It was moved into place, or has contents older than itself: its time is not that of its arrival.
- */
+/* It was moved into place, or has contents older than itself: its time is not when it came. */
 static bool may_have_come_later(const struct host *host, const struct held_file *held,
                                 const struct backing *backing)
 {

@@ -1,5 +1,4 @@
-/* The counts at the top of c2c's report. Their labels are perf's, for scripts that look for them.
- */
+/* The counts at the top of c2c's report. Their labels are perf's, since scripts match them. */
 #pragma once
 
 #include "analysis/c2c/c2c.h"

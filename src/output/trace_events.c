@@ -42,8 +42,6 @@ static void add_event(struct text *out, char phase, const struct trace_slice *sl
         add_microseconds(out, ",\"ts\":", slice->start);
     if (phase == 'X')
         add_microseconds(out, ",\"dur\":", slice->duration);
-    if (phase == 'i')
-        text_add(out, ",\"s\":\"t\"");
     if (slice->details) {
         text_add(out, ",\"args\":");
         text_add_json(out, slice->details);
@@ -80,11 +78,6 @@ void trace_events_open(struct text *out, const struct trace_slice *slice)
 void trace_events_close(struct text *out, const struct trace_slice *slice)
 {
     add_event(out, 'E', slice);
-}
-
-void trace_events_instant(struct text *out, const struct trace_slice *slice)
-{
-    add_event(out, 'i', slice);
 }
 
 void trace_events_end(struct text *out)

@@ -23,5 +23,4 @@ void trace_events_slice(struct text *out, const struct trace_slice *slice);
 /* A slice in two events, for when its end is not yet known. Neither reads `duration`. */
 void trace_events_open(struct text *out, const struct trace_slice *slice);
 void trace_events_close(struct text *out, const struct trace_slice *slice);
-void trace_events_instant(struct text *out, const struct trace_slice *slice);
 void trace_events_end(struct text *out);

@@ -175,7 +175,6 @@ static void enqueue(struct recording *recording, const struct record *record)
     lane->newest_time = MAX(lane->newest_time, pass->order.last_time);
 }
 
-/* Queues records until some are due (READ_END), or one without a time comes, which is pinned. */
 static int64_t milliseconds_now(void)
 {
     struct timespec now;
@@ -198,6 +197,7 @@ static bool is_idle(const struct recording *recording, const struct stream *stre
     return left <= 0 || !input_wait(&stream->input, (int)left);
 }
 
+/* Queues records until some are due (READ_END), or one without a time comes, which is pinned. */
 static enum read_result fill_queue(struct recording *recording, struct record *untimed,
                                    struct error *error)
 {

@@ -16,7 +16,6 @@ struct recorded_build_id {
     enum cpu_mode mode;
 };
 
-/* Facts from the headers. They do not change after recording_open(). A missing string is NULL. */
 /* How the processor's counter converts to the times of the samples. */
 struct counter_clock {
     uint64_t shift; /* below 64 */
@@ -31,6 +30,7 @@ static inline uint64_t counter_time(const struct counter_clock *clock, uint64_t 
            (low_bits * clock->multiplier >> clock->shift);
 }
 
+/* Facts from the headers. They do not change after recording_open(). A missing string is NULL. */
 struct recording_info {
     const char *path;
     const char *folder; /* of the directory form, which may hold kcore_dir */
@@ -120,8 +120,7 @@ const struct event *recording_event(const struct recording *recording, size_t in
 const struct event *recording_add_event(struct recording *recording, const char *name,
                                         const struct event_attr *attr);
 
-/* From now on, a FINISHED_ROUND record comes after the records of its round, not when it is read.
- */
+/* From now on, FINISHED_ROUND comes after the records of its round, not when it is read. */
 void recording_date_rounds(struct recording *recording);
 
 enum read_result { READ_RECORD, READ_END, READ_FAILED, READ_IDLE };

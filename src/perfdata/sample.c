@@ -109,8 +109,7 @@ static struct span read_user_stack(struct reader *body)
     return stack;
 }
 
-/* The sample's own fields are those of the scheduler's BPF program, not of the thread that slept.
- */
+/* The sample's own fields are of the scheduler's BPF program, not of the sleeping thread. */
 static bool read_off_cpu(struct sample *sample, bool big_endian)
 {
     struct reader raw = reader_of(sample->raw, big_endian);

@@ -45,8 +45,7 @@ void placer_add_sample(struct placer *placer, const struct record *record, const
         unnamed_code_add(&placer->code, &placer->sample, view);
 }
 
-/* FILE@BASE puts the file's data there too, where a loader that copies only code has other things.
- */
+/* FILE@BASE puts the file's data there too, where a loader of code alone has other things. */
 static bool has_room_for_all(struct placement placement, const struct unnamed_process *process,
                              const placement_list *placed)
 {

@@ -13,8 +13,7 @@
  * and over one that has the same functions from another file, as a library has its objects'.
  */
 enum { MARGIN = 16, NARROW_MARGIN = 8, FILE_MARGIN = 4 };
-/* In bits: the choice of an alignment for sections; a linked file that is not on a page boundary.
- */
+/* In bits: the choice of sections' alignment; a linked file that is not on a page boundary. */
 enum { ALIGNMENT_COST = 3, OFF_PAGE_COST = 17 };
 enum { PAGE = 4096, OFF_PAGE_STEP = 16, OFF_PAGE_LIMIT = 4096 * OFF_PAGE_STEP };
 enum { GROUP_LIMIT = 8, GROUP_COUNT_LIMIT = 1 << 18, WORK_LIMIT = 1 << 24, WORD_BITS = 64 };
@@ -173,8 +172,7 @@ static bool try_placement(struct placement_search *search, const struct group *c
     return true;
 }
 
-/* Where the largest section of a block can start, if it is in `memory` and the block at `address`.
- */
+/* Where a block's largest section can start, if it is in `memory` and the block at `address`. */
 static bool find_starts(const struct code_block *block, struct code_bounds memory, uint64_t address,
                         struct code_bounds *starts)
 {

@@ -32,8 +32,7 @@ typedef ARRAY(const struct block_entry *) block_list;
 
 /* Adds to `counting` what a profile must keep for profile_blocks(). */
 void block_requirements(struct profile_options *counting);
-/* `buffer` is of the profile's `blocks`. `sequence` leaves room for each of the sample's entries.
- */
+/* `buffer` is of the profile's `blocks`. `sequence` leaves room for each entry of the sample. */
 void blocks_count(struct aggregate_buffer *buffer, struct field_subject *subject,
                   const struct profile_event *event, uint64_t sequence, size_t limit);
 /* Of a profile that is complete, by the address of the branch. The caller frees the list. */

@@ -7,8 +7,7 @@
 
 enum { HISTORY_LIMIT = 127, LONGEST_CALL = 8 };
 
-/* How many entries at the end of the list repeat as many before them; 0 if there is no such loop.
- */
+/* How many entries at the end of the list repeat as many before them; 0 without such a loop. */
 static size_t repeated_length(const struct branch *branches, size_t count)
 {
     for (size_t length = 1; 2 * length <= count; length++) {

@@ -39,8 +39,7 @@ void call_graph_expand(struct call_graph *graph, struct call_node *node,
                        struct call_threshold threshold);
 void call_graph_free(struct call_graph *graph);
 
-/* The order of calls that weigh the same: within an object, as in perf, the highest address first.
- */
+/* The order of calls of equal weight: within an object, as in perf, the highest address first. */
 int call_site_compare(const struct call_site *a, const struct call_site *b);
 /* Its name in a graph. */
 void call_site_format(const struct call_site *call, enum graph_key key, struct text *text);

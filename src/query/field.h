@@ -46,8 +46,7 @@ struct field_options {
     struct table ipc_texts;   /* from profile_describe_ipc() */
 };
 
-/* What fields are read from, for one thread. Set what their scopes need, and leave the rest zero.
- */
+/* What fields are read from, for one thread. Set what their scopes need, and zero the rest. */
 struct field_subject {
     const struct field_options *options;
     const struct task *task;
@@ -130,8 +129,7 @@ static inline bool field_is_recorded(const struct field *field, const struct eve
 bool field_check(const struct field *field, const struct recording *recording, const char *flag,
                  struct error *error);
 
-/* Tracepoints too have fields named state and duration, which are meant where there are no waits.
- */
+/* Tracepoints too have fields named state and duration, meant where there are no waits. */
 static inline bool field_gives_way(const struct field *field, const struct recording *recording)
 {
     return field && field->sample_type == SAMPLE_WAIT && !field_check(field, recording, "", NULL);

@@ -16,8 +16,7 @@ bool pattern_compile(struct pattern *pattern, const char *flag, const char *cons
                      size_t count, struct error *error);
 void pattern_free(struct pattern *pattern);
 
-/* One thread's answers so far, for the functions of one `struct site_table`. Start with it zeroed.
- */
+/* One thread's answers so far, for the functions of one `struct site_table`. It starts zeroed. */
 typedef ARRAY(uint8_t) pattern_memory;
 
 bool pattern_matches(const struct pattern *pattern, pattern_memory *memory,

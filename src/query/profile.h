@@ -157,8 +157,7 @@ static inline void profile_destroy_variable(struct profile **variable)
 
 #define AUTO_PROFILE AUTO(profile_destroy_variable)
 
-/* The profile's event for each that the recording has so far, by index. The caller frees the list.
- */
+/* The profile's event for each that the recording has so far, by index. The caller frees it. */
 profile_event_list profile_add_events(struct profile *profile, const struct recording *recording,
                                       const struct filter_options *filter);
 /* For an event of no recording, which has no namesake. */

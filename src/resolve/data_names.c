@@ -168,8 +168,7 @@ static const struct elf_segment *segment_at(const struct binary *binary, uint64_
     return NULL;
 }
 
-/* The file that `mapping` is of, or whose zeroed data it may be: that starts where the file ends.
- */
+/* The file that `mapping` is of, or whose zeroed data it may be: that starts at the file's end. */
 static const struct mapping *file_of(const struct view *view, const struct mapping *mapping)
 {
     if (!mapping || mapping->backing->kind != BACKING_ANONYMOUS)

@@ -19,8 +19,7 @@ static bool is_from_folding_linker(struct binary *binary)
            memmem(text.data, text.size, "mold ", strlen("mold "));
 }
 
-/* Without what tells one function's symbols apart: a version, .constprop.0, a constructor's kind.
- */
+/* Without what tells a function's symbols apart: a version, .constprop.0, a constructor's kind. */
 static const char *plain_name(struct text *text, const char *name)
 {
     text->size = 0;

@@ -21,8 +21,7 @@ bool is_planted_return(struct resolver *resolver, const struct view *view, uint6
     const struct function *function = caller->function;
     if (function && end - function->start < function->size)
         return false;
-    /* A stripped file may have the planted function without a name, but a JIT lists all its code.
-     */
+    /* A stripped file may leave the planted function unnamed, but a JIT lists all its code. */
     if (!function || is_in_jit_code(object)) {
         struct place exact = resolver_place(resolver, view, MODE_USER, address - is_thumb);
         if (object_name(exact.object, exact.address).missing)

@@ -294,12 +294,6 @@ void resolver_forget_gone(struct resolver *resolver)
     libraries_trim(&resolver->libraries);
 }
 
-sampled_address_list resolver_sampled_addresses(struct resolver *resolver, const struct view *view,
-                                                const struct mapping *mapping)
-{
-    return sampled_in_mapping(claims_addresses(resolver->claims), mapping_key(view, mapping));
-}
-
 sampled_address_list resolver_sampled_in_kernel(struct resolver *resolver, int32_t guest_pid,
                                                 const struct mapping *module)
 {

@@ -85,14 +85,13 @@ void resolver_observe(struct resolver *resolver, struct space *space, const stru
  */
 void resolver_forget_gone(struct resolver *resolver);
 
-/* All that follows is thread-safe. MODE_UNKNOWN is decided by mappings, then by the architecture.
- */
+/* All that follows is thread-safe. MODE_UNKNOWN is decided by mappings, then architecture. */
 struct place resolver_place(struct resolver *resolver, const struct view *view, enum cpu_mode mode,
                             uint64_t address);
-/* In the order first seen; the first call reads the recording. Empty for a live pipe. */
-sampled_address_list resolver_sampled_addresses(struct resolver *resolver, const struct view *view,
-                                                const struct mapping *mapping);
-/* The same for a machine's module; or with NULL, for all of its kernel that is in none. */
+/*
+ * The sampled addresses in a machine's module; or with NULL, in all of its kernel that is in none.
+ * In the order first seen; the first call reads the recording. Empty for a live pipe.
+ */
 sampled_address_list resolver_sampled_in_kernel(struct resolver *resolver, int32_t guest_pid,
                                                 const struct mapping *module);
 /* How many guests have samples in their kernel; 0 for a live pipe. */

@@ -111,8 +111,7 @@ static int weigh_return(const struct tested_code *code)
         return 0;
     if (arch->unwinding->follows_call(point))
         return GOOD_RETURN;
-    /* Signal handlers and new contexts return to the start of a function; goroutines, just after.
-     */
+    /* Signal handlers and new contexts return to a function's start; goroutines, just after. */
     if (code->is_function && code->offset <= 4)
         return 0;
     /* Where no symbol tells, it may be such a start. A kernel's chain has interrupted addresses. */

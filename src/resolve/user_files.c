@@ -455,8 +455,7 @@ bool user_files_place_instead(struct user_files *files, const struct mapping *ma
     const struct resolved *first = resolve_first(files, mapping->backing);
     uint64_t mapped = time_of(files, mapping);
     if (mapped >= first->valid_from && mapped < first->surely_from) {
-        /* It was written over about when it was mapped; if before, likely not for the first time.
-         */
+        /* It was written over about when it was mapped; if before, likely not the first time. */
         struct resolved on_trial = {first->object, IDENTITY_UNKNOWN};
         place_in_file_or_member(files, on_trial, *mapping, address, place);
         if (mapping->time > backing->first_time)

@@ -17,8 +17,7 @@ enum backing_kind {
     BACKING_OUT_OF_LINE,
 };
 
-/* What the recording says of the thing mapped. Equal facts share one, except for KSYMBOL records.
- */
+/* What the recording says of the thing mapped. Equal facts share one, except in KSYMBOL. */
 struct backing {
     enum backing_kind kind;
     const char *path;  /* raw, as recorded */

@@ -33,8 +33,7 @@ struct user_space {
     /* Samples inside execve still carry user frames of the old program. NULL once it is over. */
     const struct user_space *before_exec;
     const struct mapped_dump *jitdumps; /* the latest, or NULL */
-    /* For space_keep_view(): `regions` without what mprotect() did to JIT code; NULL if the same.
-     */
+    /* For space_keep_view(): `regions` without what mprotect() did to JIT code; NULL if equal. */
     const struct region *steady_regions;
 };
 

@@ -1,5 +1,4 @@
-/* The terminal as a device: whether it will do, and putting it back when a signal ends the program.
- */
+/* The terminal as a device: whether it will do, and putting it back at a fatal signal. */
 #pragma once
 
 #include "base/error.h"

@@ -1,5 +1,4 @@
-/* DWARF call frame information: .eh_frame and .debug_frame. Pure, so any thread may read a table.
- */
+/* DWARF call frame information: .eh_frame and .debug_frame. Pure, so any thread may use it. */
 #pragma once
 
 #include "base/array.h"

@@ -67,8 +67,7 @@ static bool is_thumb(const struct evidence *evidence, enum arrival arrival)
                                        : arch->looks_like_thumb(evidence->code);
 }
 
-/* A return leads to the start of the code. An interruption may fall in it, or in its system call.
- */
+/* A return leads to the start of the code. An interruption may fall in it or its system call. */
 static bool is_in_trampoline(const struct evidence *evidence,
                              const struct signal_return *trampoline)
 {
@@ -303,8 +302,7 @@ static bool enters_function(const struct evidence *evidence, struct naming *ente
            bounds.start == evidence->address + 1;
 }
 
-/* Nothing called such a function, so its CFI tells of no caller, unless to say that there is none.
- */
+/* Nothing called such a function, so its CFI tells of no caller, unless to say there is none. */
 static enum reason end_of_planted(const struct evidence *evidence, const char *name)
 {
     struct rule_draft draft;

@@ -1,5 +1,4 @@
-/* Joins the recorded chain with the user part from unwinding or LBR, and mends the leaf's caller.
- */
+/* Joins the recorded chain with the user part from unwinding or LBR; mends the leaf's caller. */
 #include "unwind/stack.h"
 
 #include "resolve/frame_store.h"

@@ -10,8 +10,7 @@ struct unwind_tables;
 struct info_store *unwind_tables_infos(struct unwind_tables *tables);
 struct binary_tables *unwind_tables_of(struct unwind_tables *tables, struct binary *binary);
 
-/* From .eh_frame, .debug_frame, the debug file's, Go's table or .sframe, at the file's addresses.
- */
+/* From .eh_frame, either file's .debug_frame, Go's table or .sframe, at the file's addresses. */
 bool binary_cfi_rule(struct binary_tables *tables, const struct arch_unwinding *arch,
                      uint64_t address, struct rule_draft *draft);
 bool binary_exidx_rule(const struct binary_tables *tables, uint64_t address,

@@ -1,5 +1,4 @@
-/* A selector byte (0x40: .debug_frame), a byte with the size of .eh_frame_hdr, that, and the CFI.
- */
+/* A selector byte (0x40: .debug_frame), the size of .eh_frame_hdr in a byte, that, the CFI. */
 #include "fuzz.h"
 #include "stack_machine.h"
 #include "unwind/cfi.h"

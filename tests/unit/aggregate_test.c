@@ -1,5 +1,4 @@
-/* The aggregate, the stack table and the interner, against plain arrays and from several threads.
- */
+/* The aggregate, the stack table and the interner, against plain arrays, from several threads. */
 #include "base/workers.h"
 #include "query/aggregate.h"
 #include "query/stack_table.h"

@@ -117,7 +117,7 @@ static void each_function_has_its_own_code_and_lines(void **state)
         assert_memory_equal(
             bpf_info_function(&info, MAIN, 3, "bpf_prog_cc00000000000002")->code.data, "ONE", 3);
 
-        /* A third tenant of the address, whose code perf missed. */
+        /* A third program at the address, whose code perf missed. */
         assert_null(bpf_info_function(&info, MAIN, 3, "bpf_prog_aa00000000000003"));
         bpf_info_free(&info);
     }

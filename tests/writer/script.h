@@ -1,5 +1,4 @@
-/* The syntax of mkrec's scripts: lines of a verb and key=value words. A mistake ends the program.
- */
+/* The syntax of mkrec's scripts: lines of a verb and key=value words. A mistake is fatal. */
 #pragma once
 
 #include "base/array.h"

@@ -8,6 +8,5 @@ void judge_sharing(struct c2c_line *line);
 
 /* "false", "true", "both" or "unclear". */
 const char *sharing_word(const struct c2c_line *line);
-/* Sentences that say so, and then who reads and writes each datum. Each line starts with `indent`.
- */
+/* Sentences that say so, then who reads and writes each datum. Each line starts with `indent`. */
 void sharing_describe(struct text *out, const struct c2c_line *line, const char *indent);

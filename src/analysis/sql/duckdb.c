@@ -54,22 +54,12 @@ void database_close(struct database *database)
     duckdb.close(&database->handle);
 }
 
-static void add_quoted(struct text *sql, const char *string, char quote)
-{
-    text_add_char(sql, quote);
-    for (; *string; string++)
-        text_repeat(sql, *string, *string == quote ? 2 : 1);
-    text_add_char(sql, quote);
-}
-
 void sql_add_string(struct text *sql, const char *string)
 {
-    add_quoted(sql, string, '\'');
-}
-
-void sql_add_name(struct text *sql, const char *name)
-{
-    add_quoted(sql, name, '"');
+    text_add_char(sql, '\'');
+    for (; *string; string++)
+        text_repeat(sql, *string, *string == '\'' ? 2 : 1);
+    text_add_char(sql, '\'');
 }
 
 bool sql_run(struct database *database, const char *sql, struct sql_rows *rows, struct error *error)

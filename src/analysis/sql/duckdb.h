@@ -100,7 +100,6 @@ bool database_open(struct database *database, unsigned jobs, const char *purpose
 void database_close(struct database *database);
 
 void sql_add_string(struct text *sql, const char *string);
-void sql_add_name(struct text *sql, const char *name);
 
 /* The rows of a statement's result. Zeroed memory is a finished one. */
 struct sql_rows {

@@ -59,8 +59,7 @@ static void observe(struct sched_reader *reader, const struct sched_step *step)
         struct thread *leaving = (struct thread *)step->current;
         leaving->phase = sched_state(step->format, step->raw) == 'R' ? RUNNABLE : ASLEEP;
         leaving->ready = time;
-        /* As in perf, a thread that was waiting before the recording began counts, with no delay.
-         */
+        /* As in perf, a thread that was waiting before the recording counts, with no delay. */
         uint64_t ready = thread->phase == UNSEEN ? time : MIN(thread->ready, time);
         if (counts && (thread->phase == UNSEEN || thread->phase == RUNNABLE) &&
             !lost_between(&reader->lost, -1, ready, time))

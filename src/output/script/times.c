@@ -25,8 +25,7 @@ static void add_time_of_day(struct text *out, const struct script *script, uint6
     text_add_char(out, ' ');
 }
 
-/* A record without a time is at 0, and is no origin. One that came out of order may be before it.
- */
+/* A record without a time is at 0, and is no origin. One out of order may be before it. */
 static void add_relative_seconds(struct text *out, struct printer *printer, uint64_t *time)
 {
     uint64_t origin = printer->time_origin && *time ? printer->time_origin : *time;

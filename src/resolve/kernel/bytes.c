@@ -149,8 +149,7 @@ static void index_pokes(struct kernels *kernels, const text_poke_list *pokes)
     atomic_store_explicit(&kernels->has_indexed_pokes, true, memory_order_release);
 }
 
-/* Of the `count` changes to one byte: what the latest one wrote, or else what the next one found.
- */
+/* Of the `count` changes to one byte: what the latest wrote, or else what the next found. */
 static const uint8_t *byte_at_time(const struct kernel_object *object, const text_poke_list *pokes,
                                    const struct poked_byte *changes, size_t count, uint64_t time)
 {

@@ -251,8 +251,7 @@ static bool set_place(struct place *place, struct kernel_object *object, uint64_
     return true;
 }
 
-/* The length of a module counts its data, which newer kernels put elsewhere: other code may follow.
- */
+/* A module's length counts its data, which newer kernels put elsewhere: other code may follow. */
 static bool place_in_module(struct kernel *kernel, const struct view *view,
                             const struct mapping *mapping, uint64_t address, struct place *place)
 {

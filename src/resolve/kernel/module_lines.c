@@ -46,8 +46,7 @@ static bool find_slide(struct kernel *kernel, struct kallsyms_copy *copy, const 
         lines->first_code - listed->start < listed->size) {
         loaded->slide = loaded->start - listed->start;
     } else {
-        /* Modules move by whole pages, and unless a long PLT comes first, code starts in the first.
-         */
+        /* Modules move by whole pages; unless a long PLT precedes, code starts in the first. */
         uint64_t first = loaded->start + (lines->first_code - loaded->start) % KERNEL_PAGE;
         loaded->slide = copy->same_boot && fits ? 0 : first - lines->first_code;
         loaded->slide_is_guessed = true;

@@ -26,8 +26,7 @@ static bool adds_stubs(const struct arch *arch)
            !(arch && (arch->elf_machine == EM_S390 || arch->elf_machine == EM_SPARCV9));
 }
 
-/* What follows an interrupt's entry in a call chain is no return address. False if none can tell.
- */
+/* What follows an interrupt's entry in a chain is no return address. False if none can tell. */
 static bool sort_out_caller(struct kernel *kernel, struct sampled_address *sampled)
 {
     const struct arch *arch = kernel->arch;

@@ -11,8 +11,7 @@
 enum {
     KERNEL_PAGE = 4096,
     IMAGE_SIZE_LIMIT = 512 << 20,
-    /* A damaged recording can announce any number of kernels and modules, which each cost a file.
-     */
+    /* A damaged recording may list any number of kernels and modules, each costing a file. */
     SYMBOL_FILE_LIMIT = 128,
     MODULE_FILE_LIMIT = 4096,
     /* Two sources are of one build if they agree on nine in ten of this many functions. */

@@ -1,5 +1,4 @@
-/* Touches pages of an array, of the heap, of a mapping and of the stack, each for the first time.
- */
+/* Touches pages of an array, the heap, a mapping and the stack, each for the first time. */
 #include <stdlib.h>
 #include <sys/mman.h>
 
