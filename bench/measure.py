@@ -22,7 +22,7 @@ Row: TypeAlias = Callable[["Inputs"], Measurement]
 # Commands take turns until each has had the most runs, or the fewest and time is up.
 FEWEST_RUNS = 3
 MOST_RUNS = 21
-ENOUGH_SECONDS = 25
+ENOUGH_SECONDS = 8
 
 
 class Failed(Exception):

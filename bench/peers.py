@@ -94,8 +94,7 @@ class PerfRow:
         judge(f"{ours.megabytes / least:.2f} of perf's memory (target 1)", ours.megabytes < least)
 
 
-def compare_with_samply(perfatlas: Path, samply: str, recording: Path) -> None:
-    target = 3
+def compare_with_samply(perfatlas: Path, samply: str, recording: Path, target: int) -> None:
     export: Command = [perfatlas, "export", "--format", "folded", "--no-inline", "-i", recording]
     print(f"  export --format folded --no-inline -i {recording.name}")
     lines = output_of([*export, "--weight", "samples"]).splitlines()
@@ -117,19 +116,21 @@ def compare_with_samply(perfatlas: Path, samply: str, recording: Path) -> None:
     judge(f"{ratio:.1f} times as fast as samply (target {target})", ratio >= target)
 
 
-def samply_row(workload: str, inputs: Inputs) -> Measurement:
+def samply_row(workload: str, target: int, inputs: Inputs) -> Measurement:
     samply = inputs.samply()
-    return partial(compare_with_samply, inputs.perfatlas, samply, inputs.recording(workload))
+    return partial(compare_with_samply, inputs.perfatlas, samply, inputs.recording(workload), target)
 
 
 ROWS: dict[str, Row] = {
-    "flat-a": PerfRow("report --stdio --no-inline --no-children -g none", "a", report_work, 5),
-    "report-a": PerfRow("report --stdio --no-inline", "a", report_work, 15),
-    "script-a": PerfRow("script --no-inline", "a", script_work, 10),
-    "report-b": PerfRow("report --stdio --no-inline", "b", report_work, 10),
-    "script-c": PerfRow("script --no-inline", "c", script_work, 10),
+    "flat-a": PerfRow("report --stdio --no-inline --no-children -g none", "a", report_work, 13),
+    "report-a": PerfRow("report --stdio --no-inline", "a", report_work, 35),
+    "script-a": PerfRow("script --no-inline", "a", script_work, 25),
+    "report-b": PerfRow("report --stdio --no-inline", "b", report_work, 20),
+    "script-c": PerfRow("script --no-inline", "c", script_work, 25),
     # perf 7.3 prints few inline frames, and so does less work.
-    "inline-c": PerfRow("script --inline", "c", script_work, 40, only_system_perf=True),
-    **{f"folded-{workload}": partial(samply_row, workload) for workload in "abc"},
+    "inline-c": PerfRow("script --inline", "c", script_work, 110, only_system_perf=True),
+    "folded-a": partial(samply_row, "a", 12),
+    "folded-b": partial(samply_row, "b", 15),
+    "folded-c": partial(samply_row, "c", 7),
     "trace": PerfRow("script --itrace=b", "trace", trace_work, 8),
 }
