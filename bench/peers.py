@@ -118,7 +118,8 @@ def compare_with_samply(perfatlas: Path, samply: str, recording: Path, target: i
 
 def samply_row(workload: str, target: int, inputs: Inputs) -> Measurement:
     samply = inputs.samply()
-    return partial(compare_with_samply, inputs.perfatlas, samply, inputs.recording(workload), target)
+    recording = inputs.recording(workload)
+    return partial(compare_with_samply, inputs.perfatlas, samply, recording, target)
 
 
 ROWS: dict[str, Row] = {
