@@ -84,6 +84,9 @@ static bool run_export(struct invocation *invocation, void *given, struct error 
 {
     const struct export_settings *settings = given;
     const char *format = settings->format ? settings->format : format_for(invocation->output_path);
+    if (!settings->format && invocation->output_path && ends_with(invocation->output_path, ".json"))
+        return usage_failure(error, "-o %s: choose --format firefox, trace-json or jsonl",
+                             invocation->output_path);
     const struct table_settings *table = &settings->table;
     for (size_t i = 0; i < COUNT_OF(table_formats); i++)
         if (same_string(format, table_formats[i]))

@@ -18,8 +18,7 @@ enum instruction_set {
 
 /* A protocol reports control flow as ranges or as runs, or it reports samples. */
 enum step_kind {
-    /* Instructions in sequence from `value` on. If the last is taken, it leads to the next range.
-     */
+    /* Instructions in sequence from `value` on. A taken last one leads to the next range. */
     STEP_RANGE,
     STEP_EXCEPTION,        /* will return to `value`, if that is not 0 */
     STEP_EXCEPTION_RETURN, /* the last instruction was one */

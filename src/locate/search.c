@@ -81,7 +81,7 @@ static bool is_same_file(const void *value, const void *wanted)
     const struct file *a = ((const struct held_file *)value)->file;
     const struct file *b = wanted;
     return strcmp(a->path, b->path) == 0 && a->status.st_dev == b->status.st_dev &&
-           a->status.st_ino == b->status.st_ino;
+           a->status.st_ino == b->status.st_ino && a->status.st_size == b->status.st_size;
 }
 
 static const struct held_file *find_held(struct locator *locator, const struct file *file)

@@ -140,14 +140,6 @@ static bool give_hints(struct placer *placer, const struct unnamed_process *proc
     return true;
 }
 
-static bool has_stacks(const struct recording *recording)
-{
-    for (size_t i = 0; i < recording_event_count(recording); i++)
-        if (event_has_stacks(recording_event(recording, i)))
-            return true;
-    return false;
-}
-
 static void warn_of_unplaced(const struct placer *placer, const struct unnamed_process *process,
                              const struct placement_result *result, size_t process_count)
 {
@@ -157,7 +149,7 @@ static void warn_of_unplaced(const struct placer *placer, const struct unnamed_p
                 result->placed.count ? "some" : "the", process->pid);
     if (process_count > 1)
         text_format(&message, " (and of %zu more)", process_count - 1);
-    const char *more = has_stacks(context->recording)
+    const char *more = recording_has_stacks(context->recording)
                            ? "record for longer or at a higher rate (perf record -F)"
                            : "record with callers (perf record -g, or --call-graph dwarf)";
     if (result->gave_up) {

@@ -157,14 +157,6 @@ static void finish(struct pipeline *pipeline, struct tally_sheet *sheet)
     warm_up_free(&pipeline->warm_up);
 }
 
-static bool has_stacks(const struct recording *recording)
-{
-    for (size_t i = 0; i < recording_event_count(recording); i++)
-        if (event_has_stacks(recording_event(recording, i)))
-            return true;
-    return false;
-}
-
 bool replay(struct session *session, const struct replay_options *options, const struct sink *sink,
             struct tally *tally, struct error *error)
 {
@@ -195,7 +187,8 @@ bool replay(struct session *session, const struct replay_options *options, const
                   "%s: %" PRIu64 " samples are too short for their event, and were left out",
                   session->info->path, sheet.totals.malformed);
     if (is_whole && !pipeline.filter.by_record && !pipeline.filter.by_name)
-        resolver_finish(session->resolver, options->stacks || !has_stacks(session->recording));
+        resolver_finish(session->resolver,
+                        options->stacks || !recording_has_stacks(session->recording));
     if (tally)
         *tally = tally_of_sheet(&sheet);
     return succeeded;

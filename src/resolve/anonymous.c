@@ -78,6 +78,12 @@ void anonymous_code_finish(struct anonymous_code *code, bool callers_named)
     hints_finish(code->hints, callers_named);
 }
 
+bool anonymous_code_forget_outgrown(struct anonymous_code *code)
+{
+    bool forgot_map = jit_maps_forget_outgrown(&code->maps);
+    return jit_dumps_forget_outgrown(&code->dumps) || forgot_map;
+}
+
 static struct naming no_name(struct object *object, uint64_t address)
 {
     (void)object;

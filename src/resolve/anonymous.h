@@ -17,6 +17,8 @@ bool anonymous_code_add_found_hint(struct anonymous_code *code, const char *hint
 const string_list *anonymous_code_found_hints(const struct anonymous_code *code);
 /* Warns of hints that no address hit, and says so if callers were not among the addresses. */
 void anonymous_code_finish(struct anonymous_code *code, bool callers_named);
+/* Returns whether a JIT has written so much that its file is to be read again. */
+bool anonymous_code_forget_outgrown(struct anonymous_code *code);
 
 /* Sets all of `place` but its mode and mapping, for BACKING_ANONYMOUS. */
 void anonymous_code_place(struct anonymous_code *code, const struct view *view,

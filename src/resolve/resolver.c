@@ -288,6 +288,12 @@ void resolver_observe(struct resolver *resolver, struct space *space, const stru
     resolver->standing_changed = false;
 }
 
+void resolver_follow_jits(struct resolver *resolver, struct space *space)
+{
+    if (anonymous_code_forget_outgrown(resolver->anonymous))
+        space_renew_snapshots(space);
+}
+
 void resolver_forget_gone(struct resolver *resolver)
 {
     claims_forget_gone(resolver->claims);

@@ -52,6 +52,14 @@ bool event_has_stacks(const struct event *event)
            has_branch_call_stack(event);
 }
 
+bool recording_has_stacks(const struct recording *recording)
+{
+    for (size_t i = 0; i < recording_event_count(recording); i++)
+        if (event_has_stacks(recording_event(recording, i)))
+            return true;
+    return false;
+}
+
 static enum cpu_mode mode_of_marker(uint64_t marker)
 {
     switch (marker) {

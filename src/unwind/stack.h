@@ -14,6 +14,7 @@ void stack_builder_destroy(struct stack_builder *builder);
 
 /* Whether samples of this event carry a stack, or the means to find one. */
 bool event_has_stacks(const struct event *event);
+bool recording_has_stacks(const struct recording *recording);
 
 /* Whether the kernel stopped copying the stack at a page that was not in memory. */
 bool stack_copy_met_absent_page(const struct arch *kernel, const struct sample *sample);

@@ -140,6 +140,8 @@ test_output_names_that_promise_another_format() {
     run 2 perfatlas flamegraph -o profile.PNG
     assert_has err 'does not write .PNG files; .*profile.svg'
     run 2 perfatlas report -o profile.html
+    run 2 perfatlas export -o profile.json
+    assert_has err 'choose --format firefox'
     run 2 perfatlas flamegraph -o profile.pb.gz
     run 2 perfatlas diff perf.data perf.data -o 1
     assert_equal "$(ls -d profile* 1 2>/dev/null || true)" ''

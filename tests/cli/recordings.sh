@@ -434,9 +434,12 @@ test_wrong_inputs_are_told_apart() {
     refused absent 'cannot open absent'
     refused /dev/zero 'not a regular file'
     mkdir folder
-    refused folder 'folder is a folder'
+    refused folder 'folder holds no recording'
+    run 1 perfatlas script -i folder
+    assert_has err 'folder is a folder'
     cp a.data folder/perf.data
-    refused folder 'give -i folder/perf.data'
+    run 1 perfatlas script -i folder
+    assert_has err 'give -i folder/perf.data'
     refused "$(command -v cat)" 'is an ELF file'
     perfatlas script -q -i a.data >script.txt
     refused script.txt 'text output of perf script'

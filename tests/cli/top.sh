@@ -68,6 +68,20 @@ END
 END
 }
 
+test_code_that_a_jit_compiles_later_is_named() {
+    need_command tmux
+    mkdir -p root/tmp
+    echo '7000 10 early' >root/tmp/perf-100.map
+    watch_stream --symfs root
+    send <<<'mmap start=0x7000'
+    update 0x7000 1
+    see '\] early'
+    echo '7010 10 late' >>root/tmp/perf-100.map
+    sleep 1
+    update 0x7010 1
+    see '\] late'
+}
+
 test_a_stream_from_another_machine() {
     need_command clang
     mkdir -p root/opt

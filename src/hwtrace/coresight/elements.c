@@ -201,8 +201,7 @@ static void read_exception(struct element_reader *reader, const ocsd_generic_tra
 {
     if (element->excep_data_marker)
         return;
-    /* A return just before it has taken an entry, though no range follows. PTM's gives its target.
-     */
+    /* A return just before it took an entry, though no range follows. PTM's gives its target. */
     if (reader->returns.stale && !is_version_3(reader->unit))
         check_return_stack(reader, position);
     reader->after_exception_return = false;

@@ -329,8 +329,7 @@ void walk_bits(struct trace_cursor *cursor, struct packet packet)
     }
 }
 
-/* Erratum SKL014: a direct branch that leaves the filters may disable tracing without an address.
- */
+/* Erratum SKL014: a direct branch that leaves the filters may end tracing with no address. */
 static bool leaves_trace(const struct trace_cursor *cursor, const struct block *block,
                          struct packet *packet)
 {

@@ -3,6 +3,7 @@
 #include "base/lines.h"
 #include "image/jitdump.h"
 #include "resolve/hints.h"
+#include "resolve/jit/growth.h"
 
 /* The kernel's number, which is the same on every architecture. */
 enum { RECORDED_CLOCK_MONOTONIC = 1 };
@@ -14,6 +15,7 @@ struct placeholder {
 
 struct opened_dump {
     struct jitdump dump;
+    struct growth growth;
     int32_t pid;
     bool times_compare;
     bool too_early;      /* it has records from before the process mapped it */
@@ -147,8 +149,28 @@ void jit_dumps_free(struct jit_dumps *dumps)
     struct opened_dump *opened;
     for (size_t at = 0; (opened = table_next(&dumps->by_backing, &at));)
         jitdump_free(&opened->dump);
+    array_each (outgrown, &dumps->outgrown)
+        jitdump_free(&(*outgrown)->dump);
+    array_free(&dumps->outgrown);
     table_free(&dumps->by_backing);
     arena_free(&dumps->arena);
+}
+
+bool jit_dumps_forget_outgrown(struct jit_dumps *dumps)
+{
+    LOCKED(&dumps->lock);
+    struct table kept = {0};
+    struct opened_dump *opened;
+    for (size_t at = 0; (opened = table_next(&dumps->by_backing, &at));) {
+        if (has_outgrown(opened->growth))
+            array_push(&dumps->outgrown, opened);
+        else
+            table_add(&kept, table_key_before(&dumps->by_backing, at), opened);
+    }
+    bool forgot = kept.count < dumps->by_backing.count;
+    table_free(&dumps->by_backing);
+    dumps->by_backing = kept;
+    return forgot;
 }
 
 static uint64_t second_before(uint64_t time)
@@ -207,6 +229,7 @@ static struct opened_dump *dump_of(struct jit_dumps *dumps, const struct backing
     const struct search *search = locate(context->locator, &wanted);
     opened = ARENA_NEW(&dumps->arena, struct opened_dump);
     opened->pid = backing->first_pid;
+    opened->growth = growth_of(search->found.file, backing->shown);
     opened->model = (struct object){
         .ops = &code_ops,
         .kind = OBJECT_JIT,

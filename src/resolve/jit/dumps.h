@@ -9,11 +9,14 @@ struct jit_dumps {
     struct lock lock;
     struct arena arena;
     struct table by_backing;
+    ARRAY(struct opened_dump *) outgrown; /* frames still point into them */
 };
 
 /* On zeroed memory, by the thread that reads the recording. */
 void jit_dumps_start(struct jit_dumps *dumps, struct resolver *resolver);
 void jit_dumps_free(struct jit_dumps *dumps);
+/* Returns whether any is to be read again. */
+bool jit_dumps_forget_outgrown(struct jit_dumps *dumps);
 
 /*
  * Sets the object and doubt if one of the process's dumps has code there. Otherwise it may still

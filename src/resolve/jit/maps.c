@@ -3,6 +3,7 @@
 #include "image/jit_map.h"
 #include "resolve/demangle.h"
 #include "resolve/hints.h"
+#include "resolve/jit/growth.h"
 
 #include <stdio.h>
 
@@ -10,6 +11,7 @@ struct map_object {
     struct object object;
     const struct resolver_context *context;
     struct jit_map map;
+    struct growth growth;
     char path[32];
     char name[32];
 
@@ -119,6 +121,7 @@ static struct object *open_map(struct resolver *resolver, int32_t pid)
         .search = locate(context->locator, &(struct wanted_file){.role = ROLE_JIT_MAP, .pid = pid}),
     };
     const struct file *file = map->object.search->found.file;
+    map->growth = growth_of(file, map->path);
     if (file) {
         jit_map_read(&map->map, file, context->notes);
         map->object.names_source = printable_copy(&map->map.names, file->path, strlen(file->path));
@@ -141,6 +144,20 @@ struct object *jit_maps_object(struct jit_maps *maps, const struct process *proc
         table_add(&maps->by_pid, (uint32_t)process->pid, object);
     }
     return object;
+}
+
+bool jit_maps_forget_outgrown(struct jit_maps *maps)
+{
+    LOCKED(&maps->lock);
+    struct table kept = {0};
+    struct object *object;
+    for (size_t at = 0; (object = table_next(&maps->by_pid, &at));)
+        if (!has_outgrown(CONTAINER_OF(object, struct map_object, object)->growth))
+            table_add(&kept, table_key_before(&maps->by_pid, at), object);
+    bool forgot = kept.count < maps->by_pid.count;
+    table_free(&maps->by_pid);
+    maps->by_pid = kept;
+    return forgot;
 }
 
 /* Pids are used again, also within a recording, and nothing removes a map. */

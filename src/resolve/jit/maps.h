@@ -11,6 +11,8 @@ struct jit_maps {
 };
 
 void jit_maps_free(struct jit_maps *maps);
+/* Returns whether any is to be read again. */
+bool jit_maps_forget_outgrown(struct jit_maps *maps);
 
 /* The process's own map, whether or not the file was found; NULL in a guest. */
 struct object *jit_maps_object(struct jit_maps *maps, const struct process *process);

@@ -92,8 +92,7 @@ struct kernel {
     /* Of a guest. */
     const struct kernel_space *host;
     bool has_borrowed_mappings;
-    bool ignores_mappings; /* they were borrowed, and its own kallsyms shows that they are another's
-                            */
+    bool ignores_mappings; /* they were borrowed, and its kallsyms shows them to be another's */
     struct build_id mounted_id; /* of the kernel under --guestmount */
 
     struct kallsyms_copy first_copy;
