@@ -33,7 +33,7 @@ def ceph_row(inputs: Inputs) -> Measurement:
         run(["dpkg-query", "--listfiles", "librados2-dbg"])
     except Failed as reason:
         raise Skipped("librados2-dbg is not installed") from reason
-    workload: Command = ["python3", WORKLOADS / "configure_ceph.py", str(4 * inputs.scale)]
+    workload: Command = ["python3", WORKLOADS / "configure_ceph.py", str(2 * inputs.scale)]
     recording = inputs.record("ceph.data", ["-c", "1000000", "--call-graph", "dwarf"], workload)
     return partial(compare_scripts, inputs.perfatlas, next(iter(inputs.perfs)), recording)
 
@@ -58,7 +58,7 @@ def node_row(inputs: Inputs) -> Measurement:
     folder = inputs.made("node", Path.mkdir)
     node: Command = ["env", "-C", folder, "node", "--perf-prof", WORKLOADS / "compile.js"]
     flags = ["-g", "-k", "mono", "-c", "250000"]
-    recording = inputs.record("node/perf.data", flags, [*node, str(5 * inputs.scale)])
+    recording = inputs.record("node/perf.data", flags, [*node, str(0.5 * inputs.scale)])
     return partial(compare_jitdump, inputs.perfatlas, inputs.perfs, recording)
 
 

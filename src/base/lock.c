@@ -15,14 +15,6 @@ struct lock *lock_try(struct lock *lock)
 
 struct lock *lock_take(struct lock *lock)
 {
-    /* Most locks are held for less time than it takes to sleep and be woken. */
-    enum { TRIES = 200, PAUSE_LENGTH = 200 };
-    for (int tries = 0; tries < TRIES; tries++) {
-        if (lock_try(lock))
-            return lock;
-        for (volatile int pause = 0; pause < PAUSE_LENGTH; pause++)
-            continue;
-    }
     pthread_mutex_lock(&lock->mutex);
     return note_taken(lock);
 }

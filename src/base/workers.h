@@ -4,7 +4,6 @@
 #include "base/error.h"
 
 #include <pthread.h>
-#include <sched.h>
 
 struct thread {
     bool (*work)(void *context, struct error *error);
@@ -12,7 +11,6 @@ struct thread {
     void *context;
     /* The rest belongs to the functions below. */
     pthread_t handle;
-    cpu_set_t cores;
     bool succeeded;
     struct error error;
 };
