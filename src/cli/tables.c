@@ -149,10 +149,13 @@ bool table_inputs_open(struct table_inputs *inputs, const struct table_settings 
     inputs->plan = (struct row_plan){.with_inlined = !invocation->replay.no_inline,
                                      .sites = &inputs->sites,
                                      .stacks = &inputs->stacks};
+    /* Its idle threads spin while one reads a recording, and take cores from our workers. */
+    string_list tables = parquet_files_among(&invocation->inputs);
+    unsigned jobs = tables.count ? invocation_writer(invocation).jobs : 1;
+    array_free(&tables);
     /* DuckDB comes first: it brings its own C++ library, which must be the one that is loaded. */
     if (!read_settings(inputs, settings, error) ||
-        (sql_purpose && !database_open(&inputs->database, invocation_writer(invocation).jobs,
-                                       sql_purpose, error)) ||
+        (sql_purpose && !database_open(&inputs->database, jobs, sql_purpose, error)) ||
         !learn_columns(inputs, all_fields || settings->columns.count, error) ||
         !choose_columns(inputs, &settings->columns, error))
         return false;
