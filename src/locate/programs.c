@@ -166,10 +166,12 @@ static enum reason check_unchanged(struct search_state *search, const struct hel
                            : "the hostname and kernel release match, and it has not been modified";
     judge_same_inode(search, held);
     /* Libraries that only call chains reach get no build-id, and a test would read all samples. */
-    search->has_judged_inode =
-        inode == INODE_SAME && is_from_package(held, backing) && predates_recording(host, held);
+    bool is_installed = inode == INODE_SAME && is_from_package(held, backing);
+    search->has_judged_inode = is_installed && predates_recording(host, held);
     if (!search->has_judged_inode)
-        search->result.identity = inode == INODE_SAME ? IDENTITY_SAME_INODE : IDENTITY_WEAK;
+        search->result.identity = is_installed && held->file->status.st_nlink > 1 ? IDENTITY_LINKED
+                                  : inode == INODE_SAME ? IDENTITY_SAME_INODE
+                                                        : IDENTITY_WEAK;
     return REASON_NONE;
 }
 

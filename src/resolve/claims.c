@@ -248,12 +248,13 @@ static void test_claim(const struct trial *trial, struct finding *finding)
         return;
     }
     uint64_t key = mapping_key(trial->view, place->mapping);
-    if (place->claim.identity == IDENTITY_SAME_INODE) {
+    bool is_linked = place->claim.identity == IDENTITY_LINKED;
+    if (is_linked || place->claim.identity == IDENTITY_SAME_INODE) {
         sampled_address_list first = sampled_first_in_mapping(trial->claims->addresses, key);
         finding->test = test_mapping(trial, first, 0);
         array_free(&first);
         finding->standing = standing_of(&finding->test, &place->claim);
-        if (finding->standing == CLAIM_CONFIRMED)
+        if (finding->standing == CLAIM_CONFIRMED || (is_linked && !finding->test.misfit_count))
             return;
     }
     finding->test = test_mapping(trial, sampled_in_mapping(trial->claims->addresses, key), 0);
