@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 
-#include <sched.h>
 #include <stdatomic.h>
 #include <string.h>
 
@@ -22,8 +21,33 @@ static bool outcome(const struct thread *thread, struct error *error)
     return thread->succeeded;
 }
 
+static void *run_anywhere(void *argument)
+{
+    struct thread *thread = argument;
+    sched_setaffinity(0, sizeof thread->cores, &thread->cores);
+    return run(thread);
+}
+
+/* The kernel tends to queue a new thread behind its parent, and to move it only ticks later. */
+static bool start_on_another_core(struct thread *thread)
+{
+    int own = sched_getcpu();
+    pthread_attr_t attributes;
+    if (own < 0 || sched_getaffinity(0, sizeof thread->cores, &thread->cores) ||
+        CPU_COUNT(&thread->cores) < 2 || pthread_attr_init(&attributes))
+        return false;
+    cpu_set_t others = thread->cores;
+    CPU_CLR((size_t)own, &others);
+    bool started = !pthread_attr_setaffinity_np(&attributes, sizeof others, &others) &&
+                   !pthread_create(&thread->handle, &attributes, run_anywhere, thread);
+    pthread_attr_destroy(&attributes);
+    return started;
+}
+
 bool thread_start(struct thread *thread, struct error *error)
 {
+    if (start_on_another_core(thread))
+        return true;
     int cause = pthread_create(&thread->handle, NULL, run, thread);
     return !cause || failure(error, "cannot start a thread: %s; try fewer --jobs", strerror(cause));
 }

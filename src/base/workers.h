@@ -4,6 +4,7 @@
 #include "base/error.h"
 
 #include <pthread.h>
+#include <sched.h>
 
 struct thread {
     bool (*work)(void *context, struct error *error);
@@ -11,6 +12,7 @@ struct thread {
     void *context;
     /* The rest belongs to the functions below. */
     pthread_t handle;
+    cpu_set_t cores;
     bool succeeded;
     struct error error;
 };
