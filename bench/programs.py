@@ -21,7 +21,8 @@ def compare_scripts(perfatlas: Path, perf: str, recording: Path) -> None:
     # perf takes long, so its one run is both timed and counted.
     with tempfile.NamedTemporaryFile() as text:
         theirs = time_once(Job(["sh", "-c", 'perf "$@" >"$0"', text.name, *job]))
-        their_work = script_work(["cat", text.name])
+        # Where the copy of the stack ends, perf adds a frame that is none.
+        their_work = script_work(["grep", "-v", "ffffffffffffffff ", text.name])
     check_same_work(our_work, perf, their_work)
     show(perf, theirs, describe(their_work))
     ratio = theirs.seconds / ours.seconds
