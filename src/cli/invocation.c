@@ -95,18 +95,33 @@ static const char *unnamed_line(struct arena *arena, const struct tally *tally)
                         reason_meaning(worst->reason), object_remedy(worst->object, worst->reason));
 }
 
-/* NULL if there is nothing to say. Whoever records without build-ids knows that. */
-static const char *unverified_line(struct arena *arena, const struct tally *tally)
+/* The worst of the doubts that count, and their samples; NULL if they are too few to mention. */
+static const struct problem *worst_doubt(const struct tally *tally, bool (*counts)(enum reason),
+                                         uint64_t *samples)
 {
     const struct problem *worst = NULL;
-    uint64_t samples = 0;
+    *samples = 0;
     array_each (doubt, &tally->doubts) {
-        if (doubt->reason == REASON_NO_BUILD_ID)
+        if (!counts(doubt->reason))
             continue;
-        samples += doubt->samples;
+        *samples += doubt->samples;
         worst = worst ? worst : doubt;
     }
-    if (!worst || !is_worth_a_warning(samples, tally->samples))
+    return is_worth_a_warning(*samples, tally->samples) ? worst : NULL;
+}
+
+/* Whoever records without build-ids knows that. */
+static bool is_unexpected(enum reason reason)
+{
+    return reason != REASON_NO_BUILD_ID;
+}
+
+/* NULL if there is nothing to say. */
+static const char *unverified_line(struct arena *arena, const struct tally *tally)
+{
+    uint64_t samples;
+    const struct problem *worst = worst_doubt(tally, is_unexpected, &samples);
+    if (!worst)
         return NULL;
     return arena_format(
         arena, "%.1f%% of samples have an unverified name, mainly %s: %s. See perfatlas explain",
@@ -114,18 +129,17 @@ static const char *unverified_line(struct arena *arena, const struct tally *tall
         reason_meaning(worst->reason));
 }
 
+static bool is_reuse(enum reason reason)
+{
+    return reason == REASON_JIT_ADDRESS_REUSED;
+}
+
 /* NULL if there is nothing to say. */
 static const char *several_names_line(struct arena *arena, const struct tally *tally)
 {
-    const struct problem *worst = NULL;
-    uint64_t samples = 0;
-    array_each (doubt, &tally->doubts) {
-        if (doubt->reason != REASON_JIT_ADDRESS_REUSED)
-            continue;
-        samples += doubt->samples;
-        worst = worst ? worst : doubt;
-    }
-    if (!worst || !is_worth_a_warning(samples, tally->samples))
+    uint64_t samples;
+    const struct problem *worst = worst_doubt(tally, is_reuse, &samples);
+    if (!worst)
         return NULL;
     return arena_format(
         arena, "%s gives some sampled addresses several names, which are shown as \"a | b\"; %s",

@@ -252,7 +252,7 @@ static const char *backends_used(const listing *list, struct arena *arena)
     return arena_string(arena, names.size ? text_string(&names) : "none");
 }
 
-static int compare_hits(const void *a, const void *b)
+int address_hits_compare(const void *a, const void *b)
 {
     return ORDER(((const struct address_hits *)a)->address,
                  ((const struct address_hits *)b)->address);
@@ -267,7 +267,7 @@ static void take_hits(const struct annotation_request *request, struct subject *
         annotation->samples += hits[i].samples;
         annotation->period = saturating_sum(annotation->period, hits[i].period);
     }
-    qsort(hits, request->hit_count, sizeof *hits, compare_hits);
+    qsort(hits, request->hit_count, sizeof *hits, address_hits_compare);
     subject->hits = hits;
     subject->hit_count = request->hit_count;
 }

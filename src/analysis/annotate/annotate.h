@@ -16,6 +16,9 @@ struct address_hits {
     uint64_t period;
 };
 
+/* By address, for sorting. */
+int address_hits_compare(const void *a, const void *b);
+
 struct annotation_request {
     const struct function *function; /* of an inlined function, its host is annotated */
     const struct address_hits *hits; /* in any order; an address may repeat */
