@@ -53,25 +53,93 @@ static const char *skip_token(const char *at)
     return at + (*at != '\0');
 }
 
-/* libtraceevent knows the sizes of int and long only. */
-static void add_with_sizes(struct text *out, const struct tracepoint *tracepoint, const char *at)
+/* Each of these four adds what libtraceevent needs in place of the text at `at`, and returns the
+ * end of that text; or returns NULL. */
+
+/* It knows the sizes of int and long only. */
+static const char *add_sizeof(struct text *out, const struct tracepoint *tracepoint, const char *at)
 {
-    while (*at) {
-        if (starts_with(at, "sizeof(")) {
-            const char *operand = at + strlen("sizeof(");
-            const char *end = memchr(operand, ')', strnlen(operand, TYPE_LIMIT));
-            char type[TYPE_LIMIT] = "";
-            memcpy(type, operand, end ? (size_t)(end - operand) : 0);
-            unsigned size = end ? size_of(tracepoint, type) : 0;
-            if (size) {
-                text_add_unsigned(out, size, 0);
-                at = end + 1;
-                continue;
-            }
+    if (!starts_with(at, "sizeof("))
+        return NULL;
+    const char *operand = at + strlen("sizeof(");
+    const char *end = memchr(operand, ')', strnlen(operand, TYPE_LIMIT));
+    char type[TYPE_LIMIT] = "";
+    memcpy(type, operand, end ? (size_t)(end - operand) : 0);
+    unsigned size = end ? size_of(tracepoint, type) : 0;
+    if (!size)
+        return NULL;
+    text_add_unsigned(out, size, 0);
+    return end + 1;
+}
+
+/* It compares all numbers as unsigned. */
+static const char *add_test_of_sign(struct text *out, const struct tracepoint *tracepoint,
+                                    const char *at)
+{
+    static const char *const tests[][2] = {
+        {" < 0", " >"}, {" >= 0", " <="}, {" > 0", " - 1 <"}, {" <= 0", " - 1 >="}};
+    char name[TYPE_LIMIT] = "";
+    if (!starts_with(at, "REC->"))
+        return NULL;
+    const char *end = at + strlen("REC->");
+    for (size_t i = 0; i < TYPE_LIMIT - 1 && (isalnum((unsigned char)*end) || *end == '_'); i++)
+        name[i] = *end++;
+    end += strspn(end, ")");
+    const struct tracepoint_field *field = tracepoint_field(tracepoint, name);
+    for (size_t i = 0; field && field->kind == TRACEPOINT_SIGNED && i < COUNT_OF(tests); i++) {
+        size_t size = strlen(tests[i][0]);
+        if (starts_with(end, tests[i][0]) && !isalnum((unsigned char)end[size])) {
+            text_format(out, "%.*s%s 0x7fffffffffffffff", (int)(end - at), at, tests[i][1]);
+            return end + size;
         }
-        const char *next = skip_token(at);
-        text_add_bytes(out, at, (size_t)(next - at));
-        at = next;
+    }
+    return NULL;
+}
+
+/* It reads every negative key of __print_symbolic() as -1. */
+static const char *add_negative_key(struct text *out, const char *at)
+{
+    const char *number = *at == '{' ? at + 1 + strspn(at + 1, " (") : at;
+    if (number == at || *number != '-')
+        return NULL;
+    char *end;
+    unsigned long long key = strtoull(number, &end, 0);
+    end += strspn(end, "uUlL) ");
+    if (*end != ',')
+        return NULL;
+    text_format(out, "{ %#llx", key);
+    return end;
+}
+
+/* It takes the long of "%ld" to be this machine's. */
+static const char *add_string_for_32_bits(struct text *out, const struct tracepoint *tracepoint,
+                                          const char *at)
+{
+    if (*at != '"' || tracepoint->data->long_size != 4)
+        return NULL;
+    const char *end = skip_token(at);
+    while (at < end) {
+        size_t size = *at == '%' ? 1 + strspn(at + 1, "#0123456789.*+- ") : 1;
+        size += *at == '%' && at[size] == '%';
+        text_add_bytes(out, at, size);
+        bool is_long = *at == '%' && (size == 1 || at[size - 1] != '%') &&
+                       (at[size] == 'l' || at[size] == 'z') && at[size + 1] != 'l';
+        at += size + is_long;
+    }
+    return end;
+}
+
+static void add_rewritten(struct text *out, const struct tracepoint *tracepoint, const char *at)
+{
+    for (const char *next; *at; at = next) {
+        next = add_sizeof(out, tracepoint, at);
+        next = next ? next : add_test_of_sign(out, tracepoint, at);
+        next = next ? next : add_negative_key(out, at);
+        next = next ? next : add_string_for_32_bits(out, tracepoint, at);
+        if (!next) {
+            next = skip_token(at);
+            text_add_bytes(out, at, (size_t)(next - at));
+        }
     }
 }
 
@@ -112,6 +180,6 @@ bool print_format_prepare(struct text *out, const struct tracepoint *tracepoint)
         return false;
     text_add_bytes(out, text, (size_t)(printing - text));
     size_t start = out->size;
-    add_with_sizes(out, tracepoint, printing);
+    add_rewritten(out, tracepoint, printing);
     return is_safe_to_evaluate(text_string(out) + start);
 }

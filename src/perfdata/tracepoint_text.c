@@ -4,14 +4,17 @@
 
 #if HAVE_TRACEEVENT
 #include <byteswap.h>
+#include <endian.h>
 #include <event-parse.h>
 #endif
 
 /*
  * libtraceevent trusts the offsets in a format and in a sample. A sample is therefore copied into
  * zeroed space that any 16-bit offset plus any 16-bit length stays within.
+ *
+ * Nor does it extend signs. So it is told that signed fields have 64 bits, and lie from WIDE_START.
  */
-enum { FIELD_LIMIT = 1 << 16, PADDED_SIZE = 4 * FIELD_LIMIT };
+enum { FIELD_LIMIT = 1 << 16, WIDE_START = FIELD_LIMIT, PADDED_SIZE = 6 * FIELD_LIMIT };
 
 struct tracepoint_printer {
     const char *path;
@@ -84,6 +87,43 @@ static bool fields_are_in_bounds(const struct tep_format_field *field)
     return true;
 }
 
+/* 0 for a field that stays where it is. */
+static size_t wide_offset(const struct tracepoint *tracepoint, size_t index)
+{
+    const struct tracepoint_field *field = &tracepoint->fields[index];
+    bool is_narrow = field->kind == TRACEPOINT_SIGNED && field->size < 8 && !field->is_common;
+    return is_narrow && index < FIELD_LIMIT / 8 ? WIDE_START + 8 * index : 0;
+}
+
+static void widen_fields(struct tep_event *event, const struct tracepoint *tracepoint)
+{
+    for (size_t i = 0; i < tracepoint->field_count; i++) {
+        size_t offset = wide_offset(tracepoint, i);
+        struct tep_format_field *field =
+            offset ? tep_find_field(event, tracepoint->fields[i].name) : NULL;
+        if (field) {
+            field->offset = (int)offset;
+            field->size = 8;
+        }
+    }
+}
+
+/* Returns the size of the copy. */
+static size_t widen_values(uint8_t *copy, const struct tracepoint *tracepoint, struct span raw)
+{
+    size_t size = raw.size;
+    for (size_t i = 0; i < tracepoint->field_count; i++) {
+        size_t offset = wide_offset(tracepoint, i);
+        if (!offset)
+            continue;
+        uint64_t value = tracepoint_value(&tracepoint->fields[i], raw).number;
+        value = tracepoint->data->big_endian ? htobe64(value) : htole64(value);
+        memcpy(copy + offset, &value, sizeof value);
+        size = offset + sizeof value;
+    }
+    return size;
+}
+
 static struct tep_event *parse_format(struct tracepoint_printer *printer,
                                       const struct tracepoint *tracepoint)
 {
@@ -100,6 +140,8 @@ static struct tep_event *parse_format(struct tracepoint_printer *printer,
     bool is_usable = event && !((unsigned)event->flags & TEP_EVENT_FL_FAILED) &&
                      fields_are_in_bounds(event->format.common_fields) &&
                      fields_are_in_bounds(event->format.fields);
+    if (is_usable)
+        widen_fields(event, tracepoint);
     return is_usable ? event : NULL;
 }
 
@@ -165,7 +207,8 @@ static bool add_formatted(struct text *out, struct tracepoint_printer *printer,
     memcpy(printer->padded, raw.data, raw.size);
     if (field)
         blank_strings(printer->padded, tracepoint, raw);
-    struct tep_record record = {.data = printer->padded, .size = (int)raw.size, .cpu = sample->cpu};
+    size_t size = widen_values(printer->padded, tracepoint, raw);
+    struct tep_record record = {.data = printer->padded, .size = (int)size, .cpu = sample->cpu};
     printer->namer = namer;
     trace_seq_reset(&printer->sequence);
     /* tep_print_event() finds the format by the id in the sample. */
@@ -182,6 +225,7 @@ static bool add_formatted(struct text *out, struct tracepoint_printer *printer,
         done = theirs;
     }
     memset(printer->padded, 0, raw.size);
+    memset(printer->padded + WIDE_START, 0, size > WIDE_START ? size - WIDE_START : 0);
     text_add_printable(out, text.data, text.size);
     return done;
 }
@@ -251,11 +295,8 @@ void tracepoint_add_field(struct text *out, struct tracepoint_printer *printer,
                           const struct sample *sample, const struct tracepoint_field *field,
                           struct kernel_namer namer)
 {
-    struct tracepoint_value value = tracepoint_value(field, sample->raw);
-    /* libtraceevent does not extend the sign of a char or a short. */
-    bool suits_library =
-        value.kind == TRACEPOINT_UNSIGNED ||
-        (value.kind == TRACEPOINT_SIGNED && (field->size >= 4 || (int64_t)value.number >= 0));
-    if (!suits_library || !add_formatted(out, printer, sample, field, namer))
+    enum tracepoint_kind kind = tracepoint_value(field, sample->raw).kind;
+    bool is_number = kind == TRACEPOINT_UNSIGNED || kind == TRACEPOINT_SIGNED;
+    if (!is_number || !add_formatted(out, printer, sample, field, namer))
         tracepoint_add_value(out, field, sample->raw);
 }
