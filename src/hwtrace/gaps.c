@@ -2,59 +2,43 @@
 
 #include <inttypes.h>
 
-struct gap_total {
-    struct trace_gap gap;
-    const char *remedy;
-};
-
 static bool is_same_gap(const void *value, const void *wanted)
 {
-    const struct gap_total *total = value;
+    const struct trace_gap *total = value;
     const struct flow_gap *gap = wanted;
-    return total->gap.reason == gap->reason && total->gap.object == gap->object;
+    return total->reason == gap->reason && total->object == gap->object;
 }
 
 void gap_totals_add(struct gap_totals *totals, const struct flow_gap *gap)
 {
     uint64_t hash = hash_mix(gap->reason, (uintptr_t)gap->object);
-    struct gap_total *total = table_find(&totals->totals, hash, is_same_gap, gap);
+    struct trace_gap *total = table_find(&totals->totals, hash, is_same_gap, gap);
     if (!total) {
-        total = NEW(struct gap_total);
-        *total = (struct gap_total){{gap->reason, gap->object}, gap->remedy};
+        total = NEW(struct trace_gap);
+        *total = (struct trace_gap){gap->reason, gap->object,
+                                    gap->remedy ? gap->remedy : reason_remedy(gap->reason)};
         table_add(&totals->totals, hash, total);
     }
-    total->gap.count++;
+    total->count++;
 }
 
 static int compare_gaps(const void *first, const void *second)
 {
     const struct trace_gap *a = first, *b = second;
-    if (a->count != b->count)
-        return ORDER(b->count, a->count);
-    if (a->reason != b->reason || !a->object || !b->object)
-        return ORDER(a->reason, b->reason);
-    int order = strcmp(a->object->path, b->object->path);
-    order = order ? order : ORDER(a->object->in_kernel, b->object->in_kernel);
-    return order ? order
-                 : memcmp(&a->object->build_id, &b->object->build_id, sizeof(struct build_id));
+    int order = ORDER(b->count, a->count);
+    order = order ? order : ORDER(a->reason, b->reason);
+    return order ? order : object_compare(a->object, b->object);
 }
 
-/* Gaps that one remedy serves. */
+static bool is_in_kernel(const struct trace_gap *gap)
+{
+    return gap->object && gap->object->in_kernel;
+}
+
+/* Gaps that share a warning. */
 static bool are_alike(const struct trace_gap *a, const struct trace_gap *b)
 {
-    return a->reason == b->reason && (!a->object || a->object->in_kernel == b->object->in_kernel);
-}
-
-static const char *remedy_of(const struct gap_totals *totals, const struct trace_gap *gap)
-{
-    if (!gap->object)
-        return reason_remedy(gap->reason);
-    if (gap->object->in_kernel)
-        return "record with perf record --kcore, or give --vmlinux FILE";
-    struct flow_gap wanted = {.reason = gap->reason, .object = gap->object};
-    const struct gap_total *total = table_find(
-        &totals->totals, hash_mix(gap->reason, (uintptr_t)gap->object), is_same_gap, &wanted);
-    return total->remedy ? total->remedy : "perfatlas explain lists what is missing";
+    return a->reason == b->reason && is_in_kernel(a) == is_in_kernel(b);
 }
 
 static void note_kind(const struct gap_totals *totals, const struct trace_gap *commonest,
@@ -69,20 +53,20 @@ static void note_kind(const struct gap_totals *totals, const struct trace_gap *c
                     commonest->object->path);
     notes_add(notes, "the trace has %" PRIu64 " gap%s%s: %s (%s); %s", count, count == 1 ? "" : "s",
               text_string(&where), reason_meaning(commonest->reason),
-              reason_word(commonest->reason), remedy_of(totals, commonest));
+              reason_word(commonest->reason), commonest->remedy);
 }
 
 void gap_totals_report(struct gap_totals *totals, struct notes *notes)
 {
     totals->sorted.count = 0;
-    const struct gap_total *total;
+    const struct trace_gap *total;
     for (size_t at = 0; (total = table_next(&totals->totals, &at));)
-        array_push(&totals->sorted, total->gap);
+        array_push(&totals->sorted, *total);
     array_sort(&totals->sorted, compare_gaps);
 
     bool noted[REASON_COUNT][2] = {0};
     array_each (gap, &totals->sorted) {
-        bool *done = &noted[gap->reason][gap->object && gap->object->in_kernel];
+        bool *done = &noted[gap->reason][is_in_kernel(gap)];
         if (!*done)
             note_kind(totals, gap, notes);
         *done = true;
@@ -91,7 +75,7 @@ void gap_totals_report(struct gap_totals *totals, struct notes *notes)
 
 void gap_totals_free(struct gap_totals *totals)
 {
-    struct gap_total *total;
+    struct trace_gap *total;
     for (size_t at = 0; (total = table_next(&totals->totals, &at));)
         free(total);
     table_free(&totals->totals);

@@ -16,6 +16,7 @@ struct trace_options {
 struct trace_gap {
     enum reason reason;
     const struct object *object; /* NULL if the gap has no address */
+    const char *remedy;
     uint64_t count;
 };
 

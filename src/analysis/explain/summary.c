@@ -136,9 +136,9 @@ static const char *remedy_for(enum reason reason, const struct object *object)
 {
     if (reason < REASON_DEBUG_FILE_MISSING || remedy_for_runtime(object, reason))
         return object_remedy(object, reason);
-    /* What an object knows is how to get its file, which also has its unwind data and bytes. */
+    /* What an object knows is how to get its file, which also has its unwind data. */
     const struct search *search = object && !object->in_kernel ? object->search : NULL;
-    bool needs_file = reason == REASON_NO_UNWIND_DATA || reason == REASON_NO_CODE_BYTES;
+    bool needs_file = reason == REASON_NO_UNWIND_DATA;
     return needs_file && search && search->failure ? object_remedy(object, search->failure)
                                                    : reason_remedy(reason);
 }
@@ -286,17 +286,14 @@ static json_t *debug_info_entries(const struct survey *survey)
 
 static json_t *gap_entries(const struct trace *trace)
 {
-    problem_list sorted = {0};
     size_t count = 0;
     const struct trace_gap *gaps = trace ? trace_gaps(trace, &count) : NULL;
-    for (size_t i = 0; i < count; i++)
-        array_push(&sorted, (struct problem){gaps[i].reason, gaps[i].object, gaps[i].count});
-    array_sort(&sorted, compare_weights);
-
     json_t *list = json_array();
-    array_each (gap, &sorted)
-        json_append(list, entry_of(gap->reason, gap->object, "gaps", gap->samples));
-    array_free(&sorted);
+    for (size_t i = 0; i < count; i++) {
+        json_t *entry = entry_of(gaps[i].reason, gaps[i].object, "gaps", gaps[i].count);
+        set_string(entry, "remedy", gaps[i].remedy);
+        json_append(list, entry);
+    }
     return list;
 }
 
