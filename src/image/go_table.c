@@ -167,8 +167,9 @@ static bool read_inlined(const struct go_table *table, const struct go_function 
     call->name = read_u32(&reader);
     call->call_offset = read_u32(&reader);
     call->start_line = is_new ? read_u32(&reader) : 0;
-    return !reader.failed && call->name && call->name < table->names.size &&
-           !table->names.data[call->name - 1] &&
+    /* The first name is at offset 0, but zeros alone are no call. */
+    return !reader.failed && call->name < table->names.size &&
+           (call->name ? !table->names.data[call->name - 1] : call->call_offset) &&
            call->call_offset < function->limit - function->start;
 }
 
