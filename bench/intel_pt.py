@@ -14,7 +14,8 @@ INSTRUCTIONS = 200_000_000
 
 LOG = """
 objdump -d -w "$1" >"$0.listing"
-qemu-x86_64 -singlestep -d exec,nochain -D /dev/stdout "$1" | cut -d/ -f2 | uniq >"$0"
+steps=$(qemu-x86_64 -h | grep -Eo -m 1 '^-(one-insn-per-tb|singlestep)')
+qemu-x86_64 "$steps" -d exec,nochain -D /dev/stdout "$1" | cut -d/ -f2 | uniq >"$0"
 """
 
 RECORD = """

@@ -16,7 +16,9 @@ need_pt() {
 make_sorter() {
     gcc -O1 -static -Wl,--build-id -o sorter "$ROOT/tests/programs/trace/sorter.c"
     objdump -d -w sorter >listing
-    env -i "$(command -v qemu-x86_64)" -singlestep -d exec,nochain -D steps ./sorter >/dev/null
+    # The flag for single steps has another name since QEMU 8.1.
+    env -i "$(command -v qemu-x86_64)" "$(qemu-x86_64 -h | grep -Eo -m 1 '^-(one-insn-per-tb|singlestep)')" \
+        -d exec,nochain -D steps ./sorter >/dev/null
     cut -d/ -f2 steps | sed 's/^0*//' | uniq >log
     rm steps
 }
@@ -24,7 +26,9 @@ make_sorter() {
 use_sorter() {
     need_pt
     need_command qemu-x86_64
-    cp "$(once sorter make_sorter)"/* .
+    local folder
+    folder=$(once sorter make_sorter)
+    cp "$folder"/* .
 }
 
 # x86_program NAME [TARGET]: main at 0x10000, work at 0x10100, callback at 0x10200.
