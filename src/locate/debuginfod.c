@@ -3,7 +3,9 @@
 #include "base/library.h"
 #include "base/lines.h"
 
+#include <dirent.h>
 #include <errno.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* In seconds. DEBUGINFOD_TIMEOUT and DEBUGINFOD_MAXTIME replace them. */
@@ -129,6 +131,28 @@ static void start_client(struct downloads *downloads)
                                 "install the package libdebuginfod1");
 }
 
+/* Debian 12's library notes a query that we ended as "not found", with an empty file. */
+static void forget_misses(struct span id)
+{
+    static const char *const caches[][2] = {{"DEBUGINFOD_CACHE_PATH", ""},
+                                            {"HOME", "/.debuginfod_client_cache"},
+                                            {"XDG_CACHE_HOME", "/debuginfod_client"},
+                                            {"HOME", "/.cache/debuginfod_client"}};
+    struct build_id asked = build_id_of(id);
+    for (size_t i = 0; i < COUNT_OF(caches); i++) {
+        const char *root = getenv(caches[i][0]);
+        AUTO_FREE char *path =
+            memory_format("%s%s/%s", root ? root : "", caches[i][1], build_id_format(&asked).hex);
+        DIR *folder = root ? opendir(path) : NULL;
+        struct stat status;
+        for (struct dirent *entry; folder && (entry = readdir(folder));)
+            if (!fstatat(dirfd(folder), entry->d_name, &status, 0) && !status.st_size)
+                unlinkat(dirfd(folder), entry->d_name, 0);
+        if (folder)
+            closedir(folder);
+    }
+}
+
 /* Returns a descriptor, or a negated errno. */
 static int fetch(struct downloads *downloads, const struct search_state *search,
                  enum download_kind kind, char **path)
@@ -150,6 +174,8 @@ static int fetch(struct downloads *downloads, const struct search_state *search,
         result = (kind == DOWNLOAD_DEBUG ? api.find_debuginfo : api.find_executable)(
             downloads->client, search->id.bytes, size, path);
     current_transfer = NULL;
+    if (transfer.timed_out && result == -ENOENT)
+        forget_misses((struct span){search->id.bytes, (size_t)size});
     return transfer.timed_out && result < 0 ? -ETIME : result;
 }
 

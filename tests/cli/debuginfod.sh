@@ -2,6 +2,8 @@
 # Downloads, from Debian's server on loopback.
 # shellcheck source=tests/programs/files/helpers.sh
 source "$ROOT/tests/programs/files/helpers.sh"
+# shellcheck source=tests/remedy_lib.sh
+source "$ROOT/tests/remedy_lib.sh"
 
 free_port() {
     python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])'
@@ -44,6 +46,46 @@ test_program_debug_file_and_source_are_fetched() {
     DEBUGINFOD_URLS='' perfatlas pack -o bare.atlas >report
     run 0 perfatlas annotate -i bare.atlas hot
     assert_has out 'round \* 40503'
+}
+
+test_remedy_for_a_stripped_file() {
+    need_command debuginfod
+    export DEBUGINFOD_CACHE_PATH=$PWD/downloads
+    mkdir served
+    build_hot served/program hot
+    strip -o program served/program
+    record_in perf.data served/program hot "path=$PWD/program"
+    advised no-symbols 'set [A-Z_]+'
+    serve served "$(build_id_of program)"
+    local url=$DEBUGINFOD_URLS
+    unset DEBUGINFOD_URLS
+    export "${ADVICE[1]}=$url"
+    assert_seen ';hot '
+}
+
+test_remedy_for_a_slow_server() {
+    need_command debuginfod
+    build_hot program hot
+    record_in perf.data program hot
+    mv program served
+    coproc python3 -c 'import http.server, time
+class Slow(http.server.SimpleHTTPRequestHandler):
+    def translate_path(self, path):
+        time.sleep(2.5)
+        return "served"
+server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Slow)
+print(server.server_port, flush=True)
+server.serve_forever()' 2>server.log
+    # shellcheck disable=SC2064
+    trap "kill $COPROC_PID 2>/dev/null || true" EXIT
+    local port
+    read -r port <&"${COPROC[0]}"
+    export DEBUGINFOD_CACHE_PATH=$PWD/downloads DEBUGINFOD_TIMEOUT=1 no_proxy=127.0.0.1
+    export DEBUGINFOD_URLS=http://127.0.0.1:$port
+    assert_refused file-missing perf.data
+    told 'raise [A-Z_]+'
+    export "${ADVICE[1]}=60"
+    assert_equal "$(names perf.data)" hot
 }
 
 test_silent_server_is_given_up_on() {

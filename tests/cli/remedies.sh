@@ -1,29 +1,7 @@
 # shellcheck shell=bash
 # Each test provokes a problem, takes the command out of its remedy, and sees the problem go.
-# Those of hints, sources and hardware trace are with the tests of these.
-
-# remedy REASON [FLAG...]: what explain advises; nothing if the reason does not occur.
-remedy() {
-    perfatlas explain -q --json "${@:2}" |
-        jq -r --arg reason "$1" 'first(.[] | arrays | .[] | objects | select(.reason == $reason)) | .remedy'
-}
-
-# advised REASON REGEX [FLAG...]: sets ADVICE to the words of the remedy that match.
-advised() {
-    remedy "$1" "${@:3}" >advice
-    assert_has advice "$2"
-    read -ra ADVICE <<<"$(grep -Eo -m 1 -- "$2" advice)"
-}
-
-assert_gone() {
-    assert_equal "$(remedy "$@")" ""
-}
-
-# assert_seen REGEX [FLAG...]: among the stacks, which are folded.
-assert_seen() {
-    perfatlas export -q --format folded --no-inline "${@:2}" >stacks
-    assert_has stacks "$1"
-}
+# shellcheck source=tests/remedy_lib.sh
+source "$ROOT/tests/remedy_lib.sh"
 
 build() {
     gcc -O1 -Wl,--build-id=uuid "$@" -o busy "$ROOT/tests/programs/stacks/busy.c"
