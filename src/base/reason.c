@@ -39,13 +39,15 @@ static const struct {
     [REASON_KERNEL_SYMBOLS_MISSING] =
         {"kernel-symbols-missing", "no symbols of the recorded kernel were found",
          "give --kallsyms FILE (a copy of its /proc/kallsyms) or --vmlinux FILE"},
-    [REASON_KERNEL_ADDRESSES_HIDDEN] = {"kernel-addresses-hidden", "the kernel hid its addresses",
-                                        "run sudo sysctl kernel.kptr_restrict=0, and record again"},
+    [REASON_KERNEL_ADDRESSES_HIDDEN] =
+        {"kernel-addresses-hidden", "the kernel hid its addresses",
+         "run sudo sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1, and record again"},
     [REASON_KERNEL_MISMATCH] = {"kernel-mismatch", "the symbols found belong to another kernel",
                                 "give --kallsyms FILE or --vmlinux FILE of the kernel that ran"},
-    [REASON_ANONYMOUS_CODE] = {"anonymous-code", "the code is in memory that no file backs",
-                               "have the JIT write a perf map or a jitdump, or say what was loaded "
-                               "with --map-adjustment FILE"},
+    [REASON_ANONYMOUS_CODE] =
+        {"anonymous-code", "the code is in memory that no file backs",
+         "have the JIT write a jitdump or, for names only, a perf map; or say what was loaded "
+         "with --map-adjustment FILE"},
     [REASON_JIT_CLOCK_MISMATCH] = {"jit-clock-mismatch",
                                    "the jitdump and the recording use different clocks",
                                    "record with perf record -k 1"},
@@ -92,7 +94,8 @@ static const struct {
     [REASON_BAD_FRAME] = {"bad-frame", "the unwind data led to a frame that cannot be right",
                           "check the .cfi directives of that code"},
     [REASON_MAX_STACK] = {"max-stack", "the stack reached the depth limit",
-                          "raise --max-stack, or kernel.perf_event_max_stack when recording"},
+                          "raise --max-stack; if the kernel cut the chain, also record again after "
+                          "sudo sysctl kernel.perf_event_max_stack=1024"},
     [REASON_NO_CODE_BYTES] =
         {"no-code-bytes", "the instruction bytes are not at hand",
          "record with perf record --kcore, or give --vmlinux FILE or --symfs DIR"},
@@ -108,7 +111,8 @@ static const struct {
     [REASON_TRACE_CODE_REPLACED] =
         {"trace-code-replaced",
          "other code had these addresses first, and the trace does not date the change",
-         "record with -e cs_etm/timestamp/, and read with --itrace=T if that is the kernel's time"},
+         "record with -e intel_pt/tsc/; or with -e cs_etm/timestamp/, and read with --itrace=T if "
+         "that is the kernel's time"},
 };
 
 const char *reason_word(enum reason reason)

@@ -61,9 +61,12 @@ static bool is_worth_telling(const struct packed_search *packed)
 static void add_missing_files(struct text *out, const struct manifest *manifest)
 {
     struct table told = {0};
+    const char *for_sources = NULL;
     array_each (packed, &manifest->searches) {
         if (!is_worth_telling(packed))
             continue;
+        if (starts_with(packed->key, "source ") && packed->search.remedy)
+            for_sources = packed->search.remedy;
         const char *path = sought_path(packed);
         size_t start = out->size;
         text_format(out, "%-12.*s %12s  %s (%s)\n", (int)strcspn(packed->key, " "), packed->key,
@@ -75,6 +78,8 @@ static void add_missing_files(struct text *out, const struct manifest *manifest)
         table_put(&told, hash, out);
     }
     table_free(&told);
+    if (for_sources)
+        text_format(out, "When packing, %s\n", for_sources);
 }
 
 static void add_consequences(struct text *out, const struct gathered *gathered)

@@ -1,4 +1,4 @@
-/* Remedies for code that the general ones, which are for C, would not help. */
+/* Remedies for code that the general ones would not help. */
 #pragma once
 
 #include "resolve/object.h"

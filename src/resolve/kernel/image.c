@@ -321,6 +321,9 @@ void kernel_load_image(struct kernel *kernel)
     else if (kernel->missing == REASON_CONTRADICTED)
         kernel->image.object.remedy =
             "give --kallsyms FILE or --vmlinux FILE of the kernel, and the boot, that was recorded";
+    else if (!kernel->missing && !kernel->reference && !kernel->guest_pid &&
+             (by_vmlinux ? kernel->vmlinux.doubt : copy->doubt))
+        kernel->image.object.remedy = reason_remedy(REASON_KERNEL_ADDRESSES_HIDDEN);
     kernel_adopt(kernel, &kernel->image,
                  kernel->guest_pid ? "[guest.kernel.kallsyms]" : "[kernel.kallsyms]");
 }
