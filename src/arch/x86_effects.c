@@ -185,8 +185,10 @@ static void decode_other(struct frame_effect *effect, struct instruction *it, ui
     } else if (opcode == 0x87) { /* XCHG */
         read_operands(it);
         if (it->operation == STACK_POINTER ||
-            (it->operand == IS_REGISTER && it->base == STACK_POINTER))
+            (it->operand == IS_REGISTER && it->base == STACK_POINTER)) {
+            overwrite(effect, it, STACK_POINTER);
             effect->flow = UNPREDICTABLE;
+        }
     } else if (is_unpredictable(opcode) && !(opcode == 0xbc && it->rex & REX_B)) {
         effect->flow = UNPREDICTABLE;
     }

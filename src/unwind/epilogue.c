@@ -271,6 +271,25 @@ bool epilogue_last_write(const struct arch *arch, struct code_point code, size_t
     return *distance;
 }
 
+bool epilogue_last_switch(const struct arch *arch, struct code_point code, size_t reach,
+                          size_t *distance)
+{
+    uint8_t stack = arch->unwinding->stack_pointer;
+    size_t end = code.offset;
+    *distance = 0;
+    for (code.offset -= MIN(reach, end); code.offset < end;) {
+        struct frame_effect effect = decode(arch, code);
+        bool is_added_to = effect.addition.happens && effect.addition.destination == stack &&
+                           effect.addition.source == stack;
+        if (writes(&effect, stack) && !is_added_to)
+            *distance = end - code.offset;
+        else if (effect.flow == JUMPS || effect.flow == RETURNS || effect.flow == UNPREDICTABLE)
+            *distance = 0;
+        code.offset += MAX(effect.size, 1);
+    }
+    return *distance;
+}
+
 bool epilogue_is_frameless(const struct arch *arch, struct span function, size_t instruction_limit)
 {
     bool returns = false;

@@ -20,5 +20,9 @@ bool epilogue_rule(const struct epilogue_question *question, struct rule_draft *
  */
 bool epilogue_last_write(const struct arch *arch, struct code_point code, size_t reach,
                          uint8_t number, size_t *distance);
+/* The same for the stack pointer and a value from elsewhere. On x86, `reach` must lead to an
+ * instruction. */
+bool epilogue_last_switch(const struct arch *arch, struct code_point code, size_t reach,
+                          size_t *distance);
 /* Whether the function returns, and never moves the stack pointer. */
 bool epilogue_is_frameless(const struct arch *arch, struct span function, size_t instruction_limit);

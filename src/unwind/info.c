@@ -11,6 +11,7 @@
 enum { ENTRY_CODE_SIZE = 128, JIT_FUNCTION_LIMIT = 1 << 20 };
 /* How many instructions are followed in search of a return. */
 enum { EPILOGUE_LENGTH = 16, FRAMELESS_LENGTH = 200, FUNCTION_LENGTH = 2000 };
+enum { SWITCH_REACH = 32, SWITCHER_LIMIT = 1 << 16 };
 enum { EDGE_SIZE = 256 }; /* of a prologue or an epilogue, in bytes */
 
 /* What is at hand about the address. Addresses are the ELF file's, if there is one. */
@@ -182,6 +183,31 @@ static bool is_stale(const struct evidence *evidence, const struct rule_draft *d
            earlier.cfa.source == draft->cfa.source && earlier.cfa.amount == draft->cfa.amount;
 }
 
+/*
+ * Code that calls on another stack often leaves the CFI as it was, which then leads to whatever
+ * lies there. A short look back, which may start within an instruction, spares decoding most
+ * functions.
+ */
+static bool has_switched_stacks(const struct evidence *evidence, const struct rule_draft *draft)
+{
+    const struct arch *arch = evidence->arch;
+    struct code_bounds bounds;
+    size_t distance;
+    struct rule_draft earlier;
+    return evidence->is_return && arch->unwinding->decode && !arch->mode_in_low_bit &&
+           draft->cfa.kind == RECOVER_REGISTER &&
+           draft->cfa.source == arch->unwinding->stack_pointer &&
+           draft->registers[draft->return_slot].kind != RECOVER_NOTHING &&
+           epilogue_last_switch(arch, evidence->code, SWITCH_REACH, &distance) &&
+           binary_function_bounds(evidence->tables, evidence->address, &bounds) &&
+           evidence->address - bounds.start < SWITCHER_LIMIT &&
+           epilogue_last_switch(arch, evidence->code,
+                                (size_t)(evidence->address + 1 - bounds.start), &distance) &&
+           binary_cfi_rule(evidence->tables, arch->unwinding, evidence->address + 1 - distance,
+                           &earlier) &&
+           earlier.cfa.source == draft->cfa.source && earlier.cfa.amount == draft->cfa.amount;
+}
+
 /* Where the instruction just before has made the frame, of which the CFI knows nothing yet. */
 static bool add_new_frame(const struct evidence *evidence, struct rule_draft *draft)
 {
@@ -319,6 +345,10 @@ static bool find_rule(const struct evidence *evidence, struct unwind_info *info,
     const struct function *function = evidence->frame->function;
     if (evidence->tables &&
         binary_cfi_rule(evidence->tables, evidence->arch->unwinding, evidence->address, draft)) {
+        if (evidence->code.bytes.size && has_switched_stacks(evidence, draft)) {
+            info->end = REASON_STACK_SWITCH;
+            return false;
+        }
         info->lacks_frame_pointer = !correct_edges(evidence, draft);
         prefer_back_chain(evidence, draft);
         return !info->lacks_frame_pointer;

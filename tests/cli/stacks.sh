@@ -82,6 +82,9 @@ EOF
 
 test_a_stack_ends_once_where_it_leads_to_another() {
     callers x86_64-linux-gnu
+    ends_with stack-switch "leaf silent_switcher" "stack=${at[in_silent_switcher]},${at[in_first]}"
+    ends_with stack-switch "leaf swapper" "stack=${at[in_swapper]},${at[in_first]}"
+    ends_with complete "leaf silent_switcher first" "stack=${at[before_switch]},${at[in_first]}"
     ends_with stack-switch "leaf switcher" "stack=${at[in_switcher]},0x5000"
     ends_with stack-switch "leaf switcher" "stack=${at[in_switcher]},$SP+0x10000000"
     ends_with stack-copy-short "leaf switcher" "stack=${at[in_switcher]},$SP+0x1000"

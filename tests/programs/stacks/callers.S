@@ -39,6 +39,21 @@ FUNCTION(switcher)
 .Lin_switcher:
     ret
 END(switcher)
+/* These two do so too, and their CFI does not tell. */
+FUNCTION(silent_switcher)
+    call *%rdx
+.Lbefore_switch:
+    mov %rdi, %rsp
+    call *%rsi
+.Lin_silent_switcher:
+    ud2
+END(silent_switcher)
+FUNCTION(swapper)
+    xchg %rsp, %rbx
+    call *%rsi
+.Lin_swapper:
+    ud2
+END(swapper)
 FUNCTION(keeps_frame)
     .cfi_def_cfa rbp, 16
     .cfi_offset rbp, -16
