@@ -241,18 +241,20 @@ test_module_without_bytes_is_gone_after_its_exit_function() {
     assert_problems contradicted -i a.data --kallsyms kallsyms
 }
 
-test_plt_is_not_taken_for_the_exit_function() {
-    local text=0xffff800008000000 module=0xffff800000d00000
-    { image_lines $text && module_lines $module; } >kallsyms
-    lines $module fast_nic <<<"0x60 t cleanup_module" >>kallsyms
-    echo $'recording arch=aarch64\n'"sample chain=kernel,$module+0xa0,$module+0x44" |
-        TEXT=$text MODULE=$module record a.data
-    run 0 perfatlas script -i a.data --kallsyms kallsyms -F ip,sym
-    assert_equal "$(awk '{ print $2 }' out | xargs)" "[unknown] nic_send"
-    echo $'recording arch=aarch64\n'"sample chain=kernel,$module+0x44,$module+0x68" |
-        TEXT=$text MODULE=$module record a.data
-    run 0 perfatlas script -i a.data --kallsyms kallsyms -F ip,sym
-    assert_equal "$(awk '{ print $2 }' out | xargs)" "nic_send cleanup_module"
+test_plt_is_not_taken_for_the_last_function() {
+    local text=0xffff800008000000 module=0xffff800000d00000 last
+    for last in cleanup_module nic_reset; do
+        { image_lines $text && module_lines $module; } >kallsyms
+        lines $module fast_nic <<<"0x60 t $last" >>kallsyms
+        TEXT=$text MODULE=$module record a.data <<END
+recording arch=aarch64
+sample chain=kernel,$module+0xa0,$module+0x44
+sample chain=kernel,$module+0x44,$module+0x70
+sample chain=kernel,$module+0x68
+END
+        run 0 perfatlas script -i a.data --kallsyms kallsyms -F ip,sym
+        assert_equal "$(awk '{ print $2 }' out | xargs)" "[unknown] nic_send nic_send $last $last"
+    done
 }
 
 test_given_kallsyms_without_code_at_the_samples_is_contradicted() {

@@ -57,7 +57,7 @@ static struct naming name_in_module(struct object *object, uint64_t address)
         naming.missing = binary_symbol(module->binary, address, &naming.symbol);
         naming.doubt = module->binary_doubt;
     } else if (name_by_lines(module, address, &naming.symbol) &&
-               !(module->exit_may_be_stubs && module_is_exit_function(&naming.symbol))) {
+               (!module->stubs_from || address < module->stubs_from || naming.symbol.is_data)) {
         naming.doubt = module->lines_doubt;
     } else {
         naming.missing = REASON_BETWEEN_SYMBOLS;
@@ -297,10 +297,10 @@ struct kernel_object *module_of_mapping(struct kernel *kernel, const struct mapp
     module_find_lines(kernel, module);
     find_file(kernel, module);
     measure(module);
-    module_doubt_exit_function(module, mapping);
-    if (module->exit_may_be_stubs && !module->lines_doubt)
+    module_find_stubs(module, mapping);
+    if (module->stubs_from && !module->lines_doubt)
         object->remedy = "none is needed if this is the module's PLT, which has no names; if its "
-                         "exit function ran, give its .ko with --symfs DIR";
+                         "last function ran, give its .ko with --symfs DIR";
 
     /* No record tells of a module that is unloaded, or of the one that takes its place. */
     module->is_displaced = module_is_displaced(kernel, module);
@@ -330,6 +330,6 @@ struct kernel_object *module_of_lines(struct kernel *kernel, struct kallsyms_cop
     module->loaded.start -= module->loaded.start % KERNEL_PAGE;
     find_file(kernel, module);
     measure(module);
-    module_doubt_exit_function(module, NULL);
+    module_find_stubs(module, NULL);
     return publish(module);
 }

@@ -17,18 +17,18 @@ struct module {
     const char *binary_source;
     module_sections sections;
     enum reason binary_doubt;
-    enum reason missing;    /* why there are neither lines nor a file */
-    bool exit_may_be_stubs; /* what the loader added would seem part of its exit function */
-    bool is_displaced;      /* at some moment of this boot, another module had its place */
+    enum reason missing; /* why there are neither lines nor a file */
+    uint64_t stubs_from; /* where the loader's PLT may start, which would seem part of its last
+                            function; or 0 */
+    bool is_displaced;   /* at some moment of this boot, another module had its place */
 };
 
 /* module.c */
 bool module_has_in_file(const struct module *module, uint64_t address);
 
 /* samples.c */
-bool module_is_exit_function(const struct symbol *symbol);
-/* Sets `exit_may_be_stubs`, once the module has its names. */
-void module_doubt_exit_function(struct module *module, const struct mapping *mapping);
+/* Sets `stubs_from`, once the module has its names. */
+void module_find_stubs(struct module *module, const struct mapping *mapping);
 /* The `screen_sample` of modules; not locked. */
 bool module_screen_sample(struct object *object, struct sample_test *test,
                           struct sampled_address *sampled);

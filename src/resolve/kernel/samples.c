@@ -39,32 +39,31 @@ static bool sort_out_caller(struct kernel *kernel, struct sampled_address *sampl
     return !kernel->missing || is_x86(arch);
 }
 
-bool module_is_exit_function(const struct symbol *symbol)
-{
-    return same_string(symbol->name, "cleanup_module");
-}
-
 static bool is_in_exit_function(struct module *module, uint64_t address)
 {
     struct naming naming = object_name(&module->base.object, address);
-    return !naming.missing && module_is_exit_function(&naming.symbol);
+    return !naming.missing && same_string(naming.symbol.name, "cleanup_module");
 }
 
-/* A PLT calls nothing, so a caller there is the exit function itself. */
-void module_doubt_exit_function(struct module *module, const struct mapping *mapping)
+/* A PLT calls nothing, so the last function reaches at least to its last call in a chain. */
+void module_find_stubs(struct module *module, const struct mapping *mapping)
 {
+    enum { SHORTEST_INSTRUCTION = 2 };
     struct kernel *kernel = module->base.kernel;
     if (module->binary || !module->loaded.lines || !adds_stubs(kernel->arch))
         return;
+    uint64_t start = module->loaded.lines->last_code + module->loaded.slide;
+    struct naming last = object_name(&module->base.object, start);
+    uint64_t end = start + SHORTEST_INSTRUCTION;
     sampled_address_list addresses =
         resolver_sampled_in_kernel(kernel->kernels->resolver, kernel->guest_pid, mapping);
     array_each (each, &addresses) {
         struct sampled_address sampled = *each;
-        if (sort_out_caller(kernel, &sampled) && sampled.is_return &&
-            is_in_exit_function(module, sampled.address - 1))
-            return;
+        if (sampled.address - start <= last.symbol.size && sort_out_caller(kernel, &sampled) &&
+            sampled.is_return)
+            end = MAX(end, sampled.address);
     }
-    module->exit_may_be_stubs = true;
+    module->stubs_from = end;
 }
 
 /*
