@@ -1,6 +1,7 @@
 core_sources += files(
   'archive.c',
   'bundle.c',
+  'cache_links.c',
   'confine.c',
   'debug_files.c',
   'debuginfod.c',

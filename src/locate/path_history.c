@@ -1,6 +1,7 @@
 #include "locate/path_history.h"
 
 #include "base/lines.h"
+#include "locate/host.h"
 #include "locate/locate.h"
 #include "perfdata/side_band.h"
 
@@ -173,6 +174,48 @@ bool path_history_was_replaced(struct path_history *history, const struct backin
         table_get(&history->files, file_key(slot_id, backing->inode, backing->generation));
     /* Files that are mapped in turn live side by side, under different roots. */
     return slot && file && slot->newest_arrival > file->last_mapped;
+}
+
+/* One process's use of a file. */
+struct run {
+    uint64_t mapped;
+    uint64_t ended; /* or 0 */
+};
+
+uint64_t path_history_mapped_since(struct path_history *history, const struct backing *backing,
+                                   uint64_t time)
+{
+    struct recording *recording = locator_reopen_recording(history->locator, true);
+    if (!recording)
+        return time;
+    AUTO(arena_free) struct arena arena = {0};
+    AUTO(table_free) struct table runs = {0}; /* by pid */
+    uint64_t last_exec = 0;
+    struct record record;
+    struct mmap_record mmap;
+    struct error error;
+    enum read_result result;
+    while ((result = recording_next(recording, &record, &error)) == READ_RECORD &&
+           record.time <= time) {
+        struct run *run = table_get(&runs, (uint32_t)record.pid);
+        bool is_exec = record.type == RECORD_COMM && record.misc & MISC_COMM_EXEC;
+        last_exec = is_exec ? record.time : last_exec;
+        if (record.type == RECORD_MMAP2 && mmap_parse(&record, &mmap) && mmap.has_inode &&
+            mmap.inode == backing->inode && span_is(mmap.path, backing->path))
+            table_put(&runs, (uint32_t)record.pid, ARENA_CLONE(&arena, &(struct run){record.time}));
+        else if (run && !run->ended &&
+                 (is_exec || (record.type == RECORD_EXIT && record.pid == record.tid)))
+            run->ended = record.time;
+        else if (record.type == RECORD_LOST)
+            table_free(&runs);
+    }
+    recording_close(recording);
+    const struct run *run;
+    for (size_t at = 0; (run = table_next(&runs, &at));)
+        if (!run->ended || (result == READ_END && last_exec < run->ended &&
+                            history->info->last_sample_time <= run->ended + LONGEST_TICK))
+            time = MIN(time, run->mapped);
+    return time;
 }
 
 uint64_t path_history_first_time(struct path_history *history)

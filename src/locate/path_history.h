@@ -16,7 +16,15 @@ void path_history_destroy(struct path_history *history);
 /* Whether the table gives the path several build-ids, as for files in different containers. */
 bool path_history_is_ambiguous(struct path_history *history, const char *path);
 
-/* The first call of any of these reads through the recording, but for its samples. */
+/*
+ * `time`, or the earlier one at which the file was mapped by a process that still ran then, or that
+ * ended the recording. Nothing writes to a program while it runs.
+ * Each call reads through the recording, but for its samples.
+ */
+uint64_t path_history_mapped_since(struct path_history *history, const struct backing *backing,
+                                   uint64_t time);
+
+/* The first call of any of these does so too. */
 /* Whether another file took the path later. */
 bool path_history_was_replaced(struct path_history *history, const struct backing *backing);
 /* The time of the first record that has one, or 0. */

@@ -1,5 +1,6 @@
 /* Where the programs and libraries that processes map are sought, and how they are judged. */
 #include "base/lines.h"
+#include "locate/cache_links.h"
 #include "locate/confine.h"
 #include "locate/debuginfod.h"
 #include "locate/guest_files.h"
@@ -88,46 +89,93 @@ static bool is_workload(const struct locator *locator, const struct backing *bac
     return false;
 }
 
-static bool predates_recording(const struct host *host, const struct held_file *held)
+static int64_t change_time(const struct held_file *held)
 {
-    return nanoseconds_of(held->file->status.st_ctim) < host_recording_start(host);
+    return nanoseconds_of(held->file->status.st_ctim);
 }
 
-/* It is the mapped inode. But cp -p writes over it, and leaves no sign that a link would not. */
-static void judge_same_inode(struct search_state *search, const struct held_file *held)
+static bool predates_recording(const struct host *host, const struct held_file *held)
+{
+    return change_time(held) < host_recording_start(host);
+}
+
+/* Whether it was last written as soon after its birth as a linker or a copy takes. */
+static bool has_first_contents(const struct held_file *held)
+{
+    enum { NANOSECONDS_PER_BYTE = 50 };
+    int64_t writing = modification_time(held) - birth_time(held->file->path);
+    return writing >= 0 && (writing - 3 * (int64_t)LONGEST_TICK) / NANOSECONDS_PER_BYTE <
+                               held->file->status.st_size;
+}
+
+/* What is known of when an inode got its contents. */
+struct inode_history {
+    int64_t written;      /* the latest time at which it may have */
+    bool was_overwritten; /* at some time */
+};
+
+/*
+ * cp -p leaves only a change time. So do chmod and a hard link, such as perf's cache makes; but
+ * without a sign of those, the file counts as written then.
+ */
+static struct inode_history history_of(struct search_state *search, const struct held_file *held)
+{
+    const struct backing *backing = search->wanted->backing;
+    const struct host *host = &search->locator->host;
+    int64_t modified = modification_time(held);
+    if (change_time(held) <= modified || predates_recording(host, held))
+        return (struct inode_history){modified};
+    bool is_linked = held->file->status.st_nlink > 1;
+    struct cache_links links = {0};
+    if (is_linked)
+        links = cache_links_to(search->locator->cache, backing->path, held->file);
+    bool is_harmless = is_linked || is_from_package(held, backing) || has_first_contents(held);
+    if (links.has_other_build)
+        is_harmless = links.own_time && links.own_time <= nanoseconds_of(host->info->written);
+    return (struct inode_history){is_harmless ? modified : change_time(held),
+                                  links.has_other_build};
+}
+
+/* It is the mapped inode, and had its present contents when the recording ended. */
+static void judge_same_inode(struct search_state *search, const struct held_file *held,
+                             struct inode_history history)
 {
     const struct backing *backing = search->wanted->backing;
     const struct host *host = &search->locator->host;
     struct search *result = &search->result;
-    int64_t modified = modification_time(held);
-    int64_t changed = nanoseconds_of(held->file->status.st_ctim);
-    bool is_as_installed = is_from_package(held, backing) &&
-                           (held->file->status.st_nlink > 1 || !is_during_recording(host, changed));
-    bool is_untouched =
-        is_as_installed || is_workload(search->locator, backing) || predates_recording(host, held);
+    int64_t end = nanoseconds_of(host->info->written);
+    bool has_run_throughout = is_workload(search->locator, backing);
+    int64_t written =
+        history.written > end || has_run_throughout ? modification_time(held) : history.written;
+    bool is_as_installed =
+        is_from_package(held, backing) && !history.was_overwritten &&
+        (held->file->status.st_nlink > 1 || !is_during_recording(host, change_time(held)));
+    bool is_untouched = is_as_installed || has_run_throughout || predates_recording(host, held);
     result->identity = is_untouched ? IDENTITY_PROVEN : IDENTITY_SAME_INODE;
-    if (is_injected(backing) || modified > nanoseconds_of(host->info->written))
+    if (is_injected(backing) || written > end)
         return;
-    result->valid_from = host_time_before(host, modified);
+    result->valid_from = host_time_before(host, written);
     /* A file that was made while recording is no sign of an earlier one. */
-    if (is_during_recording(host, modified) &&
+    if (is_during_recording(host, written) &&
         !is_during_recording(host, birth_time(held->file->path)))
-        result->surely_from = sample_time_after(search, modified);
+        result->surely_from = path_history_mapped_since(search->locator->history, backing,
+                                                        sample_time_after(search, written));
 }
 
-/* It was moved into place, or has contents older than itself: its time is not when it came. */
+/* Moving a file into place changes its time as writing over it does. */
 static bool may_have_come_later(const struct host *host, const struct held_file *held,
-                                const struct backing *backing)
+                                const struct backing *backing, struct inode_history history)
 {
     int64_t end = host_recording_end(host);
     const struct stat *status = &held->file->status;
-    if (!backing->has_inode || status->st_nlink != 1 || nanoseconds_of(status->st_ctim) <= end)
+    if (!backing->has_inode)
         return false;
+    if (status->st_ino != backing->inode)
+        return status->st_nlink == 1 && change_time(held) > end;
+    /* The mapped inode cannot be younger than the recording, unless their clocks differ. */
     int64_t born = birth_time(held->file->path);
-    bool was_there =
-        born <= end && (!host->info->wall_time || (uint64_t)born <= host->info->wall_time);
-    return status->st_ino != backing->inode ||
-           (modification_time(held) < born && was_there && !is_from_package(held, backing));
+    return history.written > end && born <= end &&
+           (!host->info->wall_time || (uint64_t)born <= host->info->wall_time);
 }
 
 static enum reason check_unchanged(struct search_state *search, const struct held_file *held,
@@ -155,7 +203,8 @@ static enum reason check_unchanged(struct search_state *search, const struct hel
         is_injected(backing) ? nanoseconds_of(host->info->written) : host_recording_end(host);
     if (modification_time(held) > end)
         return refusal(why, REASON_FILE_CHANGED, "it was modified after the recording");
-    if (!is_injected(backing) && may_have_come_later(host, held, backing))
+    struct inode_history history = history_of(search, held);
+    if (!is_injected(backing) && may_have_come_later(host, held, backing, history))
         return refusal(
             why, REASON_FILE_CHANGED,
             "it was changed after the recording and has an older time, as after mv or cp -p");
@@ -164,9 +213,10 @@ static enum reason check_unchanged(struct search_state *search, const struct hel
     search->evidence = inode == INODE_SAME
                            ? "it is the inode that was mapped, and has not been modified since"
                            : "the hostname and kernel release match, and it has not been modified";
-    judge_same_inode(search, held);
+    judge_same_inode(search, held, history);
     /* Libraries that only call chains reach get no build-id, and a test would read all samples. */
-    bool is_installed = inode == INODE_SAME && is_from_package(held, backing);
+    bool is_installed =
+        inode == INODE_SAME && is_from_package(held, backing) && !history.was_overwritten;
     search->has_judged_inode = is_installed && predates_recording(host, held);
     if (!search->has_judged_inode)
         search->result.identity = is_installed && held->file->status.st_nlink > 1 ? IDENTITY_LINKED
@@ -196,10 +246,8 @@ static enum reason check_without_id(struct search_state *search, const struct he
         candidate->doubt = REASON_NO_BUILD_ID;
         verdict = check_unchanged(search, held, why);
         /* What was written after the recording is another build, however alike. */
-        if (!verdict || search->wanted->attempt != ATTEMPT_UNPROVEN ||
-            modification_time(held) > host_recording_end(&search->locator->host) ||
-            (verdict == REASON_FILE_CHANGED &&
-             compare_inode(held, search->wanted->backing) == INODE_OTHER))
+        if (verdict != REASON_FILE_UNVERIFIABLE || search->wanted->attempt != ATTEMPT_UNPROVEN ||
+            modification_time(held) > host_recording_end(&search->locator->host))
             return verdict;
         search->result.identity = IDENTITY_UNKNOWN;
         search->evidence = "the mapping and its samples fit its code";
@@ -264,7 +312,7 @@ static enum reason check_cached(struct search_state *search, const struct held_f
     if (verdict || !backing->build_id_from_table || search->has_judged_inode)
         return verdict;
     if (compare_inode(held, backing) == INODE_SAME)
-        judge_same_inode(search, held);
+        judge_same_inode(search, held, history_of(search, held));
     else if (backing->has_inode && was_linked_into_folder(held->file) &&
              arrived_while_recording(search, held))
         search->result.valid_from = INT64_MAX;
@@ -348,7 +396,7 @@ static bool was_replaced(struct search_state *search, const char *path)
         bool has_number = held->file->status.st_ino == backing->inode;
         search->has_judged_inode = inode == INODE_SAME || (inode == INODE_UNKNOWN && is_here);
         if (search->has_judged_inode) {
-            judge_same_inode(search, held);
+            judge_same_inode(search, held, history_of(search, held));
             if (has_number)
                 return false;
             search->result.identity = MAX(search->result.identity, IDENTITY_WEAK);

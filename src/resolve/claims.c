@@ -6,6 +6,8 @@
 
 /* A function's bytes, where no ELF file has them. */
 enum { READ_LIMIT = 1024 };
+/* How many sampled addresses must fit a file for which nothing else speaks. */
+enum { FITS_NEEDED = 24 };
 
 struct claims *claims_create(struct resolver *resolver, anonymous_placer *place_anonymous)
 {
@@ -126,7 +128,7 @@ static enum standing standing_of(const struct sample_test *test, const struct cl
     enum test_verdict verdict = sample_test_verdict(test);
     if (claim->identity == IDENTITY_UNKNOWN)
         return verdict >= TEST_UNDECIDED && !test->sampled.worst_run &&
-                       test->address_count >= claim->fits_needed + 2 * test->misfit_count
+                       test->address_count >= FITS_NEEDED + 2 * test->misfit_count
                    ? CLAIM_CONFIRMED
                    : CLAIM_REFUSED;
     if (verdict == TEST_CONFIRMED)

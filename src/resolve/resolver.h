@@ -32,7 +32,6 @@ struct claim {
     bool fits_badly;          /* likewise, unless the samples confirm it */
     bool is_of_mapping_alone; /* other mappings of the file are not in doubt for the same cause */
     bool is_hint;             /* it holds across the mappings of a process */
-    uint8_t fits_needed;      /* of IDENTITY_UNKNOWN: how many addresses must fit */
     uint64_t start;           /* in anonymous memory: the addresses that it is about */
     uint64_t end;
     uint64_t skew; /* how far the place's address is from where the object's code would have it */

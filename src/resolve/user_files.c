@@ -8,8 +8,6 @@
 #include <inttypes.h>
 
 enum { BACKING_LOCK_COUNT = 64 };
-/* How many sampled addresses must fit a file that is likely the right one, and any other. */
-enum { FEW_FITS = 2, MANY_FITS = 24 };
 
 /* Marks an offset that no segment loads, so that it cannot be taken for an address. */
 #define UNLOADED_BIT (UINT64_C(1) << 62)
@@ -406,7 +404,6 @@ static void place_in(const struct resolved *resolved, enum segment_fit fit,
         .is_displaced = fit == FIT_DISPLACED || (identity == IDENTITY_UNKNOWN && fit != FIT_EXACT),
         .fits_badly = identity == IDENTITY_SUSPECT ? fit != FIT_EXACT
                                                    : identity == IDENTITY_WEAK && fit == FIT_POOR,
-        .fits_needed = MANY_FITS,
         .skew = place->address - as_code,
     };
 }
@@ -418,16 +415,11 @@ static void place_in_file_or_member(struct user_files *files, struct resolved re
     place_in(&resolved, fit_of(&resolved, &mapping), &mapping, address, place);
 }
 
-static uint64_t time_of(const struct user_files *files, const struct mapping *mapping)
-{
-    return mapping->time ? mapping->time : files->context->info->first_sample_time;
-}
-
 void user_files_place(struct user_files *files, const struct mapping *mapping, uint64_t address,
                       struct place *place)
 {
     const struct resolved *resolved = resolve_first(files, mapping->backing);
-    uint64_t mapped = time_of(files, mapping);
+    uint64_t mapped = mapping->time ? mapping->time : files->context->info->first_sample_time;
     bool is_early = (mapped && mapped < resolved->valid_from) || mapped < resolved->surely_from;
     enum attempt attempt = is_early ? ATTEMPT_OVERWRITTEN : ATTEMPT_FIRST;
     if (attempt)
@@ -453,15 +445,6 @@ bool user_files_place_instead(struct user_files *files, const struct mapping *ma
 {
     const struct backing *backing = mapping->backing;
     const struct resolved *first = resolve_first(files, mapping->backing);
-    uint64_t mapped = time_of(files, mapping);
-    if (mapped >= first->valid_from && mapped < first->surely_from) {
-        /* It was written over about when it was mapped; if before, likely not the first time. */
-        struct resolved on_trial = {first->object, IDENTITY_UNKNOWN};
-        place_in_file_or_member(files, on_trial, *mapping, address, place);
-        if (mapping->time > backing->first_time)
-            place->claim.fits_needed = FEW_FITS;
-        return place->claim.identity;
-    }
     if (contents_of(first) && !backing->build_id_from_table)
         return false;
     const struct resolved *other = resolve_further(files, backing, ATTEMPT_UNPROVEN, NULL);

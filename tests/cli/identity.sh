@@ -337,6 +337,8 @@ test_replaced_after_its_only_run() {
     build_real new new_hot
     record_script "timeout 0.015 ./program; cp new program" -N
     assert_equal "$(user_names perf.data)" ""
+    record_script "./program; cp -p new program" -N
+    assert_equal "$(user_names perf.data)" ""
     assert_has err file-changed
     record_script "cp -p new program; ./program" -N
     assert_equal "$(user_names perf.data)" new_hot
@@ -389,4 +391,49 @@ test_older_build_copied_over_with_its_time() {
     cp -p new program
     assert_equal "$(user_names perf.data)" ""
     assert_has err file-changed
+}
+
+# Many addresses fit both builds, so the samples would confirm either.
+test_renamed_build_copied_over_with_its_time() {
+    need_perf_record
+    gcc -O1 -DHOT=alpha -o alpha "$ROOT/tests/programs/files/distinct.c"
+    objcopy --redefine-sym alpha=old_hot alpha old
+    objcopy --redefine-sym alpha=new_hot alpha new
+    local age
+    for age in "1 hour ago" now; do
+        rm -f program && cp old program && sleep 0.1 && touch -d "$age" new
+        [[ $(stat -c %W program) != 0 ]] || skip "needs birth times"
+        record -B -o perf.data ./program
+        assert_equal "$(user_names perf.data)" old_hot
+        sleep 0.02
+        cp -p new program
+        assert_equal "$(user_names perf.data)" ""
+        assert_has err file-changed
+    done
+    # perf's wait for BPF events at the end hides whether the copy came before the run, or after.
+    rm program && cp old program
+    perf record -q -e cpu-clock:u -N -o perf.data sh -c "./program; cp new program"
+    assert_equal "$(user_names perf.data)" ""
+}
+
+test_cached_link_tells_that_a_packaged_file_was_copied_over() {
+    need_perf_record
+    unshare -m true 2>/dev/null || skip "needs mount namespaces"
+    mkdir local
+    build_real local/program old_hot
+    build_real new new_hot
+    touch -d 2020-01-01 local/program new
+    export -f record user_names name_column
+    unshare -m bash -ec "mount --bind local /usr/local
+        export HOME=/usr/local
+        record -B -o perf.data /usr/local/program
+        record -o linking.data /usr/local/program
+        stat -c %h local/program >links
+        user_names perf.data >before
+        cp -p new local/program
+        user_names perf.data >after
+        record -o new.data sh -c /usr/local/program
+        user_names new.data >again"
+    [[ $(<links) == 2 ]] || skip "needs hard links"
+    assert_equal "$(<before),$(<after),$(<again)" "old_hot,,new_hot"
 }
