@@ -50,7 +50,7 @@ static void watch_sample(void *context, const struct named_sample *sample)
         else if (!watch->address_of_offset && entry->frame->file_offset == address)
             watch->address_of_offset = entry->address;
     }
-    if (frame)
+    if (frame && frame->missing != REASON_AMBIGUOUS_ADDRESS)
         sight(watch, sample, frame);
 }
 
