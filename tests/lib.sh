@@ -36,7 +36,7 @@ within_megabytes() {
 }
 
 need_perf_record() {
-    perf record -q -e cpu-clock -o "$PWD/probe.data" true &>/dev/null || skip "needs perf record"
+    perf record -q --no-bpf-event -e cpu-clock -o "$PWD/probe.data" true &>/dev/null || skip "needs perf record"
     rm -f probe.data
 }
 

@@ -104,3 +104,16 @@ test_pprof_has_the_line_on_which_each_function_starts() {
         assert_has raw " $name .*/shop.c:[0-9:]+ s=$(grep -nE -m1 "^[a-zA-Z_].* $name\(.*[^;]$" "$source" | cut -d: -f1)\$"
     done
 }
+
+# preprofile is the step of go build -pgo that reads the profile. It counts lines from a function's start.
+test_go_takes_the_profile_for_pgo() {
+    need_command go
+    [[ -x $(go env GOTOOLDIR)/preprofile ]] || skip "needs Go 1.23"
+    build_go
+    local back
+    back=$(llvm-objdump --disassemble-symbols=main.middle full | grep -A1 '<main.leaf>' | awk 'END { print $1 }')
+    echo "$(address_of full main.leaf),0x${back%:} count=7" | record_at stripped "$(uname -m)"
+    perfatlas export --format pprof --weight samples -o default.pgo
+    run_go tool preprofile -i default.pgo >edges
+    assert_equal "$(tail -n +2 edges | xargs)" 'main.middle main.leaf 3 7'
+}

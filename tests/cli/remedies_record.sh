@@ -44,7 +44,7 @@ test_waits_that_were_not_recorded() {
     record
     run 1 perfatlas report --stdio --event off-cpu
     told 'perfatlas record --wall --'
-    "${ADVICE[@]}" sleep 0.05 2>err
+    "${ADVICE[@]:0:3}" -N --no-bpf-event -- sleep 0.05 2>err
     run 0 perfatlas report --stdio --event off-cpu --sort comm
     assert_has out '% +sleep'
 }
@@ -57,6 +57,27 @@ test_wake_ups_that_were_not_recorded() {
     "${record[@]}" "${ADVICE[@]}" -- sleep 0.02
     run 0 perfatlas report --stdio --event runqueue
     assert_lacks err wake-ups
+}
+
+test_waits_on_some_cpus() {
+    local record=(perf record -q -N --no-bpf-event -g -e sched:sched_switch --switch-events)
+    (($(nproc --all) > 1)) || skip "needs two CPUs"
+    "${record[@]}" -C 0 -- sleep 0.02 2>err || skip "needs the scheduler's tracepoints"
+    run 0 perfatlas report --stdio --event off-cpu
+    told 'with -a or -p in place of -C'
+    "${record[@]}" "${ADVICE[1]}" -- sleep 0.02
+    run 0 perfatlas report --stdio --event off-cpu
+    assert_lacks err 'only some CPUs'
+}
+
+test_waits_without_an_end() {
+    local record=(perf record -q -N --no-bpf-event -g -e cpu-clock/period=20000/ -e context-switches/period=1/)
+    "${record[@]}" -- sleep 0.02 2>err || skip "needs to sample the kernel"
+    run 0 perfatlas report --stdio --event off-cpu
+    told 'record with --switch-events'
+    "${record[@]}" "${ADVICE[-1]}" -- sleep 0.02
+    run 0 perfatlas report --stdio --event off-cpu
+    assert_lacks err 'waits ended'
 }
 
 test_switches_that_were_not_recorded() {
@@ -120,4 +141,26 @@ test_a_process_that_is_not_there() {
     told 'perfatlas report .*'
     run 0 "${ADVICE[@]}"
     assert_has out ' 100:'
+}
+
+test_an_address_on_both_sides() {
+    printf '0000000000001%s\n' '000 T _text' '100 T work' '200 T _etext' >kallsyms
+    mkrec perf.data arch=s390x <<<$'kernel start=0x1000 len=0x200\nmmap start=0x1000 path=/opt/busy\nsample ip=0x1110 mode=unknown'
+    run 0 perfatlas explain --kallsyms kallsyms 0x1110
+    told ' --mode kernel' out
+    run 0 perfatlas explain --kallsyms kallsyms 0x1110 "${ADVICE[@]}"
+    assert_has out 'work\+0x10'
+}
+
+test_code_of_an_unknown_architecture() {
+    mkjitdump <<<'load 0.6 70000 c3 compiled' >jit-100.dump
+    printf '\0\0\0\0' | dd of=jit-100.dump bs=1 seek=12 conv=notrunc status=none # its machine
+    mkrec perf.data arch= <<<'event clockid=1
+        mmap start=0x1000 path=/run/jit-100.dump time=0.5
+        mmap start=0x70000 time=0.5
+        sample ip=0x70000'
+    perfatlas annotate compiled &>out || true
+    told 'name it with --[a-z]+' out
+    run 0 perfatlas annotate compiled "${ADVICE[-1]}" x86_64
+    assert_has out ' ret'
 }

@@ -114,6 +114,16 @@ test_replaced_code_in_intel_pt() {
     assert_has out 'call +10001 => +10100'
 }
 
+test_branches_from_a_trace() {
+    use_sorter
+    mkpt listing tsc=2000000000 <log >trace
+    record_pt sorter
+    run 1 perfatlas report --stdio --branch-stack --itrace=i1i
+    told ' --itrace=[a-z]+'
+    run 0 perfatlas report --stdio --branch-stack "${ADVICE[@]}"
+    assert_has out 'Source Symbol +Target Symbol'
+}
+
 # Without the hardware, perf can only show that it reads the size as that of the trace's buffer.
 test_a_larger_buffer() {
     program demo a64
