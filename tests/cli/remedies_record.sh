@@ -60,7 +60,7 @@ test_wake_ups_that_were_not_recorded() {
 }
 
 test_waits_on_some_cpus() {
-    local record=(perf record -q -N --no-bpf-event -g -e sched:sched_switch --switch-events)
+    local record=(perf record -q -N --no-bpf-event -g -e sched:sched_switch)
     (($(nproc --all) > 1)) || skip "needs two CPUs"
     "${record[@]}" -C 0 -- sleep 0.02 2>err || skip "needs the scheduler's tracepoints"
     run 0 perfatlas report --stdio --event off-cpu
