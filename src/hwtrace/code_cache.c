@@ -1,5 +1,7 @@
 #include "hwtrace/code_cache.h"
 
+#include "resolve/kernel/kernel.h"
+
 /* How many execs within one window are looked behind. */
 enum { EXEC_SEARCH_LIMIT = 16 };
 
@@ -133,6 +135,10 @@ void code_line_fill(struct code_cache *cache, const struct code_scope *scope, ui
     struct code_origin origin = {0};
     line->size = (uint16_t)resolver_read(cache->resolver, &view, place.mode, address, line->bytes,
                                          (size_t)size, &origin);
+    if (origin.is_unpatched) {
+        line->size = (uint16_t)kernel_size_before_patch(place.object, place.address, line->size);
+        origin.remedy = "the kernel patched the code here; record with perf record --kcore";
+    }
     line->start = address;
     line->mode = place.mode;
     line->object = place.object;

@@ -25,6 +25,7 @@ core_sources += files(
   'kernel/kernel.c',
   'kernel/module.c',
   'kernel/module_lines.c',
+  'kernel/patch_sites.c',
   'kernel/regions.c',
   'kernel/samples.c',
   'kernel/symbols.c',

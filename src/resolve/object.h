@@ -33,6 +33,7 @@ struct code_origin {
     const char *caveat; /* how they may differ from what ran, or NULL */
     const char *remedy; /* without bytes: what to supply */
     bool from_live_kernel;
+    bool is_unpatched; /* from a vmlinux or .ko: see kernel_size_before_patch() */
 };
 
 /* Unwind tables that are in no ELF file, at object addresses. */

@@ -125,6 +125,48 @@ EOF
     assert_lacks out no-code-bytes
 }
 
+# gap_in_kernel_loop ADDRESS FLAG...: where the trace of a loop that starts there ends, if it does.
+gap_in_kernel_loop() {
+    printf '%s\n' source "start to=$1 level=1" taken taken | mketm trace
+    {
+        header "$(unit etmv4 0 0x10)"
+        echo "kernel start=0xffff800008000000 len=0x100"
+        echo "module start=0xffff800000d00000 path=/nic.ko build_id=aabbccdd"
+        fragment trace
+    } | mkrec perf.data
+    branches "${@:2}"
+    awk '$1 == "no-code-bytes" { print $2; exit }' out
+}
+
+test_trace_ends_where_the_kernel_patches_its_files() {
+    need_command clang
+    need_command ld.lld
+    clang --target=aarch64-linux-gnu -x assembler -c -o code.o - <<'END'
+        .globl _text, __start___jump_table, __stop___jump_table
+_text:  nop; b _text
+keyed:  nop; 1: nop; b keyed
+varied: nop; 2: nop; b varied
+calling: nop; bl _text
+        .section __jump_table, "a"
+__start___jump_table: .long 1b - ., 1b - .; .quad 0
+__stop___jump_table:
+        .section .altinstructions, "a"
+        .long 2b - ., 0, 0
+END
+    llvm-objcopy --rename-section __jump_table=.rodata code.o merged.o
+    ld.lld -e 0 -Ttext=0xffff800008000000 -o vmlinux merged.o
+    mkdir root
+    ld.lld -r --build-id=0xaabbccdd -o root/nic.ko code.o
+    local at
+    for at in 0xffff8000080000 0xffff800000d000; do
+        assert_equal "$(gap_in_kernel_loop ${at}08 --vmlinux vmlinux --symfs root)" ${at}0c
+        assert_equal "$(gap_in_kernel_loop ${at}14 --vmlinux vmlinux --symfs root)" ${at}18
+    done
+    assert_has err "patched the code here.*--kcore"
+    assert_equal "$(gap_in_kernel_loop ${at}20 --symfs root)" ${at}24
+    assert_equal "$(gap_in_kernel_loop 0xffff800008000000 --vmlinux vmlinux)" ""
+}
+
 test_return_stack() {
     program demo a64
     printf '%s\n' source 'start to=0x10000' taken skipped taken 'exception number=14 resume=0x1000c to=0x900000' |

@@ -216,6 +216,7 @@ static size_t read_image(struct kernel_object *object, uint64_t address, uint8_t
         got = kernel_read_binary(vmlinux->binary, address - vmlinux->slide, bytes, size);
     if (got) {
         origin->source = vmlinux->source;
+        origin->is_unpatched = true;
         origin->caveat = "vmlinux holds the code as linked, before the kernel patched it at boot";
     } else if (was_freed) {
         origin->remedy = "the kernel freed this code after booting; give --vmlinux FILE";

@@ -16,6 +16,7 @@ void kernels_destroy(struct kernels *kernels)
         return;
     struct kernel *kernel;
     for (size_t at = 0; (kernel = table_next(&kernels->by_mapping, &at));) {
+        array_free(&kernel->image.patch_sites);
         if (kernel->vmlinux.binary)
             binary_close(kernel->vmlinux.binary);
         kallsyms_copy_free(&kernel->first_copy);

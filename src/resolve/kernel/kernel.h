@@ -37,3 +37,6 @@ typedef ARRAY(struct kernel_region) kernel_region_list;
  * segments of kcore that hold no known object. The caller frees the list.
  */
 kernel_region_list kernels_regions(struct kernels *kernels, const struct view *view);
+
+/* Of `size` unpatched bytes: how many precede the first place where the kernel may change a branch. */
+size_t kernel_size_before_patch(struct object *object, uint64_t address, size_t size);

@@ -113,6 +113,7 @@ static size_t read_module(struct kernel_object *object, uint64_t address, uint8_
         got = kernel_read_binary(module->binary, address, bytes, size);
     if (got) {
         origin->source = module->binary_source;
+        origin->is_unpatched = true;
         origin->caveat = "the .ko holds the code before the kernel relocated and patched it";
     } else if (module->binary) {
         origin->remedy = "the .ko has no code for this part of the module; record with perf record "
@@ -133,6 +134,7 @@ static void destroy_module(struct object *object)
     if (module->binary)
         binary_close(module->binary);
     array_free(&module->sections);
+    array_free(&module->base.patch_sites);
 }
 
 static bool check_file(struct module *module, const struct elf_image *image,

@@ -72,6 +72,8 @@ struct kernel_object {
     bool is_split;     /* its data lies elsewhere, so the pages after its code are not its own */
     enum identity identity; /* of a module with names: how hard the samples test it */
     uint64_t since;         /* earlier pokes were meant for whatever lay here before */
+    bool knows_patch_sites;
+    ARRAY(uint64_t) patch_sites; /* in order */
     /* As `read`, but without text pokes, and within the object. */
     size_t (*read_stored)(struct kernel_object *object, uint64_t address, uint8_t *bytes,
                           size_t size, struct code_origin *origin);
