@@ -231,6 +231,14 @@ EOF
     mkjitdump <<<"load 1 70000 $CODE of an earlier run" >jit-100.dump
     run 1 perfatlas script --strict
     assert_has err 'starts before the process mapped it'
+    mkrec perf.data <<EOF
+$MONOTONIC
+comm name=jit exec time=5
+${JIT_PROCESS//0.5/5}
+sample ip=0x70000
+EOF
+    assert_equal "$(names | grep -c earlier || true)" 0
+    assert_has err jit-clock-mismatch
 }
 
 test_dump_lines_with_and_without_the_bias_for_perf_inject() {

@@ -211,7 +211,8 @@ static void check_age(struct opened_dump *opened, uint64_t mapped_at, struct not
     if (opened->too_early)
         notes_add(notes,
                   "the jitdump %s starts before the process mapped it, so its names are "
-                  "unverified; check that it is of this run, and that the JIT uses CLOCK_MONOTONIC",
+                  "unverified or unused; check that it is of this run, and that the JIT uses "
+                  "CLOCK_MONOTONIC",
                   dump->file->path);
 }
 
@@ -273,16 +274,17 @@ static struct object *object_of(struct jit_dumps *dumps, struct opened_dump *ope
     return &loaded->object;
 }
 
-/* A child keeps the code that its parent had when it forked. */
-static uint64_t time_in_dump(const struct opened_dump *opened, const struct view *view)
+/* A child keeps the code that its parent had when it forked. `writer` gets that process. */
+static uint64_t time_in_dump(const struct opened_dump *opened, const struct view *view,
+                             const struct process **writer)
 {
     uint64_t time = view->time;
-    const struct process *process = view->user->process;
-    for (int depth = 0; process->pid != opened->pid && process->forked_from; depth++) {
+    *writer = view->user->process;
+    for (int depth = 0; (*writer)->pid != opened->pid && (*writer)->forked_from; depth++) {
         if (depth == ANCESTOR_LIMIT)
             return 0;
-        time = process->start_time;
-        process = process->forked_from;
+        time = (*writer)->start_time;
+        *writer = (*writer)->forked_from;
     }
     return time;
 }
@@ -301,7 +303,11 @@ static struct finding find_by_time(struct opened_dump *opened, const struct view
                                    uint64_t address, struct place *place)
 {
     const struct jitdump *dump = &opened->dump;
-    uint64_t time = time_in_dump(opened, view);
+    const struct process *writer;
+    uint64_t time = time_in_dump(opened, view, &writer);
+    /* It is of an earlier process with this pid, or has another clock. */
+    if (opened->too_early && dump->codes.items[0].time < second_before(writer->start_time))
+        return (struct finding){opened, .placeholder = &opened->wrong_clock.object};
     struct finding found = {opened, jitdump_find(dump, address, time)};
     /* Code that runs long before the first record: another clock, or another run's file. */
     uint64_t plausible_from = second_before(dump->codes.items[0].time);

@@ -38,5 +38,6 @@ typedef ARRAY(struct kernel_region) kernel_region_list;
  */
 kernel_region_list kernels_regions(struct kernels *kernels, const struct view *view);
 
-/* Of `size` unpatched bytes: how many precede the first place where the kernel may change a branch. */
+/* Of `size` unpatched bytes: how many precede the first place where the kernel may change a branch.
+ */
 size_t kernel_size_before_patch(struct object *object, uint64_t address, size_t size);

@@ -31,7 +31,8 @@ static struct elf_section find_table(struct elf_image *image, const struct patch
     struct elf_section found = {0};
     uint64_t stop;
     if (!elf_image_section(image, table->section, &found) && table->start &&
-        vmlinux_mark(image, table->start, &found.address) && vmlinux_mark(image, table->stop, &stop)) {
+        vmlinux_mark(image, table->start, &found.address) &&
+        vmlinux_mark(image, table->stop, &stop)) {
         found.bytes = elf_image_bytes(image, found.address);
         found.bytes.size = (size_t)MIN(found.bytes.size, stop - found.address);
     }
@@ -39,7 +40,8 @@ static struct elf_section find_table(struct elf_image *image, const struct patch
 }
 
 /* Entries differ from release to release, so whatever could point to code is taken to. */
-static void add_sites_of_vmlinux(struct kernel_object *object, struct elf_image *image, uint64_t slide)
+static void add_sites_of_vmlinux(struct kernel_object *object, struct elf_image *image,
+                                 uint64_t slide)
 {
     const struct elf_facts *facts = elf_image_facts(image);
     size_t step = facts->machine == EM_X86_64 || facts->machine == EM_386 ? 1 : 4;
