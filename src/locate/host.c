@@ -173,15 +173,14 @@ int64_t host_recording_start(const struct host *host)
     return writing > 0 && writing + LONGEST_TICK >= span ? host->recording_created : 0;
 }
 
-uint64_t host_time_before(const struct host *host, int64_t moment)
+uint64_t host_time_before(const struct host *host, uint64_t last, int64_t moment)
 {
     const struct recording_info *info = host->info;
-    if (!info->wall_time && !info->last_sample_time)
+    if (!info->wall_time && !last)
         return 0;
     /* The file was last written after its last sample. */
     int64_t zero = info->wall_time ? bounded(info->wall_time) - bounded(info->clock_time)
-                                   : nanoseconds_of(info->written) + LONGEST_TICK -
-                                         bounded(info->last_sample_time);
+                                   : nanoseconds_of(info->written) + LONGEST_TICK - bounded(last);
     return moment <= zero ? 0 : (uint64_t)(moment - zero);
 }
 

@@ -54,8 +54,8 @@ int64_t host_recording_end(const struct host *host);
 /* One at which it had not begun; 0 if unknown, as for a copy. */
 int64_t host_recording_start(const struct host *host);
 
-/* A sample time that is surely earlier than the wall time `moment`, or 0. */
-uint64_t host_time_before(const struct host *host, int64_t moment);
+/* A sample time surely earlier than the wall time `moment`, or 0. `last` is the latest recorded. */
+uint64_t host_time_before(const struct host *host, uint64_t last, int64_t moment);
 /* A sample time, never 0, that is surely later than the wall time `moment` on this machine. */
 uint64_t host_time_after(const struct host *host, int64_t moment);
 

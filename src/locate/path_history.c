@@ -31,6 +31,7 @@ struct path_history {
     struct table slots;
     struct table files;
     uint64_t first_time;
+    uint64_t last_time;
     bool has_losses;
     bool is_partial;
 };
@@ -154,6 +155,7 @@ static void scan_once(struct path_history *history)
             note_mapping(history, &mmap, record.time);
         if (!history->first_time)
             history->first_time = record.time;
+        history->last_time = MAX(history->last_time, record.time);
         history->has_losses |= record.type == RECORD_LOST;
     }
     history->is_partial = chooses_cpus(recording) || !follows_new_threads(recording) ||
@@ -223,6 +225,13 @@ uint64_t path_history_first_time(struct path_history *history)
     LOCKED(&history->scan_lock);
     scan_once(history);
     return history->first_time;
+}
+
+uint64_t path_history_last_time(struct path_history *history)
+{
+    LOCKED(&history->scan_lock);
+    scan_once(history);
+    return history->last_time;
 }
 
 bool path_history_has_losses(struct path_history *history)

@@ -27,8 +27,9 @@ uint64_t path_history_mapped_since(struct path_history *history, const struct ba
 /* The first call of any of these does so too. */
 /* Whether another file took the path later. */
 bool path_history_was_replaced(struct path_history *history, const struct backing *backing);
-/* The time of the first record that has one, or 0. */
+/* The times of the first and the last record that has one, or 0. */
 uint64_t path_history_first_time(struct path_history *history);
+uint64_t path_history_last_time(struct path_history *history);
 /* Whether the kernel dropped records, of which some may have been of mappings. */
 bool path_history_has_losses(struct path_history *history);
 /* Whether only some threads or CPUs were recorded, while others could map files. */

@@ -60,7 +60,7 @@ static bool is_during_recording(const struct host *host, int64_t moment)
 /* Packages replace their files, never write over them, and give them times in whole seconds. */
 static bool is_from_package(const struct held_file *held, const struct backing *backing)
 {
-    return !held->file->status.st_mtim.tv_nsec &&
+    return !held->file->status.st_mtim.tv_nsec && !starts_with(backing->path, "/usr/local/") &&
            (starts_with(backing->path, "/usr/") || starts_with(backing->path, "/lib"));
 }
 
@@ -69,7 +69,7 @@ static uint64_t sample_time_after(struct search_state *search, int64_t moment)
 {
     const struct host *host = &search->locator->host;
     if (host->info->wall_time)
-        return host_time_before(host, moment) + LONGEST_TICK;
+        return host_time_before(host, 0, moment) + LONGEST_TICK;
     int64_t start = host_recording_start(host);
     uint64_t first = host->info->first_sample_time;
     if (!first)
@@ -154,7 +154,10 @@ static void judge_same_inode(struct search_state *search, const struct held_file
     result->identity = is_untouched ? IDENTITY_PROVEN : IDENTITY_SAME_INODE;
     if (is_injected(backing) || written > end)
         return;
-    result->valid_from = host_time_before(host, written);
+    uint64_t last = host->info->last_sample_time;
+    if (!last && is_during_recording(host, written))
+        last = path_history_last_time(search->locator->history);
+    result->valid_from = host_time_before(host, last, written);
     /* A file that was made while recording is no sign of an earlier one. */
     if (is_during_recording(host, written) &&
         !is_during_recording(host, birth_time(held->file->path)))

@@ -340,6 +340,8 @@ test_replaced_after_its_only_run() {
     record_script "./program; cp -p new program" -N
     assert_equal "$(user_names perf.data)" ""
     assert_has err file-changed
+    record_script "rm program; cp old program; ./program; sleep 0.3; cp new program" -B
+    [[ $(stat -c %W program) == 0 ]] || assert_equal "$(user_names perf.data)" ""
     record_script "cp -p new program; ./program" -N
     assert_equal "$(user_names perf.data)" new_hot
 }
@@ -418,21 +420,21 @@ test_renamed_build_copied_over_with_its_time() {
 
 test_cached_link_tells_that_a_packaged_file_was_copied_over() {
     need_perf_record
-    unshare -m true 2>/dev/null || skip "needs mount namespaces"
     mkdir local
+    unshare -m mount --bind local /usr/src 2>/dev/null || skip "needs mount namespaces, and /usr/src"
     build_real local/program old_hot
     build_real new new_hot
     touch -d 2020-01-01 local/program new
     export -f record user_names name_column
-    unshare -m bash -ec "mount --bind local /usr/local
-        export HOME=/usr/local
-        record -B -o perf.data /usr/local/program
-        record -o linking.data /usr/local/program
+    unshare -m bash -ec "mount --bind local /usr/src
+        export HOME=/usr/src
+        record -B -o perf.data /usr/src/program
+        record -o linking.data /usr/src/program
         stat -c %h local/program >links
         user_names perf.data >before
         cp -p new local/program
         user_names perf.data >after
-        record -o new.data sh -c /usr/local/program
+        record -o new.data sh -c /usr/src/program
         user_names new.data >again"
     [[ $(<links) == 2 ]] || skip "needs hard links"
     assert_equal "$(<before),$(<after),$(<again)" "old_hot,,new_hot"
