@@ -49,21 +49,19 @@ void jit_map_free(struct jit_map *map)
     arena_free(&map->names);
 }
 
-struct jit_map_lines jit_map_find(const struct jit_map *map, uint64_t address)
+void jit_map_find(const struct jit_map *map, uint64_t address, struct jit_map_lines *lines)
 {
-    struct jit_map_lines lines = {0};
     size_t number = range_index_find(&map->index, address);
     for (int seen = 0; number && seen < LINE_LIMIT; seen++) {
         const struct symbol *line = &map->symbols.items[number - 1];
         size_t i = 0;
-        while (i < lines.count && !same_string(lines.items[i]->name, line->name))
+        while (i < lines->count && !same_string(lines->items[i]->name, line->name))
             i++;
         if (i == JIT_MAP_NAME_LIMIT)
             break;
-        if (i == lines.count)
-            lines.items[lines.count++] = line;
+        if (i == lines->count)
+            lines->items[lines->count++] = line;
         number = range_index_find_below(&map->index, address, number);
     }
-    lines.is_cut = number;
-    return lines;
+    lines->is_cut = number;
 }

@@ -27,4 +27,5 @@ struct jit_map_lines {
     bool is_cut; /* earlier lines may have more names */
 };
 
-struct jit_map_lines jit_map_find(const struct jit_map *map, uint64_t address);
+/* Adds to `lines`, which are empty or come from a later part of the file. */
+void jit_map_find(const struct jit_map *map, uint64_t address, struct jit_map_lines *lines);

@@ -120,6 +120,8 @@ static void read_records(struct reading *reading, struct reader records, struct 
                       file->path, offset);
         if (records.failed)
             break;
+        if (record.type == CODE_LOAD || record.type == CODE_MOVE)
+            reading->dump->used_size = file->bytes.size - records.left;
         if (record.type == CODE_LOAD)
             read_load(reading, &record, offset);
         else if (record.type == CODE_MOVE)
@@ -199,6 +201,7 @@ void jitdump_read(struct jitdump *dump, const struct file *file, struct notes *n
         return;
     }
 
+    dump->used_size = dump->header_size = (uint32_t)MIN(header_size, file->bytes.size);
     struct reading reading = {.dump = dump, .lowest_line_offset = UINT64_MAX};
     read_records(&reading, reader_at(file->bytes, header_size, dump->big_endian), notes);
     table_free(&reading.pending_lines);

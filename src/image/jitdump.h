@@ -26,6 +26,8 @@ struct jitdump {
     bool counts_cycles; /* its times are the processor's counter, not CLOCK_MONOTONIC */
     bool is_cut;        /* what followed its last whole record is lost */
     uint32_t machine;
+    uint32_t header_size; /* 0 if it is no jitdump */
+    size_t used_size;     /* up to the end of its last load or move */
     uint64_t line_bias;
     ARRAY(struct jit_code) codes; /* by time */
     struct range_index index;

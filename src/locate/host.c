@@ -164,6 +164,11 @@ int64_t host_recording_end(const struct host *host)
     return bounded(info->wall_time) - bounded(info->clock_time) + bounded(info->last_sample_time);
 }
 
+int64_t host_latest_sample(const struct host *host)
+{
+    return host->is_live ? clock_now(CLOCK_REALTIME) : host_recording_end(host);
+}
+
 int64_t host_recording_start(const struct host *host)
 {
     const struct recording_info *info = host->info;
@@ -246,7 +251,7 @@ static bool differs_from_ours(int32_t pid, const char *name)
 bool host_process(const struct host *host, int32_t pid, struct live_process *process)
 {
     process->started = pid > 0 ? start_of(host, pid) : INT64_MAX;
-    if (process->started > host_recording_end(host))
+    if (process->started > host_latest_sample(host))
         return false;
     process->has_own_root = differs_from_ours(pid, "root") || differs_from_ours(pid, "ns/mnt");
     process->inner_pid = inner_pid_of(pid);

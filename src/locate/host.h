@@ -16,6 +16,7 @@ struct host {
     const struct recording_info *info;
     _Atomic(const struct mapping *) recorded_kernel;
     struct utsname names;
+    bool is_live; /* the recording is a pipe that is still being written */
     /* Wall times, in nanoseconds. */
     int64_t booted;
     int64_t recording_created; /* 0: unknown */
@@ -51,6 +52,8 @@ static inline int64_t nanoseconds_of(struct timespec time)
 int64_t birth_time(const char *path);
 /* The wall time by which the recording was over. */
 int64_t host_recording_end(const struct host *host);
+/* The same; but of a live pipe, the present. */
+int64_t host_latest_sample(const struct host *host);
 /* One at which it had not begun; 0 if unknown, as for a copy. */
 int64_t host_recording_start(const struct host *host);
 

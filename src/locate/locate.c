@@ -166,6 +166,7 @@ struct locator *locator_create(const struct locate_options *options, struct reco
     locator->downloads = downloads_create(options, notes);
     locator->history = path_history_create(locator, locator->info);
     host_init(&locator->host, recording);
+    locator->host.is_live = !locator_can_reopen_recording(locator);
     check_trusted_paths(locator);
     if (!read_if_pipe(locator, "--kallsyms", options->kallsyms, error) ||
         !read_if_pipe(locator, "--guestkallsyms", options->guest_kallsyms, error) ||

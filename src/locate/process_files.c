@@ -44,7 +44,7 @@ static enum reason check_map_age(struct search_state *search, const struct file 
     const int64_t grace = 60 * (int64_t)NANOSECONDS_PER_SECOND;
     const struct host *host = &search->locator->host;
     int64_t modified = nanoseconds_of(map->status.st_mtim);
-    int64_t end = host_recording_end(host);
+    int64_t end = host_latest_sample(host);
     struct live_process process;
     bool still_runs = host_process(host, search->wanted->pid, &process);
     int64_t started = still_runs ? process.started : end > host->booted ? host->booted : 0;

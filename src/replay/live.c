@@ -28,9 +28,8 @@ struct live {
     struct profile *current; /* NULL between intervals */
     profile_event_list events;
     struct counter *counter;
-    uint64_t began;         /* by our clock */
-    uint64_t jits_followed; /* likewise */
-    uint64_t first_time;    /* of the interval's first sample */
+    uint64_t began;      /* by our clock */
+    uint64_t first_time; /* of the interval's first sample */
     bool has_samples;
     uint64_t lost_before; /* the last zeroing */
     struct error failure; /* of `on_update` */
@@ -187,10 +186,6 @@ static void between_batches(void *context)
     struct live *live = context;
     note_progress(live);
     resolver_forget_gone(live->session->resolver);
-    if (live->session->is_live && clock_now() - live->jits_followed >= NANOSECONDS_PER_SECOND / 2) {
-        resolver_follow_jits(live->session->resolver, live->session->space);
-        live->jits_followed = clock_now();
-    }
     if (atomic_exchange(&live->wants_zero, false))
         zero(live);
     else if (live->session->is_live && clock_now() - live->began >= live->options.interval)

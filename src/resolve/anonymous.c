@@ -19,6 +19,10 @@ struct anonymous_code {
     struct jit_dumps dumps;
     struct jit_maps maps;
     struct libraries *libraries;
+    struct followed {
+        int32_t pid;
+        uint64_t position;
+    } followed[64]; /* by pid */
 
     struct lock lock;
     struct arena arena;
@@ -78,10 +82,16 @@ void anonymous_code_finish(struct anonymous_code *code, bool callers_named)
     hints_finish(code->hints, callers_named);
 }
 
-bool anonymous_code_forget_outgrown(struct anonymous_code *code)
+/* A JIT describes code before it runs, so one look serves all the samples that have been read. */
+bool anonymous_code_follow(struct anonymous_code *code, const struct view *view, uint64_t position)
 {
-    bool forgot_map = jit_maps_forget_outgrown(&code->maps);
-    return jit_dumps_forget_outgrown(&code->dumps) || forgot_map;
+    const struct process *process = view->user->process;
+    struct followed *last = &code->followed[(uint32_t)process->pid % COUNT_OF(code->followed)];
+    if (last->pid == process->pid && last->position == position)
+        return false;
+    *last = (struct followed){process->pid, position};
+    bool map_grew = jit_maps_follow(&code->maps, process);
+    return jit_dumps_follow(&code->dumps, view->user->jitdumps) || map_grew;
 }
 
 static struct naming no_name(struct object *object, uint64_t address)

@@ -17,8 +17,11 @@ bool anonymous_code_add_found_hint(struct anonymous_code *code, const char *hint
 const string_list *anonymous_code_found_hints(const struct anonymous_code *code);
 /* Warns of hints that no address hit, and says so if callers were not among the addresses. */
 void anonymous_code_finish(struct anonymous_code *code, bool callers_named);
-/* Returns whether a JIT has written so much that its file is to be read again. */
-bool anonymous_code_forget_outgrown(struct anonymous_code *code);
+/*
+ * For the thread that reads a live pipe, `position` bytes into it: reads what the JIT of the view's
+ * process has written since. Returns whether that was anything.
+ */
+bool anonymous_code_follow(struct anonymous_code *code, const struct view *view, uint64_t position);
 
 /* Sets all of `place` but its mode and mapping, for BACKING_ANONYMOUS. */
 void anonymous_code_place(struct anonymous_code *code, const struct view *view,

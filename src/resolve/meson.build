@@ -15,6 +15,7 @@ core_sources += files(
   'hinted_files.c',
   'hints.c',
   'jit/dumps.c',
+  'jit/growth.c',
   'jit/maps.c',
   'kernel/bpf.c',
   'kernel/bytes.c',

@@ -282,15 +282,10 @@ static void observe_address(void *context, const struct view *view, enum cpu_mod
 void resolver_observe(struct resolver *resolver, struct space *space, const struct record *sample)
 {
     struct view view = space_view(space, sample);
+    resolver->standing_changed = anonymous_code_follow(
+        resolver->anonymous, &view, recording_progress(resolver->context.recording).bytes_read);
     address_sieve_pass(resolver->sieve, sample, &view);
     if (resolver->standing_changed)
-        space_renew_snapshots(space);
-    resolver->standing_changed = false;
-}
-
-void resolver_follow_jits(struct resolver *resolver, struct space *space)
-{
-    if (anonymous_code_forget_outgrown(resolver->anonymous))
         space_renew_snapshots(space);
 }
 

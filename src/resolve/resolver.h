@@ -74,8 +74,8 @@ struct anonymous_code *resolver_anonymous_code(const struct resolver *resolver);
 void resolver_finish(struct resolver *resolver, bool callers_named);
 
 /*
- * Only for a live pipe, whose samples test files as they come. For the thread that reads, before it
- * takes the sample's view.
+ * Only for a live pipe, whose samples test files as they come, and whose JITs may still write. For
+ * the thread that reads, before it takes the sample's view.
  */
 void resolver_observe(struct resolver *resolver, struct space *space, const struct record *sample);
 /*
@@ -83,8 +83,6 @@ void resolver_observe(struct resolver *resolver, struct space *space, const stru
  * a live pipe, when no sample is waiting to be named. It is cheap unless there is much to forget.
  */
 void resolver_forget_gone(struct resolver *resolver);
-/* At such a moment too: has the perf maps and jitdumps that have grown read again. */
-void resolver_follow_jits(struct resolver *resolver, struct space *space);
 
 /* All that follows is thread-safe. MODE_UNKNOWN is decided by mappings, then architecture. */
 struct place resolver_place(struct resolver *resolver, const struct view *view, enum cpu_mode mode,

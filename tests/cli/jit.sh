@@ -382,3 +382,63 @@ test_threads_share_jit_files() {
     perfatlas script --jobs 8 -F ip,sym | awk 'NF { print $2 }' >found
     seq 2000 | awk '{ for (i = 0; i < 10; i++) print "f" $1 "\nmapped" }' | cmp - found
 }
+
+# stream <SCRIPT: sends those records down a live pipe, and waits for the names of their samples.
+stream() {
+    if [[ ! -e script ]]; then
+        mkfifo pipe
+        perfatlas script -F ip,sym -i - --symfs root <pipe >out 2>err &
+        exec 3>pipe
+        : >sent
+    fi
+    { cat && printf 'round\nround\n'; } >>script
+    mkrec so_far form=pipe <script
+    tail -c +$(($(stat -c %s sent) + 1)) so_far >&3
+    mv so_far sent
+    for _ in {1..600}; do
+        (($(wc -l <out) < $(grep -c ^sample script))) || return 0
+        sleep 0.05
+    done
+    fail "no names came: $(<err)"
+}
+
+assert_streamed() {
+    exec 3>&-
+    wait $!
+    assert_equal "$(squeeze <out | cut -d' ' -f2- | paste -sd,)" "$1"
+}
+
+test_a_live_pipe_follows_a_map_line_by_line() {
+    local map=root/tmp/perf-100.map
+    mkdir -p root/tmp
+    { echo '70000 10 first' && seq -f '%.0f0 10 filler' 8000 8200; } >$map
+    stream <<<$'mmap start=0x70000 len=0x10000\nsample ip=0x70000'
+    printf '70000 10 second\n70100 10 la' >>$map
+    stream <<<$'sample ip=0x70000\nsample ip=0x70100'
+    echo te >>$map
+    stream <<<$'sample ip=0x70100\nsample ip=0x70000'
+    { echo '70000 10 of another run' && seq -f '%.0f0 10 filler' 8000 8210; } >$map
+    stream <<<'sample ip=0x70000'
+    assert_streamed "first,first | second,[unknown],late,first | second,of another run"
+}
+
+test_a_live_pipe_follows_a_dump_record_by_record() {
+    local dump=root/run/jit-100.dump
+    mkdir -p root/run
+    { echo "load 1 70000 $CODE first" && seq -f "load 1 %.0f00 $CODE filler" 800 900; } >records
+    # add RECORD [BYTES]: all but its last bytes.
+    add() {
+        echo "$1" >>records
+        mkjitdump <records | head -c "-${2:-0}" >whole
+        dd if=whole of=$dump conv=notrunc status=none
+    }
+    add "load 1 70100 $CODE steady"
+    stream <<<"$MONOTONIC"$'\n'"$JIT_PROCESS"$'\nsample ip=0x70000 time=2'
+    add "load 4 70000 $CODE second"
+    add "load 6 70000 $CODE third" 9
+    stream <<<$'sample ip=0x70000 time=3\nsample ip=0x70000 time=5\nsample ip=0x70100'
+    add "move 8 70100 70200 20"
+    stream <<<$'sample ip=0x70000 time=7\nsample ip=0x70100 time=9'
+    assert_streamed "first,first,second,steady,third,[unknown]"
+    assert_lacks err "cut short|unverified"
+}

@@ -77,7 +77,6 @@ test_code_that_a_jit_compiles_later_is_named() {
     update 0x7000 1
     see '\] early'
     echo '7010 10 late' >>root/tmp/perf-100.map
-    sleep 1
     update 0x7010 1
     see '\] late'
 }

@@ -24,7 +24,8 @@ static void read_map(struct span bytes)
     struct jit_map map = {0};
     jit_map_read(&map, file, NULL);
     array_each (symbol, &map.symbols) {
-        struct jit_map_lines found = jit_map_find(&map, symbol->start);
+        struct jit_map_lines found = {0};
+        jit_map_find(&map, symbol->start, &found);
         if (symbol->size && (!found.count || found.items[0] < symbol))
             abort();
     }

@@ -13,8 +13,10 @@ struct placeholder {
     enum reason reason;
 };
 
+/* A dump as it was first read, or a part that a running JIT has added since. */
 struct opened_dump {
     struct jitdump dump;
+    struct opened_dump *earlier; /* the part before, or NULL */
     struct growth growth;
     int32_t pid;
     bool times_compare;
@@ -146,31 +148,11 @@ void jit_dumps_start(struct jit_dumps *dumps, struct resolver *resolver)
 
 void jit_dumps_free(struct jit_dumps *dumps)
 {
-    struct opened_dump *opened;
-    for (size_t at = 0; (opened = table_next(&dumps->by_backing, &at));)
-        jitdump_free(&opened->dump);
-    array_each (outgrown, &dumps->outgrown)
-        jitdump_free(&(*outgrown)->dump);
-    array_free(&dumps->outgrown);
+    array_each (opened, &dumps->all)
+        jitdump_free(&(*opened)->dump);
+    array_free(&dumps->all);
     table_free(&dumps->by_backing);
     arena_free(&dumps->arena);
-}
-
-bool jit_dumps_forget_outgrown(struct jit_dumps *dumps)
-{
-    LOCKED(&dumps->lock);
-    struct table kept = {0};
-    struct opened_dump *opened;
-    for (size_t at = 0; (opened = table_next(&dumps->by_backing, &at));) {
-        if (has_outgrown(opened->growth))
-            array_push(&dumps->outgrown, opened);
-        else
-            table_add(&kept, table_key_before(&dumps->by_backing, at), opened);
-    }
-    bool forgot = kept.count < dumps->by_backing.count;
-    table_free(&dumps->by_backing);
-    dumps->by_backing = kept;
-    return forgot;
 }
 
 static uint64_t second_before(uint64_t time)
@@ -178,11 +160,13 @@ static uint64_t second_before(uint64_t time)
     return time - MIN(time, NANOSECONDS_PER_SECOND);
 }
 
-static void read_dump(struct jit_dumps *dumps, struct opened_dump *opened, const struct file *file)
+static void read_dump(struct jit_dumps *dumps, struct opened_dump *opened, const struct file *file,
+                      struct notes *notes)
 {
     const struct resolver_context *context = resolver_context(dumps->resolver);
     struct jitdump *dump = &opened->dump;
-    jitdump_read(dump, file, context->notes);
+    jitdump_read(dump, file, notes);
+    array_push(&dumps->all, opened);
     opened->objects = arena_new(&dumps->arena, dump->codes.count, sizeof *opened->objects);
     opened->model.names_source = printable(&dumps->arena, file->path);
     if (context->arch && context->arch->compat &&
@@ -230,7 +214,6 @@ static struct opened_dump *dump_of(struct jit_dumps *dumps, const struct backing
     const struct search *search = locate(context->locator, &wanted);
     opened = ARENA_NEW(&dumps->arena, struct opened_dump);
     opened->pid = backing->first_pid;
-    opened->growth = growth_of(search->found.file, backing->shown);
     opened->model = (struct object){
         .ops = &code_ops,
         .kind = OBJECT_JIT,
@@ -242,7 +225,8 @@ static struct opened_dump *dump_of(struct jit_dumps *dumps, const struct backing
         .search = search,
     };
     if (search->found.file)
-        read_dump(dumps, opened, search->found.file);
+        read_dump(dumps, opened, search->found.file, context->notes);
+    opened->growth = growth_of(search->found.file, opened->dump.used_size, backing->shown);
     check_age(opened, backing->first_time, context->notes);
     opened->wrong_clock = placeholder_of(opened, REASON_JIT_CLOCK_MISMATCH, NULL);
     opened->unread =
@@ -253,6 +237,48 @@ static struct opened_dump *dump_of(struct jit_dumps *dumps, const struct backing
             : placeholder_of(opened, search->failure, NULL);
     table_add(&dumps->by_backing, (uintptr_t)backing, opened);
     return opened;
+}
+
+/* What was added is read as a dump of its own, with the same header. */
+static bool follow(struct jit_dumps *dumps, uintptr_t key)
+{
+    struct opened_dump *opened = table_get(&dumps->by_backing, key);
+    if (!opened)
+        return false;
+    const struct file *whole = opened->model.search->found.file;
+    size_t header_size = opened->dump.header_size;
+    AUTO_TEXT struct text added = {0};
+    if (header_size)
+        text_add_bytes(&added, whole->bytes.data, header_size);
+    if (!growth_read(&opened->growth, &added)) {
+        table_remove(&dumps->by_backing, key);
+        return true;
+    }
+    if (!header_size || added.size == header_size)
+        return false;
+    struct file *part = ARENA_NEW(&dumps->arena, struct file);
+    *part =
+        (struct file){whole->path, {arena_copy(&dumps->arena, added.data, added.size), added.size}};
+    struct opened_dump *later = ARENA_CLONE(&dumps->arena, opened);
+    later->earlier = opened;
+    AUTO(notes_free) struct notes of_part = {0}; /* whose last record may be only half written */
+    read_dump(dumps, later, part, &of_part);
+    later->dump.is_cut = false;
+    later->dump.line_bias = MIN(later->dump.line_bias, opened->dump.line_bias);
+    growth_take(&later->growth,
+                (struct span){part->bytes.data + header_size, later->dump.used_size - header_size});
+    if (later->dump.codes.count)
+        table_put(&dumps->by_backing, key, later);
+    return later->dump.codes.count;
+}
+
+bool jit_dumps_follow(struct jit_dumps *dumps, const struct mapped_dump *mapped)
+{
+    bool grew = false;
+    LOCKED(&dumps->lock);
+    for (; mapped; mapped = mapped->earlier)
+        grew |= follow(dumps, (uintptr_t)mapped->backing);
+    return grew;
 }
 
 static struct object *object_of(struct jit_dumps *dumps, struct opened_dump *opened,
@@ -295,11 +321,12 @@ struct finding {
     const struct jit_code *code;
     enum reason doubt;
     struct object *placeholder;
+    bool is_vacated;  /* what lay there has moved away */
     bool is_disputed; /* it had several names, and nothing tells when */
 };
 
 /* Notes in `place` when the answer changes. */
-static struct finding find_by_time(struct opened_dump *opened, const struct view *view,
+static struct finding find_by_time(struct opened_dump *opened, bool is_cut, const struct view *view,
                                    uint64_t address, struct place *place)
 {
     const struct jitdump *dump = &opened->dump;
@@ -310,13 +337,12 @@ static struct finding find_by_time(struct opened_dump *opened, const struct view
         return (struct finding){opened, .placeholder = &opened->wrong_clock.object};
     struct finding found = {opened, jitdump_find(dump, address, time)};
     /* Code that runs long before the first record: another clock, or another run's file. */
-    uint64_t plausible_from = second_before(dump->codes.items[0].time);
+    uint64_t plausible_from = opened->earlier ? 0 : second_before(dump->codes.items[0].time);
     if (time < plausible_from)
         found.placeholder = &opened->wrong_clock.object;
     /* The part that is lost may have put other code there. */
-    uint64_t known_until =
-        dump->is_cut ? dump->codes.items[dump->codes.count - 1].time + 1 : UINT64_MAX;
-    if (dump->is_cut && time >= known_until)
+    uint64_t known_until = is_cut ? dump->codes.items[dump->codes.count - 1].time + 1 : UINT64_MAX;
+    if (is_cut && time >= known_until)
         found.doubt = REASON_FILE_DAMAGED;
     if (opened->too_early)
         found.doubt = REASON_JIT_CLOCK_MISMATCH;
@@ -324,6 +350,7 @@ static struct finding find_by_time(struct opened_dump *opened, const struct view
     const struct process *process = view->user->process;
     uint64_t changes[4] = {plausible_from, known_until};
     jitdump_changes_around(dump, address, time, &changes[2], &changes[3]);
+    found.is_vacated = !found.code && changes[2];
     bool inherited = process->pid != opened->pid && process->forked_from;
     for (size_t i = 0; !inherited && i < COUNT_OF(changes); i++)
         place_changes_at(place, time, changes[i]);
@@ -364,11 +391,17 @@ static struct finding find_code(struct jit_dumps *dumps, const struct view *view
         struct opened_dump *opened = dump_of(dumps, mapped->backing);
         if (!best.placeholder && (!opened->dump.file || opened->dump.is_cut))
             best.placeholder = &opened->unread.object;
-        if (!range_index_find(&opened->dump.index, address))
-            continue;
-        struct finding found = opened->times_compare ? find_by_time(opened, view, address, place)
-                                                     : find_without_time(opened, address);
-        merge_finding(&best, &found);
+        for (struct opened_dump *part = opened; part; part = part->earlier) {
+            if (!range_index_find(&part->dump.index, address))
+                continue;
+            bool is_cut = part == opened && part->dump.is_cut;
+            struct finding found = part->times_compare
+                                       ? find_by_time(part, is_cut, view, address, place)
+                                       : find_without_time(part, address);
+            merge_finding(&best, &found);
+            if (found.is_vacated)
+                break;
+        }
     }
     if (best.is_disputed)
         best.code = NULL;

@@ -8,15 +8,15 @@ struct jit_dumps {
     bool clock_is_monotonic; /* that of the samples */
     struct lock lock;
     struct arena arena;
-    struct table by_backing;
-    ARRAY(struct opened_dump *) outgrown; /* frames still point into them */
+    struct table by_backing;         /* the latest part of each */
+    ARRAY(struct opened_dump *) all; /* frames point into those of earlier readings too */
 };
 
 /* On zeroed memory, by the thread that reads the recording. */
 void jit_dumps_start(struct jit_dumps *dumps, struct resolver *resolver);
 void jit_dumps_free(struct jit_dumps *dumps);
-/* Returns whether any is to be read again. */
-bool jit_dumps_forget_outgrown(struct jit_dumps *dumps);
+/* Takes in what was added to these dumps; returns whether that was anything. */
+bool jit_dumps_follow(struct jit_dumps *dumps, const struct mapped_dump *mapped);
 
 /*
  * Sets the object and doubt if one of the process's dumps has code there. Otherwise it may still

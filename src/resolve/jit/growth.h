@@ -1,28 +1,22 @@
-/* Tells when a file that a running JIT appends to is worth reading again. */
+/* Follows a file that a running JIT appends to. */
 #pragma once
 
 #include "base/file.h"
+#include "base/text.h"
 
 struct growth {
     const char *path;
-    off_t size; /* when it was read; 0 if it was not there */
+    bool was_accepted;
+    size_t first_size; /* when it was read whole */
+    size_t size;       /* at the last look */
+    size_t used;
+    size_t mark_size;
+    uint8_t mark[64]; /* the last bytes used, which change if the file is written anew */
 };
 
-static inline off_t size_on_disk(const char *path)
-{
-    struct stat status;
-    return stat(path, &status) ? 0 : status.st_size;
-}
-
 /* `file` is NULL if none was accepted; it is then awaited at `path`. */
-static inline struct growth growth_of(const struct file *file, const char *path)
-{
-    return file ? (struct growth){file->path, (off_t)file->bytes.size}
-                : (struct growth){path, size_on_disk(path)};
-}
-
-/* Frames point into every copy that was read, so only growth by a fraction keeps memory linear. */
-static inline bool has_outgrown(struct growth growth)
-{
-    return size_on_disk(growth.path) - growth.size > growth.size / 8;
-}
+struct growth growth_of(const struct file *file, size_t used, const char *path);
+/* If it has grown, appends all that is not yet used. False if it is to be read whole again. */
+bool growth_read(struct growth *growth, struct text *added);
+/* The first bytes of what was read are used. */
+void growth_take(struct growth *growth, struct span bytes);

@@ -7,10 +7,14 @@
 
 #include <stdio.h>
 
+enum { STDIO_BLOCK = 1024 };
+
+/* A map up to some line. What a running JIT adds is another object, so frames keep their names. */
 struct map_object {
     struct object object;
     const struct resolver_context *context;
     struct jit_map map;
+    struct map_object *earlier; /* has the lines before those of `map`; or NULL */
     struct growth growth;
     char path[32];
     char name[32];
@@ -20,9 +24,9 @@ struct map_object {
     struct table joined;
 };
 
-static const struct jit_map *map_of(const struct object *object)
+static struct map_object *map_object_of(struct object *object)
 {
-    return &CONTAINER_OF(object, struct map_object, object)->map;
+    return CONTAINER_OF(object, struct map_object, object);
 }
 
 static bool is_same_name(const void *value, const void *wanted)
@@ -53,8 +57,10 @@ static const char *joined_name(struct map_object *map, const struct jit_map_line
 
 static struct naming name_from_map(struct object *object, uint64_t address)
 {
-    struct map_object *map = CONTAINER_OF(object, struct map_object, object);
-    struct jit_map_lines lines = jit_map_find(&map->map, address);
+    struct map_object *map = map_object_of(object);
+    struct jit_map_lines lines = {0};
+    for (const struct map_object *part = map; part && !lines.is_cut; part = part->earlier)
+        jit_map_find(&part->map, address, &lines);
     if (!lines.count)
         return (struct naming){.missing = REASON_ANONYMOUS_CODE};
     struct naming naming = {.symbol = *lines.items[0]};
@@ -78,13 +84,13 @@ static void each_map_symbol(struct object *object,
                             void (*visit)(void *context, const struct symbol *symbol),
                             void *context)
 {
-    array_each (symbol, &map_of(object)->symbols)
+    array_each (symbol, &map_object_of(object)->map.symbols)
         visit(context, symbol);
 }
 
 static void destroy_map(struct object *object)
 {
-    struct map_object *map = CONTAINER_OF(object, struct map_object, object);
+    struct map_object *map = map_object_of(object);
     jit_map_free(&map->map);
     table_free(&map->joined);
     arena_free(&map->arena);
@@ -101,6 +107,12 @@ static const struct object_ops map_ops = {
 void jit_maps_free(struct jit_maps *maps)
 {
     table_free(&maps->by_pid);
+}
+
+static size_t whole_lines_size(struct span bytes)
+{
+    const uint8_t *last = bytes.size ? memrchr(bytes.data, '\n', bytes.size) : NULL;
+    return last ? (size_t)(last + 1 - bytes.data) : 0;
 }
 
 static struct object *open_map(struct resolver *resolver, int32_t pid)
@@ -121,11 +133,16 @@ static struct object *open_map(struct resolver *resolver, int32_t pid)
         .search = locate(context->locator, &(struct wanted_file){.role = ROLE_JIT_MAP, .pid = pid}),
     };
     const struct file *file = map->object.search->found.file;
-    map->growth = growth_of(file, map->path);
+    struct file lines = {0};
     if (file) {
-        jit_map_read(&map->map, file, context->notes);
+        lines = (struct file){file->path, file->bytes};
+        /* A JIT that runs on may have flushed a full buffer, which ends in the middle of a name. */
+        if (!locator_can_reopen_recording(context->locator) && lines.bytes.size % STDIO_BLOCK == 0)
+            lines.bytes.size = whole_lines_size(lines.bytes);
+        jit_map_read(&map->map, &lines, context->notes);
         map->object.names_source = printable_copy(&map->map.names, file->path, strlen(file->path));
     }
+    map->growth = growth_of(file, whole_lines_size(lines.bytes), map->path);
     if (map->object.search->failure == REASON_FILE_CHANGED)
         notes_add(context->notes, "%s is not used: its time is not that of process %d; %s",
                   map->path, pid, object_remedy(&map->object, REASON_FILE_CHANGED));
@@ -146,27 +163,48 @@ struct object *jit_maps_object(struct jit_maps *maps, const struct process *proc
     return object;
 }
 
-bool jit_maps_forget_outgrown(struct jit_maps *maps)
+static bool follow(struct jit_maps *maps, uint32_t pid)
 {
+    struct object *object = table_get(&maps->by_pid, pid);
+    if (!object)
+        return false;
+    struct map_object *map = map_object_of(object);
+    AUTO_TEXT struct text added = {0};
+    if (!growth_read(&map->growth, &added)) {
+        table_remove(&maps->by_pid, pid);
+        return true;
+    }
+    struct span bytes = {(const uint8_t *)added.data, added.size};
+    bytes.size = whole_lines_size(bytes);
+    if (!bytes.size)
+        return false;
+    struct map_object *later = NEW(struct map_object);
+    *later = (struct map_object){map->object, map->context, .earlier = map, .growth = map->growth};
+    growth_take(&later->growth, bytes);
+    /* The numbers of lines that cannot be read are known only once the whole is read again. */
+    AUTO(notes_free) struct notes unnumbered = {0};
+    jit_map_read(&later->map, &(struct file){object->search->found.file->path, bytes}, &unnumbered);
+    resolver_adopt(maps->resolver, &later->object);
+    table_put(&maps->by_pid, pid, &later->object);
+    return true;
+}
+
+bool jit_maps_follow(struct jit_maps *maps, const struct process *process)
+{
+    bool grew = false;
     LOCKED(&maps->lock);
-    struct table kept = {0};
-    struct object *object;
-    for (size_t at = 0; (object = table_next(&maps->by_pid, &at));)
-        if (!has_outgrown(CONTAINER_OF(object, struct map_object, object)->growth))
-            table_add(&kept, table_key_before(&maps->by_pid, at), object);
-    bool forgot = kept.count < maps->by_pid.count;
-    table_free(&maps->by_pid);
-    maps->by_pid = kept;
-    return forgot;
+    for (int depth = 0; process && depth <= ANCESTOR_LIMIT; depth++, process = process->forked_from)
+        grew |= follow(maps, (uint32_t)process->pid);
+    return grew;
 }
 
 /* Pids are used again, also within a recording, and nothing removes a map. */
-static bool is_older_than(const struct object *object, const struct process *process)
+static bool is_older_than(struct object *object, const struct process *process)
 {
     uint64_t written = object->search->valid_from;
     if (!written || process->start_time < written)
         return false;
-    notes_add(CONTAINER_OF(object, struct map_object, object)->context->notes,
+    notes_add(map_object_of(object)->context->notes,
               "%s is not used: it was last written before process %d started; if it is that "
               "process's, give --trust %s",
               object->names_source, process->pid, object->path);
@@ -178,9 +216,11 @@ bool jit_maps_place(struct jit_maps *maps, const struct process *process,
 {
     for (int depth = 0; process && depth <= ANCESTOR_LIMIT; depth++) {
         struct object *object = jit_maps_object(maps, process);
-        if (object && range_index_find(&map_of(object)->index, address) &&
-            !is_older_than(object, process)) {
-            place->object = object;
+        struct map_object *part = object ? map_object_of(object) : NULL;
+        while (part && !range_index_find(&part->map.index, address))
+            part = part->earlier;
+        if (part && !is_older_than(object, process)) {
+            place->object = &part->object;
             return true;
         }
         process = mapping->time <= process->start_time ? process->forked_from : NULL;

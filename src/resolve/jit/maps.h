@@ -11,8 +11,8 @@ struct jit_maps {
 };
 
 void jit_maps_free(struct jit_maps *maps);
-/* Returns whether any is to be read again. */
-bool jit_maps_forget_outgrown(struct jit_maps *maps);
+/* Takes in what was added to the maps that the process uses; returns whether that was anything. */
+bool jit_maps_follow(struct jit_maps *maps, const struct process *process);
 
 /* The process's own map, whether or not the file was found; NULL in a guest. */
 struct object *jit_maps_object(struct jit_maps *maps, const struct process *process);
