@@ -2,10 +2,12 @@
 #pragma once
 
 #include <stdatomic.h>
+#include <stddef.h>
 
 struct chunk {
     atomic_size_t holders;
     void (*dispose)(struct chunk *chunk);
+    size_t place; /* free for the thread that reads: where it last put the chunk in a list */
 };
 
 static inline void chunk_hold(struct chunk *chunk)

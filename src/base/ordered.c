@@ -1,6 +1,6 @@
 #include "base/ordered.h"
 
-enum { LARGEST_BATCH = 2048, BATCH_BYTES = 512 << 10, BATCHES_AHEAD = 4 };
+enum { LARGEST_BATCH = 512, BATCH_BYTES = 512 << 10, BATCHES_AHEAD = 4 };
 
 void ordered_start(struct ordered *ordered, size_t workers)
 {

@@ -10,6 +10,9 @@
 #include <stdint.h>
 #include <string.h>
 
+/* For a hot function that is given a constant, such as the byte order, to be compiled for each. */
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
 struct span {
     const uint8_t *data;
     size_t size;
@@ -142,11 +145,11 @@ static inline struct words read_words(struct reader *reader, uint64_t count)
 /* Zero past the end. */
 static inline uint64_t word_at(struct words words, size_t index)
 {
-    if (index >= words.count)
+    if (__builtin_expect(index >= words.count, 0))
         return 0;
-    struct span bytes = {words.data + index * sizeof(uint64_t), sizeof(uint64_t)};
-    struct reader reader = reader_of(bytes, words.big_endian);
-    return read_u64(&reader);
+    uint64_t value;
+    memcpy(&value, words.data + index * sizeof value, sizeof value);
+    return words.big_endian ? be64toh(value) : le64toh(value);
 }
 
 /* Words that this program made. */

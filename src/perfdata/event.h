@@ -20,13 +20,26 @@ struct event_attr {
     uint16_t max_stack;
 };
 
+/* Where a field is: words from the start of a sample, or from the end of another record. */
+struct field_offsets {
+    uint8_t id; /* each is 0 if the field is absent */
+    uint8_t ip;
+    uint8_t tid;
+    uint8_t time;
+    uint8_t addr;
+    uint8_t cpu;
+    uint8_t period;
+    uint8_t count; /* of all the fields of one word */
+};
+
 /* Its address is stable, and it does not change once a record has referred to it. */
 struct event {
-    uint32_t index;             /* dense, in the order of the recording */
-    const char *name;           /* printable, never NULL */
-    struct event_attr attr;     /* its sample_type has the fields that a parsed sample has */
-    bool is_off_cpu;            /* its thread, period and call chain lie in the raw data */
-    struct event_attr layout;   /* as the bytes of a sample have them */
+    uint32_t index;           /* dense, in the order of the recording */
+    const char *name;         /* printable, never NULL */
+    struct event_attr attr;   /* its sample_type has the fields that a parsed sample has */
+    bool is_off_cpu;          /* its thread, period and call chain lie in the raw data */
+    struct event_attr layout; /* as the bytes of a sample have them */
+    struct field_offsets in_sample, in_trailer;
     const struct event *leader; /* of its group; NULL outside one */
     const char *group_name;
     uint32_t group_size;                 /* of a leader, with itself */

@@ -10,35 +10,41 @@ enum { FIRST_ATTR_SIZE = 64, ID_INDEX_ENTRY_WORDS = 4, ID_INDEX_TID_WORD = 3 };
 static struct field_offsets lay_out(uint64_t sample_type, const uint32_t *fields, size_t count)
 {
     struct field_offsets offsets = {0};
-    uint8_t offset = 1;
     for (size_t i = 0; i < count; i++) {
         if (!(sample_type & fields[i]))
             continue;
-        if (fields[i] == SAMPLE_TID)
-            offsets.tid = offset;
+        offsets.count++;
+        if (fields[i] == SAMPLE_IP)
+            offsets.ip = offsets.count;
+        else if (fields[i] == SAMPLE_TID)
+            offsets.tid = offsets.count;
         else if (fields[i] == SAMPLE_TIME)
-            offsets.time = offset;
+            offsets.time = offsets.count;
+        else if (fields[i] == SAMPLE_ADDR)
+            offsets.addr = offsets.count;
         else if (fields[i] == SAMPLE_CPU)
-            offsets.cpu = offset;
+            offsets.cpu = offsets.count;
+        else if (fields[i] == SAMPLE_PERIOD)
+            offsets.period = offsets.count;
         else if (fields[i] & (SAMPLE_IDENTIFIER | SAMPLE_ID) && !offsets.id)
-            offsets.id = offset;
-        offset++;
+            offsets.id = offsets.count;
     }
     return offsets;
 }
 
 static struct known_event *add_event(struct events *events, const struct event_attr *attr)
 {
-    static const uint32_t sample[] = {SAMPLE_IDENTIFIER, SAMPLE_IP, SAMPLE_TID,       SAMPLE_TIME,
-                                      SAMPLE_ADDR,       SAMPLE_ID, SAMPLE_STREAM_ID, SAMPLE_CPU};
+    static const uint32_t sample[] = {SAMPLE_IDENTIFIER, SAMPLE_IP,   SAMPLE_TID,
+                                      SAMPLE_TIME,       SAMPLE_ADDR, SAMPLE_ID,
+                                      SAMPLE_STREAM_ID,  SAMPLE_CPU,  SAMPLE_PERIOD};
     static const uint32_t trailer_backward[] = {SAMPLE_IDENTIFIER, SAMPLE_CPU,  SAMPLE_STREAM_ID,
                                                 SAMPLE_ID,         SAMPLE_TIME, SAMPLE_TID};
     struct known_event *known = ARENA_NEW(&events->arena, struct known_event);
     known->event =
         (struct event){.index = (uint32_t)events->list.count, .attr = *attr, .layout = *attr};
-    known->in_sample = lay_out(attr->sample_type, sample, COUNT_OF(sample));
+    known->event.in_sample = lay_out(attr->sample_type, sample, COUNT_OF(sample));
     if (attr->flags & ATTR_SAMPLE_ID_ALL)
-        known->in_trailer =
+        known->event.in_trailer =
             lay_out(attr->sample_type, trailer_backward, COUNT_OF(trailer_backward));
     array_push(&events->list, known);
     return known;
@@ -71,6 +77,7 @@ struct event *events_add_recorded(struct events *events, struct span attr, struc
     for (size_t i = 0; i < ids.count; i++)
         add_id(events, known, word_at(ids, i));
     events->flags |= parsed.flags;
+    events->sample_types |= parsed.sample_type;
     events->needs_ids |= event->index > 0;
     return event;
 }
@@ -165,6 +172,7 @@ void events_settle_layouts(struct events *events)
             event->layout.branch_sample_type |=
                 event->leader->layout.branch_sample_type & BRANCH_SAMPLE_COUNTERS;
         event->is_off_cpu = is_off_cpu(event);
+        events->has_off_cpu |= event->is_off_cpu;
         if (event->is_off_cpu)
             event->attr.sample_type |= SAMPLE_IP | SAMPLE_TID | SAMPLE_PERIOD | SAMPLE_CALLCHAIN;
     }

@@ -6,18 +6,8 @@
 #include "base/table.h"
 #include "perfdata/record.h"
 
-/* Where a field is: words from the start of a sample, or from the end of another record. */
-struct field_offsets {
-    uint8_t id; /* each is 0 if the field is absent */
-    uint8_t tid;
-    uint8_t time;
-    uint8_t cpu;
-};
-
 struct known_event {
     struct event event;
-    struct field_offsets in_sample;
-    struct field_offsets in_trailer;
     uint64_t sample_count;
 };
 
@@ -34,7 +24,8 @@ struct events {
     struct table ids;
     bool needs_ids; /* to attribute a record */
     bool is_cpu_wide;
-    uint64_t flags; /* of all attrs together */
+    bool has_off_cpu;
+    uint64_t flags, sample_types; /* of all attrs together */
     struct arena arena;
 };
 
@@ -55,8 +46,6 @@ struct event *events_find(const struct events *events, uint64_t id);
 void events_free(struct events *events);
 
 /* Inlined where `is_sample` is a constant, so that samples pay nothing for the other case. */
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
-
 ALWAYS_INLINE uint64_t field_at(struct words words, size_t offset, bool is_sample)
 {
     return word_at(words, is_sample ? offset : words.count - offset);
@@ -79,7 +68,7 @@ ALWAYS_INLINE struct known_event *owner_of(const struct events *events, struct r
                                            struct words words, bool is_sample)
 {
     struct known_event *first = events->list.items[0];
-    size_t offset = is_sample ? first->in_sample.id : first->in_trailer.id;
+    size_t offset = is_sample ? first->event.in_sample.id : first->event.in_trailer.id;
     if (!events->needs_ids || !offset)
         return first;
     uint64_t id = field_at(words, offset, is_sample);
@@ -125,7 +114,8 @@ ALWAYS_INLINE void attribute(struct events *events, struct record *record, bool 
         return;
     record->event = &owner->event;
     owner->sample_count += is_sample;
-    read_task_and_time(record, words, is_sample ? owner->in_sample : owner->in_trailer, is_sample);
+    read_task_and_time(record, words, is_sample ? owner->event.in_sample : owner->event.in_trailer,
+                       is_sample);
 }
 
 /* Sets all that a stream leaves unset. There is at least one event. */

@@ -11,14 +11,13 @@
 
 struct queued_record {
     struct record record;
-    /* Samples that follow it in the input, as in time. Each in turn takes the place of `record`. */
-    struct sample_run followers;
+    struct sample_run samples; /* if not empty, they are queued in place of `record`, their first */
     struct queued_record *next;
-    size_t weight; /* without that of the followers */
+    size_t weight; /* if they are not */
 };
 
 struct run {
-    uint64_t time; /* of `first` */
+    uint64_t time; /* of its next record */
     uint64_t number;
     struct queued_record *first;
 };
@@ -26,7 +25,7 @@ struct run {
 struct order {
     ARRAY(struct run) heap;
     struct queued_record *last; /* of the newest run, while it is queued */
-    uint64_t last_time;         /* of its last follower */
+    uint64_t last_time;         /* of its last sample */
     struct queued_record *spares;
     uint64_t run_count;
     size_t weight; /* about the memory that the queued records hold */
@@ -58,19 +57,20 @@ static inline void order_push(struct order *order)
         order_start_run(order, entry);
     order->last = entry;
     order->last_time = entry->record.time;
-    entry->followers = (struct sample_run){0};
+    entry->samples.count = 0;
     entry->weight = RECORD_OVERHEAD + entry->record.bytes.size + order->passed_over;
     order->weight += entry->weight;
     order->passed_over = 0;
     record_pin(&entry->record);
 }
 
-/* For the record just pushed. */
-static inline void order_add_followers(struct order *order, struct sample_run followers)
+/* Puts a run that is not empty in place of the sample just pushed, with which it starts. */
+static inline void order_push_run(struct order *order, struct sample_run samples)
 {
-    order->last->followers = followers;
-    order->last_time = followers.last_time;
-    order->weight += sample_run_weight(&followers);
+    struct queued_record *entry = order->last;
+    entry->samples = samples;
+    order->weight += sample_run_weight(&samples) - entry->weight;
+    order->last_time = samples.last_time;
 }
 
 /* A record that is not queued stays in memory while the next one in its window is. */
@@ -84,51 +84,11 @@ static inline bool order_has_up_to(const struct order *order, uint64_t time)
     return order->heap.count && order->heap.items[0].time <= time;
 }
 
-static inline bool run_precedes(const struct run *a, const struct run *b)
-{
-    return a->time < b->time || (a->time == b->time && a->number < b->number);
-}
-
-/* Puts `run` in place of the first one, and restores the heap. */
-static inline void order_replace_first(struct order *order, struct run run)
-{
-    struct run *runs = order->heap.items;
-    size_t count = order->heap.count;
-    size_t at = 0;
-    for (size_t child = 1; child < count; child = 2 * at + 1) {
-        child += child + 1 < count && run_precedes(&runs[child + 1], &runs[child]);
-        if (!run_precedes(&runs[child], &run))
-            break;
-        runs[at] = runs[child];
-        at = child;
-    }
-    runs[at] = run;
-}
-
 /* Takes the oldest record, still pinned, from a queue that is not empty. */
-static inline void order_pop(struct order *order, struct record *record)
-{
-    const struct run *run = &order->heap.items[0];
-    struct queued_record *entry = run->first;
-    struct queued_record *next = entry->next;
-    *record = entry->record;
-    order->weight -= entry->weight;
-    size_t following = sample_run_weight(&entry->followers);
-    if (entry->followers.count && sample_run_next(&entry->followers, &entry->record)) {
-        entry->weight = following - sample_run_weight(&entry->followers);
-        record_pin(&entry->record);
-        order_replace_first(order, (struct run){entry->record.time, run->number, entry});
-        return;
-    }
-    order->weight -= following;
-    entry->next = order->spares;
-    order->spares = entry;
-    if (next) {
-        prefetch(next->next);
-        order_replace_first(order, (struct run){next->record.time, run->number, next});
-        return;
-    }
-    if (order->last == entry)
-        order->last = NULL;
-    order_replace_first(order, order->heap.items[--order->heap.count]);
-}
+void order_pop(struct order *order, struct record *record);
+/*
+ * A faster way for the samples up to `time` that are not the last of their runs: takes at most
+ * `limit` of them, and none once they have `size` bytes. They stay pinned until order_pop().
+ */
+size_t order_pop_samples(struct order *order, uint64_t time, struct record *records, size_t limit,
+                         size_t size);

@@ -161,16 +161,19 @@ static void enqueue(struct recording *recording, const struct record *record)
 {
     struct pass *pass = &recording->pass;
     struct lane *lane = pass->lane;
+    bool weighs_only_itself = !pass->order.passed_over;
     order_push(&pass->order);
-    if (record->type == RECORD_SAMPLE && pass->turn_left >= 0 &&
+    if (record->type == RECORD_SAMPLE && weighs_only_itself && pass->turn_left >= 0 &&
         pass->order.weight <= pass->queue_limit) {
         struct run_limits limits = {(uint64_t)pass->turn_left,
                                     pass->queue_limit - pass->order.weight};
         struct sample_run run =
             sample_run_take(&lane->stream, &recording->container.events, record, limits);
-        order_add_followers(&pass->order, run);
-        pass->turn_left -= (int64_t)run.bytes.size;
-        pass->totals.records[type_slot(RECORD_SAMPLE)] += run.count;
+        if (run.count) {
+            order_push_run(&pass->order, run);
+            pass->turn_left -= (int64_t)(run.bytes.size - record->bytes.size);
+            pass->totals.records[type_slot(RECORD_SAMPLE)] += run.count - 1;
+        }
     }
     lane->newest_time = MAX(lane->newest_time, pass->order.last_time);
 }
@@ -313,6 +316,17 @@ enum read_result recording_next(struct recording *recording, struct record *reco
             !counters_start(&pass->counters, record))
             return READ_RECORD;
     }
+}
+
+size_t recording_next_samples(struct recording *recording, struct record *records, size_t limit,
+                              size_t size)
+{
+    struct pass *pass = &recording->pass;
+    const struct events *events = &recording->container.events;
+    if (events->flags & ATTR_DEFER_CALLCHAIN || events->sample_types & SAMPLE_READ ||
+        events->has_off_cpu)
+        return 0;
+    return order_pop_samples(&pass->order, pass->release_time, records, limit, size);
 }
 
 bool recording_skip_rest(struct recording *recording, struct error *error)

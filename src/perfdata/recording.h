@@ -134,6 +134,12 @@ void recording_set_deadline(struct recording *recording, unsigned milliseconds);
  */
 enum read_result recording_next(struct recording *recording, struct record *record,
                                 struct error *error);
+/*
+ * A faster way to the next records while they are plain samples: gives at most `limit`, and no more
+ * once they have `size` bytes. They are valid until recording_next(), which must follow a 0.
+ */
+size_t recording_next_samples(struct recording *recording, struct record *records, size_t limit,
+                              size_t size);
 /* Reads to the end, for the totals and the notes. */
 bool recording_skip_rest(struct recording *recording, struct error *error);
 /* How many records this pass has read, as they are in the file; and how many of a known type. */

@@ -3,9 +3,10 @@
 #include "base/memory.h"
 #include "perfdata/side_band.h"
 
-static const struct event_attr *layout_of(const struct record *record)
+/* The event whose layout the sample has. */
+static const struct event *sampler_of(const struct record *record)
 {
-    return record->sampled_by ? &record->sampled_by->layout : &record->event->layout;
+    return record->sampled_by ? record->sampled_by : record->event;
 }
 
 static inline uint64_t read_if(struct reader *reader, uint64_t present)
@@ -16,10 +17,8 @@ static inline uint64_t read_if(struct reader *reader, uint64_t present)
 /* The body of a sample from its counters on, which follow the fields of one word each. */
 static struct reader body_from_counters(const struct record *record)
 {
-    uint64_t leading = SAMPLE_IDENTIFIER | SAMPLE_IP | SAMPLE_TID | SAMPLE_TIME | SAMPLE_ADDR |
-                       SAMPLE_ID | SAMPLE_STREAM_ID | SAMPLE_CPU | SAMPLE_PERIOD;
     struct reader body = record_body(record);
-    read_words(&body, (uint64_t)__builtin_popcountll(layout_of(record)->sample_type & leading));
+    read_words(&body, sampler_of(record)->in_sample.count);
     return body;
 }
 
@@ -44,7 +43,7 @@ static struct sample_counters read_counters(struct reader *body, uint64_t format
 
 bool sample_counters_parse(const struct record *record, struct sample_counters *counters)
 {
-    const struct event_attr *attr = layout_of(record);
+    const struct event_attr *attr = &sampler_of(record)->layout;
     if (!(attr->sample_type & SAMPLE_READ) || !(attr->read_format & FORMAT_ID))
         return false;
     struct reader body = body_from_counters(record);
@@ -53,14 +52,21 @@ bool sample_counters_parse(const struct record *record, struct sample_counters *
 }
 
 /* It then ends with a marker and a cookie. */
-static bool is_unfinished(struct words chain)
+static inline bool is_unfinished(struct words chain)
 {
     return chain.count >= 2 && word_at(chain, chain.count - 2) == CHAIN_USER_DEFERRED;
 }
 
+ALWAYS_INLINE struct words read_chain(struct reader *body)
+{
+    struct words chain = read_words(body, read_u64(body));
+    chain.count -= is_unfinished(chain) ? 2 : 0;
+    return chain;
+}
+
 struct words sample_unfinished_chain(const struct record *record)
 {
-    const struct event_attr *attr = layout_of(record);
+    const struct event_attr *attr = &sampler_of(record)->layout;
     struct reader body = body_from_counters(record);
     if (attr->sample_type & SAMPLE_READ)
         read_counters(&body, attr->read_format);
@@ -159,48 +165,61 @@ bool sample_parse(const struct record *record, struct sample *sample)
     return sample_parse_over(record, sample);
 }
 
-bool sample_parse_over(const struct record *record, struct sample *sample)
+/* From the counters on, in a sample that has more there than a call chain. */
+static bool read_rest(const struct record *record, struct sample *sample)
 {
-    const struct event_attr *attr = record->event ? layout_of(record) : NULL;
-    if (!attr || attr != sample->layout)
-        *sample = (struct sample){.layout = attr, .pid = -1, .tid = -1, .cpu = -1};
-    if (!attr)
+    const struct event_attr *attr = sample->layout;
+    struct reader body = body_from_counters(record);
+    if (attr->sample_type & SAMPLE_READ)
+        read_counters(&body, attr->read_format);
+    if (attr->sample_type & SAMPLE_CALLCHAIN)
+        sample->callchain = read_chain(&body);
+    read_rare_fields(&body, attr, sample);
+    return !body.failed;
+}
+
+ALWAYS_INLINE bool parse(const struct record *record, struct sample *sample, bool big_endian)
+{
+    const struct event *sampler = sampler_of(record);
+    if (&sampler->layout != sample->layout)
+        *sample = (struct sample){.layout = &sampler->layout};
+    const struct field_offsets *at = &sampler->in_sample;
+    struct reader body = reader_of(record->bytes, big_endian);
+    struct words head = read_words(&body, 1U + at->count);
+    if (body.failed)
         return false;
-    uint64_t type = attr->sample_type;
-    struct reader body = record_body(record);
     sample->event = record->event;
     sample->record = record;
     sample->mode = record_mode(record);
-    sample->id = read_if(&body, type & SAMPLE_IDENTIFIER);
-    sample->ip = read_if(&body, type & SAMPLE_IP);
-    if (type & SAMPLE_TID) {
-        sample->pid = (int32_t)read_u32(&body);
-        sample->tid = (int32_t)read_u32(&body);
-    }
-    sample->time = read_if(&body, type & SAMPLE_TIME);
-    sample->addr = read_if(&body, type & SAMPLE_ADDR);
-    if (type & SAMPLE_ID)
-        sample->id = read_u64(&body);
-    read_if(&body, type & SAMPLE_STREAM_ID);
-    if (type & SAMPLE_CPU) {
-        sample->cpu = (int32_t)read_u32(&body);
-        read_skip(&body, sizeof(uint32_t));
-    }
-    sample->period = type & SAMPLE_PERIOD ? read_u64(&body) : attr->period;
-    if (record->counter_delta)
-        sample->period = record->counter_delta;
+    sample->pid = record->pid;
+    sample->tid = record->tid;
+    sample->cpu = record->cpu;
+    if (at->id)
+        sample->id = word_at(head, at->id);
+    if (at->ip)
+        sample->ip = word_at(head, at->ip);
+    if (at->time)
+        sample->time = word_at(head, at->time);
+    if (at->addr)
+        sample->addr = word_at(head, at->addr);
+    sample->period = record->counter_delta ? record->counter_delta
+                     : at->period          ? word_at(head, at->period)
+                                           : sampler->layout.period;
 
-    struct reader rest = body; /* so that `body` itself can stay in registers */
-    if (type & SAMPLE_READ)
-        read_counters(&rest, attr->read_format);
-    if (type & SAMPLE_CALLCHAIN) {
-        sample->callchain = read_words(&rest, read_u64(&rest));
-        if (is_unfinished(sample->callchain))
-            sample->callchain.count -= 2;
-    }
-    if ((type & ~(uint64_t)SAMPLE_IDENTIFIER) >= SAMPLE_RAW)
-        read_rare_fields(&rest, attr, sample);
-    return !rest.failed;
+    uint64_t type = sampler->layout.sample_type & ~(uint64_t)SAMPLE_IDENTIFIER;
+    if (type >= SAMPLE_RAW || type & SAMPLE_READ)
+        return read_rest(record, sample);
+    if (type & SAMPLE_CALLCHAIN)
+        sample->callchain = read_chain(&body);
+    return !body.failed;
+}
+
+bool sample_parse_over(const struct record *record, struct sample *sample)
+{
+    if (record->event)
+        return record->big_endian ? parse(record, sample, true) : parse(record, sample, false);
+    *sample = (struct sample){.pid = -1, .tid = -1, .cpu = -1};
+    return false;
 }
 
 void sample_attribute_off_cpu(struct record *record)

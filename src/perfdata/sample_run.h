@@ -27,22 +27,34 @@ struct run_limits {
     size_t weight;
 };
 
-/* Takes the samples that continue `first`, which has a time and was the stream's last record. */
+/*
+ * `first` has a time and was the stream's last record. Takes the samples that continue it, and
+ * returns them with it; the run is empty if there are none.
+ */
 struct sample_run sample_run_take(struct stream *stream, struct events *events,
                                   const struct record *first, struct run_limits limits);
 
-/* Turns a sample into the next one of its run, which is not empty. */
-static inline bool sample_run_next(struct sample_run *run, struct record *record)
+/*
+ * Turns a copy of the run's first sample into its next one, all but for the time, and returns the
+ * time of the one after. A mapped file may have been written to since the run was checked.
+ */
+ALWAYS_INLINE uint64_t sample_run_next(struct sample_run *run, struct record *record,
+                                       bool big_endian)
 {
-    struct span *rest = &run->bytes;
+    struct span rest = run->bytes;
+    struct record header;
+    size_t size = record_read_header(&header, rest, big_endian);
+    if (__builtin_expect(size > rest.size, 0))
+        size = rest.size;
+    struct words words = {rest.data, rest.size / sizeof(uint64_t), big_endian};
+    const struct field_offsets *offsets = &record->event->in_sample;
+    read_task_and_time(record, words,
+                       (struct field_offsets){.tid = offsets->tid, .cpu = offsets->cpu}, true);
+    record->misc = header.misc;
+    record->bytes = (struct span){rest.data, size};
+    run->bytes = rest = (struct span){rest.data + size, rest.size - size};
     run->count--;
-    struct reader reader = reader_of(*rest, record->big_endian);
-    size_t size = record_read_header(record, *rest, record->big_endian);
-    record->bytes = read_span(&reader, size);
-    *rest = (struct span){reader.next, reader.left};
-    prefetch(rest->data + MIN(rest->size, 4 * size));
-    const struct known_event *owner = CONTAINER_OF(record->event, struct known_event, event);
-    read_task_and_time(record, record_words(record, true), owner->in_sample, true);
-    /* They were checked, but a mapped file may have been written to since. */
-    return record->type == RECORD_SAMPLE && record->bytes.size >= RECORD_BODY_OFFSET;
+    prefetch(rest.data + MIN(rest.size, 4 * size));
+    words = (struct words){rest.data, rest.size / sizeof(uint64_t), big_endian};
+    return word_at(words, offsets->time);
 }

@@ -4,115 +4,43 @@
 
 #include <assert.h>
 
-/* A buffer stays in a core's cache. */
-enum { BUFFER_ROWS = 1 << 12, BUFFER_SLOTS = 4 * BUFFER_ROWS, GROUP_ROWS = 16 };
 enum { HEAD_WORDS = sizeof(struct first_seen) / sizeof(uint64_t) };
 
-/* Where a row's words are. */
-struct layout {
-    size_t key;
-    size_t end;
-};
-
 struct wanted_row {
-    struct layout layout;
+    struct row_layout layout;
     const uint64_t *words;
 };
 
-static struct layout layout_of(const struct aggregate *aggregate)
+static struct row_layout layout_of(const struct aggregate *aggregate)
 {
-    return (struct layout){HEAD_WORDS + aggregate->metric_count,
-                           aggregate->row_size / sizeof(uint64_t)};
+    return (struct row_layout){HEAD_WORDS + aggregate->metric_count,
+                               aggregate->row_size / sizeof(uint64_t)};
 }
 
-/* Callers fill rows through structures of their own. */
-static inline uint64_t word_of(const void *row, size_t index)
+void aggregate_add_new(struct aggregate_buffer *buffer, const void *row, uint64_t hash, size_t slot)
 {
-    uint64_t word;
-    memcpy(&word, (const uint64_t *)row + index, sizeof word);
-    return word;
-}
-
-static inline bool has_same_key(struct layout layout, const void *a, const void *b)
-{
-    uint64_t difference = 0;
-    for (size_t i = layout.key; i < layout.end; i++)
-        difference |= word_of(a, i) ^ word_of(b, i);
-    return !difference;
-}
-
-static inline void add_metrics(struct layout layout, uint64_t *sum, const void *more)
-{
-    for (size_t i = HEAD_WORDS; i < layout.key; i++)
-        sum[i] = saturating_sum(sum[i], word_of(more, i));
-}
-
-static size_t slot_of(uint64_t hash)
-{
-    return (hash >> 40) % BUFFER_SLOTS;
-}
-
-static inline void look_up(struct aggregate_buffer *buffer, struct layout layout, size_t number)
-{
-    const uint64_t *row = &buffer->rows[number * layout.end];
-    size_t slot = slot_of(buffer->hashes[number]);
-    for (; buffer->slots[slot]; slot = (slot + 1) % BUFFER_SLOTS) {
-        uint64_t *known = &buffer->rows[(buffer->slots[slot] - 1) * layout.end];
-        if (has_same_key(layout, known, row)) {
-            add_metrics(layout, known, row);
-            return;
-        }
+    size_t size = buffer->aggregate->row_size;
+    if (!buffer->rows) {
+        assert(size % sizeof(uint64_t) == 0);
+        buffer->hashes = memory_resize(NULL, BUFFER_ROWS, sizeof *buffer->hashes);
+        buffer->rows = memory_resize(NULL, BUFFER_ROWS, size);
     }
-    memmove(&buffer->rows[buffer->count * layout.end], row, buffer->aggregate->row_size);
-    buffer->hashes[buffer->count++] = buffer->hashes[number];
+    memcpy((char *)buffer->rows + buffer->count * size, row, size);
+    buffer->hashes[buffer->count++] = hash;
     buffer->slots[slot] = (uint16_t)buffer->count;
-}
-
-/* In groups, so that their cache misses overlap. */
-static void look_up_waiting(struct aggregate_buffer *buffer)
-{
-    struct layout layout = layout_of(buffer->aggregate);
-    size_t end = buffer->count + buffer->waiting;
-    for (size_t i = buffer->count; i < end; i++) {
-        size_t known = MAX(buffer->slots[slot_of(buffer->hashes[i])], 1);
-        prefetch(&buffer->rows[known * layout.end - 1]);
-    }
-    for (size_t i = buffer->count; i < end; i++)
-        look_up(buffer, layout, i);
-    buffer->waiting = 0;
+    if (buffer->count == BUFFER_ROWS)
+        aggregate_flush(buffer);
 }
 
 void aggregate_add(struct aggregate_buffer *buffer, const void *row)
 {
-    struct layout layout = layout_of(buffer->aggregate);
-    if (!buffer->rows) {
-        assert(buffer->aggregate->row_size % sizeof(uint64_t) == 0 && layout.key <= layout.end);
-        buffer->hashes = memory_resize(NULL, BUFFER_ROWS, sizeof *buffer->hashes);
-        buffer->slots = memory_new(BUFFER_SLOTS, sizeof *buffer->slots);
-        buffer->rows = memory_new_apart(BUFFER_ROWS * buffer->aggregate->row_size);
-    }
-    size_t number = buffer->count + buffer->waiting++;
-    uint64_t *copy = &buffer->rows[number * layout.end];
-    uint64_t hash = 0;
-    for (size_t i = 0; i < layout.key; i++)
-        copy[i] = word_of(row, i);
-    for (size_t i = layout.key; i < layout.end; i++) {
-        copy[i] = word_of(row, i);
-        hash = ((hash << 29 | hash >> 35) + copy[i]) * 0x9e3779b97f4a7c15U;
-    }
-    buffer->hashes[number] = hash;
-    prefetch(&buffer->slots[slot_of(hash)]);
-    if (buffer->waiting < GROUP_ROWS)
-        return;
-    look_up_waiting(buffer);
-    if (buffer->count + GROUP_ROWS > BUFFER_ROWS)
-        aggregate_flush(buffer);
+    aggregate_add_as(buffer, row, layout_of(buffer->aggregate));
 }
 
 static bool is_wanted_row(const void *value, const void *wanted)
 {
     const struct wanted_row *row = wanted;
-    return has_same_key(row->layout, value, row->words);
+    return rows_have_one_key(row->layout, value, row->words);
 }
 
 static void merge_row(struct aggregate_shard *shard, uint64_t hash, struct wanted_row more)
@@ -123,7 +51,7 @@ static void merge_row(struct aggregate_shard *shard, uint64_t hash, struct wante
         table_add(&shard->rows, hash, memcpy(sum, more.words, more.layout.end * sizeof *sum));
         return;
     }
-    add_metrics(more.layout, sum, more.words);
+    row_add_metrics(more.layout, sum, more.words);
     if (more.words[0] < sum[0])
         memcpy(sum, more.words, sizeof(struct first_seen));
 }
@@ -136,7 +64,7 @@ static void flush_shard(const struct aggregate_buffer *buffer, size_t index)
         numbers[count] = (uint16_t)i;
         count += buffer->hashes[i] >> (64 - AGGREGATE_SHARD_BITS) == index;
     }
-    struct layout layout = layout_of(buffer->aggregate);
+    struct row_layout layout = layout_of(buffer->aggregate);
     struct aggregate_shard *shard = &buffer->aggregate->shards[index];
     LOCKED(&shard->lock);
     for (size_t i = 0; i < count; i++)
@@ -150,7 +78,6 @@ static void flush_shard(const struct aggregate_buffer *buffer, size_t index)
 
 void aggregate_flush(struct aggregate_buffer *buffer)
 {
-    look_up_waiting(buffer);
     if (!buffer->count)
         return;
     /* Workers start at different shards, so that they do not queue behind one another. */
@@ -158,14 +85,13 @@ void aggregate_flush(struct aggregate_buffer *buffer)
     for (size_t i = 0; i < shards; i++)
         flush_shard(buffer, (i + (buffer->hashes[0] >> 32)) % shards);
     buffer->count = 0;
-    memset(buffer->slots, 0, BUFFER_SLOTS * sizeof *buffer->slots);
+    memset(buffer->slots, 0, sizeof buffer->slots);
 }
 
 void aggregate_buffer_free(struct aggregate_buffer *buffer)
 {
     free(buffer->rows);
     free(buffer->hashes);
-    free(buffer->slots);
     *buffer = (struct aggregate_buffer){buffer->aggregate};
 }
 
@@ -182,7 +108,7 @@ aggregate_rows aggregate_snapshot(struct aggregate *aggregate, struct arena *cop
     AUTO_FREE struct keyed *order = memory_resize(NULL, found.count, sizeof *order);
     for (size_t i = 0; i < found.count; i++) {
         prefetch(*array_ahead(&found, &found.items[i], 16));
-        order[i] = (struct keyed){word_of(found.items[i], 0), i};
+        order[i] = (struct keyed){row_word(found.items[i], 0), i};
     }
     sort_by_key(order, found.count);
     aggregate_rows sorted = {0};

@@ -20,7 +20,7 @@ struct recent_thread {
 
 struct counter {
     struct profile *profile;
-    const struct profile_options *options;
+    struct profile_options options;
     struct aggregate_buffer buffer;
     struct aggregate_buffer blocks;
     struct slice_buffer slices;
@@ -45,7 +45,7 @@ struct counter *counter_create(struct profile *profile, const profile_event_list
     const struct profile_options *options = &profile->options;
     struct counter *counter = NEW_APART(struct counter);
     counter->profile = profile;
-    counter->options = options;
+    counter->options = *options;
     counter->buffer.aggregate = &profile->aggregate;
     counter->blocks.aggregate = &profile->blocks;
     counter->slices = (struct slice_buffer){options->slices, {lookup, unwind_tables}};
@@ -130,18 +130,21 @@ static const struct profile_thread *add_thread(struct profile *profile, const st
                   sizeof thread);
 }
 
-static const struct profile_thread *thread_of(struct counter *counter, const struct view *view)
+static inline const struct profile_thread *thread_of(struct counter *counter,
+                                                     const struct view *view)
 {
-    struct task task = *view->task;
-    uint32_t limit = counter->options->thread_limit;
-    if (!counter->options->by_thread || (limit && task.predecessors >= limit))
-        task.pid = task.tid = -1;
-    uint64_t serial = counter->options->by_program ? view->user->serial : 0;
+    const struct task *task = view->task;
+    uint32_t limit = counter->options.thread_limit;
+    bool is_apart = counter->options.by_thread && (!limit || task->predecessors < limit);
+    int32_t pid = is_apart ? task->pid : -1, tid = is_apart ? task->tid : -1;
+    uint64_t serial = counter->options.by_program ? view->user->serial : 0;
     struct recent_thread *recent =
-        &counter->recent_threads[((uintptr_t)task.comm / 8 + (uint32_t)task.tid) % RECENT_THREADS];
-    if (recent->task.comm != task.comm || recent->task.tid != task.tid ||
-        recent->task.pid != task.pid || recent->serial != serial)
-        *recent = (struct recent_thread){task, serial, add_thread(counter->profile, &task, view)};
+        &counter->recent_threads[((uintptr_t)task->comm / 8 + (uint32_t)tid) % RECENT_THREADS];
+    if (recent->task.comm != task->comm || recent->task.tid != tid || recent->task.pid != pid ||
+        recent->serial != serial) {
+        *recent = (struct recent_thread){{pid, tid, task->comm}, serial};
+        recent->thread = add_thread(counter->profile, &recent->task, view);
+    }
     return recent->thread;
 }
 
@@ -165,20 +168,26 @@ static void note_first_hit(struct counter *counter, struct stack_entry own)
 }
 
 /* The rest of the entry, and the subject, are set. */
-static inline void add_entry(struct counter *counter, struct stack_entry own,
+ALWAYS_INLINE void add_entry(struct counter *counter, struct stack_entry own,
                              const struct stack *stack, uint64_t period)
 {
     struct profile_entry *entry = counter->entry;
-    const field_list *fields = &counter->options->fields;
+    const field_list *fields = &counter->options.fields;
     entry->site = site_of(&counter->of_samples, own.frame, own.address);
-    if (counter->options->keep_code)
+    if (counter->options.keep_code)
         note_first_hit(counter, own);
     entry->stack = stack;
     entry->weight = (struct weight){1 + counter->subject.sample->repeats, period};
     for (size_t i = 0; i < fields->count; i++)
         entry->values[i] =
             field_key(fields->items[i], &counter->subject, &counter->profile->sites.strings);
-    aggregate_add(&counter->buffer, entry);
+    if (fields->count)
+        aggregate_add(&counter->buffer, entry);
+    else
+        aggregate_add_as(
+            &counter->buffer, entry,
+            (struct row_layout){offsetof(struct profile_entry, event) / sizeof(uint64_t),
+                                sizeof *entry / sizeof(uint64_t)});
     if (counter->slices.slices)
         slice_buffer_add(&counter->slices, entry, fields->count, counter->subject.sample);
 }
@@ -212,10 +221,10 @@ static void add_sample(struct counter *counter, const struct named_sample *sampl
         counted->event = profile_add_late_event(counter->profile, sample->fields.event);
     counted->counts.samples += 1 + sample->repeats;
     counter->subject.sample = sample;
-    const struct field *other = counter->options->period;
+    const struct field *other = counter->options.period;
     uint64_t period =
         other ? other->extract(other, &counter->subject).number : sample->fields.period;
-    if (!sample->selected && !counter->options->branches) {
+    if (!sample->selected && !counter->options.branches) {
         weight_add(&counted->counts.rejected, (struct weight){1 + sample->repeats, period});
         return;
     }
@@ -224,10 +233,10 @@ static void add_sample(struct counter *counter, const struct named_sample *sampl
     entry->first = (struct first_seen){counter->last_sequence << BRANCH_BITS, sample->view.time};
     entry->event = counted->event;
     entry->thread = thread_of(counter, &sample->view);
-    if (counter->options->blocks && sample->selected && sample->fields.branches.count)
+    if (counter->options.blocks && sample->selected && sample->fields.branches.count)
         blocks_count(&counter->blocks, &counter->subject, entry->event, entry->first.sequence,
                      (size_t)1 << BRANCH_BITS);
-    if (counter->options->branches)
+    if (counter->options.branches)
         add_branches(counter, selector, &counted->counts);
     else
         add_entry(counter, own, stack, period);
@@ -238,7 +247,7 @@ static const struct site *find_ignoring_call(struct counter *counter, const stru
 {
     const struct site *found = NULL;
     for (; site; site = site->host)
-        if (pattern_matches(counter->options->ignored_callees, &counter->ignored_callees, site))
+        if (pattern_matches(counter->options.ignored_callees, &counter->ignored_callees, site))
             found = site;
     return found;
 }
@@ -248,16 +257,22 @@ static void list_levels(struct counter *counter, const struct named_sample *samp
 {
     const struct stack_entry *innermost = sample->depth ? sample->stack : own;
     size_t depth = MAX(sample->depth, 1);
-    if (counter->options->branch_history) {
+    if (counter->options.branch_history) {
         branch_history_list(&counter->history, sample, counter->subject.lookup);
         innermost = counter->history.items;
         depth = counter->history.count;
     }
-    bool may_end_early = counter->options->ignored_callees;
+    struct site_finder *finder = counter->of_stacks;
+    if (!counter->options.ignored_callees) {
+        struct stack_levels listed = *levels;
+        for (size_t i = depth; i--;)
+            stack_levels_push(&listed, site_of(finder, innermost[i].frame, innermost[i].address));
+        *levels = listed;
+        return;
+    }
     for (size_t i = depth; i--;) {
-        const struct site *site =
-            site_of(counter->of_stacks, innermost[i].frame, innermost[i].address);
-        const struct site *last = may_end_early ? find_ignoring_call(counter, site) : NULL;
+        const struct site *site = site_of(finder, innermost[i].frame, innermost[i].address);
+        const struct site *last = find_ignoring_call(counter, site);
         stack_levels_push(levels, last ? last : site);
         if (last) {
             *own = innermost[i];
@@ -273,16 +288,14 @@ static void find_stacks(struct counter *counter, const struct sample_group *grou
     for (size_t i = 0; i < group->count; i++) {
         const struct named_sample *sample = group->items[i];
         room += MAX(sample->depth, 1);
-        room += counter->options->branch_history ? 2 * sample_branch_count(&sample->fields) : 0;
-        for (size_t level = 0; level < MIN(sample->depth, 3); level++)
-            site_prefetch(counter->of_stacks, sample->stack[level].frame);
+        room += counter->options.branch_history ? 2 * sample_branch_count(&sample->fields) : 0;
     }
     array_reserve(&counter->levels, room);
     struct stack_levels levels[SAMPLE_GROUP_SIZE];
     for (size_t i = 0, used = 0; i < group->count; used += levels[i++].count) {
         const struct named_sample *sample = group->items[i];
         levels[i] = (struct stack_levels){counter->levels.items + used};
-        if (sample->selected && (sample->has_stack || !counter->options->only_recorded_stacks))
+        if (sample->selected && (sample->has_stack || !counter->options.only_recorded_stacks))
             list_levels(counter, sample, &levels[i], &own[i]);
     }
     stack_table_add_all(&counter->profile->stacks, levels, group->count, stacks);
@@ -291,12 +304,13 @@ static void find_stacks(struct counter *counter, const struct sample_group *grou
 void counter_add(struct counter *counter, const struct sample_group *group)
 {
     struct stack_entry own[SAMPLE_GROUP_SIZE];
-    const struct stack *stacks[SAMPLE_GROUP_SIZE] = {0};
+    const struct stack *stacks[SAMPLE_GROUP_SIZE];
     for (size_t i = 0; i < group->count; i++) {
         own[i] = (struct stack_entry){group->items[i]->fields.ip, group->items[i]->frame};
+        stacks[i] = NULL;
         site_prefetch(&counter->of_samples, own[i].frame);
     }
-    if (counter->options->stacks)
+    if (counter->options.stacks)
         find_stacks(counter, group, own, stacks);
     for (size_t i = 0; i < group->count; i++)
         add_sample(counter, group->items[i], group->selector, own[i], stacks[i]);

@@ -1,6 +1,6 @@
 #include "query/stack_table.h"
 
-static bool has_levels(const void *value, const void *wanted)
+static inline bool has_levels(const void *value, const void *wanted)
 {
     const struct stack *stack = value;
     const struct stack_levels *levels = wanted;
@@ -44,15 +44,12 @@ void stack_table_add_all(struct stack_table *table, const struct stack_levels *l
                          const struct stack **stacks)
 {
     for (size_t i = 0; i < count; i++)
-        if (levels[i].count)
-            intern_prefetch(&table->stacks, hash_of(levels[i]));
+        intern_prefetch(&table->stacks, levels[i].hash);
     for (size_t i = 0; i < count; i++)
-        stacks[i] = levels[i].count ? intern_peek(&table->stacks, hash_of(levels[i])) : NULL;
+        stacks[i] = levels[i].count ? intern_peek(&table->stacks, levels[i].hash) : NULL;
     for (size_t i = 0; i < count; i++)
-        if (stacks[i])
-            prefetch(stacks[i]->caller);
-    for (size_t i = 0; i < count; i++)
-        stacks[i] = levels[i].count ? stack_table_add(table, levels[i]) : NULL;
+        if (levels[i].count && !has_levels(stacks[i], &levels[i]))
+            stacks[i] = stack_table_add(table, levels[i]);
 }
 
 void stack_table_free(struct stack_table *table)

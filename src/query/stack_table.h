@@ -27,13 +27,14 @@ struct stack_level {
 struct stack_levels {
     struct stack_level *items;
     size_t count;
+    uint64_t hash; /* of the last */
 };
 
 static inline void stack_levels_push(struct stack_levels *levels, const struct site *site)
 {
-    uint64_t above = levels->count ? levels->items[levels->count - 1].hash : 0;
-    uint64_t hash = ((above << 29 | above >> 35) + (uintptr_t)site) * 0x9e3779b97f4a7c15U;
-    levels->items[levels->count++] = (struct stack_level){site, hash};
+    uint64_t above = levels->hash;
+    levels->hash = ((above << 29 | above >> 35) + (uintptr_t)site) * 0x9e3779b97f4a7c15U;
+    levels->items[levels->count++] = (struct stack_level){site, levels->hash};
 }
 
 /* There is at least one level. */

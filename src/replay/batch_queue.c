@@ -52,7 +52,7 @@ static bool fill(struct batch_queue *queue, struct batch *batch, size_t limit, s
     if (!feed_fill(&queue->feed, batch, limit, error))
         return false;
     queue->feed_broken = false;
-    queue->keeps_stock = batch->size > batch->items.count * LARGE_RECORD;
+    queue->keeps_stock = batch->size > batch->records.count * LARGE_RECORD;
     const struct replay_options *options = queue->options;
     if (options->on_progress) {
         struct recording_progress progress = recording_progress(queue->feed.session->recording);
@@ -68,7 +68,7 @@ static bool restock(struct batch_queue *queue, size_t limit, struct error *error
          added++) {
         if (!fill(queue, &queue->filling, limit, error))
             return false;
-        if (queue->filling.items.count)
+        if (queue->filling.records.count)
             add_ready(queue, &queue->filling);
     }
     return true;

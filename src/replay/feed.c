@@ -6,15 +6,27 @@
 /* Keeps a batch of large samples from taking long, or from pinning much of the input. */
 enum { BATCH_BYTES = 1 << 20, PATIENCE_MS = 100 };
 
-static void keep(struct batch *batch, const struct record *record)
+static void hold_chunk(struct batch *batch, struct chunk *chunk)
 {
-    /* Records of a few buffers interleave, so a few of the latest chunks cover nearly all. */
-    size_t count = batch->chunks.count;
-    for (size_t i = count; i > 0 && i + 4 > count; i--)
-        if (batch->chunks.items[i - 1] == record->chunk)
-            return;
-    array_push(&batch->chunks, record->chunk);
-    chunk_hold(record->chunk);
+    chunk->place = batch->chunks.count;
+    array_push(&batch->chunks, chunk);
+    chunk_hold(chunk);
+}
+
+/* They lie at the end of the batch already. */
+static void add_records(struct batch *batch, size_t count)
+{
+    const struct record *record = batch->records.items + batch->records.count;
+    size_t size = 0;
+    for (const struct record *end = record + count; record < end; record++) {
+        struct chunk *chunk = record->chunk;
+        if (chunk &&
+            (chunk->place >= batch->chunks.count || batch->chunks.items[chunk->place] != chunk))
+            hold_chunk(batch, chunk);
+        size += record->bytes.size;
+    }
+    batch->size += size;
+    batch->records.count += count;
 }
 
 static enum read_result settle(struct feed_head *head, enum read_result result)
@@ -25,51 +37,50 @@ static enum read_result settle(struct feed_head *head, enum read_result result)
 }
 
 /* The trace must not run ahead of a sample that takes its stack from it. */
-static enum read_result next_amended(struct feed *feed, struct item *item, struct error *error)
+static enum read_result next_amended(struct feed *feed, struct record *record, struct view *view,
+                                     struct error *error)
 {
     struct session *session = feed->session;
-    const struct record *record = &feed->file.item.record;
-    if (record->time) {
-        enum read_result result =
-            trace_next_until(session->trace, record->time, &item->record, &item->view, error);
+    const struct record *next = &feed->file.record;
+    if (next->time) {
+        enum read_result result = trace_next_until(session->trace, next->time, record, view, error);
         if (result != READ_END)
             return result;
     }
     feed->file.state = HEAD_EMPTY;
-    item->record = *record;
+    *record = *next;
     if (record->type == RECORD_SAMPLE) {
-        item->view = space_view(session->space, record);
-        trace_amend(session->trace, &item->record, &item->view);
+        *view = space_view(session->space, record);
+        trace_amend(session->trace, record, view);
     }
     return READ_RECORD;
 }
 
-/* The earlier of the file's and the trace's next items. Trace without times comes last. */
-static enum read_result next_merged(struct feed *feed, struct item *item, struct error *error)
+/* The earlier of the file's and the trace's next records. Trace without times comes last. */
+static enum read_result next_merged(struct feed *feed, struct record *record, struct view *view,
+                                    struct error *error)
 {
     struct feed_head *file = &feed->file;
     struct feed_head *trace = &feed->trace;
     if (file->state == HEAD_EMPTY &&
-        settle(file, session_next(feed->session, &file->item.record, error)) == READ_FAILED)
+        settle(file, session_next(feed->session, &file->record, error)) == READ_FAILED)
         return READ_FAILED;
     if (trace->state == HEAD_EMPTY && file->state == HEAD_ENDED)
-        return trace_next(feed->session->trace, &item->record, &item->view, error);
+        return trace_next(feed->session->trace, record, view, error);
     if (trace_amends(feed->session->trace))
-        return next_amended(feed, item, error);
-    if (trace->state == HEAD_EMPTY &&
-        settle(trace, trace_next(feed->session->trace, &trace->item.record, &trace->item.view,
-                                 error)) == READ_FAILED)
+        return next_amended(feed, record, view, error);
+    if (trace->state == HEAD_EMPTY && settle(trace, trace_next(feed->session->trace, &trace->record,
+                                                               &trace->view, error)) == READ_FAILED)
         return READ_FAILED;
 
-    uint64_t trace_time = trace->state == HEAD_READY ? trace->item.record.time : 0;
-    bool trace_first =
-        file->state == HEAD_ENDED || (trace_time && trace_time < file->item.record.time);
+    uint64_t trace_time = trace->state == HEAD_READY ? trace->record.time : 0;
+    bool trace_first = file->state == HEAD_ENDED || (trace_time && trace_time < file->record.time);
     struct feed_head *first = trace_first ? trace : file;
     if (first->state == HEAD_ENDED)
         return READ_END;
     first->state = HEAD_EMPTY;
-    item->record = first->item.record;
-    item->view = first->item.view;
+    *record = first->record;
+    *view = first->view;
     return READ_RECORD;
 }
 
@@ -90,19 +101,18 @@ static struct view view_of_subject(struct space *space, const struct record *rec
     return space_view(space, &about);
 }
 
-/* Applies the item's record, and tells whether a worker is to see it. Trace comes with its view. */
-static bool take(struct feed *feed, struct item *item)
+/* Applies the record, and tells whether a worker is to see it. Trace comes with its view. */
+static bool take(struct feed *feed, const struct record *record, struct view *view)
 {
     struct session *session = feed->session;
-    const struct record *record = &item->record;
     if (record->type == RECORD_SAMPLE) {
-        item->view = space_view(session->space, record);
-    } else if (!item->view.task) {
+        *view = space_view(session->space, record);
+    } else if (!view->task) {
         session_apply(session, record);
         /* A file's record must not pass for one of the trace decoder's. */
         if (!feed->wants_side_band || record->type >= RECORD_TRACE_SAMPLE)
             return false;
-        item->view = view_of_subject(session->space, record);
+        *view = view_of_subject(session->space, record);
         return true;
     } else if (record->type != RECORD_TRACE_SAMPLE) {
         return feed->wants_side_band;
@@ -110,36 +120,39 @@ static bool take(struct feed *feed, struct item *item)
     return !feed->filter->by_record || filter_admits(feed->filter, record);
 }
 
-static void add_item(struct batch *batch, const struct item *item)
-{
-    if (item->record.chunk)
-        keep(batch, &item->record);
-    batch->size += item->record.bytes.size;
-    batch->items.count++;
-}
-
 /* Until the batch is full, or the input ends or is idle. */
-static enum read_result add_items(struct feed *feed, struct batch *batch, size_t limit,
-                                  struct error *error)
+static enum read_result fill(struct feed *feed, struct batch *batch, size_t limit,
+                             struct error *error)
 {
     struct session *session = feed->session;
-    while (batch->items.count < limit && batch->size < BATCH_BYTES) {
+    bool is_plain = !session->trace && !feed->waits && !feed->filter->by_record;
+    while (batch->records.count < limit && batch->size < BATCH_BYTES) {
         if (space_era_is_full(session->space)) {
-            if (batch->items.count)
+            if (batch->records.count)
                 break;
             space_begin_era(session->space);
         }
-        struct item *item = &batch->items.items[batch->items.count];
-        if (feed->waits && waits_next(feed->waits, &item->record, &item->view)) {
-            add_item(batch, item);
+        struct record *record = &batch->records.items[batch->records.count];
+        struct view *view = &batch->views.items[batch->records.count];
+        size_t count = is_plain
+                           ? session_next_samples(session, record, limit - batch->records.count,
+                                                  BATCH_BYTES - batch->size)
+                           : 0;
+        if (count) {
+            space_views(session->space, record, count, view);
+            add_records(batch, count);
             continue;
         }
-        item->view.task = NULL;
+        if (feed->waits && waits_next(feed->waits, record, view)) {
+            add_records(batch, 1);
+            continue;
+        }
+        view->task = NULL;
         enum read_result result = READ_END;
         if (session->trace)
-            result = next_merged(feed, item, error);
+            result = next_merged(feed, record, view, error);
         else if (feed->file.state != HEAD_ENDED)
-            result = settle(&feed->file, session_next(session, &item->record, error));
+            result = settle(&feed->file, session_next(session, record, error));
         if (result == READ_END && feed->waits && !waits_are_finished(feed->waits)) {
             if (!waits_finish(feed->waits, error))
                 return READ_FAILED;
@@ -147,11 +160,11 @@ static enum read_result add_items(struct feed *feed, struct batch *batch, size_t
         }
         if (result != READ_RECORD)
             return result;
-        bool is_wanted = take(feed, item);
+        bool is_wanted = take(feed, record, view);
         if (feed->waits)
-            waits_observe(feed->waits, &item->record, &item->view);
+            waits_observe(feed->waits, record, view);
         if (is_wanted)
-            add_item(batch, item);
+            add_records(batch, 1);
     }
     return READ_RECORD;
 }
@@ -159,24 +172,25 @@ static enum read_result add_items(struct feed *feed, struct batch *batch, size_t
 bool feed_fill(struct feed *feed, struct batch *batch, size_t limit, struct error *error)
 {
     struct session *session = feed->session;
-    array_reserve(&batch->items, limit);
+    array_reserve(&batch->records, limit);
+    array_reserve(&batch->views, limit);
     batch->size = 0;
     enum read_result result = READ_IDLE;
-    while (result == READ_IDLE && !batch->items.count && !(feed->stop && *feed->stop)) {
+    while (result == READ_IDLE && !batch->records.count && !(feed->stop && *feed->stop)) {
         recording_set_deadline(session->recording, PATIENCE_MS);
-        result = add_items(feed, batch, limit, error);
+        result = fill(feed, batch, limit, error);
         recording_set_deadline(session->recording, 0);
-        if (result == READ_IDLE && !batch->items.count && feed->idle)
+        if (result == READ_IDLE && !batch->records.count && feed->idle)
             feed->idle(feed->idle_context);
     }
     if (result == READ_FAILED)
         return false;
-    if (batch->items.count)
+    if (batch->records.count)
         batch->era = era_hold(space_era(session->space));
     batch->number = feed->batches;
-    batch->first_sequence = feed->items;
-    feed->batches += batch->items.count > 0;
-    feed->items += batch->items.count;
+    batch->first_sequence = feed->records;
+    feed->batches += batch->records.count > 0;
+    feed->records += batch->records.count;
     return true;
 }
 
@@ -184,7 +198,7 @@ void batch_clear(struct batch *batch)
 {
     array_each (chunk, &batch->chunks)
         chunk_release(*chunk);
-    batch->chunks.count = batch->items.count = 0;
+    batch->chunks.count = batch->records.count = 0;
     era_release(batch->era);
     batch->era = NULL;
 }
@@ -192,6 +206,7 @@ void batch_clear(struct batch *batch)
 void batch_free(struct batch *batch)
 {
     batch_clear(batch);
-    array_free(&batch->items);
+    array_free(&batch->records);
+    array_free(&batch->views);
     array_free(&batch->chunks);
 }

@@ -7,24 +7,21 @@
 #include "query/filter.h"
 #include "replay/session.h"
 
-struct item {
-    struct record record;
-    struct view view;
-};
-
 struct batch {
     uint64_t number;
     uint64_t first_sequence;
-    size_t size; /* of the items' records */
-    ARRAY(struct item) items;
-    ARRAY(struct chunk *) chunks; /* held for the items */
+    size_t size; /* of the records */
+    record_list records;
+    ARRAY(struct view) views;     /* one for each */
+    ARRAY(struct chunk *) chunks; /* held for the records */
     struct era *era;              /* held for their views */
 };
 
-/* The next item of the file or of the trace. */
+/* The next record of the file or of the trace. */
 struct feed_head {
     enum { HEAD_EMPTY, HEAD_READY, HEAD_ENDED } state;
-    struct item item;
+    struct record record;
+    struct view view;
 };
 
 struct feed {
@@ -38,11 +35,11 @@ struct feed {
     struct feed_head file;
     struct feed_head trace;
     uint64_t batches;
-    uint64_t items;
+    uint64_t records;
 };
 
 /*
- * Fills an empty batch with at most `limit` items; it stays empty at the end, and after a stop. A
+ * Fills an empty batch with at most `limit` records; it stays empty at the end, and after a stop. A
  * live pipe is not waited for long once the batch has something. One thread at a time.
  */
 bool feed_fill(struct feed *feed, struct batch *batch, size_t limit, struct error *error);

@@ -16,6 +16,8 @@ void namer_start(struct namer *namer, struct session *session, const struct repl
     namer->unfolder = (struct unfolder){session->unwind_tables, namer->lookup};
     namer->stitcher = (struct stitcher){session->recording, &session->notes};
     namer->lookup->strays_alike = options->strays_alike;
+    for (size_t i = 0; i < SAMPLE_GROUP_SIZE; i++)
+        namer->slots[i].sample.selected = true;
     if (filter->by_name)
         namer->selector = selector_create(filter, namer->lookup, session->unwind_tables,
                                           !options->no_inline || options->inlines_later);
@@ -45,29 +47,29 @@ void namer_free(struct namer *namer)
     tally_sheet_free(&namer->sheet);
 }
 
+/* As far as the start of a call chain or of the registers. */
 static void prefetch_record(struct span bytes)
 {
-    enum { HEAD_BYTES = 320 };
-    for (size_t at = 0; at < MIN(bytes.size, HEAD_BYTES); at += CACHE_LINE)
+    prefetch(bytes.data);
+    prefetch(bytes.data + MIN(bytes.size, CACHE_LINE));
+    for (size_t at = 2 * (size_t)CACHE_LINE; at < MIN(bytes.size, 5 * (size_t)CACHE_LINE);
+         at += CACHE_LINE)
         prefetch(bytes.data + at);
 }
 
-static bool parse(struct namer *namer, const struct item *item, struct named_sample *sample)
+static bool parse(const struct record *record, struct naming_slot *slot)
 {
-    struct sample *fields = &sample->fields;
+    struct named_sample *sample = &slot->sample;
     sample->wait = NULL;
-    if (item->record.type == RECORD_TRACE_SAMPLE) {
-        trace_sample_parse(&item->record, fields);
-    } else if (item->record.type == RECORD_DERIVED_SAMPLE) {
-        derived_parse(&item->record, sample);
-    } else if (!sample_parse_over(&item->record, fields)) {
-        namer->sheet.totals.malformed++;
-        return false;
+    slot->derived_event = NULL;
+    if (record->type == RECORD_SAMPLE)
+        return sample_parse_over(record, &sample->fields);
+    if (record->type == RECORD_TRACE_SAMPLE) {
+        trace_sample_parse(record, &sample->fields);
+    } else {
+        derived_parse(record, sample);
+        slot->derived_event = record->event;
     }
-    sample->view = item->view;
-    lookup_prefetch(namer->lookup, &item->view, fields->mode, fields->ip);
-    if (namer->builder)
-        stack_prefetch(namer->builder, fields, &item->view);
     return true;
 }
 
@@ -94,27 +96,24 @@ static void drop_stack(struct named_sample *sample)
     sample->end = (struct stack_end){0};
 }
 
-static bool find_frames(struct namer *namer, struct naming_slot *slot)
+/* Applies the filters that go by names, and finds the stack. Returns whether the sample is kept. */
+static bool select_and_unwind(struct namer *namer, struct naming_slot *slot)
 {
     struct named_sample *sample = &slot->sample;
     const struct sample *fields = &sample->fields;
-    sample->frame = lookup_frame(namer->lookup, &sample->view, fields->mode, fields->ip, false);
-    sample->frame = unfold_sample(&namer->unfolder, fields, &sample->view, sample->frame);
-    prefetch(sample->frame);
     sample->selected = !namer->selector || selector_keeps_sample(namer->selector, sample);
     sample->has_stack = namer->builder && event_has_stacks(fields->event) &&
                         (!slot->derived_event || fields->record);
-    drop_stack(sample);
     if (sample->selected && sample->has_stack)
         find_stack(namer, slot);
+    else
+        drop_stack(sample);
     if (sample->selected && namer->filter->by_stack) {
         sample->selected = selector_keeps_stack(namer->selector, sample);
         if (!namer->options->stacks)
             drop_stack(sample);
     }
     sample->has_stack &= namer->options->stacks;
-    if (slot->derived_event)
-        sample->fields.event = slot->derived_event;
     return sample->selected || namer->options->keep_unselected;
 }
 
@@ -149,33 +148,56 @@ static void add_inlined_frames(struct namer *namer, struct naming_slot *slot)
     slot->sample.depth = all->count;
 }
 
-size_t namer_name(struct namer *namer, const struct batch *batch, size_t first,
+/* Fills the slots, and returns how many. */
+static size_t parse_group(struct namer *namer, const struct batch *batch, size_t *next)
+{
+    const struct record *records = batch->records.items;
+    struct naming_slot *slot = namer->slots;
+    size_t at = *next, end = MIN(at + SAMPLE_GROUP_SIZE, batch->records.count);
+    for (; at < end && record_is_sample(&records[at]); at++) {
+        if (at + SAMPLE_GROUP_SIZE < batch->records.count)
+            prefetch_record(records[at + SAMPLE_GROUP_SIZE].bytes);
+        if (!parse(&records[at], slot)) {
+            namer->sheet.totals.malformed++;
+            continue;
+        }
+        struct named_sample *sample = &slot++->sample;
+        const struct view *view = &batch->views.items[at];
+        lookup_prefetch(namer->lookup, view, sample->fields.mode, sample->fields.ip);
+        sample->view = *view;
+        sample->sequence = batch->first_sequence + at;
+        if (namer->builder)
+            stack_prefetch(namer->builder, &sample->fields, view);
+    }
+    *next = at;
+    return (size_t)(slot - namer->slots);
+}
+
+size_t namer_name(struct namer *namer, const struct batch *batch, size_t next,
                   struct sample_group *group)
 {
-    size_t next = first;
-    size_t parsed = 0;
-    for (; next < batch->items.count && parsed < SAMPLE_GROUP_SIZE; next++) {
-        const struct item *item = &batch->items.items[next];
-        if (!item_is_sample(item))
-            break;
-        prefetch_record(array_ahead(&batch->items, item, SAMPLE_GROUP_SIZE)->record.bytes);
-        struct named_sample *sample = &namer->slots[parsed].sample;
-        sample->sequence = batch->first_sequence + next;
-        namer->slots[parsed].derived_event =
-            item->record.type == RECORD_DERIVED_SAMPLE ? item->record.event : NULL;
-        parsed += parse(namer, item, sample);
-    }
-    struct naming_slot *kept[SAMPLE_GROUP_SIZE];
+    struct naming_slot *end = namer->slots + parse_group(namer, batch, &next);
+    struct lookup *lookup = namer->lookup;
+    bool needs_more = namer->selector || namer->builder;
     size_t count = 0;
-    for (size_t i = 0; i < parsed; i++)
-        if (find_frames(namer, &namer->slots[i]))
-            kept[count++] = &namer->slots[i];
+    for (struct naming_slot *slot = namer->slots; slot < end; slot++) {
+        struct named_sample *sample = &slot->sample;
+        const struct sample *fields = &sample->fields;
+        sample->frame = lookup_frame(lookup, &sample->view, fields->mode, fields->ip, false);
+        prefetch(sample->frame);
+        if (lookup->met_folded)
+            sample->frame = unfold_sample(&namer->unfolder, fields, &sample->view, sample->frame);
+        if (!needs_more || select_and_unwind(namer, slot))
+            group->items[count++] = sample;
+        if (slot->derived_event)
+            sample->fields.event = slot->derived_event;
+    }
     for (size_t i = 0; i < count; i++) {
-        const struct named_sample *sample = group->items[i] = &kept[i]->sample;
+        const struct named_sample *sample = group->items[i];
         if (sample->selected)
             tally(namer, sample);
         if (sample->depth && !namer->options->no_inline)
-            add_inlined_frames(namer, kept[i]);
+            add_inlined_frames(namer, CONTAINER_OF(sample, struct naming_slot, sample));
     }
     group->count = count;
     group->selector = namer->selector;

@@ -34,15 +34,16 @@ void namer_start(struct namer *namer, struct session *session, const struct repl
                  struct filter *filter);
 void namer_free(struct namer *namer);
 
-static inline bool item_is_sample(const struct item *item)
+static inline bool record_is_sample(const struct record *record)
 {
-    return item->record.type == RECORD_SAMPLE || item->record.type == RECORD_TRACE_SAMPLE ||
-           item->record.type == RECORD_DERIVED_SAMPLE;
+    return record->type == RECORD_SAMPLE || record->type == RECORD_TRACE_SAMPLE ||
+           record->type == RECORD_DERIVED_SAMPLE;
 }
 
 /*
- * Names the batch's samples from `first` on, until the group is full or another kind of item comes,
- * and returns where it stopped. Those that are malformed or filtered out stay out of the group.
+ * Names the batch's samples from `next` on, until the group is full or another kind of record
+ * comes, and returns where it stopped. Those that are malformed or filtered out stay out of the
+ * group.
  */
-size_t namer_name(struct namer *namer, const struct batch *batch, size_t first,
+size_t namer_name(struct namer *namer, const struct batch *batch, size_t next,
                   struct sample_group *group);

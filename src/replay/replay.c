@@ -39,10 +39,10 @@ static void consume_batch(struct worker *worker)
 {
     const struct sink *sink = worker->pipeline->sink;
     const struct batch *batch = &worker->batch;
-    for (size_t next = 0; next < batch->items.count;) {
-        const struct item *item = &batch->items.items[next];
-        if (!item_is_sample(item)) {
-            sink->side_band(worker->state, &item->record, &item->view);
+    for (size_t next = 0; next < batch->records.count;) {
+        const struct record *record = &batch->records.items[next];
+        if (!record_is_sample(record)) {
+            sink->side_band(worker->state, record, &batch->views.items[next]);
             next++;
             continue;
         }
@@ -66,7 +66,7 @@ static size_t run_batch(struct worker *worker, struct error *error)
     consume_batch(worker);
     if (sink->end_batch)
         sink->end_batch(worker->state);
-    size_t limit = ordered_next_batch_size(worker->batch.items.count,
+    size_t limit = ordered_next_batch_size(worker->batch.records.count,
                                            result ? sink->in_order.bytes_held(result) : 0);
     batch_clear(&worker->batch);
     if (result && !ordered_deliver(ordered, worker->batch.number, result, error))
@@ -80,10 +80,10 @@ static bool work(void *context, size_t member, struct error *error)
     struct worker *worker = pipeline->workers.items[member];
     warm_up_run(&pipeline->warm_up, &worker->namer);
     for (size_t limit = SMALLEST_BATCH; limit; limit = run_batch(worker, error)) {
-        if (!worker->batch.items.count &&
+        if (!worker->batch.records.count &&
             !batch_queue_take(&pipeline->queue, &worker->batch, limit, error))
             return false;
-        if (!worker->batch.items.count)
+        if (!worker->batch.records.count)
             return true;
     }
     return false;

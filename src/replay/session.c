@@ -41,6 +41,14 @@ enum read_result session_next(struct session *session, struct record *record, st
     return result;
 }
 
+size_t session_next_samples(struct session *session, struct record *records, size_t limit,
+                            size_t size)
+{
+    if (session->is_live || session->read_ahead_used < session->read_ahead.count)
+        return 0;
+    return recording_next_samples(session->recording, records, limit, size);
+}
+
 void session_apply(struct session *session, const struct record *record)
 {
     space_apply(session->space, record);

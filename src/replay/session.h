@@ -50,6 +50,9 @@ bool session_place_candidates(struct session *session, struct error *error);
 /* A pass: rewind, then take each record and, unless it is a sample, apply it. */
 bool session_rewind(struct session *session, struct error *error);
 enum read_result session_next(struct session *session, struct record *record, struct error *error);
+/* See recording_next_samples(). */
+size_t session_next_samples(struct session *session, struct record *records, size_t limit,
+                            size_t size);
 void session_apply(struct session *session, const struct record *record);
 /* Both steps, in the memory of the tasks that are alive: a view lasts only until the next call. */
 enum read_result session_next_briefly(struct session *session, struct record *record,

@@ -35,11 +35,11 @@ void warm_up_plan(struct warm_up *warm_up, const struct batch *first,
     bool reads_lines = options->stacks && (!options->no_inline || options->inlines_later);
     warm_up->era = era_hold(first->era);
     struct sample sample = {0};
-    array_each (item, &first->items)
-        if (item->record.type == RECORD_SAMPLE && sample_parse_over(&item->record, &sample))
-            add_preload(warm_up,
-                        (struct preload){item->view, sample.mode, sample.ip,
-                                         reads_lines && event_has_stacks(sample.event), 1});
+    array_each (record, &first->records)
+        if (record->type == RECORD_SAMPLE && sample_parse_over(record, &sample))
+            add_preload(warm_up, (struct preload){
+                                     first->views.items[record - first->records.items], sample.mode,
+                                     sample.ip, reads_lines && event_has_stacks(sample.event), 1});
     /* Busy files tend to be the large ones, which should not start last. */
     array_sort(&warm_up->preloads, compare_preloads);
 }

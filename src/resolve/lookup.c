@@ -47,7 +47,7 @@ static void remember(struct lookup *lookup, const struct cached_frame *cached)
     if (!cached->frame)
         return;
     struct cache_set *set = lookup_set(lookup, cached);
-    *set = (struct cache_set){*cached, set->newer};
+    *set = (struct cache_set){{*cached, set->slots[0]}};
 }
 
 static void grow(struct lookup *lookup)
@@ -55,8 +55,8 @@ static void grow(struct lookup *lookup)
     struct lookup old = *lookup;
     allocate_sets(lookup, old.set_bits + GROWTH_BITS);
     for (size_t i = 0; i < (size_t)1 << old.set_bits; i++) {
-        remember(lookup, &old.sets[i].older);
-        remember(lookup, &old.sets[i].newer);
+        remember(lookup, &old.sets[i].slots[1]);
+        remember(lookup, &old.sets[i].slots[0]);
     }
     free(old.storage);
 }
@@ -65,6 +65,9 @@ const struct frame *lookup_missed(struct lookup *lookup, const struct view *view
                                   enum cpu_mode mode, uint64_t address, bool is_return)
 {
     struct cached_frame key = lookup_key(view, mode, address, is_return);
+    const struct cached_frame *older = &lookup_set(lookup, &key)->slots[1];
+    if (lookup_answers(older, &key))
+        return older->frame;
     size_t index = lookup_index(&key, MOST_SET_BITS);
     const struct timed_frame *timed = lookup->timed ? &lookup->timed[index] : NULL;
     if (timed && lookup_answers(&timed->cached, &key) && timed->from <= view->time &&

@@ -13,8 +13,7 @@ struct cached_frame {
 
 /* One line of the processor's cache. */
 struct cache_set {
-    struct cached_frame newer;
-    struct cached_frame older;
+    struct cached_frame slots[2]; /* the newer first */
 };
 
 enum { PLANTED_BITS = 6 };
@@ -79,10 +78,10 @@ static inline const struct frame *lookup_frame(struct lookup *lookup, const stru
 {
     struct cached_frame key = lookup_key(view, mode, address, is_return);
     const struct cache_set *set = lookup_set(lookup, &key);
-    if (lookup_answers(&set->newer, &key))
-        return set->newer.frame;
-    if (lookup_answers(&set->older, &key))
-        return set->older.frame;
+    /* Chosen without a branch, which could not be predicted. */
+    const struct cached_frame *slot = &set->slots[set->slots[0].address != address];
+    if (lookup_answers(slot, &key))
+        return slot->frame;
     return lookup_missed(lookup, view, mode, address, is_return);
 }
 

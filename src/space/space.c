@@ -475,16 +475,52 @@ __attribute__((noinline)) static struct view make_view(struct space *space,
 }
 
 /* Nearly every sample is of a known task of the host, which has not changed since its last one. */
-struct view space_view(struct space *space, const struct record *record)
+static const struct live_task *steady_task(const struct space *space, const struct record *record)
 {
     const struct live_task *task =
         table_get(&space->present.tasks, task_key(0, record->pid, record->tid));
-    const struct kernel_space *kernel = space->present.host.snapshot;
-    if (!task || task->has_exited || task->identity->pid != record->pid ||
-        guest_of(record, record->pid) || task->process->before_exec || !task->process->snapshot ||
-        !kernel)
-        return make_view(space, record);
-    return (struct view){task->identity, task->process->snapshot, kernel, record->time};
+    bool is_steady = task && !task->has_exited && task->identity->pid == record->pid &&
+                     !task->process->before_exec && task->process->snapshot &&
+                     space->present.host.snapshot && !guest_of(record, record->pid);
+    return is_steady ? task : NULL;
+}
+
+static bool is_alike(const struct record *a, const struct record *b)
+{
+    return a->pid == b->pid && a->tid == b->tid && a->misc == b->misc &&
+           a->guest_pid == b->guest_pid;
+}
+
+void space_views(struct space *space, const struct record *records, size_t count,
+                 struct view *views)
+{
+    /* By tid: the last of these records that had a steady task, counted from 1. */
+    uint16_t recent[64] = {0};
+    for (size_t i = 0; i < count; i++) {
+        const struct record *record = &records[i];
+        uint16_t *known = &recent[(uint32_t)record->tid % COUNT_OF(recent)];
+        if (*known && is_alike(record, &records[*known - 1])) {
+            views[i] = views[*known - 1];
+            views[i].time = record->time;
+            continue;
+        }
+        const struct live_task *task = steady_task(space, record);
+        if (task) {
+            views[i] = (struct view){task->identity, task->process->snapshot,
+                                     space->present.host.snapshot, record->time};
+            *known = i < UINT16_MAX ? (uint16_t)(i + 1) : 0;
+        } else {
+            views[i] = make_view(space, record);
+            memset(recent, 0, sizeof recent);
+        }
+    }
+}
+
+struct view space_view(struct space *space, const struct record *record)
+{
+    struct view view;
+    space_views(space, record, 1, &view);
+    return view;
 }
 
 const struct mapping *space_kernel_core(const struct space *space)

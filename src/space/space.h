@@ -23,6 +23,9 @@ void space_let_guests_run_vmm_code(struct space *space);
 /* One thread at a time feeds records, and takes views of the present. */
 void space_apply(struct space *space, const struct record *record);
 struct view space_view(struct space *space, const struct record *record);
+/* The same for each of `count` records. */
+void space_views(struct space *space, const struct record *records, size_t count,
+                 struct view *views);
 /* NULL until the host kernel's mapping has been met. */
 const struct mapping *space_kernel_core(const struct space *space);
 
