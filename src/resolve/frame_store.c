@@ -7,7 +7,6 @@
 #include "base/intern.h"
 #include "resolve/demangle.h"
 #include "resolve/folded.h"
-#include "resolve/frame_table.h"
 #include "resolve/kernel/entries.h"
 
 enum { SHARD_BITS = 4, RECENT_COUNT = 8192, INLINE_DEPTH_LIMIT = 256 };
@@ -24,13 +23,18 @@ struct frame_store {
     bool demangling_kernel;
     /* By object and start. Most new frames are in a known function, which then costs no lock. */
     _Atomic(const struct function *) recent_functions[RECENT_COUNT];
-    struct frame_table frames;
-    struct interner functions, names;
+    struct interner frames, functions, names;
     struct shard shards[1 << SHARD_BITS];
 
     struct lock folds_lock;
     struct arena folds_arena;
     struct table folds; /* by object and start, for symbols with aliases; most have no function */
+};
+
+struct placed_frame {
+    struct frame frame;
+    enum reason place_doubt; /* part of its identity */
+    bool is_copy;            /* of another frame, for another function: no search finds it */
 };
 
 /* A raw name, with its forms for display. One inlined function recurs in many hosts. */
@@ -61,7 +65,7 @@ void frame_store_destroy(struct frame_store *store)
     }
     table_free(&store->folds);
     arena_free(&store->folds_arena);
-    frame_table_free(&store->frames);
+    interner_free(&store->frames);
     interner_free(&store->functions);
     interner_free(&store->names);
     free(store);
@@ -191,6 +195,30 @@ static uint64_t instruction_address(const struct frame *frame)
     return (arch && arch->mode_in_low_bit ? frame->address & ~UINT64_C(1) : frame->address) - 1;
 }
 
+static bool has_same_place(const void *value, const void *wanted)
+{
+    const struct placed_frame *a = value, *b = wanted;
+    return a->frame.object == b->frame.object && a->frame.address == b->frame.address &&
+           a->frame.file_offset == b->frame.file_offset &&
+           a->frame.is_return == b->frame.is_return && a->place_doubt == b->place_doubt &&
+           !a->is_copy && !b->is_copy;
+}
+
+static void number_frame(void *frame)
+{
+    ((struct frame *)frame)->id = interned_id(frame);
+}
+
+static struct frame *copy_frame(struct frame_store *store, const struct frame *frame,
+                                const struct function *function)
+{
+    struct placed_frame copy = {*frame, .is_copy = true};
+    copy.frame.function = function;
+    struct intern_request request = {hash_mix(frame->id, function->id), has_same_place, &copy,
+                                     number_frame};
+    return intern_add(&store->frames, request, &copy, sizeof copy);
+}
+
 const struct frame *frame_store_frame(struct frame_store *store, const struct place *place,
                                       bool is_return)
 {
@@ -202,7 +230,9 @@ const struct frame *frame_store_frame(struct frame_store *store, const struct pl
                   .file_offset = place->file_offset},
         .place_doubt = place->doubt,
     };
-    const struct frame *known = frame_table_find(&store->frames, &wanted);
+    uint64_t hash = hash_mix((uintptr_t)place->object + is_return, place->address + (place->file_offset << 32));
+    struct intern_request request = {hash, has_same_place, &wanted, number_frame};
+    const struct frame *known = intern_find(&store->frames, request);
     if (known)
         return known;
 
@@ -219,7 +249,7 @@ const struct frame *frame_store_frame(struct frame_store *store, const struct pl
             (!wanted.frame.doubt || wanted.frame.doubt == REASON_NO_BUILD_ID))
             wanted.frame.doubt = REASON_FOLDED;
     }
-    return frame_table_intern(&store->frames, &wanted);
+    return intern_add(&store->frames, request, &wanted, sizeof wanted);
 }
 
 /* The function of the fold that the caller's call names, or NULL. Its address is the call's end. */
@@ -257,8 +287,7 @@ static const struct frame *unfold(const struct frame *frame, const struct frame 
     LOCKED(&shard->lock);
     known = function ? table_get(&shard->unfolded, own_key | function->id) : frame;
     if (!known) {
-        struct frame *unfolded = frame_table_copy(&store->frames, frame);
-        unfolded->function = function;
+        struct frame *unfolded = copy_frame(store, frame, function);
         unfolded->doubt = doubt;
         unfolded->is_folded = false;
         unfolded->source = NULL;
@@ -335,8 +364,7 @@ const struct frame_source *frame_store_source(struct frame_store *store, const s
             (struct frame_line){frame, levels[i].file, levels[i].line, levels[i].start_line};
         if (!levels[i].inlined)
             continue;
-        struct frame *inlined = frame_table_copy(&store->frames, frame);
-        inlined->function = levels[i].inlined;
+        struct frame *inlined = copy_frame(store, frame, levels[i].inlined);
         source->lines[i].frame = inlined;
         /* An inlined frame's own source is its one line. */
         struct frame_source *own = new_source(&shard->arena, 1);

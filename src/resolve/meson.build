@@ -10,7 +10,6 @@ core_sources += files(
   'findings.c',
   'folded.c',
   'frame_store.c',
-  'frame_table.c',
   'hint.c',
   'hinted_files.c',
   'hints.c',
