@@ -8,7 +8,7 @@ enum {
 };
 
 /* Text up to this size is copied as a whole block, which takes no call. */
-enum { SHORT_REST = 64, PREFETCHED_LEVELS = 3 };
+enum { SHORT_REST = 64, PREFETCHED_LEVELS = 2 };
 
 /* Each thread has its own texts, and in a long recording most are never needed again. */
 enum { KEPT_SIZE = 4 << 20 };
@@ -127,18 +127,21 @@ static struct frame_text *make_text(struct printer *printer, uint64_t fields,
     return text;
 }
 
-static struct frame_text *find_text(struct printer *printer, struct frame_texts *texts,
+static struct frame_text *add_text(struct printer *printer, struct frame_texts *texts,
                                     const struct frame *frame)
 {
+    /* The second term keeps the cost of starting `by_id` afresh in proportion. */
+    if (printer->texts_arena.size > KEPT_SIZE + texts->by_id.count * sizeof(void *))
+        forget_texts(printer);
     bool shows_address = texts->fields & (FIELD_DSOFF | FIELD_SRCLINE);
-    if (frame->function || shows_address)
-        return make_text(printer, texts->fields, frame, texts->in_stack);
-    struct frame_text *text = table_get(&texts->by_object, (uintptr_t)frame->object);
+    bool is_shared = !frame->function && !shows_address;
+    struct frame_text *text = is_shared ? table_get(&texts->by_object, (uintptr_t)frame->object) : NULL;
     if (!text) {
         text = make_text(printer, texts->fields, frame, texts->in_stack);
-        table_add(&texts->by_object, (uintptr_t)frame->object, text);
+        if (is_shared)
+            table_add(&texts->by_object, (uintptr_t)frame->object, text);
     }
-    return text;
+    return *array_at(&texts->by_id, frame->id) = text;
 }
 
 static inline struct frame_text *text_of(struct printer *printer, struct frame_texts *texts,
@@ -146,10 +149,7 @@ static inline struct frame_text *text_of(struct printer *printer, struct frame_t
 {
     if (frame->id < texts->by_id.count && texts->by_id.items[frame->id])
         return texts->by_id.items[frame->id];
-    /* The second term keeps the cost of starting `by_id` afresh in proportion. */
-    if (printer->texts_arena.size > KEPT_SIZE + texts->by_id.count * sizeof(void *))
-        forget_texts(printer);
-    return *array_at(&texts->by_id, frame->id) = find_text(printer, texts, frame);
+    return add_text(printer, texts, frame);
 }
 
 void add_frame(struct text *out, struct printer *printer, const struct layout *layout,
@@ -164,24 +164,32 @@ void add_stack(struct text *out, struct printer *printer, const struct layout *l
                const struct named_sample *sample)
 {
     size_t name_start = 1 + ADDRESS_WIDTH + (layout->fields & FIELD_SYM ? 1 : 0);
-    for (size_t i = 0; i < sample->depth; i++) {
-        const struct stack_entry *entry = &sample->stack[i];
-        struct frame_text *text = text_of(printer, layout->stack_texts, entry->frame);
+    /* In variables, since any of them could change with a byte that is written. */
+    struct frame_texts *texts = layout->stack_texts;
+    char *room = text_room(out, 0), *end = out->data + out->capacity;
+    for (const struct stack_entry *entry = sample->stack, *last = entry + sample->depth; entry < last; entry++) {
+        struct frame_text *text = text_of(printer, texts, entry->frame);
         if (text->address != entry->address)
             write_address(text->digits, text->address = entry->address);
-
-        size_t size = name_start + text->name.size + text->rest_size;
-        char *room = text_room(out, size + SHORT_REST);
-        out->size += size;
+        struct span name = text->name;
+        size_t rest_size = text->rest_size;
+        size_t needed = name_start + name.size + rest_size + SHORT_REST;
+        if (needed >= (size_t)(end - room)) {
+            out->size = (size_t)(room - out->data);
+            room = text_room(out, needed);
+            end = out->data + out->capacity;
+        }
         room[0] = '\t';
         memcpy(room + 1, text->digits, ADDRESS_WIDTH);
         room[1 + ADDRESS_WIDTH] = ' ';
-        room = mempcpy(room + name_start, text->name.data, text->name.size);
-        if (text->rest_size <= SHORT_REST)
+        room = mempcpy(room + name_start, name.data, name.size);
+        if (rest_size <= SHORT_REST)
             memcpy(room, text->rest, SHORT_REST);
         else
-            memcpy(room, text->rest, text->rest_size);
+            memcpy(room, text->rest, rest_size);
+        room += rest_size;
     }
+    out->size = (size_t)(room - out->data);
 }
 
 void prefetch_frame_texts(struct printer *printer, const struct sample_group *group)
