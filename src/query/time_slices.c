@@ -8,7 +8,7 @@ enum {
     FEW_SLICES = 64,
     MOST_CELLS = 2000000,
     BUFFER_CELLS = 1024,
-    FIRST_MERGE = 32768,
+    FIRST_MERGE = 131072,
     PREFETCH_DISTANCE = 16,
 };
 
@@ -83,11 +83,11 @@ static void flush_cells(struct slice_buffer *buffer)
         array_push(&slices->cells, *cell);
     }
     buffer->cells.count = 0;
-    if (slices->cells.count >= slices->merged_count + slices->merged_count / 2 + FIRST_MERGE)
+    if (slices->cells.count >= 2 * slices->merged_count + FIRST_MERGE)
         fit_cells(slices);
 }
 
-static void extend_life(life_list *lives, struct thread_life more)
+static inline void extend_life(life_list *lives, struct thread_life more)
 {
     struct thread_life *life = array_at(lives, interned_id(more.thread));
     if (life->thread)
