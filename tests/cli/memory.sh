@@ -56,9 +56,7 @@ test_mappings_that_are_replaced_take_no_memory() {
     local report
     report=$(peak report --stdio)
     thrice_at_most "$report" explain
-    # An allowance for the compressor; keeping every mapping would take hundreds of megabytes.
-    local compressor=$((24 * 1024))
-    thrice_at_most $((report + compressor / 3)) pack -o perf.atlas
+    thrice_at_most "$report" pack -o perf.atlas
     # These load a disassembler, which is as large for any recording.
     jit_start | cat - <(echo 'sample ip=0x70000') | mkrec tiny.data
     report=$((report + $(peak annotate -i tiny.data) / 3))

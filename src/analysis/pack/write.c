@@ -108,8 +108,9 @@ static bool open_archive(struct packing *packing, unsigned jobs)
 {
     struct archive *archive = packing->archive;
     ZSTD_CCtx_setParameter(packing->compressor, ZSTD_c_checksumFlag, 1);
-    /* Only speed depends on this, and some builds of libzstd lack it. */
+    /* Only speed and memory depend on these, and some builds of libzstd lack them. */
     ZSTD_CCtx_setParameter(packing->compressor, ZSTD_c_nbWorkers, (int)jobs);
+    ZSTD_CCtx_setParameter(packing->compressor, ZSTD_c_jobSize, 2 << 20);
     libarchive.write_set_format_pax_restricted(archive);
     libarchive.write_set_bytes_per_block(archive, PIECE_SIZE);
     libarchive.write_set_bytes_in_last_block(archive, 1);
