@@ -210,8 +210,10 @@ static enum read_result fill_queue(struct recording *recording, struct record *u
     while (pass->lane && pass->order.weight <= pass->queue_limit) {
         if (recording->deadline && is_idle(recording, &pass->lane->stream))
             return READ_IDLE;
-        if (pass->turn_left < 0)
+        if (pass->turn_left < 0) {
             choose_lane(pass);
+            continue;
+        }
         struct lane *lane = pass->lane;
         struct record *record = order_slot(&pass->order);
         enum read_result result = stream_next(&lane->stream, record, error);

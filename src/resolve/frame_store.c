@@ -230,7 +230,8 @@ const struct frame *frame_store_frame(struct frame_store *store, const struct pl
                   .file_offset = place->file_offset},
         .place_doubt = place->doubt,
     };
-    uint64_t hash = hash_mix((uintptr_t)place->object + is_return, place->address + (place->file_offset << 32));
+    uint64_t hash =
+        hash_mix((uintptr_t)place->object + is_return, place->address + (place->file_offset << 32));
     struct intern_request request = {hash, has_same_place, &wanted, number_frame};
     const struct frame *known = intern_find(&store->frames, request);
     if (known)

@@ -128,14 +128,15 @@ static struct frame_text *make_text(struct printer *printer, uint64_t fields,
 }
 
 static struct frame_text *add_text(struct printer *printer, struct frame_texts *texts,
-                                    const struct frame *frame)
+                                   const struct frame *frame)
 {
     /* The second term keeps the cost of starting `by_id` afresh in proportion. */
     if (printer->texts_arena.size > KEPT_SIZE + texts->by_id.count * sizeof(void *))
         forget_texts(printer);
     bool shows_address = texts->fields & (FIELD_DSOFF | FIELD_SRCLINE);
     bool is_shared = !frame->function && !shows_address;
-    struct frame_text *text = is_shared ? table_get(&texts->by_object, (uintptr_t)frame->object) : NULL;
+    struct frame_text *text =
+        is_shared ? table_get(&texts->by_object, (uintptr_t)frame->object) : NULL;
     if (!text) {
         text = make_text(printer, texts->fields, frame, texts->in_stack);
         if (is_shared)
@@ -167,7 +168,8 @@ void add_stack(struct text *out, struct printer *printer, const struct layout *l
     /* In variables, since any of them could change with a byte that is written. */
     struct frame_texts *texts = layout->stack_texts;
     char *room = text_room(out, 0), *end = out->data + out->capacity;
-    for (const struct stack_entry *entry = sample->stack, *last = entry + sample->depth; entry < last; entry++) {
+    for (const struct stack_entry *entry = sample->stack, *last = entry + sample->depth;
+         entry < last; entry++) {
         struct frame_text *text = text_of(printer, texts, entry->frame);
         if (text->address != entry->address)
             write_address(text->digits, text->address = entry->address);
