@@ -110,17 +110,11 @@ static const struct problem *worst_doubt(const struct tally *tally, bool (*count
     return is_worth_a_warning(*samples, tally->samples) ? worst : NULL;
 }
 
-/* Whoever records without build-ids knows that. */
-static bool is_unexpected(enum reason reason)
-{
-    return reason != REASON_NO_BUILD_ID;
-}
-
 /* NULL if there is nothing to say. */
 static const char *unverified_line(struct arena *arena, const struct tally *tally)
 {
     uint64_t samples;
-    const struct problem *worst = worst_doubt(tally, is_unexpected, &samples);
+    const struct problem *worst = worst_doubt(tally, is_unexpected_doubt, &samples);
     if (!worst)
         return NULL;
     return arena_format(
@@ -172,9 +166,12 @@ void invocation_account(struct invocation *invocation, const struct session *ses
                   session->info->path);
     } else if (tally->doubts.count) {
         const struct problem *worst = &tally->doubts.items[0];
+        uint64_t samples = 0;
+        array_each (doubt, &tally->doubts)
+            samples += doubt->samples;
         error_set(&state->strictness, ERROR_FAILURE,
                   "--strict: %" PRIu64 " samples have unverified names, most in %s (%s: %s)",
-                  tally->unverified, worst->object->recorded_path, reason_word(worst->reason),
+                  samples, worst->object->recorded_path, reason_word(worst->reason),
                   reason_meaning(worst->reason));
     }
 }

@@ -6,6 +6,7 @@ core_sources += files(
   'feed.c',
   'infer_arch.c',
   'live.c',
+  'look_ahead.c',
   'lost_times.c',
   'namer.c',
   'replay.c',

@@ -117,14 +117,15 @@ static bool select_and_unwind(struct namer *namer, struct naming_slot *slot)
     return sample->selected || namer->options->keep_unselected;
 }
 
-static void tally(struct namer *namer, const struct named_sample *sample)
+static void tally(struct namer *namer, const struct named_sample *sample, bool has_doubts)
 {
     const struct sample *fields = &sample->fields;
     int32_t pid = sample->view.task->pid;
     /* Where a trace begins there is a branch from nowhere, which has no address to name. */
     bool has_address = fields->ip || !fields->event->from_trace;
     if (has_address && (fields->event->attr.sample_type & SAMPLE_IP))
-        tally_sample(&namer->sheet, &(struct stack_entry){fields->ip, sample->frame}, pid);
+        tally_sample(&namer->sheet, &(struct stack_entry){fields->ip, sample->frame}, sample->stack,
+                     has_doubts ? sample->depth : 0, pid);
     if (!sample->depth)
         return;
     if (sample->end.reason)
@@ -192,10 +193,11 @@ size_t namer_name(struct namer *namer, const struct batch *batch, size_t next,
         if (slot->derived_event)
             sample->fields.event = slot->derived_event;
     }
+    bool has_doubts = resolver_has_doubted(namer->resolver);
     for (size_t i = 0; i < count; i++) {
         const struct named_sample *sample = group->items[i];
         if (sample->selected)
-            tally(namer, sample);
+            tally(namer, sample, has_doubts);
         if (sample->depth && !namer->options->no_inline)
             add_inlined_frames(namer, CONTAINER_OF(sample, struct naming_slot, sample));
     }

@@ -5,6 +5,7 @@
 #include "locate/manifest.h"
 #include "placement/placement.h"
 #include "replay/infer_arch.h"
+#include "replay/look_ahead.h"
 #include "resolve/anonymous.h"
 #include "unwind/stack.h"
 
@@ -17,6 +18,7 @@ static void drop_read_ahead(struct session *session)
         if (record->chunk)
             chunk_release(record->chunk);
     array_free(&session->read_ahead);
+    table_free(&session->looked_ahead);
     session->read_ahead_used = 0;
 }
 
@@ -32,12 +34,15 @@ bool session_rewind(struct session *session, struct error *error)
 enum read_result session_next(struct session *session, struct record *record, struct error *error)
 {
     enum read_result result = READ_RECORD;
-    if (session->read_ahead_used < session->read_ahead.count)
+    if (session->read_ahead_used && session->read_ahead_used == session->read_ahead.count)
+        drop_read_ahead(session);
+    if (session->read_ahead.count)
         *record = session->read_ahead.items[session->read_ahead_used++];
     else
         result = recording_next(session->recording, record, error);
-    if (session->is_live && result == READ_RECORD && record->type == RECORD_SAMPLE)
-        resolver_observe(session->resolver, session->space, record);
+    if (session->is_live && result == READ_RECORD && record->type == RECORD_SAMPLE &&
+        !look_ahead(session, record, error))
+        return READ_FAILED;
     return result;
 }
 

@@ -32,9 +32,10 @@ struct session {
     struct unwind_tables *unwind_tables;
     struct trace *trace; /* NULL without trace to decode */
 
-    /* Records read ahead to learn the architecture, which the first pass gets from here. */
+    /* Records read ahead to learn the architecture, or by look_ahead(). The pass gets them next. */
     record_list read_ahead;
     size_t read_ahead_used;
+    struct table looked_ahead; /* by pid: how far in those */
     bool kernel_seen;
     bool is_live; /* a pipe that can be read only once */
 };

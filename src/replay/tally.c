@@ -1,5 +1,7 @@
 #include "replay/tally.h"
 
+#include "resolve/resolver.h"
+
 struct counted {
     struct problem problem;
     enum problem_kind kind;
@@ -42,17 +44,30 @@ static inline struct counted *add(struct tally_sheet *sheet, enum problem_kind k
     return counted;
 }
 
-void tally_sample(struct tally_sheet *sheet, const struct stack_entry *own, int32_t pid)
+static void add_entry(struct tally_sheet *sheet, enum problem_kind kind, enum reason reason,
+                      const struct stack_entry *entry, int32_t pid)
 {
-    const struct frame *frame = own->frame;
+    add(sheet, kind,
+        (struct problem){reason, entry->frame->object, 1, entry->address, entry->address, pid});
+}
+
+void tally_sample(struct tally_sheet *sheet, const struct stack_entry *own,
+                  const struct stack_entry *stack, size_t depth, int32_t pid)
+{
     sheet->totals.samples++;
-    sheet->totals.named += !frame->missing;
-    if (!frame->missing && !frame->doubt)
+    sheet->totals.named += !own->frame->missing;
+    if (!own->frame->missing && !own->frame->doubt && !depth)
         return;
-    sheet->totals.unverified += !frame->missing;
-    enum reason reason = frame->missing ? frame->missing : frame->doubt;
-    add(sheet, frame->missing ? UNNAMED : DOUBT,
-        (struct problem){reason, frame->object, 1, own->address, own->address, pid});
+    if (own->frame->missing)
+        add_entry(sheet, UNNAMED, own->frame->missing, own, pid);
+    const struct stack_entry *doubted = own;
+    for (size_t i = 1; i < depth && !is_unexpected_doubt(doubted->frame->doubt); i++)
+        if (is_unexpected_doubt(stack[i].frame->doubt))
+            doubted = &stack[i];
+    if (!doubted->frame->doubt)
+        return;
+    sheet->totals.unverified += !own->frame->missing;
+    add_entry(sheet, DOUBT, doubted->frame->doubt, doubted, pid);
 }
 
 void tally_stack_end(struct tally_sheet *sheet, struct stack_end end, uint64_t address, int32_t pid)

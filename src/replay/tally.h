@@ -17,11 +17,11 @@ typedef ARRAY(struct problem) problem_list;
 /* Lists are sorted, the most samples first. */
 struct tally {
     uint64_t samples;
-    uint64_t named; /* the unverified among them */
-    uint64_t unverified;
+    uint64_t named;
+    uint64_t unverified;          /* of those: in their own name, or in a caller's */
     uint64_t malformed;           /* too short for their event, and left out */
     problem_list unnamed;         /* by the sample's own address */
-    problem_list doubts;          /* likewise */
+    problem_list doubts;          /* by that, or else by the first caller that has one */
     problem_list stack_ends;      /* if stacks were asked for */
     problem_list unnamed_callers; /* likewise, with `count_callers`: once a sample */
 };
@@ -38,7 +38,9 @@ struct tally_sheet {
     struct arena arena;
 };
 
-void tally_sample(struct tally_sheet *sheet, const struct stack_entry *own, int32_t pid);
+/* `stack` is searched for an unverified caller. */
+void tally_sample(struct tally_sheet *sheet, const struct stack_entry *own,
+                  const struct stack_entry *stack, size_t depth, int32_t pid);
 void tally_stack_end(struct tally_sheet *sheet, struct stack_end end, uint64_t address,
                      int32_t pid);
 /* The callers of the sample last counted. */

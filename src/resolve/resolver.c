@@ -18,11 +18,13 @@ struct nowhere {
 struct resolver {
     struct resolver_context context;
     struct frame_store *frames;
+    atomic_bool has_doubted;
     struct user_files *files;
     struct libraries libraries;
     struct claims *claims;
     struct address_sieve *sieve; /* NULL unless the input is a live pipe */
     bool standing_changed;       /* by the sample that is in the sieve */
+    bool has_tested;
     struct kernels *kernels;
     struct anonymous_code *anonymous;
     struct embedded_symbols *embedded; /* or NULL */
@@ -274,19 +276,24 @@ static void observe_address(void *context, const struct view *view, enum cpu_mod
         kernels_place(resolver->kernels, view, address, &place);
     if (is_file_text(place.mapping) && lacks_evidence(&place))
         user_files_place_instead(resolver->files, place.mapping, address, &place);
-    if (is_in_doubt(&place))
-        resolver->standing_changed |= claims_observe(resolver->claims, view, &place, sampled,
-                                                     space_next_serial(resolver->context.space));
+    if (!is_in_doubt(&place))
+        return;
+    resolver->has_tested = true;
+    resolver->standing_changed |= claims_observe(resolver->claims, view, &place, sampled,
+                                                 space_next_serial(resolver->context.space));
 }
 
-void resolver_observe(struct resolver *resolver, struct space *space, const struct record *sample)
+bool resolver_observe(struct resolver *resolver, struct space *space, const struct record *sample,
+                      const struct record *present)
 {
-    struct view view = space_view(space, sample);
+    struct view view = space_view(space, present);
+    view.time = sample->time;
     resolver->standing_changed = anonymous_code_follow(
         resolver->anonymous, &view, recording_progress(resolver->context.recording).bytes_read);
     address_sieve_pass(resolver->sieve, sample, &view);
     if (resolver->standing_changed)
         space_renew_snapshots(space);
+    return resolver->has_tested;
 }
 
 void resolver_forget_gone(struct resolver *resolver)
@@ -398,7 +405,15 @@ size_t resolver_read(struct resolver *resolver, const struct view *view, enum cp
 const struct frame *resolver_frame(struct resolver *resolver, const struct place *place,
                                    bool is_return)
 {
-    return frame_store_frame(resolver->frames, place, is_return);
+    const struct frame *frame = frame_store_frame(resolver->frames, place, is_return);
+    if (is_unexpected_doubt(frame->doubt) && !resolver->has_doubted)
+        resolver->has_doubted = true;
+    return frame;
+}
+
+bool resolver_has_doubted(const struct resolver *resolver)
+{
+    return resolver->has_doubted;
 }
 
 const struct function *resolver_function(struct resolver *resolver, struct object *object,

@@ -75,9 +75,11 @@ void resolver_finish(struct resolver *resolver, bool callers_named);
 
 /*
  * Only for a live pipe, whose samples test files as they come, and whose JITs may still write. For
- * the thread that reads, before it takes the sample's view.
+ * the thread that reads, before it takes the view of the `present` sample. `sample` is that one, or
+ * a later one with the same mappings. Returns whether any sample so far has tested a file.
  */
-void resolver_observe(struct resolver *resolver, struct space *space, const struct record *sample);
+bool resolver_observe(struct resolver *resolver, struct space *space, const struct record *sample,
+                      const struct record *present);
 /*
  * Lets go of what is known about the mappings of processes that are gone. For the thread that reads
  * a live pipe, when no sample is waiting to be named. It is cheap unless there is much to forget.
@@ -101,6 +103,14 @@ size_t resolver_read(struct resolver *resolver, const struct view *view, enum cp
 
 const struct frame *resolver_frame(struct resolver *resolver, const struct place *place,
                                    bool is_return);
+/* Whoever records without build-ids knows that; and perf gives none to what only callers are in. */
+static inline bool is_unexpected_doubt(enum reason doubt)
+{
+    return doubt && doubt != REASON_NO_BUILD_ID;
+}
+
+/* Whether any frame so far has an unexpected doubt. */
+bool resolver_has_doubted(const struct resolver *resolver);
 const struct function *resolver_function(struct resolver *resolver, struct object *object,
                                          const struct symbol *symbol);
 /* Reads DWARF on first use. Never NULL, and never empty. */

@@ -176,12 +176,47 @@ test_a_program_at_a_fixed_address_is_tested_where_an_exec_may_be_lost() {
 test_a_live_pipe_stops_naming_once_it_knows() {
     [[ $(uname -m) == x86_64 ]] || skip "needs an x86-64 compiler"
     libraries
-    swapped_library | sed 's/^sample.*/& count=50/' | mkrec pipe.data form=pipe
+    swapped_library round round round | sed 's/^sample.*/& count=50/' | mkrec pipe.data form=pipe
     name_column - --jobs 1 < <(cat pipe.data) >one
     name_column - --jobs 4 < <(cat pipe.data) >four
     cmp one four
     assert_equal "$(uniq one | xargs)" "alpha [unknown]"
-    (($(grep -c alpha one) <= 70 * 50)) || fail "too many of beta's samples are named alpha"
+    assert_equal "$(grep -c alpha one)" $((60 * 50))
+}
+
+test_a_live_pipe_tests_a_whole_round_before_it_names_any() {
+    libraries
+    {
+        echo "load file=alpha.so path=/it.so base=0x10000000 identity=none pid=1"
+        echo "load file=alpha.so path=/it.so base=0x10000000 identity=none pid=2"
+        paste -d '\n' <(samples beta 0x10000000 pid=1) <(samples alpha 0x10000000 pid=2)
+        echo "load file=beta.so path=$PWD/beta.so base=0x10000000 pid=2"
+        samples beta 0x10000000 pid=2
+    } | mkrec pipe.data form=pipe
+    mkdir root
+    cp alpha.so root/it.so
+    run 0 perfatlas script -F pid,ip,sym -i - --symfs root < <(cat pipe.data)
+    assert_equal "$(awk '{ print $1, $3 }' out | sort -u | xargs)" "1 [unknown] 2 alpha 2 beta"
+    assert_equal "$(grep -c unknown out)" 60
+}
+
+test_an_unverified_caller_counts() {
+    libraries
+    mkdir root
+    cp alpha.so root/it.so
+    local caller
+    caller=$(chains 1 | sed -n '1s/.*,//p')
+    mkrec perf.data <<END
+load file=alpha.so path=/it.so base=0x10000000 identity=none
+load file=beta.so path=$PWD/beta.so base=0x20000000
+sample chain=user,0x20000000+$(address_of beta.so beta),$caller,$caller
+sample chain=user,0x20000000+$(address_of beta.so beta) count=3
+END
+    run 0 perfatlas report --symfs root
+    assert_has err "25.0% of samples have an unverified name, mainly vouched"
+    run 1 perfatlas script --symfs root --strict
+    run 0 perfatlas script --symfs root --strict -G
+    assert_lacks err .
 }
 
 test_hints_and_remapped_text_are_tested() {
