@@ -440,5 +440,6 @@ test_a_live_pipe_follows_a_dump_record_by_record() {
     add "move 8 70100 70200 20"
     stream <<<$'sample ip=0x70000 time=7\nsample ip=0x70100 time=9'
     assert_streamed "first,first,second,steady,third,[unknown]"
-    assert_lacks err "cut short|unverified"
+    # The two samples after the second record may be in code that the half-written one describes.
+    assert_has err "33.3% of samples have an unverified name, mainly file-damaged"
 }

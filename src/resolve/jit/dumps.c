@@ -263,7 +263,6 @@ static bool follow(struct jit_dumps *dumps, uintptr_t key)
     later->earlier = opened;
     AUTO(notes_free) struct notes of_part = {0}; /* whose last record may be only half written */
     read_dump(dumps, later, part, &of_part);
-    later->dump.is_cut = false;
     later->dump.line_bias = MIN(later->dump.line_bias, opened->dump.line_bias);
     growth_take(&later->growth,
                 (struct span){part->bytes.data + header_size, later->dump.used_size - header_size});
@@ -326,8 +325,8 @@ struct finding {
 };
 
 /* Notes in `place` when the answer changes. */
-static struct finding find_by_time(struct opened_dump *opened, bool is_cut, const struct view *view,
-                                   uint64_t address, struct place *place)
+static struct finding find_by_time(struct opened_dump *opened, const struct jitdump *last_part,
+                                   const struct view *view, uint64_t address, struct place *place)
 {
     const struct jitdump *dump = &opened->dump;
     const struct process *writer;
@@ -341,8 +340,10 @@ static struct finding find_by_time(struct opened_dump *opened, bool is_cut, cons
     if (time < plausible_from)
         found.placeholder = &opened->wrong_clock.object;
     /* The part that is lost may have put other code there. */
-    uint64_t known_until = is_cut ? dump->codes.items[dump->codes.count - 1].time + 1 : UINT64_MAX;
-    if (is_cut && time >= known_until)
+    uint64_t known_until = last_part->is_cut
+                               ? last_part->codes.items[last_part->codes.count - 1].time + 1
+                               : UINT64_MAX;
+    if (last_part->is_cut && time >= known_until)
         found.doubt = REASON_FILE_DAMAGED;
     if (opened->too_early)
         found.doubt = REASON_JIT_CLOCK_MISMATCH;
@@ -394,9 +395,8 @@ static struct finding find_code(struct jit_dumps *dumps, const struct view *view
         for (struct opened_dump *part = opened; part; part = part->earlier) {
             if (!range_index_find(&part->dump.index, address))
                 continue;
-            bool is_cut = part == opened && part->dump.is_cut;
             struct finding found = part->times_compare
-                                       ? find_by_time(part, is_cut, view, address, place)
+                                       ? find_by_time(part, &opened->dump, view, address, place)
                                        : find_without_time(part, address);
             merge_finding(&best, &found);
             if (found.is_vacated)
