@@ -96,6 +96,7 @@ const struct frame *lookup_missed(struct lookup *lookup, const struct view *view
         is_planted_return(lookup->resolver, view, address, key.frame)) {
         place = resolver_place(lookup->resolver, view, mode, address);
         key.frame = resolver_frame(lookup->resolver, &place, false);
+        lookup->met_folded |= key.frame->is_folded;
         lookup->planted_count++;
         if (!place.depends_on_time) {
             *planted = key;

@@ -38,7 +38,7 @@ struct resolver *lookup_resolver(const struct lookup *lookup);
 /* The unnamed frame of a word in a user call chain that is no return address. */
 const struct frame *lookup_stray(struct lookup *lookup, const struct view *view, uint64_t address);
 
-/* Only the last two functions are for callers. They are inline since every frame passes there. */
+/* Only the last three functions are for callers. They are inline since every frame passes there. */
 const struct frame *lookup_missed(struct lookup *lookup, const struct view *view,
                                   enum cpu_mode mode, uint64_t address, bool is_return);
 
@@ -72,17 +72,23 @@ static inline bool lookup_answers(const struct cached_frame *slot, const struct 
     return slot->address == key->address && slot->user == key->user && slot->kernel == key->kernel;
 }
 
+/* For a caller that has many addresses of one view and mode, and so makes their key once. */
+static inline const struct frame *lookup_by_key(struct lookup *lookup, const struct view *view,
+                                                enum cpu_mode mode, struct cached_frame key)
+{
+    const struct cache_set *set = lookup_set(lookup, &key);
+    /* Chosen without a branch, which could not be predicted. */
+    const struct cached_frame *slot = &set->slots[set->slots[0].address != key.address];
+    if (__builtin_expect(lookup_answers(slot, &key), 1))
+        return slot->frame;
+    return lookup_missed(lookup, view, mode, key.address, key.kernel & 1);
+}
+
 /* A return address is named by the byte before it, if a call pushed it. Never NULL. */
 static inline const struct frame *lookup_frame(struct lookup *lookup, const struct view *view,
                                                enum cpu_mode mode, uint64_t address, bool is_return)
 {
-    struct cached_frame key = lookup_key(view, mode, address, is_return);
-    const struct cache_set *set = lookup_set(lookup, &key);
-    /* Chosen without a branch, which could not be predicted. */
-    const struct cached_frame *slot = &set->slots[set->slots[0].address != address];
-    if (lookup_answers(slot, &key))
-        return slot->frame;
-    return lookup_missed(lookup, view, mode, address, is_return);
+    return lookup_by_key(lookup, view, mode, lookup_key(view, mode, address, is_return));
 }
 
 /* For a lookup that will come soon. */

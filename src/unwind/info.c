@@ -430,6 +430,34 @@ static struct unwind_info work_out(struct info_cache *infos, const struct arch *
     return info;
 }
 
+static bool only_restores(const struct rule *rule)
+{
+    bool only = rule->cfa.kind == RECOVER_REGISTER && rule->return_address.kind == RECOVER_AT_CFA;
+    for (size_t i = 0; i < rule->count; i++)
+        only &= rule->registers[i].kind == RECOVER_AT_CFA;
+    return only;
+}
+
+static struct plain_step plain_step_of(const struct unwind_info *info, const struct arch *arch)
+{
+    const struct rule *rule = info->rule;
+    if (!rule || !only_restores(rule) || rule->is_signal_frame || info->is_inferred ||
+        info->is_planted || arch->word_size != sizeof(uint64_t))
+        return (struct plain_step){0};
+    unsigned stack = arch->unwinding->stack_pointer;
+    unsigned frame = arch->unwinding->frame_layouts[0].pointer;
+    const struct recovery *saved = rule_recovery(rule, frame);
+    return (struct plain_step){
+        .exists =
+            (rule->cfa.source == stack || rule->cfa.source == frame) && !rule_recovery(rule, stack),
+        .is_from_frame_pointer = rule->cfa.source != stack,
+        .restores_frame_pointer = saved,
+        .cfa = rule->cfa.amount,
+        .return_address = rule->return_address.amount,
+        .frame_pointer = saved ? saved->amount : rule->return_address.amount,
+    };
+}
+
 const struct unwind_info *info_cache_add(struct info_cache *infos, const struct arch *arch,
                                          const struct frame *frame, enum arrival arrival,
                                          uint64_t time)
@@ -438,6 +466,7 @@ const struct unwind_info *info_cache_add(struct info_cache *infos, const struct 
     const struct unwind_info *info = info_store_find(store, frame, arrival);
     if (!info) {
         struct unwind_info found = work_out(infos, arch, frame, arrival, time);
+        found.step = plain_step_of(&found, arch);
         info = info_store_add(store, frame, arrival, &found);
     }
     return *array_at(&infos->by_frame[arrival], frame->id) = info;
@@ -449,7 +478,8 @@ const struct unwind_info *info_cache_at_entry(struct info_cache *infos, const st
     if (!*info) {
         struct rule_draft draft;
         entry_rule(arch, 0, &draft);
-        struct unwind_info made = {rule_compact(&draft, &infos->arena), .is_inferred = true};
+        struct unwind_info made = {.rule = rule_compact(&draft, &infos->arena),
+                                   .is_inferred = true};
         *info = ARENA_CLONE(&infos->arena, &made);
     }
     return *info;

@@ -8,7 +8,18 @@
 /* How a stack came to the address. The frame of a return lies one byte before its address. */
 enum arrival { BY_INTERRUPTION, BY_RETURN, BY_THUMB_RETURN, ARRIVAL_COUNT };
 
+/* A compiler's rule that only restores registers, as far as the next such rule needs it. */
+struct plain_step {
+    bool exists;
+    bool is_from_frame_pointer; /* the CFA; otherwise from the stack pointer */
+    bool restores_frame_pointer;
+    int32_t cfa;
+    int32_t return_address; /* these two are from the CFA */
+    int32_t frame_pointer;
+};
+
 struct unwind_info {
+    struct plain_step step;
     const struct rule *rule;   /* NULL: only frame pointers can lead on */
     bool is_inferred;          /* the rule is not the compiler's, so its result must be checked */
     uint8_t end;               /* without a rule: the reason, if no caller is to be sought */

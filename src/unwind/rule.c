@@ -5,18 +5,6 @@
 
 enum { POPPED_AREA_SIZE = 1024 };
 
-static void find_saved_area(struct rule *rule)
-{
-    rule->only_restores =
-        rule->cfa.kind == RECOVER_REGISTER && rule->return_address.kind == RECOVER_AT_CFA;
-    rule->lowest_saved = rule->highest_saved = rule->return_address.amount;
-    for (size_t i = 0; i < rule->count; i++) {
-        rule->only_restores &= rule->registers[i].kind == RECOVER_AT_CFA;
-        rule->lowest_saved = MIN(rule->lowest_saved, rule->registers[i].amount);
-        rule->highest_saved = MAX(rule->highest_saved, rule->registers[i].amount);
-    }
-}
-
 const struct rule *rule_compact(const struct rule_draft *draft, struct arena *arena)
 {
     struct recovery changed[SLOT_COUNT];
@@ -34,7 +22,6 @@ const struct rule *rule_compact(const struct rule_draft *draft, struct arena *ar
     rule->is_signal_frame = draft->is_signal_frame;
     rule->count = count;
     memcpy(rule->registers, changed, count * sizeof *changed);
-    find_saved_area(rule);
     return rule;
 }
 
@@ -128,11 +115,8 @@ static inline enum reason recover(const struct recovery *recovery, const struct 
     return recover_any(recovery, machine, &cfa, value);
 }
 
-/* Apart, so that the usual case does not pay for its registers and stack. */
-__attribute__((noinline)) static enum reason apply_any(const struct rule *rule,
-                                                       const struct arch_unwinding *arch,
-                                                       struct machine *machine,
-                                                       uint64_t *return_address)
+enum reason rule_apply(const struct rule *rule, const struct arch_unwinding *arch,
+                       struct machine *machine, uint64_t *return_address)
 {
     if (rule->return_address.kind == RECOVER_NOTHING)
         return REASON_STACK_COMPLETE;
@@ -164,41 +148,5 @@ __attribute__((noinline)) static enum reason apply_any(const struct rule *rule,
             machine->cut |= reasons[i] == REASON_STACK_COPY_SHORT ? slot_bit(slot) : 0;
         }
     }
-    return REASON_NONE;
-}
-
-static inline uint64_t saved_word(const struct rule *rule, const struct recovery *recovery,
-                                  struct span area, bool big_endian)
-{
-    uint32_t offset = (uint32_t)recovery->amount - (uint32_t)rule->lowest_saved;
-    struct reader reader = reader_at(area, offset, big_endian);
-    return read_u64(&reader);
-}
-
-/* Nearly every frame only restores registers, all of which are in the copy of the stack. */
-enum reason rule_apply(const struct rule *rule, const struct arch_unwinding *arch,
-                       struct machine *machine, uint64_t *return_address)
-{
-    if (!rule->only_restores || machine->word_size != sizeof(uint64_t) ||
-        !(machine->known & slot_bit(rule->cfa.source)))
-        return apply_any(rule, arch, machine, return_address);
-    uint64_t cfa = machine->values[rule->cfa.source] + (uint64_t)rule->cfa.amount;
-    uint64_t lowest = cfa + (uint64_t)rule->lowest_saved;
-    uint64_t size = (uint64_t)rule->highest_saved - (uint64_t)rule->lowest_saved + sizeof(uint64_t);
-    bool big_endian = machine->big_endian;
-    struct reader stack = reader_at(machine->stack, lowest - machine->stack_address, big_endian);
-    struct span area = read_span(&stack, size);
-    if (stack.failed || lowest < machine->stack_address || lowest + size < lowest)
-        return apply_any(rule, arch, machine, return_address);
-
-    *return_address = saved_word(rule, &rule->return_address, area, big_endian);
-    machine_set(machine, arch->stack_pointer, cfa - arch->cfa_above_stack);
-    uint64_t restored = 0;
-    for (const struct recovery *saved = rule->registers, *end = saved + rule->count; saved < end;
-         saved++) {
-        machine->values[saved->slot] = saved_word(rule, saved, area, big_endian);
-        restored |= slot_bit(saved->slot);
-    }
-    machine->known |= restored;
     return REASON_NONE;
 }

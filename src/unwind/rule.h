@@ -36,10 +36,6 @@ struct rule {
     struct recovery return_address;
     bool is_signal_frame;
     uint8_t count;
-    /* If all that changes was saved on the stack: the lowest and highest offset from the CFA. */
-    bool only_restores;
-    int32_t lowest_saved;
-    int32_t highest_saved;
     struct recovery registers[]; /* those that change */
 };
 

@@ -107,21 +107,21 @@ void stack_prefetch(const struct stack_builder *builder, const struct sample *sa
  * first was interrupted, as was that after the kernel's entry code for an interrupt. The others are
  * return addresses.
  */
-static inline __attribute__((always_inline)) size_t add_context(const struct build *build,
-                                                                enum cpu_mode mode, size_t next)
+ALWAYS_INLINE size_t add_context(const struct build *build, enum cpu_mode mode, size_t next)
 {
     struct words chain = build->sample->callchain;
     struct lookup *lookup = build->builder->lookup;
     stack_list *stack = build->stack;
     struct stack_entry *entry = stack->items + stack->count;
     size_t end = next + MIN(chain.count - next, build->limit - stack->count);
-    bool is_return = false;
-    for (uint64_t address; next < end && (address = word_at(chain, next)) < CHAIN_FIRST_MARKER;
-         next++) {
-        const struct frame *frame = lookup_frame(lookup, build->view, mode, address, is_return);
-        *entry++ = (struct stack_entry){address, frame};
+    const struct view *view = build->view;
+    struct cached_frame key = lookup_key(view, mode, 0, false);
+    for (; next < end && (key.address = word_at(chain, next)) < CHAIN_FIRST_MARKER; next++) {
+        const struct frame *frame = lookup_by_key(lookup, view, mode, key);
+        *entry++ = (struct stack_entry){key.address, frame};
         prefetch(frame);
-        is_return = mode == MODE_USER || !frame->is_interrupt_entry;
+        key.kernel =
+            (key.kernel & ~(uintptr_t)1) | (mode == MODE_USER || !frame->is_interrupt_entry);
     }
     stack->count = (size_t)(entry - stack->items);
     return next;
@@ -359,6 +359,7 @@ struct stack_end stack_build(struct stack_builder *builder, const struct sample 
                              const struct view *view, size_t limit, stack_list *stack)
 {
     struct stack_end end = collect_frames(builder, sample, view, limit, stack);
-    unfold_stack(stack->items, stack->count);
+    if (builder->lookup->met_folded)
+        unfold_stack(stack->items, stack->count);
     return end;
 }

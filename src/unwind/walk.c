@@ -20,6 +20,7 @@ struct walk {
     const struct view *view;
     const struct arch *arch;
     const struct arch_unwinding *unwinding;
+    struct trail *trail;
     struct machine machine;
 };
 
@@ -61,6 +62,12 @@ static void prefetch_stack(const struct machine *machine, const struct trail *tr
     }
 }
 
+static inline void extend_trail(struct trail *trail, uint64_t address)
+{
+    if (trail->count < TRAIL_LENGTH)
+        trail->addresses[trail->count++] = address;
+}
+
 static void load_machine(struct walk *walk, const struct sample *sample)
 {
     const struct sample_registers *registers = &sample->user_registers;
@@ -85,7 +92,7 @@ static void load_machine(struct walk *walk, const struct sample *sample)
         machine->stack.size = 0;
 }
 
-static inline void stand_at(struct walk *walk, uint64_t address, enum arrival arrival,
+ALWAYS_INLINE void stand_at(struct walk *walk, uint64_t address, enum arrival arrival,
                             struct position *position)
 {
     struct stack_builder *builder = walk->builder;
@@ -97,11 +104,13 @@ static inline void stand_at(struct walk *walk, uint64_t address, enum arrival ar
 }
 
 /* As perf does, a caller is shown by the last byte of its call. */
-static inline __attribute__((always_inline)) void
-arrive(struct walk *walk, uint64_t address, bool was_interrupted, struct position *position)
+ALWAYS_INLINE void arrive(struct walk *walk, uint64_t address, bool was_interrupted,
+                          struct position *position)
 {
     bool is_thumb = walk->arch->mode_in_low_bit && address & 1;
-    address = plain_return_address(walk->arch, walk->view, address - is_thumb);
+    address -= is_thumb;
+    if (walk->unwinding->signs_return_addresses)
+        address = plain_return_address(walk->arch, walk->view, address);
     if (was_interrupted)
         stand_at(walk, address, BY_INTERRUPTION, position);
     else
@@ -355,6 +364,54 @@ static inline enum reason step(struct walk *walk, const struct position *callee,
     return step_with_care(walk, callee, caller);
 }
 
+/*
+ * Nearly all frames need only the stack pointer and the frame pointer. This passes those, showing
+ * each, and restores the other registers only if a frame follows that may need them.
+ */
+static void take_plain_steps(struct walk *walk, struct position *current, size_t limit,
+                             stack_list *stack)
+{
+    enum { STEP_LIMIT = 128 };
+    struct machine *machine = &walk->machine;
+    const struct arch_unwinding *arch = walk->unwinding;
+    uint64_t stack_pointer, frame_pointer;
+    if (current->by_frame_pointer || machine->word_size != sizeof(uint64_t) ||
+        machine_get(machine, arch->stack_pointer, &stack_pointer) ||
+        machine_get(machine, arch->frame_layouts[0].pointer, &frame_pointer))
+        return;
+    const struct rule *passed[STEP_LIMIT];
+    size_t count = 0;
+    limit = MIN(limit - stack->count - 1, STEP_LIMIT);
+    array_reserve(stack, stack->count + limit);
+    struct position callee = *current;
+    for (; count < limit && callee.info->step.exists; count++) {
+        const struct plain_step *step = &callee.info->step;
+        uint64_t cfa =
+            (step->is_from_frame_pointer ? frame_pointer : stack_pointer) + (uint64_t)step->cfa;
+        uint64_t address, saved;
+        struct position caller = {.stack_floor = cfa - arch->cfa_above_stack};
+        if (caller.stack_floor <= callee.stack_floor ||
+            !machine_load_wide(machine, cfa + (uint64_t)step->return_address, &address) ||
+            !machine_load_wide(machine, cfa + (uint64_t)step->frame_pointer, &saved) || !address)
+            break;
+        arrive(walk, address, false, &caller);
+        if (!caller.info->rule || caller.info->is_inferred)
+            break;
+        stack_pointer = caller.stack_floor;
+        frame_pointer = step->restores_frame_pointer ? saved : frame_pointer;
+        passed[count] = callee.info->rule;
+        stack->items[stack->count + count] = callee.entry;
+        extend_trail(walk->trail, stack_pointer);
+        callee = caller;
+    }
+    stack->count += count;
+    *current = callee;
+    if (!count || callee.info->rule->return_address.kind == RECOVER_NOTHING)
+        return;
+    for (size_t i = 0; i < count; i++)
+        rule_apply(passed[i], arch, machine, &(uint64_t){0});
+}
+
 /* Where no call precedes an address, as in a signal's trampoline, it is shown as it is. */
 static inline struct stack_entry shown_entry(struct walk *walk, const struct position *position)
 {
@@ -379,9 +436,9 @@ struct stack_end walk_user_stack(struct stack_builder *builder, const struct sam
         return (struct stack_end){REASON_NONE};
     walk.unwinding = walk.arch->unwinding;
     load_machine(&walk, sample);
-    struct trail *trail = &builder->trails[(uint32_t)sample->tid % TRAIL_COUNT];
-    prefetch_stack(&walk.machine, trail);
-    trail->count = 0;
+    walk.trail = &builder->trails[(uint32_t)sample->tid % TRAIL_COUNT];
+    prefetch_stack(&walk.machine, walk.trail);
+    walk.trail->count = 0;
 
     struct position current = {.stack_floor = walk.machine.stack_address};
     stand_at(&walk, pc & walk.machine.word_mask, BY_INTERRUPTION, &current);
@@ -390,6 +447,8 @@ struct stack_end walk_user_stack(struct stack_builder *builder, const struct sam
         stack->count + 1 + FLAT_STEP_LIMIT + sample->user_stack.size / walk.machine.word_size;
     const struct object *previous = NULL;
     while (stack->count < limit) {
+        if (current.info->step.exists)
+            take_plain_steps(&walk, &current, MIN(limit, possible + 1), stack);
         array_push(stack, shown_entry(&walk, &current));
         struct position caller;
         enum reason reason =
@@ -402,8 +461,7 @@ struct stack_end walk_user_stack(struct stack_builder *builder, const struct sam
             return (struct stack_end){REASON_NO_UNWIND_DATA, previous};
         if (reason)
             return (struct stack_end){reason, reason == REASON_STACK_COMPLETE ? NULL : object};
-        if (trail->count < TRAIL_LENGTH)
-            trail->addresses[trail->count++] = caller.stack_floor;
+        extend_trail(walk.trail, caller.stack_floor);
         previous = object;
         current = caller;
     }
