@@ -4,26 +4,26 @@
 
 enum { FIRST_CAPACITY = 32 };
 
-static void fill_slot(struct intern_slots *slots, struct interned *value)
+static void fill_slot(struct intern_slots *slots, uint32_t tag, struct interned *value)
 {
-    size_t i = value->hash;
-    while (slots->items[i & slots->mask])
-        i++;
-    atomic_store_explicit(&slots->items[i & slots->mask], value, memory_order_release);
+    size_t i = tag & slots->mask;
+    while (slots->tags[i])
+        i = (i + 1) & slots->mask;
+    slots->values[i] = value;
+    atomic_store_explicit(&slots->tags[i], tag, memory_order_release);
 }
 
 static struct intern_slots *grown(struct intern_slots *old)
 {
-    enum { DISTANCE = 16 };
     size_t capacity = old ? 2 * (old->mask + 1) : FIRST_CAPACITY;
-    struct intern_slots *slots = memory_new(1, sizeof *slots + capacity * sizeof *slots->items);
+    struct intern_slots *slots =
+        memory_new(1, sizeof *slots + capacity * (sizeof *slots->tags + sizeof(void *)));
     slots->outgrown = old;
     slots->mask = capacity - 1;
-    for (size_t i = 0; old && i <= old->mask; i++) {
-        prefetch(old->items[(i + DISTANCE) & old->mask]);
-        if (old->items[i])
-            fill_slot(slots, old->items[i]);
-    }
+    slots->values = (void *)(slots->tags + capacity);
+    for (size_t i = 0; old && i <= old->mask; i++)
+        if (old->tags[i])
+            fill_slot(slots, old->tags[i], old->values[i]);
     return slots;
 }
 
@@ -37,16 +37,16 @@ void *intern_add(struct interner *interner, struct intern_request request, const
     if (known)
         return known;
     struct intern_slots *slots = interner->slots[index];
-    if (!slots || 2 * shard->count > slots->mask)
+    if (!slots || 4 * shard->count > 3 * slots->mask)
         interner->slots[index] = slots = grown(slots);
     struct interned *value = arena_new(&shard->arena, 1, sizeof *value + size);
-    *value = (struct interned){(uint32_t)(request.hash >> 32), interner->count++};
+    value->id = interner->count++;
     if (value->id == UINT32_MAX)
         memory_exhausted();
     memcpy(value + 1, model, size);
     if (request.complete)
         request.complete(value + 1);
-    fill_slot(slots, value);
+    fill_slot(slots, intern_tag(request.hash), value);
     shard->count++;
     return value + 1;
 }
@@ -85,7 +85,7 @@ void interner_list(const struct interner *interner, void **values)
     for (size_t shard = 0; shard < COUNT_OF(interner->slots); shard++) {
         struct intern_slots *slots = interner->slots[shard];
         for (size_t i = 0; slots && i <= slots->mask; i++) {
-            struct interned *value = slots->items[i];
+            struct interned *value = slots->values[i];
             if (value)
                 values[value->id] = value + 1;
         }

@@ -14,14 +14,15 @@ enum { INTERN_SHARD_BITS = 4 };
 
 /* What lies just before each value. */
 struct interned {
-    uint32_t hash;
-    uint32_t id;
+    _Alignas(uint64_t) uint32_t id;
 };
 
 struct intern_slots {
     struct intern_slots *outgrown; /* kept, since a search may still be in it */
     size_t mask;
-    _Atomic(struct interned *) items[];
+    struct interned **values;
+    /* Apart from the values, so that a search and growth read none that they pass. 0: free. */
+    _Atomic uint32_t tags[];
 };
 
 struct interner {
@@ -55,35 +56,33 @@ static inline struct intern_slots *intern_slots_of(const struct interner *intern
     return interner->slots[hash >> (64 - INTERN_SHARD_BITS)];
 }
 
-/* NULL if there is none. */
-static inline void *intern_find(const struct interner *interner, struct intern_request request)
+/* Never 0. Its low bits choose a slot. */
+static inline uint32_t intern_tag(uint64_t hash)
 {
-    struct intern_slots *slots = intern_slots_of(interner, request.hash);
-    for (size_t i = request.hash >> 32; slots; i++) {
-        struct interned *found = slots->items[i & slots->mask];
-        if (!found)
-            break;
-        if (found->hash == request.hash >> 32 && request.matches(found + 1, request.wanted))
-            return found + 1;
-    }
-    return NULL;
+    return (uint32_t)(hash >> 32) | 1U << 31;
 }
 
 /* For a search that will come soon. */
 static inline void intern_prefetch(const struct interner *interner, uint64_t hash)
 {
     const struct intern_slots *slots = intern_slots_of(interner, hash);
-    if (slots)
-        prefetch((const void *)&slots->items[hash >> 32 & slots->mask]);
+    if (!slots)
+        return;
+    prefetch((const void *)&slots->tags[intern_tag(hash) & slots->mask]);
+    prefetch((const void *)&slots->values[intern_tag(hash) & slots->mask]);
 }
 
-/* What a search would look at first, or NULL; it is fetched but not read. */
-static inline const void *intern_peek(const struct interner *interner, uint64_t hash)
+/* NULL if there is none. Without `matches`, what a search would look at first; it is not read. */
+static inline void *intern_find(const struct interner *interner, struct intern_request request)
 {
-    struct intern_slots *slots = intern_slots_of(interner, hash);
-    const struct interned *found = slots ? slots->items[hash >> 32 & slots->mask] : NULL;
-    prefetch(found);
-    return found ? found + 1 : NULL;
+    intern_prefetch(interner, request.hash);
+    struct intern_slots *slots = intern_slots_of(interner, request.hash);
+    uint32_t tag = intern_tag(request.hash), found;
+    for (size_t i = tag; slots && (found = slots->tags[i &= slots->mask]); i++)
+        if (found == tag &&
+            (!request.matches || request.matches(slots->values[i] + 1, request.wanted)))
+            return slots->values[i] + 1;
+    return NULL;
 }
 
 /* Adds a copy of `model`, unless another thread has just added a match. */

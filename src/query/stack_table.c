@@ -45,8 +45,12 @@ void stack_table_add_all(struct stack_table *table, const struct stack_levels *l
 {
     for (size_t i = 0; i < count; i++)
         intern_prefetch(&table->stacks, levels[i].hash);
-    for (size_t i = 0; i < count; i++)
-        stacks[i] = levels[i].count ? intern_peek(&table->stacks, levels[i].hash) : NULL;
+    for (size_t i = 0; i < count; i++) {
+        stacks[i] = levels[i].count
+                        ? intern_find(&table->stacks, (struct intern_request){levels[i].hash})
+                        : NULL;
+        prefetch(stacks[i]);
+    }
     for (size_t i = 0; i < count; i++)
         if (levels[i].count && !has_levels(stacks[i], &levels[i]))
             stacks[i] = stack_table_add(table, levels[i]);
