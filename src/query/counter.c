@@ -24,7 +24,6 @@ struct counter {
     struct aggregate_buffer buffer;
     struct aggregate_buffer blocks;
     struct slice_buffer slices;
-    struct profile_entry *entry; /* the one being made */
     uint64_t first_sequence;
     uint64_t last_sequence;
     struct field_subject subject;
@@ -49,7 +48,6 @@ struct counter *counter_create(struct profile *profile, const profile_event_list
     counter->buffer.aggregate = &profile->aggregate;
     counter->blocks.aggregate = &profile->blocks;
     counter->slices = (struct slice_buffer){options->slices, {lookup, unwind_tables}};
-    counter->entry = memory_new_apart(profile->aggregate.row_size);
     counter->first_sequence = profile->next_sequence;
     counter->of_samples = (struct site_finder){&profile->sites, lookup->resolver, unwind_tables,
                                                options->sample_detail};
@@ -94,7 +92,6 @@ void counter_destroy(struct counter *counter)
     aggregate_buffer_free(&counter->blocks);
     array_free(&counter->history);
     slice_buffer_free(&counter->slices);
-    free(counter->entry);
     subject_free(&counter->subject);
     site_finder_free(&counter->of_samples);
     site_finder_free(&counter->only_of_stacks);
@@ -149,13 +146,13 @@ static inline const struct profile_thread *thread_of(struct counter *counter,
 }
 
 /* A worker meets its samples in order, so only its first at a frame can be the first of all. */
-static void note_first_hit(struct counter *counter, struct stack_entry own)
+static void note_first_hit(struct counter *counter, const struct profile_entry *entry,
+                           struct stack_entry own)
 {
     bool *was_hit = array_at(&counter->hit_frames, own.frame->id);
     if (*was_hit)
         return;
     *was_hit = true;
-    const struct profile_entry *entry = counter->entry;
     struct first_hit *first = profile_first_hit(counter->profile, entry->site);
     LOCKED(&counter->profile->lock);
     if (first->sequence < entry->first.sequence)
@@ -167,37 +164,37 @@ static void note_first_hit(struct counter *counter, struct stack_entry own)
                                  !own.frame->in_kernel && own.frame->address == own.address);
 }
 
-/* The rest of the entry, and the subject, are set. */
-ALWAYS_INLINE void add_entry(struct counter *counter, struct stack_entry own,
-                             const struct stack *stack, uint64_t period)
+/* What the entries of one sample have in common. */
+struct entry_head {
+    struct first_seen first;
+    const struct profile_event *event;
+    const struct profile_thread *thread;
+};
+
+/* The subject is set. */
+ALWAYS_INLINE void add_entry(struct counter *counter, struct entry_head head,
+                             struct stack_entry own, const struct stack *stack,
+                             struct weight weight)
 {
-    struct profile_entry *entry = counter->entry;
     const field_list *fields = &counter->options.fields;
-    entry->site = site_of(&counter->of_samples, own.frame, own.address);
+    const struct site *site = site_of(&counter->of_samples, own.frame, own.address);
+    struct profile_entry *entry = aggregate_next_row(&counter->buffer);
+    *entry = (struct profile_entry){head.first, weight, head.event, head.thread, site, stack};
     if (counter->options.keep_code)
-        note_first_hit(counter, own);
-    entry->stack = stack;
-    entry->weight = (struct weight){1 + counter->subject.sample->repeats, period};
+        note_first_hit(counter, entry, own);
     for (size_t i = 0; i < fields->count; i++)
         entry->values[i] =
             field_key(fields->items[i], &counter->subject, &counter->profile->sites.strings);
-    if (fields->count)
-        aggregate_add(&counter->buffer, entry);
-    else
-        aggregate_add_as(
-            &counter->buffer, entry,
-            (struct row_layout){offsetof(struct profile_entry, event) / sizeof(uint64_t),
-                                sizeof *entry / sizeof(uint64_t)});
     if (counter->slices.slices)
         slice_buffer_add(&counter->slices, entry, fields->count, counter->subject.sample);
 }
 
-static void add_branches(struct counter *counter, struct selector *selector,
+static void add_branches(struct counter *counter, struct entry_head head, struct selector *selector,
                          struct event_counts *counts)
 {
     const struct named_sample *sample = counter->subject.sample;
     size_t count = MIN(sample_branch_count(&sample->fields), (size_t)1 << BRANCH_BITS);
-    for (size_t i = 0; i < count; i++, counter->entry->first.sequence++) {
+    for (size_t i = 0; i < count; i++, head.first.sequence++) {
         struct branch branch = sample_branch(&sample->fields, i);
         if (!sample->selected ||
             (selector && !selector_keeps_branch(selector, &sample->view, &branch))) {
@@ -207,7 +204,8 @@ static void add_branches(struct counter *counter, struct selector *selector,
         counter->subject.branch = &branch;
         const struct frame *target =
             lookup_frame(counter->subject.lookup, &sample->view, MODE_UNKNOWN, branch.to, false);
-        add_entry(counter, (struct stack_entry){branch.to, target}, NULL, 1);
+        add_entry(counter, head, (struct stack_entry){branch.to, target}, NULL,
+                  (struct weight){1 + sample->repeats, 1});
     }
     counter->subject.branch = NULL;
 }
@@ -228,18 +226,17 @@ static void add_sample(struct counter *counter, const struct named_sample *sampl
         weight_add(&counted->counts.rejected, (struct weight){1 + sample->repeats, period});
         return;
     }
-    struct profile_entry *entry = counter->entry;
     counter->last_sequence = counter->first_sequence + sample->sequence;
-    entry->first = (struct first_seen){counter->last_sequence << BRANCH_BITS, sample->view.time};
-    entry->event = counted->event;
-    entry->thread = thread_of(counter, &sample->view);
+    struct entry_head head = {{counter->last_sequence << BRANCH_BITS, sample->view.time},
+                              counted->event,
+                              thread_of(counter, &sample->view)};
     if (counter->options.blocks && sample->selected && sample->fields.branches.count)
-        blocks_count(&counter->blocks, &counter->subject, entry->event, entry->first.sequence,
+        blocks_count(&counter->blocks, &counter->subject, head.event, head.first.sequence,
                      (size_t)1 << BRANCH_BITS);
     if (counter->options.branches)
-        add_branches(counter, selector, &counted->counts);
+        add_branches(counter, head, selector, &counted->counts);
     else
-        add_entry(counter, own, stack, period);
+        add_entry(counter, head, own, stack, (struct weight){1 + sample->repeats, period});
 }
 
 /* The outermost of the calls at a site that --ignore-callees names, or NULL. */
