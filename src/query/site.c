@@ -2,8 +2,6 @@
 
 #include "unwind/bounds.h"
 
-#include <inttypes.h>
-
 #define FUNCTION_KEY_SIZE offsetof(struct site_function, index)
 
 static const char *own_string(const struct site_finder *finder, const char *string)
@@ -61,41 +59,67 @@ static void add_symbol(const struct site_finder *finder, struct site *site,
         intern(&sites->symbols, &symbol, offsetof(struct site_symbol, signature), sizeof symbol);
 }
 
-static void describe_named(struct site_finder *finder, struct site *site, const struct frame *frame)
+/* Where the frame's function lies; all zero if that is unknown. */
+static struct code_bounds bounds_of(const struct site_finder *finder, const struct frame *frame)
 {
     const struct function *function = frame->function;
-    site->start = function->start;
-    site->size = function->size;
-    const struct site *sibling = *array_at(&finder->of_function, function->id);
-    if (sibling) {
-        site->object = sibling->object;
-        site->symbol = sibling->symbol;
-        site->raw_name = sibling->raw_name;
-        return;
-    }
-    site->object = object_of(finder, frame->object);
-    site->raw_name = own_string(finder, function->raw_name);
-    add_symbol(finder, site, frame,
-               (struct site_function){.name = own_string(finder, function->name),
-                                      .is_inlined = frame_is_inlined(frame)});
+    if (function)
+        return (struct code_bounds){function->start, function->start + function->size};
+    struct code_bounds bounds;
+    bool is_known = !finder->sites->unnamed_by_object && !frame->in_kernel &&
+                    unwind_function_bounds(finder->unwind_tables, frame->object,
+                                           frame->address - frame->is_return, &bounds);
+    return is_known ? bounds : (struct code_bounds){0};
 }
 
-static void describe_unnamed(struct site_finder *finder, struct site *site,
-                             const struct frame *frame)
+/* Gives the site all that it has in common with others of its function. */
+static void describe(struct site_finder *finder, struct site *site, const struct frame *frame)
 {
     site->object = object_of(finder, frame->object);
-    struct site_function function = {0};
-    struct code_bounds bounds;
-    if (!finder->sites->unnamed_by_object && !frame->in_kernel &&
-        unwind_function_bounds(finder->unwind_tables, frame->object,
-                               frame->address - frame->is_return, &bounds)) {
-        AUTO_FREE char *name = memory_format("%s+0x%" PRIx64, site->object->name, bounds.start);
-        function.name = own_string(finder, name);
+    site->remedy =
+        site->problem ? own_string(finder, object_remedy(frame->object, (enum reason)site->problem))
+                      : NULL;
+    struct site_function function = {.is_inlined = frame_is_inlined(frame)};
+    if (frame->function) {
+        site->raw_name = own_string(finder, frame->function->raw_name);
+        bool is_mangled = frame->function->name != frame->function->raw_name;
+        function.name = is_mangled ? own_string(finder, frame->function->name) : site->raw_name;
+    } else if (site->size) {
+        AUTO_TEXT struct text name = {0};
+        text_add(&name, site->object->name);
+        text_add(&name, "+0x");
+        text_add_hex(&name, site->start, 0);
+        function.name = own_string(finder, text_string(&name));
         function.build_id = site->object->build_id;
-        site->start = bounds.start;
-        site->size = bounds.end - bounds.start;
     }
     add_symbol(finder, site, frame, function);
+}
+
+struct unnamed_code {
+    const struct object *object;
+    uint64_t start;
+    enum reason missing;
+    const struct site *site;
+};
+
+static bool is_same_code(const void *value, const void *wanted)
+{
+    const struct unnamed_code *a = value, *b = wanted;
+    return a->object == b->object && a->start == b->start && a->missing == b->missing;
+}
+
+/* Where the latest site of the frame's function is noted. */
+static const struct site **sibling_of(struct site_finder *finder, const struct frame *frame,
+                                      uint64_t start)
+{
+    if (frame->function)
+        return array_at(&finder->of_function, frame->function->id);
+    struct unnamed_code wanted = {frame->object, start, frame->missing};
+    uint64_t hash = hash_mix((uintptr_t)frame->object, start);
+    struct unnamed_code *code = table_find(&finder->of_unnamed, hash, is_same_code, &wanted);
+    if (!code)
+        table_add(&finder->of_unnamed, hash, code = ARENA_CLONE(&finder->arena, &wanted));
+    return &code->site;
 }
 
 static struct source_line line_of(const struct site_finder *finder, const struct frame_line *line)
@@ -112,13 +136,27 @@ static const struct site *intern_site(struct site_finder *finder, const struct s
                                       const struct frame *frame, uint64_t running_address,
                                       const struct frame_line *line, const struct frame_line *code)
 {
+    struct code_bounds bounds = bounds_of(finder, frame);
+    enum reason problem = frame->function ? frame->doubt : frame->missing;
+    const struct site **sibling = sibling_of(finder, frame, bounds.start);
+    bool is_alike =
+        *sibling && (*sibling)->problem == problem && (*sibling)->size == bounds.end - bounds.start;
+    if (is_alike && (*sibling)->host == host && !has_detail(finder->detail, BY_ADDRESS))
+        return *sibling;
     struct site site;
     memset(&site, 0, sizeof site);
     site.host = host;
-    (frame->function ? describe_named : describe_unnamed)(finder, &site, frame);
-    enum reason problem = frame->function ? frame->doubt : frame->missing;
     site.problem = problem;
-    site.remedy = problem ? own_string(finder, object_remedy(frame->object, problem)) : NULL;
+    site.start = bounds.start;
+    site.size = bounds.end - bounds.start;
+    if (is_alike) {
+        site.symbol = (*sibling)->symbol;
+        site.object = (*sibling)->object;
+        site.raw_name = (*sibling)->raw_name;
+        site.remedy = (*sibling)->remedy;
+    } else {
+        describe(finder, &site, frame);
+    }
     if (has_detail(finder->detail, BY_ADDRESS)) {
         site.address = frame->address;
         site.file_offset = frame->file_offset;
@@ -134,11 +172,8 @@ static const struct site *intern_site(struct site_finder *finder, const struct s
         site.frame = frame;
         site.resolver = finder->resolver;
     }
-    const struct site *found =
-        intern(&finder->sites->sites, &site, offsetof(struct site, frame), sizeof site);
-    if (frame->function)
-        finder->of_function.items[frame->function->id] = found;
-    return found;
+    return *sibling =
+               intern(&finder->sites->sites, &site, offsetof(struct site, frame), sizeof site);
 }
 
 static const struct site *find_site(struct site_finder *finder, const struct frame *frame,
@@ -157,22 +192,10 @@ static const struct site *find_site(struct site_finder *finder, const struct fra
     return site;
 }
 
-/* Most frames lie in a function whose one site is known already. */
-static const struct site *site_of_whole_function(const struct site_finder *finder,
-                                                 const struct frame *frame)
-{
-    if (finder->detail || !frame->function || frame->function->id >= finder->of_function.count)
-        return NULL;
-    const struct site *site = finder->of_function.items[frame->function->id];
-    return site && site->problem == frame->doubt ? site : NULL;
-}
-
 const struct site *site_finder_add(struct site_finder *finder, const struct frame *frame,
                                    uint64_t running_address)
 {
-    const struct site *site = site_of_whole_function(finder, frame);
-    if (!site)
-        site = find_site(finder, frame, running_address);
+    const struct site *site = find_site(finder, frame, running_address);
     if (!has_detail(finder->detail, BY_RUNNING_ADDRESS))
         *array_at(&finder->of_frame, frame->id) = site;
     return site;
@@ -182,7 +205,9 @@ void site_finder_free(struct site_finder *finder)
 {
     array_free(&finder->of_frame);
     array_free(&finder->of_function);
+    table_free(&finder->of_unnamed);
     table_free(&finder->of_object);
+    arena_free(&finder->arena);
 }
 
 void site_function_add_label(struct text *out, const struct site_function *function)

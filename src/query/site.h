@@ -117,7 +117,9 @@ struct site_finder {
     unsigned detail;
     ARRAY(const struct site *) of_frame;    /* by id */
     ARRAY(const struct site *) of_function; /* by id: one of its sites, to copy names from */
+    struct table of_unnamed;                /* likewise, by object and start */
     struct table of_object;
+    struct arena arena;
 };
 
 const struct site *site_finder_add(struct site_finder *finder, const struct frame *frame,
