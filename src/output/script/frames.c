@@ -106,6 +106,7 @@ void frame_texts_free(struct printer *printer)
 {
     forget_texts(printer);
     table_free(&printer->texts);
+    array_free(&printer->stack_texts);
 }
 
 static struct frame_text *make_text(struct printer *printer, uint64_t fields,
@@ -130,9 +131,6 @@ static struct frame_text *make_text(struct printer *printer, uint64_t fields,
 static struct frame_text *add_text(struct printer *printer, struct frame_texts *texts,
                                    const struct frame *frame)
 {
-    /* The second term keeps the cost of starting `by_id` afresh in proportion. */
-    if (printer->texts_arena.size > KEPT_SIZE + texts->by_id.count * sizeof(void *))
-        forget_texts(printer);
     bool shows_address = texts->fields & (FIELD_DSOFF | FIELD_SRCLINE);
     bool is_shared = !frame->function && !shows_address;
     struct frame_text *text =
@@ -142,6 +140,7 @@ static struct frame_text *add_text(struct printer *printer, struct frame_texts *
         if (is_shared)
             table_add(&texts->by_object, (uintptr_t)frame->object, text);
     }
+    printer->highest_id = MAX(printer->highest_id, frame->id);
     return *array_at(&texts->by_id, frame->id) = text;
 }
 
@@ -164,38 +163,43 @@ void add_frame(struct text *out, struct printer *printer, const struct layout *l
 void add_stack(struct text *out, struct printer *printer, const struct layout *layout,
                const struct named_sample *sample)
 {
+    /* First all the texts, whose cache misses then overlap. */
+    array_reserve(&printer->stack_texts, sample->depth);
+    struct frame_text **texts = printer->stack_texts.items;
+    const struct stack_entry *stack = sample->stack;
+    size_t depth = sample->depth;
     size_t name_start = 1 + ADDRESS_WIDTH + (layout->fields & FIELD_SYM ? 1 : 0);
-    /* In variables, since any of them could change with a byte that is written. */
-    struct frame_texts *texts = layout->stack_texts;
-    char *room = text_room(out, 0), *end = out->data + out->capacity;
-    for (const struct stack_entry *entry = sample->stack, *last = entry + sample->depth;
-         entry < last; entry++) {
-        struct frame_text *text = text_of(printer, texts, entry->frame);
-        if (text->address != entry->address)
-            write_address(text->digits, text->address = entry->address);
-        struct span name = text->name;
-        size_t rest_size = text->rest_size;
-        size_t needed = name_start + name.size + rest_size + SHORT_REST;
-        if (needed >= (size_t)(end - room)) {
-            out->size = (size_t)(room - out->data);
-            room = text_room(out, needed);
-            end = out->data + out->capacity;
-        }
+    size_t size = depth * name_start;
+    for (size_t i = 0; i < depth; i++) {
+        const struct frame_text *text = texts[i] =
+            text_of(printer, layout->stack_texts, stack[i].frame);
+        prefetch(text->name.data);
+        size += text->name.size + text->rest_size;
+    }
+    char *room = text_room(out, size + SHORT_REST);
+    out->size += size;
+    for (size_t i = 0; i < depth; i++) {
+        struct frame_text *text = texts[i];
+        if (text->address != stack[i].address)
+            write_address(text->digits, text->address = stack[i].address);
         room[0] = '\t';
         memcpy(room + 1, text->digits, ADDRESS_WIDTH);
         room[1 + ADDRESS_WIDTH] = ' ';
-        room = mempcpy(room + name_start, name.data, name.size);
+        room = mempcpy(room + name_start, text->name.data, text->name.size);
+        size_t rest_size = text->rest_size;
         if (rest_size <= SHORT_REST)
             memcpy(room, text->rest, SHORT_REST);
         else
             memcpy(room, text->rest, rest_size);
         room += rest_size;
     }
-    out->size = (size_t)(room - out->data);
 }
 
-void prefetch_frame_texts(struct printer *printer, const struct sample_group *group)
+void prepare_frame_texts(struct printer *printer, const struct sample_group *group)
 {
+    /* The second term keeps the cost of starting `by_id` afresh in proportion. */
+    if (printer->texts_arena.size > KEPT_SIZE + printer->highest_id * sizeof(void *))
+        forget_texts(printer);
     const struct frame_text *soon[SAMPLE_GROUP_SIZE * PREFETCHED_LEVELS];
     size_t count = 0;
     for (size_t i = 0; i < group->count; i++) {

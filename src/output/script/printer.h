@@ -41,6 +41,8 @@ struct printer {
     ARRAY(struct layout *) layouts; /* by event */
     struct table texts;             /* frame_texts by their fields */
     struct arena texts_arena;
+    uint32_t highest_id;                    /* of a frame with a text */
+    ARRAY(struct frame_text *) stack_texts; /* scratch */
     struct repeated_lines *repeated;
     struct tracepoint_printer *tracepoints;
     struct disassembler *disassembler;
@@ -105,7 +107,7 @@ void add_source_line(struct text *out, const struct printer *printer, const stru
 void add_stack(struct text *out, struct printer *printer, const struct layout *layout,
                const struct named_sample *sample);
 /* For samples that will be printed soon. */
-void prefetch_frame_texts(struct printer *printer, const struct sample_group *group);
+void prepare_frame_texts(struct printer *printer, const struct sample_group *group);
 struct frame_texts *frame_texts_for(struct printer *printer, uint64_t fields, bool in_stack);
 void frame_texts_free(struct printer *printer);
 

@@ -281,7 +281,7 @@ static void start_text(void *worker, void *result)
 static void print_samples(void *worker, const struct sample_group *group)
 {
     struct printer *printer = worker;
-    prefetch_frame_texts(printer, group);
+    prepare_frame_texts(printer, group);
     for (size_t i = 0; i < group->count; i++)
         print_sample(printer, group->items[i], printer->out);
 }
