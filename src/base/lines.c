@@ -5,11 +5,6 @@ static bool begins(struct span bytes, const char *prefix)
     return bytes.size >= strlen(prefix) && !memcmp(bytes.data, prefix, strlen(prefix));
 }
 
-static bool is_blank(uint8_t byte)
-{
-    return byte == ' ' || (byte >= '\t' && byte <= '\r');
-}
-
 struct lines lines_of(struct span file)
 {
     struct lines lines = {.rest = reader_of(file, false)};
@@ -26,28 +21,6 @@ const char *lines_problem(struct span file)
     if (file.size && memchr(file.data, 0, file.size < 64 ? file.size : 64))
         return "it is not a text file";
     return NULL;
-}
-
-struct span span_trimmed(struct span text)
-{
-    while (text.size && is_blank(text.data[text.size - 1]))
-        text.size--;
-    for (; text.size && is_blank(*text.data); text.size--)
-        text.data++;
-    return text;
-}
-
-bool lines_next(struct lines *lines, struct span *line)
-{
-    struct reader *rest = &lines->rest;
-    while (rest->left) {
-        const uint8_t *end = memchr(rest->next, lines->bare_returns ? '\r' : '\n', rest->left);
-        *line = span_trimmed(read_span(rest, end ? (size_t)(end - rest->next) + 1 : rest->left));
-        lines->number++;
-        if (line->size)
-            return true;
-    }
-    return false;
 }
 
 struct span take_field(struct span *line)

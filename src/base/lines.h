@@ -10,8 +10,6 @@ struct lines {
 };
 
 struct lines lines_of(struct span file);
-/* The next line that is not blank, without the spaces around it. */
-bool lines_next(struct lines *lines, struct span *line);
 /* Why a file cannot be read as lines ("it is UTF-16 text; ..."), or NULL. */
 const char *lines_problem(struct span file);
 
@@ -25,7 +23,35 @@ static inline bool span_is(struct span text, const char *string)
     return text.size == strlen(string) && (!text.size || !memcmp(text.data, string, text.size));
 }
 
-struct span span_trimmed(struct span text);
+static inline bool is_blank(uint8_t byte)
+{
+    return byte <= ' ' && (byte == ' ' || (byte >= '\t' && byte <= '\r'));
+}
+
+static inline struct span span_trimmed(struct span text)
+{
+    while (text.size && is_blank(text.data[text.size - 1]))
+        text.size--;
+    for (; text.size && is_blank(*text.data); text.size--)
+        text.data++;
+    return text;
+}
+
+/* The next line that is not blank, without the spaces around it. Inline for kallsyms. */
+static inline bool lines_next(struct lines *lines, struct span *line)
+{
+    struct reader *rest = &lines->rest;
+    while (rest->left) {
+        const uint8_t *end = memchr(rest->next, lines->bare_returns ? '\r' : '\n', rest->left);
+        *line = span_trimmed(read_span(rest, end ? (size_t)(end - rest->next) : rest->left));
+        read_skip(rest, end != NULL);
+        lines->number++;
+        if (line->size)
+            return true;
+    }
+    return false;
+}
+
 /* Removes the first field, and the blanks after it, from `line`. Empty at the end. */
 struct span take_field(struct span *line);
 

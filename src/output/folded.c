@@ -18,14 +18,20 @@ struct folded_line {
     uint64_t weight;
 };
 
+/* What a stack was last folded into. */
+struct stack_fold {
+    const struct fold *thread;
+    struct fold *fold;
+};
+
 struct folder {
     const struct export_options *options;
     struct text name;
     struct interner labels;
     struct arena arena;
-    struct table known_folds;        /* by the caller's index and the label's id */
-    struct table stack_folds;        /* by the thread's fold and the stack's id */
-    ARRAY(const char *) site_labels; /* by id */
+    struct table known_folds;             /* by the caller's index and the label's id */
+    ARRAY(struct stack_fold) stack_folds; /* by the stack's id */
+    ARRAY(const char *) site_labels;      /* by id */
     ARRAY(struct fold *) folds;
     ARRAY(struct folded_line) lines;
     ARRAY(struct stack_cursor) unseen; /* scratch */
@@ -38,7 +44,7 @@ static void folder_free(struct folder *folder)
     interner_free(&folder->labels);
     arena_free(&folder->arena);
     table_free(&folder->known_folds);
-    table_free(&folder->stack_folds);
+    array_free(&folder->stack_folds);
     array_free(&folder->site_labels);
     array_free(&folder->folds);
     array_free(&folder->lines);
@@ -109,25 +115,28 @@ static struct fold *fold_below(struct folder *folder, struct fold *caller, const
 static struct fold *fold_stack(struct folder *folder, struct fold *thread,
                                const struct stack *stack)
 {
-    uint64_t high = (uint64_t)thread->index << 32;
-    struct fold *fold = NULL;
+    struct fold *fold = thread;
     stack_each (at, stack) {
-        if (at.site == at.stack->site &&
-            (fold = table_get(&folder->stack_folds, high | interned_id(at.stack))))
+        struct stack_fold known = folder->stack_folds.items[interned_id(at.stack)];
+        if (at.site == at.stack->site && known.thread == thread) {
+            fold = known.fold;
             break;
+        }
         array_push(&folder->unseen, at);
     }
-    for (fold = fold ? fold : thread; folder->unseen.count;) {
+    while (folder->unseen.count) {
         struct stack_cursor at = folder->unseen.items[--folder->unseen.count];
         fold = fold_below(folder, fold, site_label(folder, at.site));
         if (at.site == at.stack->site)
-            table_add(&folder->stack_folds, high | interned_id(at.stack), fold);
+            folder->stack_folds.items[interned_id(at.stack)] = (struct stack_fold){thread, fold};
     }
     return fold;
 }
 
 static void fold_profile(struct folder *folder, const struct profile *profile)
 {
+    (void)array_at(&folder->stack_folds, profile->stacks.stacks.count);
+    table_reserve(&folder->known_folds, profile->stacks.stacks.count);
     AUTO_FREE struct fold **threads = memory_new(profile->threads.count, sizeof *threads);
     array_each (thread, &profile->threads)
         threads[(*thread)->index] =

@@ -46,7 +46,8 @@ enum segment_fit segment_fit(const struct elf_image *image, const struct mapping
         if (!segment->executable || !segment->file_size)
             continue;
         has_code = true;
-        for (uint64_t page = SMALLEST_PAGE; page <= LARGEST_PAGE && sizes % page == 0; page *= 2) {
+        for (uint64_t page = SMALLEST_PAGE;
+             page <= LARGEST_PAGE && !(sizes & (page - 1)) && best != FIT_EXACT; page *= 2) {
             enum segment_fit fit =
                 fit_of(segment, mapping, page, whole_length(segments, count, page));
             /* Larger pages round more away, so a misfit there says less. */

@@ -17,6 +17,8 @@ static bool is_long_gone(const struct live_task *task, uint64_t now)
 static void forget_the_gone(struct world *world, uint64_t now)
 {
     struct table tasks = {0}, processes = {0};
+    table_reserve(&tasks, world->tasks.count);
+    table_reserve(&processes, world->processes.count);
     struct live_task *task;
     for (size_t at = 0; (task = table_next(&world->tasks, &at));) {
         if (is_long_gone(task, now))
