@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { ALIGNMENT = 8, FIRST_BLOCK = 256, LARGEST_BLOCK = 1 << 20 };
+enum { ALIGNMENT = 8, FIRST_BLOCK = 256, LARGEST_BLOCK = 256 << 10 };
 
 struct arena_block {
     struct arena_block *older;
@@ -28,8 +28,8 @@ void *arena_new(struct arena *arena, size_t count, size_t size)
         memory_exhausted();
     total = (MAX(total, 1) + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
     if (total > arena->left) {
-        size_t block_size = MIN(MAX(arena->block_size * 2, FIRST_BLOCK), LARGEST_BLOCK);
-        arena->block_size = block_size;
+        /* What a block leaves unused is paid for too, when the system clears it. */
+        size_t block_size = MIN(arena->size / 4 + FIRST_BLOCK, LARGEST_BLOCK) & -(size_t)ALIGNMENT;
         if (total > block_size / 2)
             return add_block(arena, total);
         arena->next = add_block(arena, block_size);

@@ -9,7 +9,6 @@ struct arena {
     struct arena_block *blocks;
     char *next;
     size_t left;
-    size_t block_size;
     size_t size; /* of all its blocks */
 };
 
