@@ -118,7 +118,7 @@ bool locator_can_reopen_recording(const struct locator *locator)
     return !fstat(recording_descriptor(locator->recording, 0), &status) && S_ISREG(status.st_mode);
 }
 
-struct recording *locator_reopen_recording(const struct locator *locator, bool side_band_only)
+struct recording *locator_reopen_recording(const struct locator *locator, uint32_t left_out)
 {
     if (!locator_can_reopen_recording(locator))
         return NULL;
@@ -126,7 +126,7 @@ struct recording *locator_reopen_recording(const struct locator *locator, bool s
     for (int next; (next = recording_descriptor(locator->recording, descriptors.count)) >= 0;)
         array_push(&descriptors, next);
     struct recording_options options = {.never_map = locator->options->never_map,
-                                        .side_band_only = side_band_only,
+                                        .left_out = left_out,
                                         .descriptors = descriptors.items,
                                         .descriptor_count = descriptors.count};
     struct error error;

@@ -141,7 +141,7 @@ void locator_set_kernel(struct locator *locator, const struct mapping *core);
 /* False for a live pipe. */
 bool locator_can_reopen_recording(const struct locator *locator);
 /* For a pass beside the main one. The caller closes it. NULL on failure. */
-struct recording *locator_reopen_recording(const struct locator *locator, bool side_band_only);
+struct recording *locator_reopen_recording(const struct locator *locator, uint32_t left_out);
 /*
  * PROVEN if the recording has a record of every mapping that its processes made; SUSPECT if it
  * lost records. The first call may read through the recording.

@@ -32,6 +32,7 @@ struct path_history {
     struct table files;
     uint64_t first_time;
     uint64_t last_time;
+    bool knows_losses;
     bool has_losses;
     bool is_partial;
 };
@@ -144,7 +145,7 @@ static void scan_once(struct path_history *history)
     if (history->has_scanned)
         return;
     history->has_scanned = true;
-    struct recording *recording = locator_reopen_recording(history->locator, true);
+    struct recording *recording = locator_reopen_recording(history->locator, 1U << RECORD_SAMPLE);
     if (!recording)
         return;
     struct record record;
@@ -156,8 +157,22 @@ static void scan_once(struct path_history *history)
         if (!history->first_time)
             history->first_time = record.time;
         history->last_time = MAX(history->last_time, record.time);
-        history->has_losses |= record.type == RECORD_LOST;
     }
+    recording_close(recording);
+}
+
+/* A pass of its own, since it is needed far more often, and is quick. */
+static void find_losses_once(struct path_history *history)
+{
+    if (history->knows_losses)
+        return;
+    history->knows_losses = true;
+    struct recording *recording = locator_reopen_recording(
+        history->locator, ~(1U << RECORD_LOST | 1U << RECORD_LOST_SAMPLES));
+    if (!recording)
+        return;
+    recording_skip_rest(recording, NULL);
+    history->has_losses = recording_record_count(recording, RECORD_LOST);
     history->is_partial = chooses_cpus(recording) || !follows_new_threads(recording) ||
                           recording_progress(recording).lost_samples;
     for (size_t i = 0; i < recording_event_count(recording); i++)
@@ -187,7 +202,7 @@ struct run {
 uint64_t path_history_mapped_since(struct path_history *history, const struct backing *backing,
                                    uint64_t time)
 {
-    struct recording *recording = locator_reopen_recording(history->locator, true);
+    struct recording *recording = locator_reopen_recording(history->locator, 1U << RECORD_SAMPLE);
     if (!recording)
         return time;
     AUTO(arena_free) struct arena arena = {0};
@@ -237,13 +252,13 @@ uint64_t path_history_last_time(struct path_history *history)
 bool path_history_has_losses(struct path_history *history)
 {
     LOCKED(&history->scan_lock);
-    scan_once(history);
+    find_losses_once(history);
     return history->has_losses;
 }
 
 bool path_history_is_partial(struct path_history *history)
 {
     LOCKED(&history->scan_lock);
-    scan_once(history);
+    find_losses_once(history);
     return history->is_partial;
 }

@@ -41,7 +41,7 @@ struct recording {
     struct pass pass;
     struct container container;
     struct notes *notes;
-    bool side_band_only;
+    uint32_t left_out;
     bool dates_rounds;
     int64_t deadline; /* in milliseconds of the monotonic clock; 0: none */
 };
@@ -98,7 +98,7 @@ struct recording *recording_open(const char *path, const struct recording_option
 {
     struct recording *recording = NEW(struct recording);
     recording->notes = options->notes;
-    recording->side_band_only = options->side_band_only;
+    recording->left_out = options->left_out;
     if (!container_open(&recording->container, path, options, error)) {
         recording_close(recording);
         return NULL;
@@ -226,7 +226,7 @@ static enum read_result fill_queue(struct recording *recording, struct record *u
         }
         pass->turn_left -= (int64_t)record->bytes.size;
         pass->totals.records[type_slot(record->type)]++;
-        if (recording->side_band_only && record->type == RECORD_SAMPLE)
+        if (record->type < 32 && recording->left_out >> record->type & 1)
             continue;
         events_attribute(&recording->container.events, record);
         if (record->type != RECORD_SAMPLE)

@@ -81,9 +81,9 @@ struct recording_progress {
 };
 
 struct recording_options {
-    bool rewindable;     /* spool a pipe. One with trace, or written backward, is spooled anyway */
-    bool never_map;      /* read into buffers, so that a shrinking file cannot raise SIGBUS */
-    bool side_band_only; /* leave out the samples */
+    bool rewindable;   /* spool a pipe. One with trace, or written backward, is spooled anyway */
+    bool never_map;    /* read into buffers, so that a shrinking file cannot raise SIGBUS */
+    uint32_t left_out; /* a bit for each of the kernel's types of record that is not wanted */
     /* Optional: open files to read in place of the path, as recording_descriptor() orders them. */
     const int *descriptors;
     size_t descriptor_count;

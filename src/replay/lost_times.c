@@ -37,7 +37,7 @@ static void add_record(struct lost_times *lost, const struct record *record)
 
 static void read_ahead(struct lost_times *lost)
 {
-    struct recording *recording = locator_reopen_recording(lost->session->locator, false);
+    struct recording *recording = locator_reopen_recording(lost->session->locator, 0);
     if (recording) {
         struct record record;
         struct error error;

@@ -181,7 +181,7 @@ static void read_record(struct sampled_addresses *all)
         memory_exhausted();
     all->is_mid_record = true;
     if (!all->space) {
-        all->recording = locator_reopen_recording(all->locator, false);
+        all->recording = locator_reopen_recording(all->locator, 0);
         all->space = space_create(all->recording);
         all->sieve = address_sieve_create(all->arch, keep_address, all);
         space_begin_era(all->space);
