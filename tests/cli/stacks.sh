@@ -210,6 +210,17 @@ test_every_stack_ends_with_a_reason() {
     ends_with no-registers "leaf" "regs=7:$SP,8:${at[framed]}" "stack=${at[in_second]}"
 }
 
+test_a_register_saved_further_in_finds_a_frame() {
+    callers x86_64-linux-gnu
+    local saver=${at[in_saves_rbx]} framed=${at[in_framed_by_rbx]}
+    recording x86_64 <<EOF
+event fields=ip,tid,time,chain,regs,stack regs_mask=0x1c2
+default chain= ip=${at[leaf]} regs=1:7,6:0,7:$SP,8:${at[leaf]}
+sample stack=$saver,7,$saver,$SP+48,$framed,0,${at[in_second]},${at[in_first]}
+EOF
+    assert_stacks <<<"leaf saves_rbx saves_rbx framed_by_rbx second first"
+}
+
 test_frame_pointers_must_be_plausible() {
     callers x86_64-linux-gnu
     recording x86_64 <<EOF

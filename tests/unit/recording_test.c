@@ -211,26 +211,34 @@ static void check_sample(const struct plan *plan, const struct record *record,
     check_lists(got, wanted, event);
 }
 
+static size_t taken_in_bulk;
+
 /* Returns the count. The samples are those first written, by time, and as written within a time. */
 static size_t check_pass(const struct plan *plan, struct recording *recording)
 {
-    struct record record;
+    struct record records[3];
     struct sample last = {0};
     uint64_t highest = 0;
     size_t count = 0;
-    enum read_result result;
-    while ((result = recording_next(recording, &record, NULL)) == READ_RECORD) {
-        struct sample sample;
-        if (record.type != RECORD_SAMPLE)
-            continue;
-        assert_true(sample_parse(&record, &sample));
-        check_sample(plan, &record, &sample);
-        assert_true(sample.time > last.time || (sample.time == last.time && sample.ip > last.ip));
-        highest = MAX(highest, sample.ip + 1);
-        last = sample;
-        count++;
+    for (enum read_result result = READ_RECORD; result != READ_END;) {
+        size_t taken = recording_next_samples(recording, records, count % 4, SIZE_MAX);
+        taken_in_bulk += taken;
+        if (!taken) {
+            result = recording_next(recording, records, NULL);
+            assert_true(result == READ_RECORD || result == READ_END);
+            taken = result == READ_RECORD && records->type == RECORD_SAMPLE;
+        }
+        for (const struct record *record = records; record < records + taken; record++) {
+            struct sample sample;
+            assert_true(sample_parse(record, &sample));
+            check_sample(plan, record, &sample);
+            assert_true(sample.time > last.time ||
+                        (sample.time == last.time && sample.ip > last.ip));
+            highest = MAX(highest, sample.ip + 1);
+            last = sample;
+            count++;
+        }
     }
-    assert_int_equal(result, READ_END);
     assert_int_equal(highest, count);
     return count;
 }
@@ -302,6 +310,7 @@ static void every_form_and_byte_order_gives_what_was_written(void **state)
             free_plan(&plan);
         }
     }
+    assert_true(taken_in_bulk > 100);
 }
 
 static void records_cross_windows_of_files_and_pipes(void **state)

@@ -61,6 +61,20 @@ FUNCTION(keeps_frame)
 .Lin_keeps_frame:
     ret
 END(keeps_frame)
+FUNCTION(saves_rbx)
+    .cfi_def_cfa_offset 16
+    .cfi_offset rbx, -16
+    call *%rsi
+.Lin_saves_rbx:
+    ret
+END(saves_rbx)
+/* As the dynamic linker's resolver, which aligns its stack. */
+FUNCTION(framed_by_rbx)
+    .cfi_def_cfa rbx, 8
+    call *%rsi
+.Lin_framed_by_rbx:
+    ret
+END(framed_by_rbx)
     .fill 8, 1, 0xcc
 FUNCTION(after_padding)
     .cfi_undefined rip
