@@ -63,25 +63,31 @@ def node_row(inputs: Inputs) -> Measurement:
     return partial(compare_jitdump, inputs.perfatlas, inputs.perfs, recording)
 
 
-def compare_pictures(perfatlas: Path, samply: str, recording: Path) -> None:
-    """samply's page has no code in it, and ours has: so both with and without."""
+def compare_pictures(perfatlas: Path, perfs: dict[str, str], samply: str, recording: Path) -> None:
+    """The peers' pages have no code in them, and ours has: so both with and without."""
     with tempfile.TemporaryDirectory() as folder:
         draw: Command = [perfatlas, "flamegraph", "-i", recording, "-o", Path(folder, "page.html")]
         convert: Command = [samply, "import", "--save-only", "--unstable-presymbolicate"]
-        whole, bare, theirs = measure(
+        whole, bare, of_samply, *scripts = measure(
             Job(draw),
             Job([*draw, "--no-inline", "--no-annotate"]),
             Job([*convert, "-o", Path(folder, "profile.json"), recording]),
+            *(Job([perf, "script", "--no-inline", "-i", recording]) for perf in perfs.values()),
         )
     show("perfatlas", whole, "with inlined calls and code")
     show("perfatlas", bare, "--no-inline --no-annotate")
-    show("samply", theirs)
-    ratio = theirs.seconds / bare.seconds
-    judge(f"{ratio:.1f} times as fast as samply (target {TARGET})", ratio >= TARGET)
+    show("samply", of_samply)
+    for name, timing in zip(perfs, scripts):
+        show(name, timing, "script alone, without the FlameGraph scripts that would read it")
+    peers = {"samply": of_samply.seconds, "perf script": min(each.seconds for each in scripts)}
+    for name, seconds in peers.items():
+        ratio = seconds / bare.seconds
+        judge(f"{ratio:.1f} times as fast as {name} (target {TARGET})", ratio >= TARGET)
 
 
 def flamegraph_row(inputs: Inputs) -> Measurement:
-    return partial(compare_pictures, inputs.perfatlas, inputs.samply(), inputs.recording("a"))
+    recording = inputs.recording("a")
+    return partial(compare_pictures, inputs.perfatlas, inputs.perfs, inputs.samply(), recording)
 
 
 ROWS: dict[str, Row] = {"ceph": ceph_row, "node": node_row, "flamegraph-a": flamegraph_row}
