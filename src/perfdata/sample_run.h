@@ -46,7 +46,7 @@ ALWAYS_INLINE uint64_t sample_run_next(struct sample_run *run, struct record *re
     size_t size = record_read_header(&header, rest, big_endian);
     if (__builtin_expect(size > rest.size, 0))
         size = rest.size;
-    struct words words = {rest.data, rest.size / sizeof(uint64_t), big_endian};
+    struct words words = {rest.data, size / sizeof(uint64_t), big_endian};
     const struct field_offsets *offsets = &record->event->in_sample;
     read_task_and_time(record, words,
                        (struct field_offsets){.tid = offsets->tid, .cpu = offsets->cpu}, true);

@@ -114,3 +114,20 @@ EOF
         assert_has out '555 .*AX:0x99 .*IP:0x1234 +abc'
     done
 }
+
+test_a_short_sample_takes_nothing_from_the_next() {
+    { echo 'event fields=ip,tid,time,cpu,period' && printf 'sample ip=%d cpu=0\n' 1 2 3 4; } |
+        mkrec whole.data pipe
+    # Each sample has 48 bytes. The second is made to end after its time.
+    python3 - <<'EOF'
+data = bytearray(open("whole.data", "rb").read())
+header = b"\x09\0\0\0\x02\0\x30\0"
+second = data.index(header) + 48
+data[second + 6] = 32
+del data[second + 32 : second + 48]
+open("perf.data", "wb").write(data)
+EOF
+    run 0 perfatlas script -F ip -C 0
+    assert_equal "$(xargs <out)" "1 3 4"
+    assert_has err ' 1 samples are too short'
+}
