@@ -24,7 +24,7 @@ bool path_history_is_ambiguous(struct path_history *history, const char *path);
 uint64_t path_history_mapped_since(struct path_history *history, const struct backing *backing,
                                    uint64_t time);
 
-/* The first call of any of these does so too. */
+/* The first call of the next three does so too, and that of the last two makes a quicker pass. */
 /* Whether another file took the path later. */
 bool path_history_was_replaced(struct path_history *history, const struct backing *backing);
 /* The times of the first and the last record that has one, or 0. */

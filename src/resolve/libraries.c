@@ -157,10 +157,11 @@ static bool judge_once(struct libraries *libraries, const struct user_space *use
                        const struct mapping *library, uint64_t key, bool is_thorough)
 {
     LOCKED(&libraries->lock);
+    if (!is_thorough && is_needed_by_program(libraries, user, library))
+        return true;
     bool *verdict = table_get(&libraries->verdicts, key);
     if (!verdict) {
-        verdict = &answers[(!is_thorough && is_needed_by_program(libraries, user, library)) ||
-                           is_needed(libraries, user, library)];
+        verdict = &answers[is_needed(libraries, user, library)];
         table_add(&libraries->verdicts, key, verdict);
     }
     return *verdict;

@@ -176,14 +176,14 @@ static void doubt_if_unloadable(struct resolver *resolver, const struct view *vi
                                 struct place *place)
 {
     uint64_t bias;
-    enum identity identity = resolver->unloadable;
-    if (place->claim.identity > IDENTITY_WEAK || identity <= place->claim.identity ||
-        !is_file_text(place->mapping) || !object_binary(place->object, &bias))
+    if (place->claim.identity > IDENTITY_WEAK || !is_file_text(place->mapping) ||
+        !object_binary(place->object, &bias))
         return;
     bool stays = library_stays_loaded(&resolver->libraries, view->user, place->mapping, false);
     if (stays &&
         elf_image_facts(binary_image(object_binary(place->object, &bias)))->type != ET_EXEC)
         return;
+    enum identity identity = resolver->unloadable;
     if (identity == IDENTITY_UNKNOWN)
         resolver->unloadable = identity = locator_identity_of_unloadable(resolver->context.locator);
     if (identity > place->claim.identity && (!stays || identity == IDENTITY_SUSPECT)) {
