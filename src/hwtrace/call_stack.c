@@ -43,10 +43,28 @@ bool call_stack_return(struct call_stack *stack, uint64_t target)
     return false;
 }
 
+void call_stack_hide(struct call_stack *stack)
+{
+    if (call_stack_depth(stack))
+        call_stack_push(stack, 0, MODE_UNKNOWN, false);
+}
+
 void call_stack_resume(struct call_stack *stack, uint64_t target)
 {
-    if (!call_stack_return(stack, target) && call_stack_depth(stack))
-        call_stack_push(stack, 0, MODE_UNKNOWN, false);
+    if (!call_stack_return(stack, target))
+        call_stack_hide(stack);
+}
+
+void call_stack_unwind(struct call_stack *stack, size_t outermost, size_t innermost)
+{
+    stack->frames.count = outermost;
+    if (outermost == innermost)
+        return;
+    /* Those between may still return, and must not be taken for an outer frame then. */
+    for (size_t i = innermost; i-- > stack->frames.count;)
+        while (call_stack_return(stack, stack->frames.items[i].return_address))
+            continue;
+    call_stack_hide(stack);
 }
 
 static uint64_t marker_of(enum cpu_mode mode)

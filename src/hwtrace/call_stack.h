@@ -42,6 +42,9 @@ void call_stack_push(struct call_stack *stack, uint64_t return_address, enum cpu
 bool call_stack_return(struct call_stack *stack, uint64_t target);
 /* The same where control cannot have got to `target` by a mere jump. */
 void call_stack_resume(struct call_stack *stack, uint64_t target);
+void call_stack_hide(struct call_stack *stack);
+/* Pops through one of the frames at these two indices or between them; it is unknown which. */
+void call_stack_unwind(struct call_stack *stack, size_t outermost, size_t innermost);
 
 /* Writes a chain of up to `length` addresses, with as many markers at most. Returns its size. */
 size_t call_stack_chain(const struct call_stack *stack, uint64_t ip, enum cpu_mode mode,

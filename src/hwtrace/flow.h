@@ -40,6 +40,9 @@ enum step_kind {
     STEP_LOG,     /* likewise of a line of text */
 };
 
+/* In a run's flow, but in no sample's: perf has no such flag. */
+enum { FLOW_INDIRECT_JUMP = 1 << 13 };
+
 struct step {
     uint64_t value;
     union {

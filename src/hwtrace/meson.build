@@ -24,6 +24,7 @@ core_sources += files(
   'intel_pt/synth.c',
   'intel_pt/walk.c',
   'itrace.c',
+  'jumps.c',
   'merge.c',
   'plan.c',
   'ranges.c',

@@ -120,8 +120,23 @@ void ranges_continue(struct synthesis *synthesis)
                                            .instruction_size = size});
 }
 
+static void follow_indirect(const struct synthesis *synthesis, struct lane_state *lane,
+                            uint64_t target)
+{
+    const struct step *last = &lane->last;
+    struct call_stack *stack = &lane->thread->stack;
+    if (last->surely_returns) {
+        call_stack_resume(stack, target);
+    } else if (last->set == INSTRUCTIONS_64_BIT) {
+        if (!jumps_follow(synthesis, lane, last->mode, last_instruction(last), target))
+            call_stack_return(stack, target);
+    } else if (!call_stack_return(stack, target)) { /* 32-bit code returns by such jumps */
+        jumps_follow(synthesis, lane, last->mode, last_instruction(last), target);
+    }
+}
+
 /* Applies the last instruction to the stack. `target` is 0 if unknown. */
-static void follow_last(struct lane_state *lane, uint64_t target)
+static void follow_last(const struct synthesis *synthesis, struct lane_state *lane, uint64_t target)
 {
     const struct step *last = &lane->last;
     if (lane->stack_followed || !last->taken)
@@ -132,10 +147,7 @@ static void follow_last(struct lane_state *lane, uint64_t target)
         if (target != range_end(last))
             call_stack_push(&lane->thread->stack, range_end(last), last->mode, false);
     } else if (target && (last->flow & FLOW_RETURN)) {
-        if (last->surely_returns)
-            call_stack_resume(&lane->thread->stack, target);
-        else
-            call_stack_return(&lane->thread->stack, target);
+        follow_indirect(synthesis, lane, target);
     }
 }
 
@@ -166,7 +178,7 @@ void ranges_end(struct synthesis *synthesis, struct lane_state *lane)
                                        flow, lane_indentation(lane, flow),
                                        call_stack_height(&lane->thread->stack)},
                lane->executed);
-    follow_last(lane, 0);
+    follow_last(synthesis, lane, 0);
     if (!last->taken)
         call_stack_push(&lane->thread->stack, range_end(last), last->mode, true);
     lane->flowing = false;
@@ -192,7 +204,7 @@ static void take_range(struct synthesis *synthesis, struct lane_state *lane,
         branch.mode = lane->last.mode;
         branch.is_thumb = lane->last.set == INSTRUCTIONS_THUMB;
         branch.flow = ends_syscall ? FLOW_SYSCALL_RETURN : lane->last.flow;
-        follow_last(lane, range->value);
+        follow_last(synthesis, lane, range->value);
         if (has_branch && synthesis->history_capacity)
             synthesis_remember(synthesis, lane,
                                (struct past_branch){last_instruction(&lane->last), range->value});
@@ -214,14 +226,15 @@ static void take_range(struct synthesis *synthesis, struct lane_state *lane,
 }
 
 /* As in perf, an exception takes the place of the last instruction's own branch. */
-static void take_exception(struct lane_state *lane, struct step exception)
+static void take_exception(const struct synthesis *synthesis, struct lane_state *lane,
+                           struct step exception)
 {
     struct step *last = &lane->last;
     uint64_t resumption = exception.value;
     if (lane->flowing) {
         if (!resumption && !last->taken)
             resumption = range_end(last);
-        follow_last(lane, resumption);
+        follow_last(synthesis, lane, resumption);
         last->flow = exception.flow;
         last->taken = lane->stack_followed = true;
     } else {
@@ -236,7 +249,7 @@ void ranges_take(struct synthesis *synthesis, struct lane_state *lane, const str
     if (step->kind == STEP_RANGE) {
         take_range(synthesis, lane, step);
     } else if (step->kind == STEP_EXCEPTION) {
-        take_exception(lane, *step);
+        take_exception(synthesis, lane, *step);
     } else {
         lane->last.flow = FLOW_EXCEPTION_RETURN;
         lane->last.taken = lane->last.surely_returns = true;

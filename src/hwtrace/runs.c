@@ -4,6 +4,11 @@
 /* A retpoline calls past a trap of about this size, and then returns to somewhere else. */
 enum { RETPOLINE_SIZE = 16 };
 
+static uint16_t shown_flow(const struct step *step)
+{
+    return step->flow & (uint16_t)~FLOW_INDIRECT_JUMP;
+}
+
 /* Between readings of the clock, an instruction counts as one tick. */
 static uint64_t estimated_ticks(const struct lane_state *lane)
 {
@@ -79,7 +84,7 @@ static void count_to_sample(struct synthesis *synthesis, struct lane_state *lane
     struct trace_sample sample = {.ip = run->value + run->run_size - run->last_size,
                                   .addr = run->target,
                                   .addr_mode = run->target_mode,
-                                  .flow = run->flow,
+                                  .flow = shown_flow(run),
                                   .instruction_size = run->last_size};
     if (lane->passed < run->run_count || !run->last_size) {
         sample.addr = 0;
@@ -105,8 +110,10 @@ static void follow_return(struct call_stack *stack, const struct step *run)
         call_stack_resume(stack, run->target);
 }
 
-static inline void follow(struct call_stack *stack, const struct step *step)
+static inline void follow(const struct synthesis *synthesis, struct lane_state *lane,
+                          const struct step *step)
 {
+    struct call_stack *stack = &lane->thread->stack;
     uint64_t next = step->value + step->run_size;
     if (step->flow & FLOW_CALL) {
         /* A call of the next instruction only fetches the program counter. */
@@ -114,6 +121,8 @@ static inline void follow(struct call_stack *stack, const struct step *step)
             call_stack_push(stack, next, step->mode, step->flow & (FLOW_INTERRUPT | FLOW_SYSCALL));
     } else if (step->flow & FLOW_TRACE_BEGIN) {
         call_stack_resume(stack, step->target);
+    } else if (step->target && (step->flow & FLOW_INDIRECT_JUMP)) {
+        jumps_follow(synthesis, lane, step->mode, next - step->last_size, step->target);
     } else if (step->target) {
         follow_return(stack, step);
     }
@@ -129,7 +138,7 @@ static void add_branch(struct synthesis *synthesis, struct lane_state *lane,
         .period = 1,
         .executed = (uint32_t)lane->executed,
         .stack_height = call_stack_height(&lane->thread->stack),
-        .flow = step->flow,
+        .flow = shown_flow(step),
         .call_depth = (uint16_t)lane_indentation(lane, step->flow),
         .addr_mode = step->target_mode,
         .instruction_size = step->last_size,
@@ -152,8 +161,8 @@ static void pause_flow(struct lane_state *lane, const struct step *step)
 static inline void take_branch(struct synthesis *synthesis, struct lane_state *lane,
                                const struct step *step)
 {
-    if (step->flow & (FLOW_CALL | FLOW_RETURN | FLOW_TRACE_BEGIN))
-        follow(&lane->thread->stack, step);
+    if (step->flow & (FLOW_CALL | FLOW_RETURN | FLOW_INDIRECT_JUMP | FLOW_TRACE_BEGIN))
+        follow(synthesis, lane, step);
     if (synthesis->history_capacity)
         synthesis_remember(
             synthesis, lane,
@@ -164,20 +173,22 @@ static inline void take_branch(struct synthesis *synthesis, struct lane_state *l
         pause_flow(lane, step);
 }
 
-/* Passes the runs that yield no sample, where only calls and returns leave a mark. */
+/* Passes the runs that yield no sample, where only calls, returns and indirect jumps leave a mark.
+ */
 static size_t pass_runs(const struct synthesis *synthesis, struct lane_state *lane,
                         const struct step *steps, size_t count)
 {
     const struct itrace *itrace = &synthesis->itrace;
     bool keeps_stack = itrace->chain_length || itrace->added_chain_length;
-    unsigned marking = FLOW_TRACE_END | (keeps_stack ? FLOW_CALL | FLOW_RETURN : 0);
+    unsigned marking =
+        FLOW_TRACE_END | (keeps_stack ? FLOW_CALL | FLOW_RETURN | FLOW_INDIRECT_JUMP : 0);
     uint64_t executed = lane->executed, due = lane->due;
     size_t i = 0;
     for (; i < count && steps[i].kind == STEP_RUN && executed + steps[i].run_count < due; i++) {
         if (steps[i].flow & marking) {
             if (steps[i].flow & FLOW_TRACE_END)
                 break;
-            follow(&lane->thread->stack, &steps[i]);
+            follow(synthesis, lane, &steps[i]);
         }
         executed += steps[i].run_count;
     }

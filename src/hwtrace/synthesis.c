@@ -1,5 +1,7 @@
 #include "hwtrace/synthesis.h"
 
+#include "resolve/lookup.h"
+
 enum { WORDS_PER_BRANCH = 3, LONGEST_INSTRUCTION = 15 };
 /* An estimated time may run a little ahead of the next exact one. More than this is damage. */
 enum { TIME_OVERSHOOT_LIMIT = 10000000 };
@@ -16,6 +18,8 @@ void synthesis_start(struct synthesis *synthesis)
                               room_for(itrace->chain_length, itrace->history_length);
     synthesis->history_capacity = MAX(itrace->history_length, itrace->added_history_length);
     synthesis->to_skip = itrace->skipped;
+    if (itrace->chain_length || itrace->added_chain_length || itrace->branches)
+        synthesis->lookup = lookup_create(synthesis->plan->resolver);
     uint64_t ticks = itrace->unit == PERIOD_NANOSECONDS
                          ? timeline_ticks(&synthesis->plan->timeline, itrace->period)
                          : itrace->period;
@@ -265,5 +269,7 @@ void synthesis_stop(struct synthesis *synthesis)
     outbox_free(&synthesis->outbox);
     code_cache_destroy(synthesis->code);
     synthesis->code = NULL;
+    lookup_destroy(synthesis->lookup);
+    synthesis->lookup = NULL;
     synthesis->range.lane = NULL;
 }

@@ -96,6 +96,7 @@ struct synthesis {
     struct gap_totals gaps;
     struct table threads;
     struct code_cache *code; /* for the sizes of instructions */
+    struct lookup *lookup;   /* for the ends of jumps; NULL if no sample tells of the stack */
     struct range_in_progress range;
 };
 
@@ -126,7 +127,11 @@ size_t runs_take(struct synthesis *synthesis, struct lane_state *lane, const str
                  size_t count);
 void runs_take_other(struct synthesis *synthesis, struct lane_state *lane, const struct step *step);
 
-/* What those two share. */
+/* jumps.c. Applies an indirect jump to the stack. False if names do not tell what it does. */
+bool jumps_follow(const struct synthesis *synthesis, struct lane_state *lane, enum cpu_mode mode,
+                  uint64_t source, uint64_t target);
+
+/* What ranges.c and runs.c share. */
 void synthesis_gap(struct synthesis *synthesis, struct lane_state *lane,
                    const struct flow_gap *gap);
 /* Adds `fields` with the stack and the branches that were asked for. */

@@ -9,6 +9,7 @@ enum { KEY_OF_LIFE = 2 };
 
 enum {
     FLOW_JCC = FLOW_BRANCH | FLOW_CONDITIONAL,
+    FLOW_JUMPS_INDIRECTLY = FLOW_BRANCH | FLOW_INDIRECT_JUMP,
     FLOW_CALLS = FLOW_BRANCH | FLOW_CALL,
     FLOW_RETURNS = FLOW_BRANCH | FLOW_RETURN,
 };
@@ -94,10 +95,11 @@ static struct branch_kind kind_of(struct reader *code, enum instruction_set set)
     case 0xea:
         return (struct branch_kind){ENDS_INDIRECT, FLOW_BRANCH};
     case 0xff: {
-        static const struct branch_kind by_operation[8] = {[2] = {ENDS_INDIRECT_CALL, FLOW_CALLS},
-                                                           [3] = {ENDS_INDIRECT, FLOW_CALLS},
-                                                           [4] = {ENDS_INDIRECT, FLOW_BRANCH},
-                                                           [5] = {ENDS_INDIRECT, FLOW_BRANCH}};
+        static const struct branch_kind by_operation[8] = {
+            [2] = {ENDS_INDIRECT_CALL, FLOW_CALLS},
+            [3] = {ENDS_INDIRECT, FLOW_CALLS},
+            [4] = {ENDS_INDIRECT, FLOW_JUMPS_INDIRECTLY},
+            [5] = {ENDS_INDIRECT, FLOW_BRANCH}};
         return by_operation[read_u8(code) >> 3 & 7];
     }
     default:

@@ -12,15 +12,21 @@ need_pt() {
     [[ ! ${EMULATED:-} && $(uname -m) == x86_64 ]] || skip "needs libipt, which is built for x86"
 }
 
-# Leaves ./sorter, its listing, and in ./log the address of each instruction that it ran.
+# log_instructions ARCH PROGRAM: leaves in ./log the address of each instruction that it runs.
+log_instructions() {
+    need_command "qemu-$1"
+    # The flag for single steps has another name since QEMU 8.1.
+    env -i "$(command -v "qemu-$1")" "$("qemu-$1" -h | grep -Eo -m 1 '^-(one-insn-per-tb|singlestep)')" \
+        -d exec,nochain -D steps "./$2" >/dev/null
+    cut -d/ -f2 steps | sed 's/^0*//' | uniq >log
+    rm steps
+}
+
+# Leaves ./sorter, its listing and its log.
 make_sorter() {
     gcc -O1 -static -Wl,--build-id -o sorter "$ROOT/tests/programs/trace/sorter.c"
     objdump -d -w sorter >listing
-    # The flag for single steps has another name since QEMU 8.1.
-    env -i "$(command -v qemu-x86_64)" "$(qemu-x86_64 -h | grep -Eo -m 1 '^-(one-insn-per-tb|singlestep)')" \
-        -d exec,nochain -D steps ./sorter >/dev/null
-    cut -d/ -f2 steps | sed 's/^0*//' | uniq >log
-    rm steps
+    log_instructions x86_64 sorter
 }
 
 use_sorter() {
