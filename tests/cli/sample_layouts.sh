@@ -117,7 +117,7 @@ EOF
 
 test_a_short_sample_takes_nothing_from_the_next() {
     { echo 'event fields=ip,tid,time,cpu,period' && printf 'sample ip=%d cpu=0\n' 1 2 3 4; } |
-        mkrec whole.data pipe
+        mkrec whole.data form=pipe
     # Each sample has 48 bytes. The second is made to end after its time.
     python3 - <<'EOF'
 data = bytearray(open("whole.data", "rb").read())
