@@ -21,12 +21,11 @@ static const struct field *find_field(struct pfa_recording *recording, const cha
     struct named_field *known = table_find(&recording->fields, hash_string(name), is_called, name);
     if (known)
         return known->field;
-    field_list found = {0};
+    AUTO_ARRAY field_list found = {0};
     data_fields_add(&found, &recording->arena, resolver_context(recording->session->resolver),
                     name);
     struct named_field named = {arena_string(&recording->arena, name),
                                 found.count ? found.items[0] : NULL};
-    array_free(&found);
     table_add(&recording->fields, hash_string(name), ARENA_CLONE(&recording->arena, &named));
     return named.field;
 }

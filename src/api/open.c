@@ -73,7 +73,7 @@ static void describe(struct pfa_recording *recording)
     const char **events = arena_new(&recording->arena, count, sizeof *events);
     for (size_t i = 0; i < count; i++)
         events[i] = recording_event(session->recording, i)->name;
-    field_list fields = {0};
+    AUTO_ARRAY field_list fields = {0};
     data_fields_add_all(&fields, &recording->arena, resolver_context(session->resolver));
     const char **names = arena_new(&recording->arena, fields.count, sizeof *names);
     for (size_t i = 0; i < fields.count; i++)
@@ -89,7 +89,6 @@ static void describe(struct pfa_recording *recording)
         .fields = names,
         .field_count = fields.count,
     };
-    array_free(&fields);
 }
 
 struct opening {

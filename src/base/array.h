@@ -46,6 +46,9 @@ NEVER_NULL void *array_grow_zeroed(void *items, size_t *count, size_t *capacity,
     (free((void *)(array)->items), (array)->items = NULL, \
      (void)((array)->count = (array)->capacity = 0))
 
+/* Frees a local array at the end of its scope, which works because `items` comes first. */
+#define AUTO_ARRAY AUTO_FREE
+
 /* Declares `item`, a pointer to each item in turn. */
 #define array_each(item, array) \
     for (__typeof__(&*(array)->items) item = (array)->items; \

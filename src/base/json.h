@@ -24,10 +24,23 @@ static inline void json_append(json_t *array, json_t *item)
         memory_exhausted();
 }
 
-/* On one line. Takes over `value`. */
-static inline void text_add_json(struct text *out, json_t *value)
+/* Takes over `value`. */
+static inline void json_set(json_t *object, const char *key, json_t *value)
 {
-    AUTO_FREE char *dumped = json_dumps(value, JSON_COMPACT | JSON_REAL_PRECISION(8));
+    if (json_object_set_new(object, key, value))
+        memory_exhausted();
+}
+
+/* On one line, with reals to so many digits. Takes over `value`. */
+static inline void text_add_precise_json(struct text *out, json_t *value, size_t digits)
+{
+    AUTO_FREE char *dumped =
+        json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(digits));
     json_decref(value);
     text_add(out, memory_check(dumped));
+}
+
+static inline void text_add_json(struct text *out, json_t *value)
+{
+    text_add_precise_json(out, value, 8);
 }

@@ -75,6 +75,15 @@ void table_put(struct table *table, uint64_t key, void *value);
 void table_remove(struct table *table, uint64_t key);
 void table_free(struct table *table);
 
+/* For a table that serves as a set: adds the key, and says whether it is new. */
+static inline bool table_first_sight(struct table *table, uint64_t key)
+{
+    bool is_new = !table_get(table, key);
+    if (is_new)
+        table_add(table, key, table);
+    return is_new;
+}
+
 /* `for (size_t at = 0; (value = table_next(table, &at));)`, in no useful order. */
 void *table_next(const struct table *table, size_t *position);
 

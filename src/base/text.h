@@ -82,6 +82,16 @@ static inline bool same_string(const char *a, const char *b)
     return a == b || (a && b && strcmp(a, b) == 0);
 }
 
+/* Where `string`, which may be NULL, is in a C array of strings; or -1. */
+#define INDEX_OF(strings, string) index_of(strings, COUNT_OF(strings), string)
+static inline int index_of(const char *const *strings, int count, const char *string)
+{
+    for (int i = 0; i < count; i++)
+        if (same_string(strings[i], string))
+            return i;
+    return -1;
+}
+
 /* What follows the last slash. */
 static inline const char *base_name(const char *path)
 {

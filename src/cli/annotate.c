@@ -49,7 +49,6 @@ struct job {
     ARRAY(struct shown_event) events;
     struct text event_names;
     block_list blocks;
-    struct text out;
 };
 
 static void omit(struct job *job, const struct object *object, const struct error *why)
@@ -89,7 +88,7 @@ static bool show_function(struct job *job, const struct hot_function *hot, struc
 {
     const char *event = text_string(&job->event_names);
     struct error why;
-    struct annotation *annotation = annotate_hot_function(&job->annotators, hot, &why);
+    struct annotation *annotation = annotate(&job->annotators, hot, &why);
     if (!annotation) {
         omit(job, hot->function->object, &why);
         return true;
@@ -100,14 +99,15 @@ static bool show_function(struct job *job, const struct hot_function *hot, struc
     annotation_add_branches(annotation, &job->blocks,
                             job->settings->group ? NULL : job->events.items[0].event);
     if (job->settings->json) {
-        text_add(&job->out, job->shown ? ",\n" : "{\"functions\":[\n");
-        render_annotation_json(&job->out, annotation, event);
+        text_add(&job->invocation->out.text, job->shown ? ",\n" : "{\"functions\":[\n");
+        render_annotation_json(&job->invocation->out.text, annotation, event);
     } else {
-        render_annotation_text(&job->out, annotation, event, &job->settings->style);
+        render_annotation_text(&job->invocation->out.text, annotation, event,
+                               &job->settings->style);
     }
     job->shown++;
     annotation_free(annotation);
-    return invocation_flush(job->invocation, &job->out, error);
+    return text_writer_flush(&job->invocation->out, error);
 }
 
 static bool reaches_limit(const struct job *job, const struct hot_function *hot)
@@ -145,7 +145,7 @@ static bool show_group(struct job *job, const struct profile *profile, struct er
     AUTO(table_free) struct table left = {0};
     array_each (hot, &all)
         table_add(&left, hot->id, hot);
-    hot_function_list ordered = {0};
+    AUTO_ARRAY hot_function_list ordered = {0};
     array_each (shown, &job->events)
         array_each (own, &shown->functions) {
             const struct hot_function *hot = table_get(&left, own->id);
@@ -154,9 +154,7 @@ static bool show_group(struct job *job, const struct profile *profile, struct er
             array_push(&ordered, *hot);
             table_remove(&left, own->id);
         }
-    bool ok = show_functions(job, &ordered, error);
-    array_free(&ordered);
-    return ok;
+    return show_functions(job, &ordered, error);
 }
 
 static bool show_sampled(struct job *job, const struct profile *profile, struct error *error)
@@ -195,7 +193,7 @@ static bool show_unsampled(struct job *job, const struct profile *profile,
 /* The functions in which the symbol is inlined. */
 static bool show_hosts(struct job *job, const struct profile *profile, struct error *error)
 {
-    hot_function_list hosts = {0};
+    AUTO(hot_functions_free) hot_function_list hosts = {0};
     bool ok = search_inlined(job->session, &job->invocation->replay, job->settings->symbol, &hosts,
                              error);
     array_each (hot, &hosts)
@@ -203,9 +201,7 @@ static bool show_hosts(struct job *job, const struct profile *profile, struct er
     if (hosts.count)
         notes_add(&job->session->notes, "%s is inlined, so the functions that hold it are shown",
                   job->settings->symbol);
-    ok = ok && show_sampled(job, profile, error) && show_unsampled(job, profile, &hosts, error);
-    hot_functions_free(&hosts);
-    return ok;
+    return ok && show_sampled(job, profile, error) && show_unsampled(job, profile, &hosts, error);
 }
 
 /* Functions of that name with samples; failing those, its inlined calls; or the ones without. */
@@ -217,7 +213,7 @@ static bool show_symbol(struct job *job, const struct profile *profile, struct e
         if (function && function_is_named(function, query.name))
             table_put(&job->wanted, (uintptr_t)function, job);
     }
-    hot_function_list found = {0};
+    AUTO(hot_functions_free) hot_function_list found = {0};
     bool ok = job->wanted.count || search_symbol(profile, job->session, &query, &found, error);
     array_each (hot, &found)
         table_put(&job->wanted, (uintptr_t)hot->function, job);
@@ -225,9 +221,7 @@ static bool show_symbol(struct job *job, const struct profile *profile, struct e
     /* The error of an unknown name stands, unless it is that of an inlined function. */
     if ((ok || !found.count) && !has_answer(job))
         ok = show_hosts(job, profile, error) && (ok || has_answer(job));
-    ok = ok && show_unsampled(job, profile, &found, error);
-    hot_functions_free(&found);
-    return ok;
+    return ok && show_unsampled(job, profile, &found, error);
 }
 
 static bool conclude(struct job *job, struct error *error)
@@ -251,8 +245,8 @@ static bool conclude(struct job *job, struct error *error)
     if (!job->shown)
         notes_add(&job->session->notes, "no function reaches --percent-limit");
     if (job->settings->json)
-        text_add(&job->out, job->shown ? "\n]}\n" : "{\"functions\":[]}\n");
-    return invocation_flush(job->invocation, &job->out, error);
+        text_add(&job->invocation->out.text, job->shown ? "\n]}\n" : "{\"functions\":[]}\n");
+    return true;
 }
 
 static bool apply_settings(struct invocation *invocation, struct settings *settings,
@@ -274,7 +268,7 @@ static bool apply_settings(struct invocation *invocation, struct settings *setti
         return usage_failure(error, "--percent-type takes local-period, global-period, local-hits "
                                     "or global-hits");
     invocation->session.rewindable = true;
-    return check_annotate_options(&settings->options, error);
+    return check_disassembler_options(&settings->options.disassembler, error);
 }
 
 static bool run(struct invocation *invocation, void *context, struct error *error)
@@ -300,7 +294,6 @@ static bool run(struct invocation *invocation, void *context, struct error *erro
     forget_events(&job);
     table_free(&job.omissions);
     arena_free(&job.arena);
-    text_free(&job.out);
     return ok;
 }
 

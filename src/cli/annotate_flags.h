@@ -22,10 +22,10 @@
                       "SYNTAX", "x86 syntax: att (default) or intel")
 
 /* So that a mistyped flag is reported before the recording is read. */
-static inline bool check_annotate_options(const struct annotate_options *options,
-                                          struct error *error)
+static inline bool check_disassembler_options(const struct disassembler_options *options,
+                                              struct error *error)
 {
-    struct disassembler *disassembler = disassembler_create(&options->disassembler, error);
+    struct disassembler *disassembler = disassembler_create(options, error);
     bool valid = disassembler;
     disassembler_destroy(disassembler);
     return valid;

@@ -32,10 +32,9 @@ static void list_file(struct listing *listing, struct span path, const struct bu
         path.size = (size_t)(bracket + 1 - path.data);
     uint64_t key =
         hash_mix(hash_bytes(path.data, path.size), hash_bytes(id->bytes, BUILD_ID_LIMIT));
-    if (table_get(&listing->seen, key))
+    if (!table_first_sight(&listing->seen, key))
         return;
     char *kept = printable_copy(&listing->arena, path.data, path.size);
-    table_add(&listing->seen, key, kept);
     array_push(&listing->files, (struct listed_file){kept, build_id_format(id)});
 }
 
@@ -51,11 +50,9 @@ static void list_hit(struct listing *listing, const struct view *view, enum cpu_
     if (!mapping && in_kernel)
         mapping = kernel->core;
     struct backing *backing = mapping ? mapping->backing : NULL;
-    if (!backing || (backing->kind == BACKING_ANONYMOUS && !backing->build_id.size) ||
-        table_get(&listing->seen, (uintptr_t)backing))
-        return;
-    table_add(&listing->seen, (uintptr_t)backing, backing);
-    list_file(listing, span_of_string(backing->path), &backing->build_id);
+    if (backing && (backing->kind != BACKING_ANONYMOUS || backing->build_id.size) &&
+        table_first_sight(&listing->seen, (uintptr_t)backing))
+        list_file(listing, span_of_string(backing->path), &backing->build_id);
 }
 
 static void list_hits(struct listing *listing, struct space *space, const struct record *record)
@@ -119,24 +116,6 @@ static int compare_files(const void *left, const void *right)
     return order ? order : strcmp(a->id.hex, b->id.hex);
 }
 
-static bool list_recording(struct invocation *invocation,
-                           const struct buildid_list_settings *settings, struct text *out,
-                           struct error *error)
-{
-    invocation->session.no_trace = true;
-    struct session *session = invocation_open(invocation, invocation->inputs.items[0], error);
-    struct listing listing = {0};
-    bool gathered =
-        session && gather(&listing, session, selection_of(settings, session->info), error);
-    array_sort(&listing.files, compare_files);
-    array_each (file, &listing.files)
-        text_format(out, "%-40s %s\n", file->id.hex, file->path);
-    array_free(&listing.files);
-    table_free(&listing.seen);
-    arena_free(&listing.arena);
-    return gathered;
-}
-
 static bool list_running_kernel(struct text *out, struct error *error)
 {
     struct build_id id = host_kernel_build_id();
@@ -149,10 +128,21 @@ static bool list_running_kernel(struct text *out, struct error *error)
 static bool run(struct invocation *invocation, void *given, struct error *error)
 {
     const struct buildid_list_settings *settings = given;
-    AUTO_TEXT struct text out = {0};
-    bool listed = settings->kernel ? list_running_kernel(&out, error)
-                                   : list_recording(invocation, settings, &out, error);
-    return listed && invocation_flush(invocation, &out, error);
+    struct text *out = &invocation->out.text;
+    if (settings->kernel)
+        return list_running_kernel(out, error);
+    invocation->session.no_trace = true;
+    struct session *session = invocation_open(invocation, invocation->inputs.items[0], error);
+    struct listing listing = {0};
+    bool gathered =
+        session && gather(&listing, session, selection_of(settings, session->info), error);
+    array_sort(&listing.files, compare_files);
+    array_each (file, &listing.files)
+        text_format(out, "%-40s %s\n", file->id.hex, file->path);
+    array_free(&listing.files);
+    table_free(&listing.seen);
+    arena_free(&listing.arena);
+    return gathered;
 }
 
 static const struct flag flags[] = {

@@ -2,9 +2,7 @@
 #include "cli/mem.h"
 #include "output/c2c_summary.h"
 #include "output/c2c_text.h"
-#include "tui/browser.h"
 #include "tui/c2c_browser.h"
-#include "tui/terminal.h"
 
 struct c2c_settings {
     struct c2c_options options;
@@ -14,42 +12,25 @@ struct c2c_settings {
     bool stats;
 };
 
-struct choice {
-    const char *word;
-    uint32_t value;
-};
-
-/* 0 if there is no such word. */
-static uint32_t value_of(const struct choice *choice, const char *word)
-{
-    while (choice->word && !same_string(choice->word, word))
-        choice++;
-    return choice->value;
-}
-
 static bool read_flags(struct c2c_settings *settings, struct error *error)
 {
-    static const struct choice displays[] = {{"tot", KINDS_HITM},
-                                             {"lcl", KIND(LOAD_LOCAL_HITM)},
-                                             {"rmt", KIND(LOAD_REMOTE_HITM)},
-                                             {"peer", KINDS_PEER},
-                                             {0}};
-    static const struct choice keys[] = {{"pid", COALESCE_PID},
-                                         {"tid", COALESCE_TID},
-                                         {"iaddr", COALESCE_CODE},
-                                         {"dso", COALESCE_OBJECT},
-                                         {0}};
+    static const char *const displays[] = {"tot", "lcl", "rmt", "peer"};
+    static const uint32_t kinds[] = {KINDS_HITM, KIND(LOAD_LOCAL_HITM), KIND(LOAD_REMOTE_HITM),
+                                     KINDS_PEER};
+    static const char *const keys[] = {"pid", "tid", "iaddr", "dso"}; /* by COALESCE bit */
     struct c2c_options *options = &settings->options;
-    options->ranked = value_of(displays, settings->display);
+    int display = INDEX_OF(displays, settings->display);
+    options->ranked = display < 0 ? 0 : kinds[display];
     if (settings->display && !options->ranked)
         return usage_failure(error, "--display: '%s' is none of tot, lcl, rmt and peer",
                              settings->display);
     options->coalesce = settings->coalesce.count ? 0 : COALESCE_CODE;
     array_each (word, &settings->coalesce) {
-        if (!value_of(keys, *word))
+        int key = INDEX_OF(keys, *word);
+        if (key < 0)
             return usage_failure(error, "--coalesce: '%s' is none of pid, tid, iaddr and dso",
                                  *word);
-        options->coalesce |= value_of(keys, *word);
+        options->coalesce |= 1U << key;
     }
     options->no_source |= settings->stats;
     return true;
@@ -66,32 +47,20 @@ static bool has_accesses(const struct recording *recording)
     return false;
 }
 
-static bool is_interactive(struct invocation *invocation, const struct c2c_settings *settings)
-{
-    struct error why;
-    if (settings->stdio || settings->stats || !invocation_on_terminal(invocation))
-        return false;
-    if (browser_can_run(&why))
-        return true;
-    if (!invocation->quiet)
-        say("printing text instead of browsing: %s", why.message);
-    return false;
-}
-
 static bool show(struct invocation *invocation, const struct c2c_settings *settings,
                  const struct c2c *c2c, struct error *error)
 {
-    if (c2c->lines.count && is_interactive(invocation, settings))
+    if (c2c->lines.count && !settings->stdio && !settings->stats &&
+        invocation_can_browse(invocation))
         return browse_c2c(c2c, error);
-    AUTO_TEXT struct text out = {0};
-    c2c_add_summary(&out, c2c);
+    c2c_add_summary(&invocation->out.text, c2c);
     if (!settings->stats)
-        c2c_add_tables(&out, c2c);
+        c2c_add_tables(&invocation->out.text, c2c);
     if (!settings->stats && !c2c->lines.count && c2c->profile->entries.count)
         notes_add(invocation_notes(invocation),
                   "no line has 0.1%% of the contended loads, or there are none; --show-all lists "
                   "every line that is contended or written");
-    return invocation_flush(invocation, &out, error);
+    return true;
 }
 
 static bool run(struct invocation *invocation, void *given, struct error *error)

@@ -47,6 +47,11 @@ struct invocation {
     bool strict;
     bool quiet;
     bool wants_help;
+    /*
+     * For standard output, or the -o file, which replaces an old one only if the command succeeds.
+     * What is left in it is written when the command returns with success.
+     */
+    struct text_writer out;
     struct invocation_state *state;
 };
 
@@ -64,6 +69,11 @@ struct command {
     bool (*run)(struct invocation *invocation, void *settings, struct error *error);
 };
 
+/* From 0 to 100, with or without a percent sign. */
+bool parse_percentage(const char *text, double *percent);
+/* For the name of a subcommand. As in perf, three letters will do. */
+bool abbreviates(const char *word, const char *whole);
+
 /*
  * Opens a recording with `invocation->session`, which the command may have adjusted. When the
  * command returns, the session's notes are printed and it is closed.
@@ -80,18 +90,10 @@ struct notes *invocation_notes(struct invocation *invocation);
 void invocation_account(struct invocation *invocation, const struct session *session,
                         const struct tally *tally);
 
-/*
- * Writes to standard output, or to the -o file, which replaces an old one only if the command
- * succeeds. The first argument is the invocation, so that this can serve as a text writer's
- * `write`.
- */
-bool invocation_write(void *invocation, const char *bytes, size_t size, struct error *error);
-/* For long output, which may be made on all cores. */
-struct text_writer invocation_writer(struct invocation *invocation);
-/* Writes `text`, and empties it. */
-bool invocation_flush(struct invocation *invocation, struct text *text, struct error *error);
 /* Before the first write: the -o file is for its owner only. */
 void invocation_keep_output_private(struct invocation *invocation);
 bool invocation_on_terminal(const struct invocation *invocation);
+/* On a terminal that the browser can use. If it cannot, this says why. */
+bool invocation_can_browse(const struct invocation *invocation);
 /* On a terminal, unless NO_COLOR is set. */
 bool invocation_wants_colour(const struct invocation *invocation);

@@ -41,10 +41,7 @@ static bool is_perf_command(const char *word)
                                         "daemon",   "data",  "ftrace",        "inject",    "iostat",
                                         "kallsyms", "kmem",  "kwork",         "list",      "lock",
                                         "probe",    "stat",  "test",          "timechart", "trace"};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (same_string(word, names[i]))
-            return true;
-    return false;
+    return INDEX_OF(names, word) >= 0;
 }
 
 bool unknown_command(char **words, struct error *error)

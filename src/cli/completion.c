@@ -15,11 +15,10 @@ void bash_completion(struct text *out)
     text_add(out, "'\n    elif [[ $word == -* ]]; then\n        case ${COMP_WORDS[at]} in\n");
     for (const struct command *const *command = all_commands; *command; command++) {
         text_format(out, "        %s) choices='", (*command)->name);
-        flag_list flags = flags_of(*command);
+        AUTO_ARRAY flag_list flags = flags_of(*command);
         array_each (offered, &flags)
             if (offered->flag->help)
                 text_format(out, " --%s", offered->flag->name);
-        array_free(&flags);
         text_add(out, "' ;;\n");
     }
     text_add(out, "        esac\n    fi\n"
@@ -46,11 +45,10 @@ void zsh_completion(struct text *out)
     text_add(out, "    )\nelif [[ $PREFIX == -* ]]; then\n    case $words[at] in\n");
     for (const struct command *const *command = all_commands; *command; command++) {
         text_format(out, "    %s) choices=(\n", (*command)->name);
-        flag_list flags = flags_of(*command);
+        AUTO_ARRAY flag_list flags = flags_of(*command);
         array_each (offered, &flags)
             if (offered->flag->help)
                 add_zsh_choice(out, "--", offered->flag->name, offered->flag->help);
-        array_free(&flags);
         text_add(out, "    ) ;;\n");
     }
     text_add(out,

@@ -35,7 +35,6 @@ static bool write_tables(struct invocation *invocation, const struct profile *ol
     if (!old->entries.count || !new->entries.count)
         return failure(error, "there are no samples of %s to compare",
                        old->entries.count ? new_path : old_path);
-    AUTO(text_writer_free) struct text_writer writer = invocation_writer(invocation);
     size_t compared = 0;
     array_each (event, &new->events) {
         if (!(*event)->total.samples)
@@ -46,17 +45,13 @@ static bool write_tables(struct invocation *invocation, const struct profile *ol
                       old_path, (*event)->name);
             continue;
         }
-        change_list changes = profile_compare(old, old_event, new, *event);
-        bool written = diff_write_table(&writer, &changes, old_event, *event, style, error);
-        array_free(&changes);
-        if (!written)
+        AUTO_ARRAY change_list changes = profile_compare(old, old_event, new, *event);
+        if (!diff_write_table(&invocation->out, &changes, old_event, *event, style, error))
             return false;
         compared++;
     }
-    if (!compared)
-        return failure(error, "%s and %s have no event in common; see perfatlas evlist", old_path,
-                       new_path);
-    return text_writer_flush(&writer, error);
+    return compared || failure(error, "%s and %s have no event in common; see perfatlas evlist",
+                               old_path, new_path);
 }
 
 static bool parse_method(const char *text, struct diff_style *style, struct error *error)

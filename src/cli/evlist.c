@@ -44,10 +44,9 @@ static bool run(struct invocation *invocation, void *given, struct error *error)
     if ((session->info->is_pipe || recording_progress(recording).salvaged) &&
         !recording_skip_rest(recording, error))
         return false;
-    AUTO_TEXT struct text out = {0};
     for (size_t i = 0; i < recording_event_count(recording); i++)
-        add_event(&out, recording, recording_event(recording, i), settings);
-    return invocation_flush(invocation, &out, error);
+        add_event(&invocation->out.text, recording, recording_event(recording, i), settings);
+    return true;
 }
 
 static const struct flag flags[] = {

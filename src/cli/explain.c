@@ -75,7 +75,7 @@ static json_t *ask_for_summary(struct invocation *invocation,
     replaying.filter.pids = (string_list){&pid, pid != NULL};
     replaying.filter.time = settings->time;
     struct session *session = invocation_open(invocation, invocation->inputs.items[0], error);
-    struct tally tally = {0};
+    AUTO(tally_free) struct tally tally = {0};
     json_t *summary = session ? explain_summary(session, &replaying, &tally, error) : NULL;
     if (summary) {
         /* For --strict. The usual line on unnamed samples would only point here. */
@@ -83,7 +83,6 @@ static json_t *ask_for_summary(struct invocation *invocation,
         doubts.named = doubts.samples;
         invocation_account(invocation, session, &doubts);
     }
-    tally_free(&tally);
     return summary;
 }
 
@@ -94,19 +93,19 @@ static bool run(struct invocation *invocation, void *given, struct error *error)
     json_t *answer = (is_summary ? ask_for_summary : ask_about_space)(invocation, settings, error);
     if (!answer)
         return false;
-    AUTO_TEXT struct text out = {0};
+    struct text *out = &invocation->out.text;
     if (settings->json) {
-        text_add_json(&out, json_incref(answer));
-        text_add_char(&out, '\n');
+        text_add_json(out, json_incref(answer));
+        text_add_char(out, '\n');
     } else if (is_summary) {
-        explain_summary_text(&out, answer, settings->verbose);
+        explain_summary_text(out, answer, settings->verbose);
     } else if (settings->maps) {
-        explain_maps_text(&out, answer);
+        explain_maps_text(out, answer);
     } else {
-        explain_address_text(&out, answer);
+        explain_address_text(out, answer);
     }
     json_decref(answer);
-    return invocation_flush(invocation, &out, error);
+    return true;
 }
 
 #define AT(member) offsetof(struct explain_settings, member)

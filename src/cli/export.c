@@ -30,9 +30,8 @@ static const char *const table_formats[] = {"jsonl", "csv", "parquet"};
 static const char *format_for(const char *path)
 {
     const char *ending = path ? strrchr(path, '.') : NULL;
-    for (size_t i = 0; ending && i < COUNT_OF(table_formats); i++)
-        if (same_string(ending + 1, table_formats[i]))
-            return table_formats[i];
+    if (ending && INDEX_OF(table_formats, ending + 1) >= 0)
+        return ending + 1;
     return path && (ends_with(path, ".pprof") || ends_with(path, ".pb.gz")) ? "pprof" : "folded";
 }
 
@@ -71,10 +70,9 @@ static bool export_timeline(struct invocation *invocation, const struct export_s
         return false;
     __typeof__(export_firefox) *write =
         calls_are_traced(session) ? export_call_slices : export_trace_json;
-    AUTO(text_writer_free) struct text_writer writer = invocation_writer(invocation);
     AUTO(tally_free) struct tally tally = {0};
-    if (!(is_firefox ? export_firefox : write)(&writer, session, &invocation->replay, &tally,
-                                               error))
+    if (!(is_firefox ? export_firefox : write)(&invocation->out, session, &invocation->replay,
+                                               &tally, error))
         return false;
     invocation_account(invocation, session, &tally);
     return true;
@@ -88,9 +86,8 @@ static bool run_export(struct invocation *invocation, void *given, struct error 
         return usage_failure(error, "-o %s: choose --format firefox, trace-json or jsonl",
                              invocation->output_path);
     const struct table_settings *table = &settings->table;
-    for (size_t i = 0; i < COUNT_OF(table_formats); i++)
-        if (same_string(format, table_formats[i]))
-            return export_table(invocation, format, table, error);
+    if (INDEX_OF(table_formats, format) >= 0)
+        return export_table(invocation, format, table, error);
     if (table->columns.count || table->labels.count || table->aggregate)
         return usage_failure(error,
                              "-F, --label and --aggregate go with --format jsonl, csv or parquet");
@@ -117,12 +114,11 @@ static bool run_export(struct invocation *invocation, void *given, struct error 
     AUTO_PROFILE struct profile *profile = load_profile(invocation, &counting, error);
     if (!profile)
         return false;
-    AUTO(text_writer_free) struct text_writer writer = invocation_writer(invocation);
     if (is_pprof)
-        return export_pprof(&writer, profile, &options, error);
+        return export_pprof(&invocation->out, profile, &options, error);
     if (!invocation->replay.filter.events.count)
         options.event = first_event(invocation, profile);
-    return export_folded(&writer, profile, &options, error);
+    return export_folded(&invocation->out, profile, &options, error);
 }
 
 const struct command export_command = {

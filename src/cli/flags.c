@@ -96,15 +96,16 @@ static bool set_number(const struct flag *flag, const char *value, uint32_t *var
     return true;
 }
 
-static bool set_percent(const struct flag *flag, const char *value, double *variable,
-                        struct error *error)
+bool parse_percentage(const char *text, double *percent)
 {
     char *end;
-    *variable = strtod(value, &end);
-    if (end == value || (*end && !same_string(end, "%")) || !(*variable >= 0 && *variable <= 100))
-        return usage_failure(error, "--%s %s: expected a percentage from 0 to 100", flag->name,
-                             value);
-    return true;
+    *percent = strtod(text, &end);
+    return end != text && (!*end || same_string(end, "%")) && *percent >= 0 && *percent <= 100;
+}
+
+bool abbreviates(const char *word, const char *whole)
+{
+    return strlen(word) >= 3 && starts_with(whole, word);
 }
 
 static bool apply(struct parser *parser, const struct offered_flag *offered, const char *value,
@@ -136,7 +137,9 @@ static bool apply(struct parser *parser, const struct offered_flag *offered, con
     case FLAG_NUMBER:
         return set_number(flag, value, variable, error);
     case FLAG_PERCENT:
-        return set_percent(flag, value, variable, error);
+        return parse_percentage(value, variable) ||
+               usage_failure(error, "--%s %s: expected a percentage from 0 to 100", flag->name,
+                             value);
     case FLAG_IGNORED:
         break;
     }
@@ -206,14 +209,13 @@ bool flags_parse(const struct command *command, int count, char **words,
 
 void flags_free(const struct command *command, struct invocation *invocation, void *settings)
 {
-    flag_list flags = flags_of(command);
+    AUTO_ARRAY flag_list flags = flags_of(command);
     array_each (offered, &flags) {
         string_list *list = variable_of(offered, invocation, settings);
         enum flag_kind kind = offered->flag->kind;
         if (kind == FLAG_REPEATED || kind == FLAG_LIST || kind == FLAG_EVENTS)
             array_free(list);
     }
-    array_free(&flags);
     array_free(&invocation->arguments);
     array_free(&invocation->inputs);
 }

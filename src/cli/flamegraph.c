@@ -39,7 +39,7 @@ static bool apply_settings(struct invocation *invocation, struct settings *setti
     else if (!settings->page.annotated_functions)
         settings->page.annotated_functions = DEFAULT_ANNOTATED;
     invocation->session.rewindable = settings->page.annotated_functions > 0;
-    return check_annotate_options(&settings->page.annotate, error);
+    return check_disassembler_options(&settings->page.annotate.disassembler, error);
 }
 
 static void add_input_name(struct text *title, const char *path)
@@ -128,15 +128,14 @@ static bool run(struct invocation *invocation, void *context, struct error *erro
                        event->name);
 
     AUTO_TEXT struct text title = {0};
-    AUTO_TEXT struct text out = {0};
     AUTO(flame_free)
     struct flame flame = {.base = base, .title = title_of(&title, invocation, settings)};
     flame_build(&flame, profile);
     if (same_string(settings->format, "svg"))
-        render_flame_svg(&out, &flame, event, settings->width);
+        render_flame_svg(&invocation->out.text, &flame, event, settings->width);
     else
-        render_flame_page(&out, &flame, &settings->page);
-    return invocation_flush(invocation, &out, error);
+        render_flame_page(&invocation->out.text, &flame, &settings->page);
+    return true;
 }
 
 #define AT(member) offsetof(struct settings, member)

@@ -19,13 +19,6 @@ static const struct graph_word {
     {"count", VALUE, GRAPH_COUNT},
 };
 
-bool parse_percentage(const char *text, double *percent)
-{
-    char *end;
-    *percent = strtod(text, &end);
-    return end != text && (!*end || same_string(end, "%")) && *percent >= 0 && *percent <= 100;
-}
-
 static bool apply_word(const char *word, struct graph_style *style,
                        struct histogram_options *options)
 {

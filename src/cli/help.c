@@ -67,7 +67,7 @@ void help_for_command(struct text *out, const struct command *command)
     text_add_bytes(out, description.data, description.size);
     text_add_char(out, '\n');
 
-    flag_list flags = flags_of(command);
+    AUTO_ARRAY flag_list flags = flags_of(command);
     const char *heading = NULL;
     array_each (offered, &flags) {
         if (!offered->flag->help)
@@ -77,7 +77,6 @@ void help_for_command(struct text *out, const struct command *command)
         heading = offered->heading;
         add_flag_help(out, offered);
     }
-    array_free(&flags);
 
     text_add(out, "\nExamples:\n");
     struct lines lines = lines_of(span_of_string(command->examples));

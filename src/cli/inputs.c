@@ -27,15 +27,6 @@ bool is_parquet_file(const char *path)
     return !same_string(path, "-") && file_starts_with(path, "PAR1");
 }
 
-string_list parquet_files_among(const string_list *paths)
-{
-    string_list found = {0};
-    array_each (path, paths)
-        if (is_parquet_file(*path))
-            array_push(&found, *path);
-    return found;
-}
-
 static bool is_recording_folder(const char *path)
 {
     AUTO_FREE char *data = memory_format("%s/data", path);
@@ -87,7 +78,7 @@ static bool add_folder(string_list *paths, const char *folder, struct arena *are
 
 bool expand_folders(string_list *paths, struct arena *arena, struct error *error)
 {
-    string_list given = *paths;
+    AUTO_ARRAY string_list given = *paths;
     *paths = (string_list){0};
     bool expanded = true;
     array_each (path, &given) {
@@ -97,6 +88,5 @@ bool expand_folders(string_list *paths, struct arena *arena, struct error *error
         else
             array_push(paths, *path);
     }
-    array_free(&given);
     return expanded;
 }

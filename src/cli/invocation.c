@@ -8,6 +8,7 @@
 #include "cli/output_format.h"
 #include "replay/wait_events.h"
 #include "resolve/data_names.h"
+#include "tui/browser.h"
 #include "tui/terminal.h"
 
 #include <inttypes.h>
@@ -176,28 +177,14 @@ void invocation_account(struct invocation *invocation, const struct session *ses
     }
 }
 
-bool invocation_write(void *invocation, const char *bytes, size_t size, struct error *error)
+static bool write_output(void *context, const char *bytes, size_t size, struct error *error)
 {
-    struct invocation_state *state = ((struct invocation *)invocation)->state;
+    struct invocation_state *state = context;
     if (state->output.is_terminal) {
         state->scrolling = true;
         progress_clear();
     }
     return output_write(&state->output, bytes, size, error);
-}
-
-struct text_writer invocation_writer(struct invocation *invocation)
-{
-    unsigned jobs = invocation->session.jobs;
-    return (struct text_writer){invocation_write, invocation,
-                                MIN(jobs ? jobs : UINT_MAX, available_cores())};
-}
-
-bool invocation_flush(struct invocation *invocation, struct text *text, struct error *error)
-{
-    size_t size = text->size;
-    text->size = 0;
-    return invocation_write(invocation, text->data, size, error);
 }
 
 void invocation_keep_output_private(struct invocation *invocation)
@@ -208,6 +195,17 @@ void invocation_keep_output_private(struct invocation *invocation)
 bool invocation_on_terminal(const struct invocation *invocation)
 {
     return invocation->state->output.is_terminal;
+}
+
+bool invocation_can_browse(const struct invocation *invocation)
+{
+    if (!invocation_on_terminal(invocation))
+        return false;
+    struct error why;
+    bool can_run = browser_can_run(&why);
+    if (!can_run && !invocation->quiet)
+        say("printing text instead of browsing: %s", why.message);
+    return can_run;
 }
 
 bool invocation_wants_colour(const struct invocation *invocation)
@@ -289,14 +287,17 @@ static bool run(const struct command *command, struct invocation *invocation, vo
                 struct error *error)
 {
     struct invocation_state *state = invocation->state;
+    unsigned jobs = invocation->session.jobs;
+    invocation->out =
+        (struct text_writer){write_output, state, MIN(jobs ? jobs : UINT_MAX, available_cores())};
     if (invocation->wants_help) {
-        AUTO_TEXT struct text help = {0};
-        help_for_command(&help, command);
-        return invocation_flush(invocation, &help, error);
+        help_for_command(&invocation->out.text, command);
+        return text_writer_flush(&invocation->out, error);
     }
     if (!prepare(command, invocation, error))
         return false;
-    bool succeeded = command->run(invocation, settings, error);
+    bool succeeded =
+        command->run(invocation, settings, error) && text_writer_flush(&invocation->out, error);
     progress_clear();
     if (!invocation->quiet && (succeeded || error->kind == ERROR_FAILURE))
         print_warnings(state);
@@ -313,6 +314,7 @@ bool invoke(const struct command *command, int count, char **words, const char *
     bool succeeded =
         flags_parse(command, count, words, &invocation, settings, &state.arena, error) &&
         run(command, &invocation, settings, error);
+    text_free(&invocation.out.text);
     output_close(&state.output);
     array_each (session, &state.sessions)
         session_close(*session);

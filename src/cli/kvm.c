@@ -34,12 +34,11 @@ static bool take_side(struct sides *sides, const char *word)
 static bool takes_next_word(const char *word)
 {
     bool takes = false;
-    flag_list known = flags_of(&kvm_command);
+    AUTO_ARRAY flag_list known = flags_of(&kvm_command);
     array_each (offered, &known)
         if ((starts_with(word, "--") && same_string(word + 2, offered->flag->name)) ||
             (offered->letter && word[1] == offered->letter && !word[2]))
             takes = offered->flag->value && offered->flag->kind != FLAG_ATTACHED;
-    array_free(&known);
     return takes;
 }
 
@@ -66,7 +65,7 @@ static bool run_with_sides(const struct command *command, char **words, char **n
     struct sides sides = {0};
     bool has_input = same_string(command->name, "diff"); /* it has defaults of its own */
     bool has_machines = false;
-    ARRAY(char *) rest = {0};
+    AUTO_ARRAY ARRAY(char *) rest = {0};
     for (char **word = words + 1; *word; word++) {
         has_input |= starts_with(*word, "-i") || starts_with(*word, "--input");
         has_machines |= starts_with(*word, "--machine-pid");
@@ -74,7 +73,7 @@ static bool run_with_sides(const struct command *command, char **words, char **n
             array_push(&rest, *word);
     }
 
-    ARRAY(char *) line = {0};
+    AUTO_ARRAY ARRAY(char *) line = {0};
     array_push(&line, *name);
     if (!has_input)
         array_push(&line, default_input(sides));
@@ -84,8 +83,6 @@ static bool run_with_sides(const struct command *command, char **words, char **n
         array_push(&line, *word);
     array_push(&line, NULL);
     bool succeeded = invoke(command, (int)line.count - 1, line.items, buildid_dir, error);
-    array_free(&line);
-    array_free(&rest);
     return succeeded;
 }
 

@@ -78,16 +78,17 @@ bool load_session(struct invocation *invocation, struct session *session, struct
 bool load_tables(struct invocation *invocation, const string_list *paths, struct profile *profile,
                  struct error *error)
 {
-    string_list tables = parquet_files_among(paths);
+    AUTO_ARRAY string_list tables = {0};
+    array_each (path, paths)
+        if (is_parquet_file(*path))
+            array_push(&tables, *path);
     const struct replay_options *options = &invocation->replay;
-    bool loaded = !tables.count ||
-                  (count_parquet_files(profile, &tables, &options->filter, options->keep_unselected,
-                                       invocation_writer(invocation).jobs, error) &&
-                   (profile->options.is_merge ||
-                    filter_check_events(&options->filter, &profile->recorded_events,
-                                        tables.items[0], error)));
-    array_free(&tables);
-    return loaded;
+    return !tables.count ||
+           (count_parquet_files(profile, &tables, &options->filter, options->keep_unselected,
+                                invocation->out.jobs, error) &&
+            (profile->options.is_merge ||
+             filter_check_events(&options->filter, &profile->recorded_events, tables.items[0],
+                                 error)));
 }
 
 bool finish_profile(struct invocation *invocation, struct profile *profile, struct error *error)
@@ -104,21 +105,27 @@ bool finish_profile(struct invocation *invocation, struct profile *profile, stru
     return true;
 }
 
-struct profile *load_profile(struct invocation *invocation, const struct profile_options *options,
-                             struct error *error)
+static struct profile *load_paths(struct invocation *invocation, struct profile_options options,
+                                  const string_list *paths, struct error *error)
 {
-    struct profile *profile = start_profile(invocation, *options);
-    bool loaded = load_tables(invocation, &invocation->inputs, profile, error);
-    for (size_t i = 0; loaded && i < invocation->inputs.count; i++) {
-        if (is_parquet_file(invocation->inputs.items[i]))
+    struct profile *profile = new_profile(invocation, options, paths);
+    bool loaded = load_tables(invocation, paths, profile, error);
+    for (size_t i = 0; loaded && i < paths->count; i++) {
+        if (is_parquet_file(paths->items[i]))
             continue;
-        struct session *session = invocation_open(invocation, invocation->inputs.items[i], error);
+        struct session *session = invocation_open(invocation, paths->items[i], error);
         loaded = session && load_session(invocation, session, profile, error);
     }
     if (loaded && finish_profile(invocation, profile, error))
         return profile;
     profile_destroy(profile);
     return NULL;
+}
+
+struct profile *load_profile(struct invocation *invocation, const struct profile_options *options,
+                             struct error *error)
+{
+    return load_paths(invocation, *options, &invocation->inputs, error);
 }
 
 static void override(const char **option, const char *value)
@@ -139,15 +146,7 @@ struct profile *load_side(struct invocation *invocation, const char *path,
     override(&locate->archive, sources->archive);
     override(&locate->kallsyms, sources->kallsyms);
     override(&locate->vmlinux, sources->vmlinux);
-    bool is_table = is_parquet_file(path);
-    struct session *session = is_table ? NULL : invocation_open(invocation, path, error);
+    struct profile *profile = load_paths(invocation, options, &(string_list){&path, 1}, error);
     *locate = shared;
-    string_list paths = {&path, 1};
-    struct profile *profile = new_profile(invocation, options, &paths);
-    if ((is_table ? load_tables(invocation, &paths, profile, error)
-                  : session && load_session(invocation, session, profile, error)) &&
-        finish_profile(invocation, profile, error))
-        return profile;
-    profile_destroy(profile);
-    return NULL;
+    return profile;
 }

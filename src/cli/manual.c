@@ -25,7 +25,7 @@ static void add_roff(struct text *out, const char *text)
 
 static void add_options(struct text *out, const struct command *command)
 {
-    flag_list flags = flags_of(command);
+    AUTO_ARRAY flag_list flags = flags_of(command);
     text_add(out, ".SH OPTIONS\n");
     const char *heading = flags.items[0].heading;
     array_each (offered, &flags) {
@@ -40,7 +40,6 @@ static void add_options(struct text *out, const struct command *command)
         add_roff(out, text_string(&synopsis));
         add_roff(out, offered->flag->help);
     }
-    array_free(&flags);
 }
 
 static void add_command_page(struct text *out, const struct command *command)

@@ -4,12 +4,6 @@
 
 extern const struct command report_command;
 
-/* As in perf, three letters will do. */
-static bool abbreviates(const char *word, const char *whole)
-{
-    return strlen(word) >= 3 && starts_with(whole, word);
-}
-
 bool asks_to_record_memory(char **words)
 {
     if (!same_string(*words, "mem") && !same_string(*words, "c2c"))

@@ -34,7 +34,7 @@ static void add_file(struct text *out, const struct packed_file *file, const str
 
 static void add_contents(struct text *out, const struct manifest *manifest)
 {
-    struct table searches = {0}; /* by member */
+    AUTO(table_free) struct table searches = {0}; /* by member */
     array_each (packed, &manifest->searches)
         if (packed->member)
             table_put(&searches, hash_string(packed->member), packed);
@@ -42,7 +42,6 @@ static void add_contents(struct text *out, const struct manifest *manifest)
                 manifest->recording_path);
     array_each (file, &manifest->files)
         add_file(out, file, &searches);
-    table_free(&searches);
     array_each (hint, &manifest->hints)
         text_format(out, "%-12s %12s  %s\n", "hint", "-", *hint);
 }
@@ -60,7 +59,7 @@ static bool is_worth_telling(const struct packed_search *packed)
 
 static void add_missing_files(struct text *out, const struct manifest *manifest)
 {
-    struct table told = {0};
+    AUTO(table_free) struct table told = {0};
     const char *for_sources = NULL;
     array_each (packed, &manifest->searches) {
         if (!is_worth_telling(packed))
@@ -72,12 +71,9 @@ static void add_missing_files(struct text *out, const struct manifest *manifest)
         text_format(out, "%-12.*s %12s  %s (%s)\n", (int)strcspn(packed->key, " "), packed->key,
                     "missing", path ? path : "[kernel.kallsyms]",
                     reason_word(packed->search.failure));
-        uint64_t hash = hash_bytes(out->data + start, out->size - start);
-        if (table_get(&told, hash))
+        if (!table_first_sight(&told, hash_bytes(out->data + start, out->size - start)))
             out->size = start;
-        table_put(&told, hash, out);
     }
-    table_free(&told);
     if (for_sources)
         text_format(out, "When packing, %s\n", for_sources);
 }
@@ -109,17 +105,10 @@ static bool list_bundle(struct invocation *invocation, const char *path, struct 
     struct bundle *bundle = bundle_open(path, error);
     if (!bundle)
         return false;
-    AUTO_TEXT struct text out = {0};
-    add_contents(&out, bundle_manifest(bundle));
-    add_missing_files(&out, bundle_manifest(bundle));
+    add_contents(&invocation->out.text, bundle_manifest(bundle));
+    add_missing_files(&invocation->out.text, bundle_manifest(bundle));
     bundle_close(bundle);
-    return invocation_flush(invocation, &out, error);
-}
-
-static void show_packing(void *context, uint64_t done, uint64_t total)
-{
-    (void)context;
-    progress_show("packing", done, total);
+    return true;
 }
 
 static bool print_report(const struct invocation *invocation, const struct contents *contents,
@@ -141,15 +130,13 @@ static bool write_bundle(struct invocation *invocation, struct session *session,
                          const struct pack_settings *settings, const struct gathered *gathered,
                          struct error *error)
 {
-    struct contents contents = {0};
+    AUTO(contents_free) struct contents contents = {0};
     contents_choose(&contents, session, settings->gather.no_debug);
-    struct bundle_sink sink = {invocation_write, invocation,
-                               invocation->quiet ? NULL : show_packing};
+    struct bundle_sink sink = {invocation->out.write, invocation->out.context,
+                               invocation->quiet ? NULL : progress_show};
     invocation_keep_output_private(invocation);
-    bool written = contents_write(&contents, session, &sink, error) &&
-                   (invocation->quiet || print_report(invocation, &contents, gathered, error));
-    contents_free(&contents);
-    return written;
+    return contents_write(&contents, session, &sink, error) &&
+           (invocation->quiet || print_report(invocation, &contents, gathered, error));
 }
 
 static bool run(struct invocation *invocation, void *given, struct error *error)

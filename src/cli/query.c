@@ -18,13 +18,10 @@ static bool choose_format(const char *name, const char *path, enum answer_format
 {
     static const char *const names[] = {"table", "csv", "json", "jsonl"};
     const char *ending = path && strrchr(path, '.') ? strrchr(path, '.') + 1 : NULL;
-    *format = ANSWER_TABLE;
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (same_string(name ? name : ending, names[i])) {
-            *format = (enum answer_format)i;
-            return true;
-        }
-    return !name || usage_failure(error, "--format: '%s' is not table, csv, json or jsonl", name);
+    int index = INDEX_OF(names, name ? name : ending);
+    *format = index < 0 ? ANSWER_TABLE : (enum answer_format)index;
+    return index >= 0 || !name ||
+           usage_failure(error, "--format: '%s' is not table, csv, json or jsonl", name);
 }
 
 static bool run(struct invocation *invocation, void *given, struct error *error)
@@ -35,10 +32,10 @@ static bool run(struct invocation *invocation, void *given, struct error *error)
                                     "count(*) FROM samples'; give recordings with -i");
     enum answer_format format;
     AUTO(table_inputs_close) struct table_inputs inputs = {invocation};
-    AUTO(text_writer_free) struct text_writer writer = invocation_writer(invocation);
     return choose_format(settings->format, invocation->output_path, &format, error) &&
            table_inputs_open(&inputs, &settings->table, true, "query", error) &&
-           write_answer(&writer, &inputs.database, invocation->arguments.items[0], format, error);
+           write_answer(&invocation->out, &inputs.database, invocation->arguments.items[0], format,
+                        error);
 }
 
 const struct command query_command = {

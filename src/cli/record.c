@@ -110,7 +110,7 @@ static void add_wall_flags(string_list *line, struct arena *arena, char **given)
 static void execute_perf(const char *path, char **argv)
 {
     AUTO(arena_free) struct arena arena = {0};
-    string_list line = {0};
+    AUTO_ARRAY string_list line = {0};
     array_push(&line, path);
     char **words = argv + 1;
     for (bool is_past = false; *words && !is_past; words++) {
@@ -126,7 +126,6 @@ static void execute_perf(const char *path, char **argv)
         array_push(&line, *words);
     array_push(&line, NULL);
     execv(path, (char *const *)line.items);
-    array_free(&line);
 }
 
 bool run_real_perf(char **argv, struct error *error)

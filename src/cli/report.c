@@ -10,7 +10,6 @@
 #include "output/script/script.h"
 #include "query/branch_counts.h"
 #include "tui/browser.h"
-#include "tui/terminal.h"
 
 #include <inttypes.h>
 
@@ -85,15 +84,9 @@ static const struct flag report_flags[] = {
 
 static bool is_interactive(struct invocation *invocation, const struct report_settings *settings)
 {
-    if (settings->stdio || settings->separator || settings->header || settings->header_only ||
-        settings->total_cycles || settings->stats || !invocation_on_terminal(invocation))
-        return false;
-    struct error why;
-    if (browser_can_run(&why))
-        return true;
-    if (!invocation->quiet)
-        say("printing text instead of browsing: %s", why.message);
-    return false;
+    return !settings->stdio && !settings->separator && !settings->header &&
+           !settings->header_only && !settings->total_cycles && !settings->stats &&
+           invocation_can_browse(invocation);
 }
 
 static void add_preamble(struct report_plan *plan, const struct profile *profile, struct text *text)
@@ -109,8 +102,9 @@ static void add_preamble(struct report_plan *plan, const struct profile *profile
 }
 
 static bool print_tables(struct report_plan *plan, const struct profile *profile,
-                         struct text_writer *writer, struct error *error)
+                         struct error *error)
 {
+    struct text_writer *writer = &plan->invocation->out;
     if (!plan->style.quiet)
         add_preamble(plan, profile, &writer->text);
     if (plan->settings->total_cycles) {
@@ -118,7 +112,7 @@ static bool print_tables(struct report_plan *plan, const struct profile *profile
             notes_add(invocation_notes(plan->invocation),
                       "--total-cycles: no branch has a count of cycles; that takes Intel's LBR "
                       "since Skylake, or Arm's BRBE");
-        return text_writer_flush(writer, error);
+        return true;
     }
     struct histograms *histograms = histograms_create(profile, &plan->rows);
     bool written = true, has_rows = false;
@@ -132,33 +126,32 @@ static bool print_tables(struct report_plan *plan, const struct profile *profile
     if (!has_rows && profile->entries.count)
         notes_add(invocation_notes(plan->invocation), "%s leaves no row",
                   rows->symbol_filter ? "--symbol-filter" : otherwise);
-    return written && text_writer_flush(writer, error);
+    return written;
 }
 
 static bool print_headers(struct invocation *invocation, const struct report_settings *settings,
                           struct error *error)
 {
-    AUTO_TEXT struct text text = {0};
     invocation->session.no_trace = true;
     array_each (path, &invocation->inputs) {
         struct session *session = invocation_open(invocation, *path, error);
         if (!session)
             return false;
         if (settings->header || settings->header_only)
-            render_header(&text, session->recording);
-        if (!settings->header_only && !render_stats(&text, session->recording, error))
+            render_header(&invocation->out.text, session->recording);
+        if (!settings->header_only &&
+            !render_stats(&invocation->out.text, session->recording, error))
             return false;
         invocation_close(invocation, session);
     }
-    return invocation_flush(invocation, &text, error);
+    return true;
 }
 
 static bool dump_records(struct invocation *invocation, struct error *error)
 {
-    AUTO(text_writer_free) struct text_writer writer = invocation_writer(invocation);
     array_each (path, &invocation->inputs) {
         struct session *session = invocation_open(invocation, *path, error);
-        if (!session || !render_dump(session, &invocation->replay, &writer, error))
+        if (!session || !render_dump(session, &invocation->replay, &invocation->out, error))
             return false;
         invocation_close(invocation, session);
     }
@@ -178,7 +171,7 @@ static bool run_report(struct invocation *invocation, void *given, struct error 
     if (settings->header_only || settings->stats)
         return print_headers(invocation, settings, error);
     bool interactive = is_interactive(invocation, settings);
-    if (interactive && !check_annotate_options(&settings->annotate, error))
+    if (interactive && !check_disassembler_options(&settings->annotate.disassembler, error))
         return false;
     if (interactive) {
         annotation_requirements(&plan.counting);
@@ -190,7 +183,6 @@ static bool run_report(struct invocation *invocation, void *given, struct error 
     bool has_strip = interactive && report_can_choose_time(invocation);
     invocation->replay.activity = has_strip ? &activity : NULL;
 
-    AUTO(text_writer_free) struct text_writer writer = invocation_writer(invocation);
     AUTO_PROFILE struct profile *profile = NULL;
     struct session *session = NULL;
     for (size_t i = 0; i < invocation->inputs.count; i++) {
@@ -202,7 +194,7 @@ static bool run_report(struct invocation *invocation, void *given, struct error 
         if (!profile)
             profile = start_profile(invocation, plan.counting);
         if (settings->header)
-            render_header(&writer.text, session->recording);
+            render_header(&invocation->out.text, session->recording);
         if (!load_session(invocation, session, profile, error))
             return false;
     }
@@ -216,7 +208,7 @@ static bool run_report(struct invocation *invocation, void *given, struct error 
     report_plan_settle(&plan, profile);
     if (interactive && profile->entries.count)
         return report_browse(&plan, profile, session, error);
-    return print_tables(&plan, profile, &writer, error);
+    return print_tables(&plan, profile, error);
 }
 
 const struct command report_command = {

@@ -29,10 +29,9 @@ bool run_report_calls(struct invocation *invocation, const struct report_setting
                        "%s: --calls needs every branch of a hardware trace; record with -e "
                        "intel_pt// or -e cs_etm//, and keep b in --itrace",
                        session->info->path);
-    AUTO(text_writer_free) struct text_writer writer = invocation_writer(invocation);
     AUTO(tally_free) struct tally tally = {0};
-    if (!report_calls(&writer, session, &invocation->replay, order, settings->separator, &tally,
-                      error))
+    if (!report_calls(&invocation->out, session, &invocation->replay, order, settings->separator,
+                      &tally, error))
         return false;
     invocation_account(invocation, session, &tally);
     return true;

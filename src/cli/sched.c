@@ -5,9 +5,7 @@
 struct sched_settings {
     struct latency_options latency;
     struct timehist_options timehist;
-    string_list cpus, pids, tids;
-    const char *time;
-    uint32_t max_stack;
+    struct replay_options replay;
 };
 
 #define SETTING(member) offsetof(struct sched_settings, member)
@@ -28,11 +26,13 @@ static const struct flag sched_flags[] = {
     {"state", 0, FLAG_SET, SETTING(timehist.state), NULL, "timehist: show how each thread left"},
     {"call-graph", 'g', FLAG_CLEAR, SETTING(timehist.no_stacks), NULL, NULL},
     {"no-call-graph", 0, FLAG_SET, SETTING(timehist.no_stacks), NULL, "timehist: show no stacks"},
-    {"max-stack", 0, FLAG_NUMBER, SETTING(max_stack), "N", "frames to show (default: 5)"},
-    {"cpu", 'C', FLAG_LIST, SETTING(cpus), "CPU,...", "only these CPUs, such as 0,4-7"},
-    {"pid", 'p', FLAG_LIST, SETTING(pids), "PID,...", "only these processes"},
-    {"tid", 't', FLAG_LIST, SETTING(tids), "TID,...", "only these threads"},
-    {"time", 0, FLAG_STRING, SETTING(time), "START,STOP", "only this span, as in report"},
+    {"max-stack", 0, FLAG_NUMBER, SETTING(replay.max_stack), "N", "frames to show (default: 5)"},
+    {"cpu", 'C', FLAG_LIST, SETTING(replay.filter.cpus), "CPU,...",
+     "only these CPUs, such as 0,4-7"},
+    {"pid", 'p', FLAG_LIST, SETTING(replay.filter.pids), "PID,...", "only these processes"},
+    {"tid", 't', FLAG_LIST, SETTING(replay.filter.tids), "TID,...", "only these threads"},
+    {"time", 0, FLAG_STRING, SETTING(replay.filter.time), "START,STOP",
+     "only this span, as in report"},
     {0},
 };
 
@@ -41,42 +41,32 @@ static const struct flag latency_flags[] = {
      "avg (the default), max, switch, runtime or pid"},
     {"pids", 'p', FLAG_SET, SETTING(latency.by_thread), NULL,
      "a row for each thread, not for each name"},
-    {"cpu", 'C', FLAG_LIST, SETTING(cpus), "CPU,...", "only delays that end on these CPUs"},
-    {"CPU", 0, FLAG_LIST, SETTING(cpus), "CPU,...", NULL},
-    {"pid", 0, FLAG_LIST, SETTING(pids), "PID,...", "only these processes"},
-    {"tid", 't', FLAG_LIST, SETTING(tids), "TID,...", "only these threads"},
-    {"time", 0, FLAG_STRING, SETTING(time), "START,STOP", "only delays that end in this span"},
+    {"cpu", 'C', FLAG_LIST, SETTING(replay.filter.cpus), "CPU,...",
+     "only delays that end on these CPUs"},
+    {"CPU", 0, FLAG_LIST, SETTING(replay.filter.cpus), "CPU,...", NULL},
+    {"pid", 0, FLAG_LIST, SETTING(replay.filter.pids), "PID,...", "only these processes"},
+    {"tid", 't', FLAG_LIST, SETTING(replay.filter.tids), "TID,...", "only these threads"},
+    {"time", 0, FLAG_STRING, SETTING(replay.filter.time), "START,STOP",
+     "only delays that end in this span"},
     {0},
 };
-
-/* As in perf, three letters will do. */
-static bool is_short_for(const char *word, const char *name)
-{
-    return strlen(word) >= 3 && starts_with(name, word);
-}
 
 static bool run_sched(struct invocation *invocation, void *given, struct error *error)
 {
     const struct sched_settings *settings = given;
     const char *table = invocation->arguments.count == 1 ? invocation->arguments.items[0] : "";
-    bool is_latency = is_short_for(table, "latency");
-    if (!is_latency && !is_short_for(table, "timehist"))
+    bool is_latency = abbreviates(table, "latency");
+    if (!is_latency && !abbreviates(table, "timehist"))
         return usage_failure(error, "sched takes latency, timehist or record; perf has the others");
     invocation->session.no_trace = true;
     struct session *session = invocation_open(invocation, invocation->inputs.items[0], error);
     if (!session)
         return false;
-    struct replay_options options = {
-        .filter = {.cpus = settings->cpus,
-                   .time = settings->time,
-                   .pids = settings->pids,
-                   .tids = settings->tids},
-        .max_stack = settings->max_stack,
-    };
-    AUTO(text_writer_free) struct text_writer writer = invocation_writer(invocation);
-    return is_latency
-               ? render_sched_latency(&writer, session, &settings->latency, &options, error)
-               : render_sched_timehist(&writer, session, &settings->timehist, &options, error);
+    struct text_writer *out = &invocation->out;
+    if (is_latency)
+        return render_sched_latency(&out->text, session, &settings->latency, &settings->replay,
+                                    error);
+    return render_sched_timehist(out, session, &settings->timehist, &settings->replay, error);
 }
 
 const struct command sched_command = {
@@ -100,7 +90,7 @@ const struct command sched_command = {
 const struct command *sched_command_for(char **words)
 {
     static struct command latency;
-    while (*words && !is_short_for(*words, "latency") && !is_short_for(*words, "timehist"))
+    while (*words && !abbreviates(*words, "latency") && !abbreviates(*words, "timehist"))
         words++;
     if (!*words || **words != 'l')
         return &sched_command;

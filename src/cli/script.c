@@ -1,7 +1,7 @@
 /* `perfatlas script`. */
 #include "output/script/script.h"
 
-#include "cli/command.h"
+#include "cli/annotate_flags.h"
 #include "output/header.h"
 
 struct settings {
@@ -104,10 +104,8 @@ static bool read_settings(struct invocation *invocation, struct settings *settin
     array_each (list, &settings->fields)
         if (!fields_choose(&settings->script.fields, *list, error))
             return false;
-    struct disassembler *trial = disassembler_create(&settings->script.disassembler, error);
-    if (!trial)
+    if (!check_disassembler_options(&settings->script.disassembler, error))
         return false;
-    disassembler_destroy(trial);
 
     invocation->replay.stacks = !settings->hide_call_graph;
     /* Calls say little without their targets. */
@@ -127,17 +125,16 @@ static bool print(struct invocation *invocation, struct settings *settings, stru
     if (!session)
         return false;
     if (settings->header || settings->header_only) {
-        AUTO_TEXT struct text header = {0};
-        render_header(&header, session->recording);
-        if (!invocation_flush(invocation, &header, error))
+        render_header(&invocation->out.text, session->recording);
+        if (!text_writer_flush(&invocation->out, error))
             return false;
     }
     if (settings->header_only)
         return true;
 
     AUTO(tally_free) struct tally tally = {0};
-    AUTO(text_writer_free) struct text_writer writer = invocation_writer(invocation);
-    if (!render_script(session, &settings->script, &invocation->replay, &writer, &tally, error))
+    if (!render_script(session, &settings->script, &invocation->replay, &invocation->out, &tally,
+                       error))
         return false;
     invocation_account(invocation, session, &tally);
     return true;

@@ -65,7 +65,7 @@ static bool scan(void *context, const struct row_plan *plan, const struct row_si
 
 static bool learn_columns(struct table_inputs *inputs, bool all_fields, struct error *error)
 {
-    string_list events = {0};
+    AUTO_ARRAY string_list events = {0};
     array_each (path, &inputs->recordings) {
         bool stays_open = inputs->recordings.count == 1 || !can_be_read_again(*path);
         struct session *session = stays_open
@@ -85,11 +85,9 @@ static bool learn_columns(struct table_inputs *inputs, bool all_fields, struct e
         if (!stays_open)
             session_close(session);
     }
-    bool learnt = inputs->open.count == inputs->recordings.count &&
-                  (inputs->recordings.count < 2 ||
-                   filter_check_events(&inputs->invocation->replay.filter, &events, NULL, error));
-    array_free(&events);
-    return learnt;
+    return inputs->open.count == inputs->recordings.count &&
+           (inputs->recordings.count < 2 ||
+            filter_check_events(&inputs->invocation->replay.filter, &events, NULL, error));
 }
 
 static bool choose_columns(struct table_inputs *inputs, const string_list *names,
@@ -149,13 +147,12 @@ bool table_inputs_open(struct table_inputs *inputs, const struct table_settings 
     inputs->plan = (struct row_plan){.with_inlined = !invocation->replay.no_inline,
                                      .sites = &inputs->sites,
                                      .stacks = &inputs->stacks};
+    if (!read_settings(inputs, settings, error))
+        return false;
     /* Its idle threads spin while one reads a recording, and take cores from our workers. */
-    string_list tables = parquet_files_among(&invocation->inputs);
-    unsigned jobs = tables.count ? invocation_writer(invocation).jobs : 1;
-    array_free(&tables);
+    unsigned jobs = inputs->parquet_paths.count ? invocation->out.jobs : 1;
     /* DuckDB comes first: it brings its own C++ library, which must be the one that is loaded. */
-    if (!read_settings(inputs, settings, error) ||
-        (sql_purpose && !database_open(&inputs->database, jobs, sql_purpose, error)) ||
+    if ((sql_purpose && !database_open(&inputs->database, jobs, sql_purpose, error)) ||
         !learn_columns(inputs, all_fields || settings->columns.count, error) ||
         !choose_columns(inputs, &settings->columns, error))
         return false;
@@ -184,10 +181,13 @@ static bool write_parquet(struct table_inputs *inputs, struct error *error)
     if (scratch < 0)
         return false;
     bool written = database_write_parquet(&inputs->database, scratch, error);
-    AUTO_FREE char *piece = memory_new(PIECE_SIZE, 1);
-    for (ssize_t size; written && (size = read(scratch, piece, PIECE_SIZE));)
-        written = size > 0 ? invocation_write(inputs->invocation, piece, (size_t)size, error)
+    struct text_writer *out = &inputs->invocation->out;
+    for (ssize_t size;
+         written && (size = read(scratch, text_room(&out->text, PIECE_SIZE), PIECE_SIZE));) {
+        out->text.size += (size_t)MAX(size, 0);
+        written = size > 0 ? text_writer_flush(out, error)
                            : failure(error, "cannot read the table back from TMPDIR");
+    }
     close(scratch);
     return written;
 }
@@ -208,9 +208,8 @@ bool export_table(struct invocation *invocation, const char *format,
         return false;
     if (is_parquet)
         return write_parquet(&inputs, error);
-    AUTO(text_writer_free) struct text_writer writer = invocation_writer(invocation);
     if (is_csv)
-        csv_add_header(&writer.text, &inputs.plan.columns);
-    struct row_sink sink = (is_csv ? csv_sink : json_lines_sink)(&writer);
-    return text_writer_flush(&writer, error) && scan(&inputs, &inputs.plan, &sink, error);
+        csv_add_header(&invocation->out.text, &inputs.plan.columns);
+    struct row_sink sink = (is_csv ? csv_sink : json_lines_sink)(&invocation->out);
+    return text_writer_flush(&invocation->out, error) && scan(&inputs, &inputs.plan, &sink, error);
 }

@@ -165,21 +165,18 @@ static bool read_flags(struct top *top, struct error *error)
     report->no_branch_stack = true;
     if (!report->sort.count && !report->fields.count)
         array_push(&report->sort, "dso,sym");
-    top->is_interactive = !report->stdio && invocation_on_terminal(invocation);
-    struct error why;
-    if (top->is_interactive && !(top->is_interactive = browser_can_run(&why)) && !settings->quiet)
-        say("printing text instead of browsing: %s", why.message);
+    top->is_interactive = !report->stdio && invocation_can_browse(invocation);
     if (!top->is_interactive)
         report->call_graph = "none";
     return report_plan_read_flags(&top->plan, error) && choose_source(top, error) &&
-           (!top->is_interactive || check_annotate_options(&report->annotate, error));
+           (!top->is_interactive ||
+            check_disassembler_options(&report->annotate.disassembler, error));
 }
 
 static bool print_update(void *context, struct live *live, const struct profile *profile,
                          struct error *error)
 {
     struct top *top = context;
-    AUTO(text_writer_free) struct text_writer writer = invocation_writer(top->invocation);
     AUTO_TEXT struct text warning = {0};
     live_add_warning(&warning, live_status(live));
     if (warning.size && !top->settings->quiet)
@@ -189,12 +186,13 @@ static bool print_update(void *context, struct live *live, const struct profile 
     bool written = true;
     array_each (table, &histograms->tables) {
         (*table)->rows.count = MIN((*table)->rows.count, limit);
-        written = written && report_write_table(&writer, *table, &top->plan.style, error);
+        written =
+            written && report_write_table(&top->invocation->out, *table, &top->plan.style, error);
     }
     if (!histograms->tables.count && !top->settings->quiet)
-        text_add(&writer.text, "# No samples\n\n");
+        text_add(&top->invocation->out.text, "# No samples\n\n");
     histograms_destroy(histograms);
-    return written && text_writer_flush(&writer, error);
+    return written && text_writer_flush(&top->invocation->out, error);
 }
 
 static bool browse_stream(struct top *top, struct live *live, struct tally *tally,

@@ -63,7 +63,7 @@ static int compare_shares(const void *a, const void *b)
 static void add_line_summary(struct text *out, const struct annotation *annotation,
                              const struct annotation_style *style)
 {
-    ARRAY(struct annotated_line) lines = {0};
+    AUTO_ARRAY ARRAY(struct annotated_line) lines = {0};
     array_each (line, &annotation->lines)
         if (line->samples)
             array_push(&lines, *line);
@@ -85,7 +85,6 @@ static void add_line_summary(struct text *out, const struct annotation *annotati
         add_place(out, &lines.items[i], annotation, style);
         text_add(out, *colour ? "\033[m\n" : "\n");
     }
-    array_free(&lines);
 }
 
 static void add_heading(struct text *out, const struct annotation *annotation, const char *event,

@@ -122,7 +122,7 @@ static bool add_table(struct text *out, const branch_total_list *totals,
                       const struct profile_event *event, const struct profile *profile,
                       const struct report_style *style)
 {
-    ARRAY(const struct branch_total *) rows = {0};
+    AUTO_ARRAY ARRAY(const struct branch_total *) rows = {0};
     struct branch_sums all = {0};
     uint64_t listed = 0, averages = 0;
     array_each (total, totals) {
@@ -145,17 +145,15 @@ static bool add_table(struct text *out, const branch_total_list *totals,
         text_format(out, "#\n# %.2f%% of the cycles end at branches whose block is not known\n",
                     percent_of(all.cycles - listed, all.cycles));
     text_add(out, all.cycles ? "\n" : "");
-    array_free(&rows);
     return all.cycles;
 }
 
 bool render_total_cycles(struct text *out, const struct profile *profile,
                          const struct report_style *style)
 {
-    branch_total_list totals = profile_branches(profile);
+    AUTO_ARRAY branch_total_list totals = profile_branches(profile);
     bool has_cycles = false;
     array_each (event, &profile->events)
         has_cycles |= add_table(out, &totals, *event, profile, style);
-    array_free(&totals);
     return has_cycles;
 }

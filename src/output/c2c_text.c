@@ -91,20 +91,18 @@ static void add_node(number_set *nodes, int32_t node)
 
 CELL(memory_nodes)
 {
-    number_set nodes = {0};
+    AUTO_ARRAY number_set nodes = {0};
     array_each (physical, &subject->sum->physical_addresses)
         add_node(&nodes, recording_node_of_memory(subject->c2c->recording, *physical));
     add_ranges(out, &nodes);
-    array_free(&nodes);
 }
 
 CELL(cpu_nodes)
 {
-    number_set nodes = {0};
+    AUTO_ARRAY number_set nodes = {0};
     array_each (cpu, &subject->sum->cpus)
         add_node(&nodes, recording_node_of_cpu(subject->c2c->recording, (int32_t)*cpu));
     add_ranges(out, &nodes);
-    array_free(&nodes);
     if (subject->c2c->options.node_cpus) {
         text_add_char(out, '{');
         add_ranges(out, &subject->sum->cpus);

@@ -69,10 +69,9 @@ void render_record_counts(struct text *out, const struct recording *recording)
 
 bool render_stats(struct text *out, struct recording *recording, struct error *error)
 {
-    count_list lost = {0};
-    bool was_read = read_to_end(recording, &lost, error);
-    if (was_read)
-        add_stats(out, recording, &lost);
-    array_free(&lost);
-    return was_read;
+    AUTO_ARRAY count_list lost = {0};
+    if (!read_to_end(recording, &lost, error))
+        return false;
+    add_stats(out, recording, &lost);
+    return true;
 }

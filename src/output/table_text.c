@@ -31,11 +31,7 @@ void csv_add_header(struct text *out, const table_column_list *columns)
 
 static void json_add_text(struct text *out, const char *text)
 {
-    AUTO_FREE char *dumped = NULL;
-    json_t *string = memory_check(json_string_nocheck(text));
-    dumped = json_dumps(string, JSON_ENCODE_ANY);
-    json_decref(string);
-    text_add(out, memory_check(dumped));
+    text_add_json(out, json_string_nocheck(text));
 }
 
 /* A list in CSV is a quoted JSON array, so the quotes of its items are doubled. */

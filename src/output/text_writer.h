@@ -42,8 +42,3 @@ static inline bool text_writer_flush_if_full(struct text_writer *writer, struct 
     enum { PIECE_SIZE = 1 << 16 };
     return writer->text.size < PIECE_SIZE || text_writer_flush(writer, error);
 }
-
-static inline void text_writer_free(struct text_writer *writer)
-{
-    text_free(&writer->text);
-}

@@ -11,11 +11,7 @@ void trace_events_begin(struct text *out)
 static void add_string(struct text *out, const char *key, const char *string)
 {
     text_add(out, key);
-    AUTO_FREE char *dumped = NULL;
-    json_t *value = json_string(string);
-    dumped = json_dumps(value, JSON_ENCODE_ANY);
-    json_decref(value);
-    text_add(out, memory_check(dumped));
+    text_add_json(out, json_string(string));
 }
 
 /* Exactly, which a double would not be for a clock that counts from 1970. */
@@ -27,10 +23,10 @@ static void add_microseconds(struct text *out, const char *key, uint64_t nanosec
     text_add_zero_padded(out, nanoseconds % 1000, 3);
 }
 
-static void add_event(struct text *out, char phase, const struct trace_slice *slice)
+void trace_events_add(struct text *out, enum trace_phase phase, const struct trace_slice *slice)
 {
     text_add(out, ",\n{\"ph\":\"");
-    text_add_char(out, phase);
+    text_add_char(out, (char)phase);
     add_string(out, "\",\"name\":", slice->name);
     if (slice->category)
         add_string(out, ",\"cat\":", slice->category);
@@ -38,9 +34,9 @@ static void add_event(struct text *out, char phase, const struct trace_slice *sl
     text_add_signed(out, slice->pid, 0);
     text_add(out, ",\"tid\":");
     text_add_signed(out, slice->tid, 0);
-    if (phase != 'M')
+    if (phase != TRACE_METADATA)
         add_microseconds(out, ",\"ts\":", slice->start);
-    if (phase == 'X')
+    if (phase == TRACE_COMPLETE)
         add_microseconds(out, ",\"dur\":", slice->duration);
     if (slice->details) {
         text_add(out, ",\"args\":");
@@ -52,7 +48,8 @@ static void add_event(struct text *out, char phase, const struct trace_slice *sl
 static void add_name(struct text *out, const char *kind, int32_t pid, int32_t tid, const char *name)
 {
     json_t *details = memory_check(json_pack("{ss}", "name", name));
-    add_event(out, 'M', &(struct trace_slice){pid, tid, kind, .details = details});
+    trace_events_add(out, TRACE_METADATA,
+                     &(struct trace_slice){pid, tid, kind, .details = details});
 }
 
 void trace_events_name_process(struct text *out, int32_t pid, const char *name)
@@ -63,21 +60,6 @@ void trace_events_name_process(struct text *out, int32_t pid, const char *name)
 void trace_events_name_thread(struct text *out, int32_t pid, int32_t tid, const char *name)
 {
     add_name(out, "thread_name", pid, tid, name);
-}
-
-void trace_events_slice(struct text *out, const struct trace_slice *slice)
-{
-    add_event(out, 'X', slice);
-}
-
-void trace_events_open(struct text *out, const struct trace_slice *slice)
-{
-    add_event(out, 'B', slice);
-}
-
-void trace_events_close(struct text *out, const struct trace_slice *slice)
-{
-    add_event(out, 'E', slice);
 }
 
 void trace_events_end(struct text *out)

@@ -6,6 +6,14 @@
 
 #include "base/json.h"
 
+/* A slice whose end is not yet known takes two events, neither of which reads `duration`. */
+enum trace_phase {
+    TRACE_COMPLETE = 'X',
+    TRACE_OPEN = 'B',
+    TRACE_CLOSE = 'E',
+    TRACE_METADATA = 'M'
+};
+
 struct trace_slice {
     int32_t pid;
     int32_t tid;
@@ -19,8 +27,5 @@ struct trace_slice {
 void trace_events_begin(struct text *out);
 void trace_events_name_process(struct text *out, int32_t pid, const char *name);
 void trace_events_name_thread(struct text *out, int32_t pid, int32_t tid, const char *name);
-void trace_events_slice(struct text *out, const struct trace_slice *slice);
-/* A slice in two events, for when its end is not yet known. Neither reads `duration`. */
-void trace_events_open(struct text *out, const struct trace_slice *slice);
-void trace_events_close(struct text *out, const struct trace_slice *slice);
+void trace_events_add(struct text *out, enum trace_phase phase, const struct trace_slice *slice);
 void trace_events_end(struct text *out);

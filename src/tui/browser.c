@@ -212,7 +212,7 @@ static void reverse(struct browser *browser, const struct outline_line *line)
 static void fold_all(struct browser *browser, const struct row *row, bool open)
 {
     struct outline *outline = &browser->view.outline;
-    outline_close_all(outline);
+    table_free(&outline->open);
     outline_list(outline);
     if (open) {
         array_each (line, &outline->lines)
@@ -317,12 +317,7 @@ bool browse(const struct browser_input *input, struct error *error)
 {
     struct browser browser = {input};
     table_view_start(&browser.view, input);
-    bool succeeded = screen_open(error);
-    if (succeeded) {
-        /* Under a guard of its own, so that running out of memory restores the terminal too. */
-        succeeded = memory_guard(run, &browser, error);
-        screen_close();
-    }
+    bool succeeded = screen_run(run, &browser, error);
     table_view_free(&browser.view);
     return succeeded;
 }

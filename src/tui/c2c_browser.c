@@ -125,12 +125,7 @@ static bool run(void *context, struct error *error)
 
 bool browse_c2c(const struct c2c *c2c, struct error *error)
 {
-    if (!screen_open(error))
-        return false;
-    /* Under a guard of its own, so that running out of memory restores the terminal too. */
-    bool succeeded = memory_guard(run, (void *)c2c, error);
-    screen_close();
-    return succeeded;
+    return screen_run(run, (void *)c2c, error);
 }
 
 #else

@@ -47,6 +47,7 @@ static struct annotation *annotate_in_scope(const struct code_scope *scope,
 {
     struct hot_function wanted = {function->inlined_in ? function->inlined_in : function,
                                   .resolver = scope->resolver};
+    AUTO(hot_functions_free)
     hot_function_list list =
         hot_functions(scope->samples->profile, scope->samples->event, scope->samples->thread);
     array_each (hot, &list) {
@@ -60,9 +61,7 @@ static struct annotation *annotate_in_scope(const struct code_scope *scope,
                 array_push(&wanted.hits, *hit);
         }
     }
-    hot_functions_free(&list);
-    struct annotation *annotation =
-        annotate_hot_function(&scope->samples->annotators, &wanted, error);
+    struct annotation *annotation = annotate(&scope->samples->annotators, &wanted, error);
     array_free(&wanted.hits);
     /* Blocks are not counted by thread. */
     if (annotation && !scope->samples->thread) {
@@ -298,8 +297,7 @@ static void obey(struct code_view *view, int key)
 
 static void take_annotation(struct code_view *view, struct annotation *annotation)
 {
-    if (view->annotation)
-        annotation_free(view->annotation);
+    annotation_free(view->annotation);
     view->annotation = annotation;
     view->hot.count = 0;
     array_each (line, &annotation->lines) {

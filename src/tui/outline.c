@@ -69,10 +69,9 @@ static bool is_wanted(const struct outline *outline, const struct row *row, stru
 /* While rows are filtered, a heading is listed only above one that is wanted, and is open. */
 static void list_headings(struct outline *outline, const struct row *heading, struct table *listed)
 {
-    if (!heading || table_get(listed, (uintptr_t)heading))
+    if (!heading || !table_first_sight(listed, (uintptr_t)heading))
         return;
     list_headings(outline, heading->parent, listed);
-    table_add(listed, (uintptr_t)heading, outline);
     array_push(&outline->lines, (struct outline_line){heading, .depth = heading->level});
 }
 
@@ -167,12 +166,6 @@ void outline_close(struct outline *outline, const struct outline_line *line)
 {
     if (outline_is_open(outline, line))
         table_remove(&outline->open, (uintptr_t)handle_of(outline, line));
-}
-
-void outline_close_all(struct outline *outline)
-{
-    table_free(&outline->open);
-    outline->open = (struct table){0};
 }
 
 size_t outline_parent(const struct outline *outline, size_t index)

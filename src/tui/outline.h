@@ -33,7 +33,6 @@ void outline_open(struct outline *outline, const struct outline_line *line, bool
 /* Opens nothing below it. Returns its node, or NULL for a heading. */
 struct call_node *outline_open_alone(struct outline *outline, const struct outline_line *line);
 void outline_close(struct outline *outline, const struct outline_line *line);
-void outline_close_all(struct outline *outline);
 /* The index of the line that this one is listed under; its own if it is a row's. */
 size_t outline_parent(const struct outline *outline, size_t index);
 

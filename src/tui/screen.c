@@ -52,7 +52,8 @@ static void choose_inks(void)
     }
 }
 
-bool screen_open(struct error *error)
+bool screen_run(bool (*work)(void *context, struct error *error), void *context,
+                struct error *error)
 {
     progress_clear();
     setlocale(LC_CTYPE, "");
@@ -70,15 +71,12 @@ bool screen_open(struct error *error)
     set_escdelay(ESCAPE_DELAY_MS);
     curs_set(0);
     choose_inks();
-    return true;
-}
-
-void screen_close(void)
-{
+    bool succeeded = memory_guard(work, context, error);
     endwin();
     delscreen(screen.curses);
     console_release(screen.keyboard);
     setlocale(LC_CTYPE, "C");
+    return succeeded;
 }
 
 int screen_width(void)

@@ -48,8 +48,9 @@ enum {
     PRESS_CLOSED,  /* the terminal is gone, and every later key is this too */
 };
 
-bool screen_open(struct error *error);
-void screen_close(void);
+/* Takes the terminal for `work`, and puts it back as it was, even if memory runs out. */
+bool screen_run(bool (*work)(void *context, struct error *error), void *context,
+                struct error *error);
 
 int screen_width(void);
 int screen_height(void);

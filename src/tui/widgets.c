@@ -190,7 +190,7 @@ static void wrap(struct popup *popup, struct popup_line whole, int room)
 static struct popup lay_out(const char *body)
 {
     struct popup popup = {0};
-    ARRAY(struct popup_line) paragraphs = {0};
+    AUTO_ARRAY ARRAY(struct popup_line) paragraphs = {0};
     char *rest = arena_string(&popup.arena, body);
     while (rest && *rest) {
         char *line = strsep(&rest, "\n");
@@ -202,7 +202,6 @@ static struct popup lay_out(const char *body)
     int room = MIN(screen_width(), POPUP_WIDTH) - 2 * POPUP_MARGIN - popup.label_width;
     array_each (paragraph, &paragraphs)
         wrap(&popup, *paragraph, MAX(room, 2));
-    array_free(&paragraphs);
     return popup;
 }
 

@@ -1,5 +1,6 @@
 #include "analysis/annotate/annotate.h"
 
+#include "analysis/annotate/hot_functions.h"
 #include "analysis/annotate/source_files.h"
 #include "analysis/annotate/targets.h"
 #include "base/lines.h"
@@ -8,7 +9,6 @@
 enum { FUNCTION_SIZE_LIMIT = 1 << 20, SOURCE_LINE_LIMIT = 400, INLINE_DEPTH_LIMIT = 64 };
 
 struct annotator {
-    struct resolver *resolver;
     bool no_source;
     struct disassembler *disassembler;
     struct source_files sources;
@@ -29,22 +29,24 @@ struct builder {
     bool withholds_source;
 };
 
-struct annotator *annotator_create(struct resolver *resolver,
-                                   const struct annotate_options *options, struct error *error)
+static struct annotator *annotator_for(struct annotators *annotators, struct resolver *resolver,
+                                       struct error *error)
 {
+    struct annotator *annotator = table_get(&annotators->by_resolver, (uintptr_t)resolver);
+    if (annotator)
+        return annotator;
+    const struct annotate_options *options = annotators->options;
     struct disassembler *disassembler = disassembler_create(&options->disassembler, error);
     if (!disassembler)
         return NULL;
-    struct annotator *annotator = NEW(struct annotator);
-    *annotator =
-        (struct annotator){resolver, options->no_source, disassembler, .sources = {resolver}};
+    annotator = NEW(struct annotator);
+    *annotator = (struct annotator){options->no_source, disassembler, {resolver}};
+    table_add(&annotators->by_resolver, (uintptr_t)resolver, annotator);
     return annotator;
 }
 
-void annotator_destroy(struct annotator *annotator)
+static void annotator_destroy(struct annotator *annotator)
 {
-    if (!annotator)
-        return;
     struct code_notes *notes;
     for (size_t at = 0; (notes = table_next(&annotator->code_notes, &at));)
         code_notes_free(notes);
@@ -53,6 +55,14 @@ void annotator_destroy(struct annotator *annotator)
     arena_free(&annotator->warnings);
     disassembler_destroy(annotator->disassembler);
     free(annotator);
+}
+
+void annotators_free(struct annotators *annotators)
+{
+    struct annotator *annotator;
+    for (size_t at = 0; (annotator = table_next(&annotators->by_resolver, &at));)
+        annotator_destroy(annotator);
+    table_free(&annotators->by_resolver);
 }
 
 void annotation_free(struct annotation *annotation)
@@ -258,48 +268,47 @@ int address_hits_compare(const void *a, const void *b)
                  ((const struct address_hits *)b)->address);
 }
 
-static void take_hits(const struct annotation_request *request, struct subject *subject,
+static void take_hits(const struct hot_function *hot, struct subject *subject,
                       struct annotation *annotation)
 {
-    struct address_hits *hits = arena_new(&annotation->arena, request->hit_count, sizeof *hits);
-    for (size_t i = 0; i < request->hit_count; i++) {
-        hits[i] = request->hits[i];
+    struct address_hits *hits = arena_new(&annotation->arena, hot->hits.count, sizeof *hits);
+    for (size_t i = 0; i < hot->hits.count; i++) {
+        hits[i] = hot->hits.items[i];
         annotation->samples += hits[i].samples;
         annotation->period = saturating_sum(annotation->period, hits[i].period);
     }
-    qsort(hits, request->hit_count, sizeof *hits, address_hits_compare);
+    qsort(hits, hot->hits.count, sizeof *hits, address_hits_compare);
     subject->hits = hits;
-    subject->hit_count = request->hit_count;
+    subject->hit_count = hot->hits.count;
 }
 
-struct annotation *annotate(struct annotator *annotator, const struct annotation_request *request,
+struct annotation *annotate(struct annotators *annotators, const struct hot_function *hot,
                             struct error *error)
 {
-    const struct space *space = resolver_context(annotator->resolver)->space;
+    struct annotator *annotator = annotator_for(annotators, hot->resolver, error);
+    if (!annotator)
+        return NULL;
+    const struct space *space = resolver_context(hot->resolver)->space;
     struct subject subject = {
-        .resolver = annotator->resolver,
-        .function =
-            request->function->inlined_in ? request->function->inlined_in : request->function,
-        .view = request->view ? *request->view : space_view_at(space, 0, UINT64_MAX),
+        .resolver = hot->resolver,
+        .function = hot->function->inlined_in ? hot->function->inlined_in : hot->function,
+        .view = hot->view.task ? hot->view : space_view_at(space, 0, UINT64_MAX),
     };
     struct annotation *annotation = NEW(struct annotation);
     annotation->function = subject.function;
-    take_hits(request, &subject, annotation);
-    listing list = {0};
-    bool listed = read_code(&subject, annotation, error);
-    if (listed) {
+    take_hits(hot, &subject, annotation);
+    AUTO_ARRAY listing list = {0};
+    bool has_code = read_code(&subject, annotation, error);
+    if (has_code)
         consult_binary(annotator, &subject);
-        listed = list_code(annotator->disassembler, &subject, &list, error);
-    }
-    if (listed) {
-        struct builder builder = {annotator, &subject, annotation};
-        warn_of_fold(&builder);
-        add_lines(&builder, &list);
-        annotation->backends = backends_used(&list, &annotation->arena);
-        text_free(&builder.text);
-    } else {
+    if (!has_code || !list_code(annotator->disassembler, &subject, &list, error)) {
         annotation_free(annotation);
+        return NULL;
     }
-    array_free(&list);
-    return listed ? annotation : NULL;
+    struct builder builder = {annotator, &subject, annotation};
+    warn_of_fold(&builder);
+    add_lines(&builder, &list);
+    annotation->backends = backends_used(&list, &annotation->arena);
+    text_free(&builder.text);
+    return annotation;
 }

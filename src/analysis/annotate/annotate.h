@@ -19,14 +19,6 @@ struct address_hits {
 /* By address, for sorting. */
 int address_hits_compare(const void *a, const void *b);
 
-struct annotation_request {
-    const struct function *function; /* of an inlined function, its host is annotated */
-    const struct address_hits *hits; /* in any order; an address may repeat */
-    size_t hit_count;
-    /* Optional: a thread that ran it, and when. The default is any, at the end of the recording. */
-    const struct view *view;
-};
-
 enum annotated_kind {
     ANNOTATED_INSTRUCTION,
     ANNOTATED_BYTES,  /* data in code, or bytes that nothing decodes */
@@ -92,13 +84,22 @@ struct annotation {
     struct arena arena;
 };
 
-/* For one thread. Text pokes and calls out of the kernel need a history; space_keep_kernel() will
- * do. */
-struct annotator *annotator_create(struct resolver *resolver,
-                                   const struct annotate_options *options, struct error *error);
-void annotator_destroy(struct annotator *annotator);
+/*
+ * One for each recording, made on first use, and for one thread. Start with the first member set.
+ * Text pokes and calls out of the kernel need a history; space_keep_kernel() will do.
+ */
+struct annotators {
+    const struct annotate_options *options;
+    struct table by_resolver;
+};
 
-/* NULL without bytes or without a disassembler; the error says what to supply. */
-struct annotation *annotate(struct annotator *annotator, const struct annotation_request *request,
+void annotators_free(struct annotators *annotators);
+
+/*
+ * Of an inlined function, its host is annotated. Without a view, it is seen from any thread at the
+ * end of the recording. NULL without bytes or a disassembler; the error says what to supply.
+ */
+struct hot_function;
+struct annotation *annotate(struct annotators *annotators, const struct hot_function *hot,
                             struct error *error);
 void annotation_free(struct annotation *annotation);

@@ -83,7 +83,7 @@ void annotation_add_branches(struct annotation *annotation, const block_list *bl
     const struct function *function = annotation->function;
     if (!blocks->count)
         return;
-    step_list steps = list_steps(annotation);
+    AUTO_ARRAY step_list steps = list_steps(annotation);
     for (size_t i = blocks_before(blocks, function->start);
          i < blocks->count && blocks->items[i]->branch->address - function->start < function->size;
          i++)
@@ -100,7 +100,6 @@ void annotation_add_branches(struct annotation *annotation, const block_list *bl
             line->branch->not_taken = passes - line->branch->taken_in_blocks;
         passes -= step->leaving;
     }
-    array_free(&steps);
 }
 
 void branch_figures_describe(struct text *out, const struct branch_figures *figures)

@@ -71,7 +71,7 @@ static size_t count_neighbours(const struct profile_entry **entries, size_t limi
 static void add_unnamed(hot_function_list *list, const struct profile *profile,
                         const struct profile_event *event, const struct profile_thread *thread)
 {
-    ARRAY(const struct profile_entry *) entries = {0};
+    AUTO_ARRAY ARRAY(const struct profile_entry *) entries = {0};
     array_each (entry, &profile->entries) {
         const struct site *site = (*entry)->site;
         if (!site->raw_name && is_unnamed_code(site->frame->object, site->address))
@@ -96,7 +96,6 @@ static void add_unnamed(hot_function_list *list, const struct profile *profile,
         if (hot.hits.count)
             array_push(list, hot);
     }
-    array_free(&entries);
 }
 
 hot_function_list hot_functions(const struct profile *profile, const struct profile_event *event,
@@ -105,7 +104,7 @@ hot_function_list hot_functions(const struct profile *profile, const struct prof
     hot_function_list list = {0};
     if (!profile->options.keep_code)
         return list;
-    ARRAY(uint32_t) places = {0}; /* in the list, from 1, by id */
+    AUTO_ARRAY ARRAY(uint32_t) places = {0}; /* in the list, from 1, by id */
     array_each (item, &profile->entries) {
         const struct profile_entry *entry = *item;
         const struct site *site = entry->site;
@@ -122,7 +121,6 @@ hot_function_list hot_functions(const struct profile *profile, const struct prof
         }
         add_hits(&list.items[*place - 1], entry);
     }
-    array_free(&places);
     add_unnamed(&list, profile, event, thread);
     array_sort(&list, compare_heat);
     return list;
@@ -149,24 +147,4 @@ void hot_functions_free(hot_function_list *list)
     array_each (hot, list)
         array_free(&hot->hits);
     array_free(list);
-}
-
-struct annotation *annotate_hot_function(struct annotators *annotators,
-                                         const struct hot_function *hot, struct error *error)
-{
-    struct annotator *annotator = table_get(&annotators->by_resolver, (uintptr_t)hot->resolver);
-    if (!annotator && !(annotator = annotator_create(hot->resolver, annotators->options, error)))
-        return NULL;
-    table_put(&annotators->by_resolver, (uintptr_t)hot->resolver, annotator);
-    struct annotation_request request = {hot->function, hot->hits.items, hot->hits.count,
-                                         hot->view.task ? &hot->view : NULL};
-    return annotate(annotator, &request, error);
-}
-
-void annotators_free(struct annotators *annotators)
-{
-    struct annotator *annotator;
-    for (size_t at = 0; (annotator = table_next(&annotators->by_resolver, &at));)
-        annotator_destroy(annotator);
-    table_free(&annotators->by_resolver);
 }

@@ -10,7 +10,7 @@ struct hot_function {
     struct resolver *resolver;
     struct view view; /* of its first sample */
     struct weight weight;
-    ARRAY(struct address_hits) hits;
+    ARRAY(struct address_hits) hits; /* in any order; an address may repeat */
     size_t order;
     uint32_t id; /* dense, and the same in every list of a profile */
 };
@@ -27,13 +27,3 @@ hot_function_list hot_functions(const struct profile *profile, const struct prof
 const struct function *hot_unnamed_function(const struct profile *profile,
                                             const struct object *object, uint64_t address);
 void hot_functions_free(hot_function_list *list);
-
-/* One for each recording, made on first use. Start with the first member set. */
-struct annotators {
-    const struct annotate_options *options;
-    struct table by_resolver;
-};
-
-struct annotation *annotate_hot_function(struct annotators *annotators,
-                                         const struct hot_function *hot, struct error *error);
-void annotators_free(struct annotators *annotators);

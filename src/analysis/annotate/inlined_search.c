@@ -11,25 +11,17 @@ struct inlined_search {
     struct table seen; /* of frames and of hosts */
 };
 
-static bool first_sight(struct inlined_search *search, const void *thing)
-{
-    bool is_new = !table_get(&search->seen, (uintptr_t)thing);
-    if (is_new)
-        table_add(&search->seen, (uintptr_t)thing, search);
-    return is_new;
-}
-
 static void search_frame(struct inlined_search *search, const struct frame *frame,
                          const struct view *view)
 {
-    if (!frame->function || !first_sight(search, frame))
+    if (!frame->function || !table_first_sight(&search->seen, (uintptr_t)frame))
         return;
     const struct frame_source *source = frame_source(search->session->resolver, frame);
     for (size_t i = 0; i + 1 < source->count; i++) {
         const struct function *inlined = source->lines[i].frame->function;
         bool matches = function_is_named(inlined, search->name) ||
                        !fnmatch(search->name, inlined->name, FNM_EXTMATCH);
-        if (matches && first_sight(search, frame->function))
+        if (matches && table_first_sight(&search->seen, (uintptr_t)frame->function))
             array_push(search->found,
                        (struct hot_function){frame->function, NULL, search->session->resolver,
                                              space_keep_view(search->session->space, view, true)});

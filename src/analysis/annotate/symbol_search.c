@@ -50,10 +50,7 @@ bool function_is_named(const struct function *function, const char *name)
 
 static bool first_sight(struct symbol_search *search, const void *thing)
 {
-    if (!thing || table_get(&search->seen, (uintptr_t)thing))
-        return false;
-    table_put(&search->seen, (uintptr_t)thing, search);
-    return true;
+    return thing && table_first_sight(&search->seen, (uintptr_t)thing);
 }
 
 /* Levenshtein's, ignoring case. */
@@ -210,10 +207,8 @@ static void search_hints(struct symbol_search *search, const struct view *view, 
 {
     const struct process *process = view->user->process;
     uint64_t key = hash_mix(process->start_time, (uint64_t)process->pid << 1 | is_sampled);
-    if (table_get(&search->seen_processes, key))
-        return;
-    table_add(&search->seen_processes, key, search);
-    search_edges(search, view, 0, UINT64_MAX);
+    if (table_first_sight(&search->seen_processes, key))
+        search_edges(search, view, 0, UINT64_MAX);
 }
 
 /* What a record has just mapped. It is seen as from the end, by when every hint holds. */
@@ -271,10 +266,10 @@ static bool search_unsampled(struct symbol_search *search, struct session *sessi
     struct view last = space_view_at(search->space, 0, UINT64_MAX);
     if (search->as_it_ran && !search->found->count)
         search_running_address(search, &last, MODE_KERNEL);
-    kernel_region_list kernel = kernels_regions(resolver_kernels(search->resolver), &last);
+    AUTO_ARRAY kernel_region_list kernel =
+        kernels_regions(resolver_kernels(search->resolver), &last);
     array_each (region, &kernel)
         search_object(search, region->object, &last);
-    array_free(&kernel);
     return result == READ_END;
 }
 

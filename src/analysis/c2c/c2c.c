@@ -168,7 +168,7 @@ static int compare_rows(const void *left, const void *right)
 
 static void make_rows(struct c2c *c2c, struct c2c_line *line)
 {
-    struct table known = {0};
+    AUTO(table_free) struct table known = {0};
     array_each (item, &line->entries) {
         const struct profile_entry *entry = *item;
         uint64_t key = row_key(c2c, entry);
@@ -184,7 +184,6 @@ static void make_rows(struct c2c *c2c, struct c2c_line *line)
         }
         sum_entry(&row->sum, entry, 1);
     }
-    table_free(&known);
     size_t kept = 0;
     array_each (row, &line->rows) {
         (*row)->rank = access_count(&(*row)->sum.counts, c2c->options.ranked);
@@ -279,7 +278,7 @@ struct candidate_line {
 /* Most lines are touched once or twice, so only those that will be shown get a structure. */
 static void find_lines(struct c2c *c2c)
 {
-    struct table candidates = {0};
+    AUTO(table_free) struct table candidates = {0};
     uint32_t wanted = c2c->options.show_all ? listed_kinds(c2c) : c2c->options.ranked;
     array_each (entry, &c2c->profile->entries) {
         uint32_t kinds = kinds_of(*entry);
@@ -313,7 +312,6 @@ static void find_lines(struct c2c *c2c)
         if (line->rank)
             count_entry(&c2c->shared, entry);
     }
-    table_free(&candidates);
     array_sort(&c2c->lines, compare_lines);
 }
 

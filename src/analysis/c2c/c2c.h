@@ -25,6 +25,8 @@ struct c2c_sum {
     number_set physical_addresses; /* of a line: its first byte's */
 };
 
+enum { TRULY_SHARED = 1, FALSELY_SHARED = 2 };
+
 /* A member of a variable, or else an offset. */
 struct c2c_datum {
     const char *name;
@@ -34,8 +36,7 @@ struct c2c_datum {
     uint64_t samples;
     number_set readers, writers;
     number_set users; /* both */
-    bool is_truly_shared;
-    bool is_falsely_shared;
+    unsigned sharing;
 };
 
 struct c2c_row {

@@ -16,38 +16,30 @@ void judge_sharing(struct c2c_line *line)
     array_each (datum, &line->data) {
         if (!datum->writers.count)
             continue;
-        datum->is_truly_shared = datum->users.count > 1;
+        datum->sharing |= datum->users.count > 1 ? TRULY_SHARED : 0;
         if (datum->samples < SAMPLES_PER_USER * datum->users.count)
             continue;
         /* Its writes take the line from someone who has no use for it. */
         array_each (other, &line->data)
-            if (!is_subset(&other->users, &datum->users))
-                datum->is_falsely_shared = other->is_falsely_shared = true;
+            if (!is_subset(&other->users, &datum->users)) {
+                datum->sharing |= FALSELY_SHARED;
+                other->sharing |= FALSELY_SHARED;
+            }
     }
 }
 
-static bool is_true(const struct c2c_datum *datum)
-{
-    return datum->is_truly_shared;
-}
-
-static bool is_false(const struct c2c_datum *datum)
-{
-    return datum->is_falsely_shared;
-}
-
-static size_t count_data(const struct c2c_line *line, bool (*test)(const struct c2c_datum *datum))
+static size_t count_data(const struct c2c_line *line, unsigned sharing)
 {
     size_t count = 0;
     array_each (datum, &line->data)
-        count += test(datum);
+        count += (datum->sharing & sharing) != 0;
     return count;
 }
 
 const char *sharing_word(const struct c2c_line *line)
 {
     static const char *const words[2][2] = {{"unclear", "true"}, {"false", "both"}};
-    return words[count_data(line, is_false) > 0][count_data(line, is_true) > 0];
+    return words[count_data(line, FALSELY_SHARED) > 0][count_data(line, TRULY_SHARED) > 0];
 }
 
 /* What goes before item `index` of a list in a sentence. False once the list is too long. */
@@ -62,12 +54,11 @@ static bool add_separator(struct text *out, size_t index, size_t count)
     return true;
 }
 
-static void add_data(struct text *out, const struct c2c_line *line,
-                     bool (*test)(const struct c2c_datum *datum))
+static void add_data(struct text *out, const struct c2c_line *line, unsigned sharing)
 {
-    size_t index = 0, count = count_data(line, test);
+    size_t index = 0, count = count_data(line, sharing);
     array_each (datum, &line->data) {
-        if (!test(datum))
+        if (!(datum->sharing & sharing))
             continue;
         if (!add_separator(out, index++, count))
             break;
@@ -92,17 +83,17 @@ static void add_verdict(struct text *out, const struct c2c_line *line, const cha
 {
     const char *party = line->by_cpu ? "CPU" : "thread";
     size_t start = out->size;
-    if (count_data(line, is_false)) {
+    if (count_data(line, FALSELY_SHARED)) {
         text_format(out, "%sFalse sharing between ", indent);
-        add_data(out, line, is_false);
+        add_data(out, line, FALSELY_SHARED);
         text_format(out,
                     ".\n%sWrites take the line from %ss that use another part of it; give those "
                     "parts separate lines.\n",
                     indent, party);
     }
-    if (count_data(line, is_true)) {
+    if (count_data(line, TRULY_SHARED)) {
         text_format(out, "%sTrue sharing of ", indent);
-        add_data(out, line, is_true);
+        add_data(out, line, TRULY_SHARED);
         text_format(out, ".\n%sOne %s writes what another uses; padding cannot help that.\n",
                     indent, party);
     }

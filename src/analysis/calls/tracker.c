@@ -137,7 +137,7 @@ static struct traced_thread *thread_of(struct call_tracker *tracker,
     int32_t tid = branch->tid > 0 || branch->cpu < 0 ? branch->tid : -1 - branch->cpu;
     struct traced_thread *thread = table_get(&tracker->threads, (uint32_t)tid);
     if (!thread) {
-        thread = NEW(struct traced_thread);
+        thread = ARENA_NEW(&tracker->arena, struct traced_thread);
         *thread = (struct traced_thread){branch->pid, tid, branch->comm};
         thread->now = thread->origin = tracker->has_times ? branch->time : 0;
         table_put(&tracker->threads, (uint32_t)tid, thread);
@@ -153,7 +153,7 @@ static uint32_t instructions_before(struct call_tracker *tracker,
         branch->cpu < 0 ? UINT64_C(1) << 32 | (uint32_t)branch->tid : (uint32_t)branch->cpu;
     uint32_t *counter = table_get(&tracker->counters, key);
     if (!counter) {
-        counter = NEW(uint32_t);
+        counter = ARENA_NEW(&tracker->arena, uint32_t);
         table_put(&tracker->counters, key, counter);
     }
     uint32_t count = branch->source ? branch->executed - *counter : 0;
@@ -207,12 +207,9 @@ void call_tracker_free(struct call_tracker *tracker)
     array_each (thread, &tracker->in_order) {
         array_free(&(*thread)->calls);
         array_free(&(*thread)->waiting);
-        free(*thread);
     }
     array_free(&tracker->in_order);
     table_free(&tracker->threads);
-    uint32_t *counter;
-    for (size_t at = 0; (counter = table_next(&tracker->counters, &at));)
-        free(counter);
     table_free(&tracker->counters);
+    arena_free(&tracker->arena);
 }

@@ -26,6 +26,7 @@ struct call_tracker {
     ARRAY(struct traced_thread *) in_order;
     struct table counters; /* of instructions, by CPU or thread */
     struct traced_branch last;
+    struct arena arena;
 };
 
 /* Whether `branch` says nothing that the branch just before it did not. */

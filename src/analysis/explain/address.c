@@ -116,9 +116,9 @@ static json_t *mapping_entry(const struct mapping *mapping)
     if (!mapping)
         return json_null();
     json_t *entry = json_object();
-    set_member(entry, "start", json_address(mapping->start));
-    set_member(entry, "end", json_address(mapping->end));
-    set_member(entry, "offset", json_address(mapping->offset));
+    json_set(entry, "start", json_address(mapping->start));
+    json_set(entry, "end", json_address(mapping->end));
+    json_set(entry, "offset", json_address(mapping->offset));
     set_string(entry, "path", mapping->backing->shown);
     set_time(entry, "time", mapping->time);
     return entry;
@@ -136,8 +136,8 @@ static json_t *source_entries(struct resolver *resolver, const struct frame *fra
         json_t *entry = json_object();
         set_string(entry, "function", function->name);
         set_string(entry, "file", line->file);
-        set_member(entry, "line", json_integer(line->line));
-        set_member(entry, "inlined", json_boolean(frame_is_inlined(line->frame)));
+        json_set(entry, "line", json_integer(line->line));
+        json_set(entry, "inlined", json_boolean(frame_is_inlined(line->frame)));
         json_append(list, entry);
     }
     return list;
@@ -200,13 +200,13 @@ static void set_symbol(json_t *path, const struct place *place, const struct fra
 {
     const struct function *function = frame->function;
     set_string(path, "symbol", function ? function->name : NULL);
-    set_member(path, "symbol_offset",
-               function ? json_address(place->address - function->start) : json_null());
-    set_member(path, "symbol_size", function ? json_count(function->size) : json_null());
+    json_set(path, "symbol_offset",
+             function ? json_address(place->address - function->start) : json_null());
+    json_set(path, "symbol_size", function ? json_count(function->size) : json_null());
     json_t *folded = json_array();
     for (size_t i = 0; function && function->fold && i < function->fold->count; i++)
         json_append(folded, json_string(function->fold->functions[i]->name));
-    set_member(path, "folded", folded);
+    json_set(path, "folded", folded);
     set_string(path, "names_source", object_names_source(place->object));
     set_reason(path, "doubt", function ? frame->doubt : REASON_NONE);
     set_string(path, "doubt_meaning", function ? reason_meaning(frame->doubt) : NULL);
@@ -224,20 +224,20 @@ static json_t *path_of(const struct watch *watch, const struct sighting *sightin
     lookup_destroy(lookup);
 
     json_t *path = json_object();
-    set_member(path, "address", json_address(address));
+    json_set(path, "address", json_address(address));
     set_view(path, &view);
-    set_member(path, "samples", json_count(sighting->samples));
-    set_member(path, "return_address", json_boolean(sighting->is_return));
+    json_set(path, "samples", json_count(sighting->samples));
+    json_set(path, "return_address", json_boolean(sighting->is_return));
     set_string(path, "mode", mode_word(place.mode));
     set_string(path, "mode_evidence", mode_evidence);
-    set_member(path, "mapping", mapping_entry(place.mapping));
+    json_set(path, "mapping", mapping_entry(place.mapping));
     set_string(path, "kind", object_kind_word(frame->object));
     set_identity(path, frame->object, frame->missing);
     if (frame->missing == REASON_CONTRADICTED)
         set_contradictions(path, frame->object, place.mapping);
-    set_member(path, "object_address", json_address(place.address));
+    json_set(path, "object_address", json_address(place.address));
     set_symbol(path, &place, frame);
-    set_member(path, "source", source_entries(resolver, frame));
+    json_set(path, "source", source_entries(resolver, frame));
     const char *for_bytes = set_bytes(path, resolver, &view, mode, address);
     if (frame->missing)
         set_outcome(path, frame->missing, object_remedy(frame->object, frame->missing));
@@ -254,13 +254,13 @@ static json_t *path_of(const struct watch *watch, const struct sighting *sightin
 static json_t *both_paths(const struct watch *watch)
 {
     json_t *path = json_object();
-    set_member(path, "address", json_address(watch->question->address));
+    json_set(path, "address", json_address(watch->question->address));
     set_string(path, "mode", mode_word(MODE_UNKNOWN));
     set_outcome(path, REASON_AMBIGUOUS_ADDRESS, "choose with --mode kernel or --mode user");
     json_t *candidates = json_array();
     json_append(candidates, path_of(watch, &watch->kernel, watch->kernel.mode, "one of the two"));
     json_append(candidates, path_of(watch, &watch->user, watch->user.mode, "one of the two"));
-    set_member(path, "candidates", candidates);
+    json_set(path, "candidates", candidates);
     return path;
 }
 
@@ -302,9 +302,9 @@ json_t *explain_address(struct session *session, const struct replay_options *op
         return NULL;
     json_t *path = answer(&watch);
     if (watch.address_of_offset && same_string(string_at(path, "stopped_at"), "mapping"))
-        set_member(path, "remedy",
-                   json_sprintf("call chains in script show offsets in files; for this one, ask "
-                                "about 0x%" PRIx64,
-                                watch.address_of_offset));
+        json_set(path, "remedy",
+                 json_sprintf("call chains in script show offsets in files; for this one, ask "
+                              "about 0x%" PRIx64,
+                              watch.address_of_offset));
     return path;
 }

@@ -6,12 +6,6 @@
 
 enum { LABEL_WIDTH = 10 };
 
-void set_member(json_t *document, const char *key, json_t *value)
-{
-    if (json_object_set_new(document, key, value))
-        memory_exhausted();
-}
-
 static json_t *printable_string(const char *string)
 {
     AUTO_TEXT struct text text = {0};
@@ -21,21 +15,29 @@ static json_t *printable_string(const char *string)
 
 void set_string(json_t *document, const char *key, const char *string)
 {
-    set_member(document, key, string && *string ? printable_string(string) : json_null());
+    json_set(document, key, string && *string ? printable_string(string) : json_null());
 }
 
 void set_time(json_t *document, const char *key, uint64_t time)
 {
-    set_member(document, key,
-               time == UINT64_MAX
-                   ? json_null()
-                   : json_sprintf("%" PRIu64 ".%09" PRIu64, time / NANOSECONDS_PER_SECOND,
-                                  time % NANOSECONDS_PER_SECOND));
+    json_set(document, key,
+             time == UINT64_MAX
+                 ? json_null()
+                 : json_sprintf("%" PRIu64 ".%09" PRIu64, time / NANOSECONDS_PER_SECOND,
+                                time % NANOSECONDS_PER_SECOND));
 }
 
 void set_reason(json_t *document, const char *key, enum reason reason)
 {
     set_string(document, key, reason_word(reason));
+}
+
+void set_strings(json_t *document, const char *key, const string_list *strings)
+{
+    json_t *list = json_array();
+    array_each (string, strings)
+        json_append(list, json_string(*string));
+    json_set(document, key, list);
 }
 
 void add_search_steps(json_t *list, const struct search *search)
@@ -55,14 +57,9 @@ const struct search *object_debug_search(const struct object *object)
 void set_contradictions(json_t *document, const struct object *object,
                         const struct mapping *mapping)
 {
-    struct arena arena = {0};
-    string_list lines = object_contradictions(object, mapping, &arena);
-    json_t *list = json_array();
-    array_each (line, &lines)
-        json_append(list, json_string(*line));
-    set_member(document, "contradictions", list);
-    array_free(&lines);
-    arena_free(&arena);
+    AUTO(arena_free) struct arena arena = {0};
+    AUTO_ARRAY string_list lines = object_contradictions(object, mapping, &arena);
+    set_strings(document, "contradictions", &lines);
 }
 
 void set_identity(json_t *document, const struct object *object, enum reason reason)
@@ -76,7 +73,7 @@ void set_identity(json_t *document, const struct object *object, enum reason rea
     add_search_steps(searched, search);
     if (object && (reason == REASON_NO_SYMBOLS || reason == REASON_NO_UNWIND_DATA))
         add_search_steps(searched, object_debug_search(object));
-    set_member(document, "searched", searched);
+    json_set(document, "searched", searched);
     if (reason == REASON_CONTRADICTED)
         set_contradictions(document, object, NULL);
 }
@@ -84,7 +81,7 @@ void set_identity(json_t *document, const struct object *object, enum reason rea
 void set_view(json_t *document, const struct view *view)
 {
     bool has_task = view->task->pid >= 0;
-    set_member(document, "pid", has_task ? json_integer(view->task->pid) : json_null());
+    json_set(document, "pid", has_task ? json_integer(view->task->pid) : json_null());
     set_string(document, "comm", has_task ? view->task->comm : NULL);
     set_time(document, "time", view->time);
 }
@@ -113,12 +110,12 @@ void set_hint_remedy(json_t *document, const char *key, const struct mapping *ma
     text_add(&hint, "--map-adjustment ");
     text_add_shell_word(&hint, text_string(&value));
     set_string(document, "hint", text_string(&hint));
-    set_member(document, key,
-               json_sprintf("have the JIT write /tmp/perf-%" PRId32 ".map or a jitdump; if %s: %s",
-                            pid,
-                            replaced ? "the code is a copy of the file that was mapped there before"
-                                     : "a loader copied the code from a file, name that file",
-                            text_string(&hint)));
+    json_set(document, key,
+             json_sprintf("have the JIT write /tmp/perf-%" PRId32 ".map or a jitdump; if %s: %s",
+                          pid,
+                          replaced ? "the code is a copy of the file that was mapped there before"
+                                   : "a loader copied the code from a file, name that file",
+                          text_string(&hint)));
 }
 
 const char *object_kind_word(const struct object *object)

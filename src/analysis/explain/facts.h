@@ -3,10 +3,10 @@
 
 #include "analysis/explain/explain.h"
 
-/* Takes over `value`. */
-void set_member(json_t *document, const char *key, json_t *value);
 /* NULL and "" become null. */
 void set_string(json_t *document, const char *key, const char *string);
+/* The strings are printable. */
+void set_strings(json_t *document, const char *key, const string_list *strings);
 void set_time(json_t *document, const char *key, uint64_t time);
 /* The word under `key`, which is null for REASON_NONE. */
 void set_reason(json_t *document, const char *key, enum reason reason);

@@ -69,8 +69,8 @@ static struct view choose_view(const struct space *space, const struct census *c
 static json_t *region_entry(const struct kernel_region *region, const char *mode)
 {
     json_t *entry = json_object();
-    set_member(entry, "start", json_address(region->start));
-    set_member(entry, "end", json_address(region->end));
+    json_set(entry, "start", json_address(region->start));
+    json_set(entry, "end", json_address(region->end));
     set_string(entry, "mode", mode);
     set_string(entry, "kind", object_kind_word(region->object));
     set_string(entry, "object", region->object->recorded_path);
@@ -157,16 +157,16 @@ static json_t *maps_of(struct session *session, const struct census *census)
     json_t *maps = json_object();
     json_t *regions = json_array();
     set_view(maps, &view);
-    set_member(maps, "sampled_processes", json_count(census->processes.count));
+    json_set(maps, "sampled_processes", json_count(census->processes.count));
     if (census->question->mode != MODE_KERNEL)
         add_process_regions(regions, session->resolver, &view);
     if (census->question->mode != MODE_USER) {
-        kernel_region_list kernel = kernels_regions(resolver_kernels(session->resolver), &view);
+        AUTO_ARRAY kernel_region_list kernel =
+            kernels_regions(resolver_kernels(session->resolver), &view);
         array_each (region, &kernel)
             json_append(regions, region_entry(region, "kernel"));
-        array_free(&kernel);
     }
-    set_member(maps, "regions", regions);
+    json_set(maps, "regions", regions);
     return maps;
 }
 

@@ -119,7 +119,7 @@ void explain_maps_text(struct text *out, const json_t *maps)
 
     const json_t *regions = json_object_get(maps, "regions");
     struct sources sources = {0};
-    row_list rows = {0};
+    AUTO_ARRAY row_list rows = {0};
     array_push(&rows, (struct row){{"Start", "End", "Mode", "Object", "Names from", "Bytes from"}});
     for (size_t i = 0; i < json_array_size(regions); i++)
         array_push(&rows, row_of(&sources, json_array_get(regions, i)));
@@ -127,7 +127,6 @@ void explain_maps_text(struct text *out, const json_t *maps)
     for (size_t i = 0; i < sources.paths.count; i++)
         text_format(out, "%s  [%zu] %s\n", i ? "" : "\nSources:\n", i + 1, sources.paths.items[i]);
     add_holes(out, regions);
-    array_free(&rows);
     array_free(&sources.paths);
     table_free(&sources.cells);
     arena_free(&sources.arena);

@@ -148,7 +148,7 @@ static json_t *entry_of(enum reason reason, const struct object *object, const c
 {
     json_t *entry = json_object();
     set_reason(entry, "reason", reason);
-    set_member(entry, unit, json_count(count));
+    json_set(entry, unit, json_count(count));
     set_identity(entry, object, reason);
     set_string(entry, "meaning", reason_meaning(reason));
     set_string(entry, "remedy", remedy_for(reason, object));
@@ -158,9 +158,9 @@ static json_t *entry_of(enum reason reason, const struct object *object, const c
 static json_t *problem_entry(const struct survey *survey, const struct problem *problem)
 {
     json_t *entry = entry_of(problem->reason, problem->object, "samples", problem->samples);
-    set_member(entry, "lowest", json_address(problem->lowest));
-    set_member(entry, "highest", json_address(problem->highest));
-    set_member(entry, "pid", json_integer(problem->pid));
+    json_set(entry, "lowest", json_address(problem->lowest));
+    json_set(entry, "highest", json_address(problem->highest));
+    json_set(entry, "pid", json_integer(problem->pid));
     const struct hits *hottest = table_get(&survey->hottest_mappings, (uintptr_t)problem->object);
     bool lacks_file =
         problem->reason == REASON_ANONYMOUS_CODE || problem->reason == REASON_NO_UNWIND_DATA;
@@ -193,7 +193,7 @@ static void set_stack_copy_remedy(json_t *entry, const struct survey *survey, ui
         size < STACK_COPY_LIMIT
             ? "record with perf record --call-graph dwarf,65528"
             : "that is the most, so record with perf record -g, which needs frame pointers";
-    set_member(entry, "remedy", json_sprintf("%" PRIu32 " bytes were copied; %s", size, advice));
+    json_set(entry, "remedy", json_sprintf("%" PRIu32 " bytes were copied; %s", size, advice));
 }
 
 /* These say nothing about the code in which the stack happened to end. */
@@ -217,7 +217,7 @@ static int compare_weights(const void *left, const void *right)
 
 static json_t *stack_end_entries(const struct survey *survey, const problem_list *ends)
 {
-    problem_list merged = {0};
+    AUTO_ARRAY problem_list merged = {0};
     uint64_t general[REASON_COUNT] = {0};
     array_each (end, ends) {
         if (is_general_end(end->reason))
@@ -239,7 +239,6 @@ static json_t *stack_end_entries(const struct survey *survey, const problem_list
             set_stack_copy_remedy(entry, survey, end->samples);
         json_append(list, entry);
     }
-    array_free(&merged);
     return list;
 }
 
@@ -258,16 +257,15 @@ static enum reason debug_problem(struct object *object, const char **detail)
 
 static json_t *debug_info_entries(const struct survey *survey)
 {
-    problem_list problems = {0};
+    AUTO_ARRAY problem_list problems = {0};
     const char *detail;
-    object_list objects = resolver_objects(survey->session->resolver);
+    AUTO_ARRAY object_list objects = resolver_objects(survey->session->resolver);
     array_each (object, &objects) {
         const struct hits *hits = table_get(&survey->counts.by_object, (uintptr_t)*object);
         enum reason reason = debug_problem(*object, &detail);
         if (reason)
             array_push(&problems, (struct problem){reason, *object, hits ? hits->samples : 0});
     }
-    array_free(&objects);
     array_sort(&problems, compare_weights);
 
     json_t *list = json_array();
@@ -277,10 +275,9 @@ static json_t *debug_info_entries(const struct survey *survey)
         set_string(entry, "detail", detail);
         json_t *searched = json_array();
         add_search_steps(searched, object_debug_search(problem->object));
-        set_member(entry, "searched", searched);
+        json_set(entry, "searched", searched);
         json_append(list, entry);
     }
-    array_free(&problems);
     return list;
 }
 
@@ -300,10 +297,9 @@ static json_t *gap_entries(const struct trace *trace)
 static json_t *placement_entry(const char *hint)
 {
     AUTO_TEXT struct text flag = {0};
-    struct arena arena = {0};
+    AUTO(arena_free) struct arena arena = {0};
     text_add(&flag, "--map-adjustment ");
     text_add_shell_word(&flag, printable(&arena, hint));
-    arena_free(&arena);
     json_t *entry = json_object();
     set_string(entry, "hint", text_string(&flag));
     return entry;
@@ -316,30 +312,27 @@ static json_t *summary_of(struct survey *survey, const struct tally *tally)
     json_t *summary = json_object();
     set_string(summary, "recording", session->info->path);
     set_string(summary, "arch", session->arch ? session->arch->name : session->info->arch);
-    set_member(summary, "samples", json_count(tally->samples));
-    set_member(summary, "named", json_count(tally->named));
-    set_member(summary, "unverified", json_count(tally->unverified));
-    set_member(summary, "unnamed", json_count(tally->samples - tally->named));
-    set_member(summary, "malformed", json_count(tally->malformed));
-    set_member(summary, "lost", json_count(progress.lost_samples));
-    set_member(summary, "salvaged", json_boolean(progress.salvaged));
-    set_member(summary, "problems", problem_entries(survey, &tally->unnamed));
-    set_member(summary, "doubts", problem_entries(survey, &tally->doubts));
-    set_member(summary, "callers", problem_entries(survey, &tally->unnamed_callers));
-    set_member(summary, "stack_ends", stack_end_entries(survey, &tally->stack_ends));
-    set_member(summary, "debug_info", debug_info_entries(survey));
-    set_member(summary, "gaps", gap_entries(session->trace));
+    json_set(summary, "samples", json_count(tally->samples));
+    json_set(summary, "named", json_count(tally->named));
+    json_set(summary, "unverified", json_count(tally->unverified));
+    json_set(summary, "unnamed", json_count(tally->samples - tally->named));
+    json_set(summary, "malformed", json_count(tally->malformed));
+    json_set(summary, "lost", json_count(progress.lost_samples));
+    json_set(summary, "salvaged", json_boolean(progress.salvaged));
+    json_set(summary, "problems", problem_entries(survey, &tally->unnamed));
+    json_set(summary, "doubts", problem_entries(survey, &tally->doubts));
+    json_set(summary, "callers", problem_entries(survey, &tally->unnamed_callers));
+    json_set(summary, "stack_ends", stack_end_entries(survey, &tally->stack_ends));
+    json_set(summary, "debug_info", debug_info_entries(survey));
+    json_set(summary, "gaps", gap_entries(session->trace));
 
     json_t *placements = json_array();
     array_each (hint, anonymous_code_found_hints(resolver_anonymous_code(session->resolver)))
         json_append(placements, placement_entry(*hint));
-    set_member(summary, "placements", placements);
+    json_set(summary, "placements", placements);
 
-    json_t *warnings = json_array();
     notes_sort(&session->notes);
-    array_each (line, &session->notes.lines)
-        json_append(warnings, json_string(*line));
-    set_member(summary, "warnings", warnings);
+    set_strings(summary, "warnings", &session->notes.lines);
     return summary;
 }
 

@@ -70,9 +70,7 @@ static bool is_new(struct table *explained, const json_t *entry)
     uint64_t key = hash_mix(hash_string(string_at(entry, "reason")),
                             hash_mix(hash_string(object ? object : ""), 0) ^
                                 hash_string(remedy ? remedy : ""));
-    bool seen = table_get(explained, key);
-    table_put(explained, key, (void *)entry);
-    return !seen;
+    return table_first_sight(explained, key);
 }
 
 static void add_section(struct text *out, const json_t *summary, const struct section *section,
@@ -116,10 +114,9 @@ void explain_summary_text(struct text *out, const json_t *summary, bool verbose)
     if (count_at(summary, "malformed"))
         text_format(out, "%19" PRIu64 "  more are too short for their event, and left out\n",
                     count_at(summary, "malformed"));
-    struct table explained = {0};
+    AUTO(table_free) struct table explained = {0};
     for (size_t i = 0; i < COUNT_OF(sections); i++)
         add_section(out, summary, &sections[i], verbose, &explained);
-    table_free(&explained);
     const json_t *placements = json_object_get(summary, "placements");
     for (size_t i = 0; i < json_array_size(placements); i++)
         text_format(out, "%s  %s\n", i ? "" : "\nFiles that the samples placed:\n",

@@ -48,8 +48,8 @@ static const char *add_member(struct contents *contents, const struct search_acc
 
 static void add_searches(struct contents *contents, struct locator *locator, bool no_debug)
 {
-    search_account_list accounts = locator_searches(locator);
-    struct table names = {0}; /* by file */
+    AUTO_ARRAY search_account_list accounts = locator_searches(locator);
+    AUTO(table_free) struct table names = {0}; /* by file */
     array_each (account, &accounts) {
         const struct file *file = account->search->found.file;
         if (no_debug && is_only_dwarf(account->role))
@@ -62,8 +62,6 @@ static void add_searches(struct contents *contents, struct locator *locator, boo
         array_push(&contents->manifest.searches,
                    (struct packed_search){account->key, member, *account->search});
     }
-    table_free(&names);
-    array_free(&accounts);
 }
 
 void contents_choose(struct contents *contents, struct session *session, bool no_debug)

@@ -24,7 +24,7 @@ struct bundle_sink {
     bool (*write)(void *context, const char *bytes, size_t size, struct error *error);
     void *context;
     /* Optional. */
-    void (*on_progress)(void *context, uint64_t done, uint64_t total);
+    void (*on_progress)(const char *what, uint64_t done, uint64_t total);
 };
 
 bool contents_write(const struct contents *contents, const struct session *session,

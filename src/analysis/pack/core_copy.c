@@ -50,7 +50,8 @@ static Elf64_Ehdr file_header(uint16_t machine, size_t segment_count)
 struct file *core_copy(const struct candidate *live)
 {
     struct elf_image *headers = elf_image_open(live->file, NULL);
-    segment_list segments = headers ? segments_of(live->live, headers) : (segment_list){0};
+    AUTO_ARRAY segment_list segments =
+        headers ? segments_of(live->live, headers) : (segment_list){0};
     Elf64_Ehdr header =
         file_header(headers ? elf_image_facts(headers)->machine : 0, segments.count);
     elf_image_close(headers);
@@ -66,6 +67,5 @@ struct file *core_copy(const struct candidate *live)
         copy.size += (size_t)segment.p_filesz;
         memcpy(copy.data + sizeof header + i * sizeof segment, &segment, sizeof segment);
     }
-    array_free(&segments);
     return file_adopt(live->file->path, copy.data, copy.size);
 }

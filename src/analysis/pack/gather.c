@@ -129,19 +129,16 @@ static void find_sources(struct gatherer *gatherer, const struct function *funct
 
 static void note_missing_code(struct gatherer *gatherer, struct object *object, const char *remedy)
 {
-    if (!remedy || table_get(&gatherer->without_code, (uintptr_t)object))
-        return;
-    table_put(&gatherer->without_code, (uintptr_t)object, object);
-    array_push(&gatherer->result->missing_code, (struct missing_code){object, remedy});
+    if (remedy && table_first_sight(&gatherer->without_code, (uintptr_t)object))
+        array_push(&gatherer->result->missing_code, (struct missing_code){object, remedy});
 }
 
 static void gather_function(struct gatherer *gatherer, const struct sighting *sighting)
 {
     const struct frame *frame = sighting->frame;
     const struct function *function = frame->function;
-    if (table_get(&gatherer->done_functions, function->id))
+    if (!table_first_sight(&gatherer->done_functions, function->id))
         return;
-    table_put(&gatherer->done_functions, function->id, gatherer);
     /* A damaged call chain can point anywhere, and the kernel's data must stay out of a bundle. */
     if (object_name(function->object, function->start).symbol.is_data)
         return;
@@ -180,31 +177,27 @@ static void read_kernel_text(struct gatherer *gatherer)
 {
     struct session *session = gatherer->session;
     struct view last = space_view_at(session->space, 0, UINT64_MAX);
-    kernel_region_list regions = kernels_regions(resolver_kernels(session->resolver), &last);
-    struct table done = {0};
+    AUTO_ARRAY kernel_region_list regions =
+        kernels_regions(resolver_kernels(session->resolver), &last);
+    AUTO(table_free) struct table done = {0};
     array_each (region, &regions) {
         struct object *object = region->object;
-        if (object && object->ops->each_symbol && !table_get(&done, (uintptr_t)object)) {
-            table_put(&done, (uintptr_t)object, object);
+        if (object && object->ops->each_symbol && table_first_sight(&done, (uintptr_t)object))
             object->ops->each_symbol(object, read_if_code,
                                      &(struct text_reading){gatherer, object});
-        }
     }
-    table_free(&done);
-    array_free(&regions);
 }
 
 /* A trace also passes through objects that no sample lands in. */
 static void gather_traced_objects(struct gatherer *gatherer)
 {
-    object_list objects = resolver_objects(gatherer->session->resolver);
+    AUTO_ARRAY object_list objects = resolver_objects(gatherer->session->resolver);
     array_each (object, &objects) {
         uint64_t bias;
         struct binary *binary = object_binary(*object, &bias);
         if (binary)
             binary_debug_image(binary);
     }
-    array_free(&objects);
 }
 
 static int compare_missing(const void *a, const void *b)

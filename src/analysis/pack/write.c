@@ -70,7 +70,7 @@ static bool add_piece(struct packing *packing, const void *bytes, size_t size)
 {
     packing->done += size;
     if (packing->sink->on_progress)
-        packing->sink->on_progress(packing->sink->context, packing->done, packing->total);
+        packing->sink->on_progress("packing", packing->done, packing->total);
     return check(packing, libarchive.write_data(packing->archive, bytes, size) == (la_ssize_t)size);
 }
 

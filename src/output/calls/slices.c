@@ -20,10 +20,11 @@ static bool add_slice(void *context, const struct call *call, struct error *erro
     slices->name.size = 0;
     call_add_name(&slices->name, call->frame);
     const char *category = call->frame->in_kernel ? "kernel" : "user";
-    trace_events_slice(
-        out, &(struct trace_slice){call->pid, call->tid, text_string(&slices->name),
-                                   call->was_entered && call->has_returned ? category : "partial",
-                                   call->start, call->end - call->start});
+    trace_events_add(
+        out, TRACE_COMPLETE,
+        &(struct trace_slice){call->pid, call->tid, text_string(&slices->name),
+                              call->was_entered && call->has_returned ? category : "partial",
+                              call->start, call->end - call->start});
     return text_writer_flush_if_full(slices->writer, error);
 }
 

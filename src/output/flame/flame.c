@@ -190,7 +190,7 @@ static uint32_t *nodes_of_keys(struct builder *builder, const struct interner *k
 static uint32_t *nodes_of_base(struct builder *builder, const function_list *functions)
 {
     const struct profile *base = builder->flame->base;
-    function_list old = site_table_list_functions(&base->sites);
+    AUTO_ARRAY function_list old = site_table_list_functions(&base->sites);
     size_t next = 0;
     array_each (function, &old) {
         int order = 1;
@@ -199,7 +199,6 @@ static uint32_t *nodes_of_base(struct builder *builder, const function_list *fun
             next++;
         array_push(&builder->namesakes, order ? NULL : functions->items[next]);
     }
-    array_free(&old);
     builder->first_base_index = (uint32_t)functions->count;
     /* These go by ids, which each profile has of its own. */
     builder->site_symbols.count = 0;
@@ -210,7 +209,7 @@ static uint32_t *nodes_of_base(struct builder *builder, const function_list *fun
 void flame_build(struct flame *flame, const struct profile *profile)
 {
     struct builder builder = {flame};
-    function_list functions = site_table_list_functions(&profile->sites);
+    AUTO_ARRAY function_list functions = site_table_list_functions(&profile->sites);
     flame->profile = profile;
     add_node(flame, 0, NULL);
     flame->entry_nodes = nodes_of_entries(&builder, profile);
@@ -218,7 +217,6 @@ void flame_build(struct flame *flame, const struct profile *profile)
         flame->key_nodes = nodes_of_keys(&builder, &profile->options.slices->keys);
     if (profile->options.slices && flame->base)
         flame->base_nodes = nodes_of_base(&builder, &functions);
-    array_free(&functions);
     table_free(&builder.symbols);
     table_free(&builder.children);
     table_free(&builder.stack_nodes);

@@ -43,8 +43,7 @@ size_t page_text(struct page *page, const char *text)
         return (size_t)json_integer_value(known);
     size_t index = json_array_size(page->texts);
     json_append(page->texts, json_string(text));
-    if (json_object_set_new(page->text_indexes, text, json_count(index)))
-        memory_exhausted();
+    json_set(page->text_indexes, text, json_count(index));
     return index;
 }
 
@@ -101,8 +100,7 @@ static json_t *states_json(const struct profile *profile, json_t *cells)
     static const char *const names[] = {"alive", "blocked", "runnable", "unknown"};
     json_t *states = profile->options.slices->has_states ? memory_check(json_object()) : NULL;
     for (size_t i = 0; states && i < COUNT_OF(names); i++)
-        if (json_object_set(states, names[i], json_array_get(cells, profile->events.count + i)))
-            memory_exhausted();
+        json_set(states, names[i], json_incref(json_array_get(cells, profile->events.count + i)));
     return states;
 }
 

@@ -43,11 +43,10 @@ static json_t *within_json(struct page *page, const struct hot_function *hot, ui
     for (size_t i = 0; i < MIN(count, COUNT_OF(positions)) && positions[i].function; i++) {
         json_t *name = table_get(&page->inlined_names, (uintptr_t)positions[i].function);
         if (!name) {
-            struct arena arena = {0};
+            AUTO(arena_free) struct arena arena = {0};
             name = memory_check(
                 text_json(page, shown_name(hot->resolver, positions[i].function, &arena)));
             table_add(&page->inlined_names, (uintptr_t)positions[i].function, name);
-            arena_free(&arena);
         }
         json_append(names, json_incref(name));
     }
@@ -98,7 +97,7 @@ static void add_lines(struct page *page, struct page_code *code,
 static void add_code(struct page *page, struct page_code *code)
 {
     struct error why;
-    struct annotation *annotation = annotate_hot_function(&page->annotators, code->hot, &why);
+    struct annotation *annotation = annotate(&page->annotators, code->hot, &why);
     AUTO_TEXT struct text remark = {0};
     json_t *lines = json_new_array();
     const char *warning = NULL;

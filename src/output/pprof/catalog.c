@@ -2,17 +2,12 @@
 
 #define PAGE_MASK UINT64_C(0xfff)
 
-struct numbered_string {
-    int64_t number;
-    char text[];
-};
-
 /*
  * Processes map an object at many addresses, so addresses are the object's own, and a mapping is
  * each part of it in which those keep one distance from file offsets.
  */
 struct segment {
-    const struct site_object *object;
+    uint64_t object; /* its address; with `distance`, the key */
     uint64_t distance;
     Pprof__Mapping mapping;
 };
@@ -24,41 +19,22 @@ void catalog_free(struct catalog *catalog)
     array_free(&catalog->locations);
     array_free(&catalog->mappings);
     array_free(&catalog->location_of_site);
-    table_free(&catalog->string_table);
-    table_free(&catalog->function_table);
-    table_free(&catalog->mapping_table);
+    interner_free(&catalog->known_strings);
+    interner_free(&catalog->known_functions);
+    interner_free(&catalog->segments);
     text_free(&catalog->name);
     arena_free(&catalog->arena);
-}
-
-static bool has_text(const void *string, const void *text)
-{
-    return same_string(((const struct numbered_string *)string)->text, text);
 }
 
 int64_t catalog_string(struct catalog *catalog, const char *string)
 {
     if (!catalog->strings.count)
-        array_push(&catalog->strings, arena_string(&catalog->arena, ""));
-    if (!string || !*string)
+        array_push(&catalog->strings, (char *)intern_string(&catalog->known_strings, ""));
+    if (!string)
         return 0;
-    size_t size = strlen(string);
-    uint64_t hash = hash_bytes(string, size);
-    struct numbered_string *known = table_find(&catalog->string_table, hash, has_text, string);
-    if (!known) {
-        known = arena_new(&catalog->arena, 1, sizeof *known + size + 1);
-        known->number = (int64_t)catalog->strings.count;
-        array_push(&catalog->strings, memcpy(known->text, string, size));
-        table_add(&catalog->string_table, hash, known);
-    }
-    return known->number;
-}
-
-static bool is_same_function(const void *value, const void *wanted)
-{
-    const Pprof__Function *a = value, *b = wanted;
-    return a->name == b->name && a->raw_name == b->raw_name && a->file == b->file &&
-           a->start_line == b->start_line;
+    const char *known = intern_string(&catalog->known_strings, string);
+    *array_at(&catalog->strings, interned_id(known)) = (char *)known;
+    return interned_id(known);
 }
 
 static uint64_t function_id(struct catalog *catalog, const struct site *site)
@@ -72,21 +48,11 @@ static uint64_t function_id(struct catalog *catalog, const struct site *site)
     wanted.file = catalog_string(catalog, site->line.file);
     wanted.start_line = (int64_t)site->start_line;
 
-    uint64_t hash = hash_mix((uint64_t)wanted.raw_name, (uint64_t)wanted.file << 32);
-    Pprof__Function *function =
-        table_find(&catalog->function_table, hash, is_same_function, &wanted);
-    if (!function) {
-        function = arena_copy(&catalog->arena, &wanted, sizeof wanted);
-        table_add(&catalog->function_table, hash, function);
-        array_push(&catalog->functions, function);
-    }
-    return function->id;
-}
-
-static bool is_same_segment(const void *value, const void *wanted)
-{
-    const struct segment *a = value, *b = wanted;
-    return a->object == b->object && a->distance == b->distance;
+    int64_t key[] = {wanted.name, wanted.raw_name, wanted.file, wanted.start_line};
+    uint32_t index = interned_id(intern(&catalog->known_functions, key, sizeof key, sizeof key));
+    if (index == catalog->functions.count)
+        array_push(&catalog->functions, ARENA_CLONE(&catalog->arena, &wanted));
+    return index + 1;
 }
 
 static Pprof__Mapping next_mapping(struct catalog *catalog, const char *path, const char *build_id)
@@ -110,17 +76,15 @@ static Pprof__Mapping *mapping_of(struct catalog *catalog, const struct site *si
 {
     /* A return address is looked up one byte back, whichever its offset is. */
     uint64_t distance = (site->address - site->file_offset + 1) & ~UINT64_C(1);
-    struct segment wanted = {site->object, distance, PPROF__MAPPING__INIT};
-    uint64_t hash = hash_mix((uintptr_t)site->object, distance);
-    struct segment *segment = table_find(&catalog->mapping_table, hash, is_same_segment, &wanted);
-    if (!segment) {
-        wanted.mapping = next_mapping(catalog, site->object->path, site->object->build_id);
-        wanted.mapping.start = UINT64_MAX;
-        segment = arena_copy(&catalog->arena, &wanted, sizeof wanted);
-        table_add(&catalog->mapping_table, hash, segment);
-        array_push(&catalog->mappings, &segment->mapping);
-    }
+    struct segment wanted = {(uintptr_t)site->object, distance};
+    struct segment *segment =
+        intern(&catalog->segments, &wanted, offsetof(struct segment, mapping), sizeof wanted);
     Pprof__Mapping *mapping = &segment->mapping;
+    if (!mapping->id) {
+        *mapping = next_mapping(catalog, site->object->path, site->object->build_id);
+        mapping->start = UINT64_MAX;
+        array_push(&catalog->mappings, mapping);
+    }
     mapping->start = MIN(mapping->start, site->address & ~PAGE_MASK);
     mapping->end = MAX(mapping->end, saturating_sum(site->address | PAGE_MASK, 1));
     if (site->object->kind == OBJECT_FILE || site->object->kind == OBJECT_VDSO)

@@ -13,9 +13,8 @@ struct catalog {
     ARRAY(Pprof__Mapping *) mappings;
 
     ARRAY(uint64_t) location_of_site;
-    struct table string_table;
-    struct table function_table;
-    struct table mapping_table;
+    /* One thread fills these, so ids are in the order of first use. */
+    struct interner known_strings, known_functions, segments;
     struct text name;
     struct arena arena;
 };

@@ -75,15 +75,13 @@ static bool parse_keys(const string_list *names, enum key *keys, struct error *e
     unsigned used = 0;
     for (size_t i = 0; i < names->count + KEY_LIMIT; i++) {
         const char *name = i < names->count ? names->items[i] : known[i - names->count];
-        enum key key = 0;
-        while (key < KEY_LIMIT && !span_is(span_trimmed(span_of_string(name)), known[key]))
-            key++;
-        if (key == KEY_LIMIT)
+        int key = INDEX_OF(known, name);
+        if (key < 0)
             return usage_failure(
                 error, "--sort: there is no key '%s'; the keys are avg, max, switch, runtime, pid",
                 name);
         if (!(used >> key & 1))
-            keys[count++] = key;
+            keys[count++] = (enum key)key;
         used |= 1U << key;
     }
     return true;
@@ -101,7 +99,7 @@ static int compare_rows(const void *a, const void *b)
 static row_list list_rows(const struct sched_reader *reader, bool by_thread, const enum key *keys)
 {
     row_list rows = {0};
-    ARRAY(size_t) row_of_name = {0};
+    AUTO_ARRAY ARRAY(size_t) row_of_name = {0};
     array_each (identity, &reader->threads) {
         const struct thread *thread = (const struct thread *)*identity;
         if (thread->phase == UNSEEN || !(*identity)->tid || !(*identity)->comm ||
@@ -116,7 +114,6 @@ static row_list list_rows(const struct sched_reader *reader, bool by_thread, con
         row->threads++;
         add_delays(&row->delays, thread->delays);
     }
-    array_free(&row_of_name);
     array_each (row, &rows) {
         const struct delays *delays = &row->delays;
         uint64_t values[KEY_LIMIT] = {delays->total / MAX(delays->count, 1), delays->longest,
@@ -176,7 +173,7 @@ static void add_table(struct text *out, const row_list *rows)
     text_add_char(out, '\n');
 }
 
-bool render_sched_latency(struct text_writer *writer, struct session *session,
+bool render_sched_latency(struct text *out, struct session *session,
                           const struct latency_options *options,
                           const struct replay_options *replay, struct error *error)
 {
@@ -194,8 +191,7 @@ bool render_sched_latency(struct text_writer *writer, struct session *session,
     if (result == READ_FAILED)
         return false;
     sched_reader_finish(&reader);
-    row_list rows = list_rows(&reader, options->by_thread, keys);
-    add_table(&writer->text, &rows);
-    array_free(&rows);
-    return text_writer_flush(writer, error);
+    AUTO_ARRAY row_list rows = list_rows(&reader, options->by_thread, keys);
+    add_table(out, &rows);
+    return true;
 }

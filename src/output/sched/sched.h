@@ -20,7 +20,7 @@ struct timehist_options {
 };
 
 /* Of `replay`, they heed the filters by CPU, thread and time, and the depth of stacks. */
-bool render_sched_latency(struct text_writer *writer, struct session *session,
+bool render_sched_latency(struct text *out, struct session *session,
                           const struct latency_options *options,
                           const struct replay_options *replay, struct error *error);
 bool render_sched_timehist(struct text_writer *writer, struct session *session,

@@ -55,10 +55,8 @@ struct timehist {
 
 static void timehist_free(struct timehist *timehist)
 {
-    if (timehist->builder)
-        stack_builder_destroy(timehist->builder);
-    if (timehist->lookup)
-        lookup_destroy(timehist->lookup);
+    stack_builder_destroy(timehist->builder);
+    lookup_destroy(timehist->lookup);
     array_free(&timehist->stack);
     array_free(&timehist->cpus);
     sched_reader_free(&timehist->reader);

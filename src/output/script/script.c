@@ -299,8 +299,7 @@ static void finish_printer(void *context, void *worker)
 {
     (void)context;
     struct printer *printer = worker;
-    if (printer->disassembler)
-        disassembler_destroy(printer->disassembler);
+    disassembler_destroy(printer->disassembler);
     tracepoint_printer_destroy(printer->tracepoints);
     source_files_free(&printer->sources);
     table_free(&printer->last_source_lines);

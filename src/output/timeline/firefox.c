@@ -8,6 +8,9 @@
 
 enum category { OTHER, USER, KERNEL, JIT, BLOCKED, RUNNABLE, CATEGORY_COUNT };
 
+/* Enough to keep the nanoseconds of a day. */
+enum { DIGITS = 15 };
+
 /* In place of the number of a row. */
 enum { NONE = -1 };
 
@@ -199,8 +202,8 @@ static void add_wait_part(struct tables *tables, const struct span_of_time *wait
     json_t *data = json_pack("{ss ss ss*}", "type", "Wait", "state", wait_state_name(wait->state),
                              "waker", wait->waker);
     if (stack != NONE)
-        json_object_set_new(data, "cause",
-                            json_pack("{so si}", "time", moment(tables, start), "stack", stack));
+        json_set(data, "cause",
+                 json_pack("{so si}", "time", moment(tables, start), "stack", stack));
     ADD_ROW(tables, MARKER_TABLE, json_integer(string_row(tables, name)), moment(tables, start),
             moment(tables, end), json_integer(INTERVAL_PHASE), json_integer(category), data);
     if (tables->tracks->has_counts)
@@ -222,19 +225,12 @@ static void start_thread(struct tables *tables, const struct track *track)
     tables->strings = json_object_get(tables->thread, "stringArray");
     for (size_t i = 0; i < COUNT_OF(layouts); i++) {
         json_t *table = memory_check(json_pack("{si}", "length", 0));
-        json_object_set_new(tables->thread, layouts[i].name, table);
+        json_set(tables->thread, layouts[i].name, table);
         for (const char *const *column = layouts[i].columns; *column; column++)
-            json_object_set_new(table, *column, json_array());
+            json_set(table, *column, json_array());
     }
-    json_object_set_new(json_object_get(tables->thread, "samples"), "weightType",
-                        json_string(tables->tracks->has_counts ? "samples" : "tracing-ms"));
-}
-
-/* Fifteen digits keep the nanoseconds of a day. */
-static void add_json(struct text *out, const json_t *value)
-{
-    AUTO_FREE char *dumped = json_dumps(value, JSON_COMPACT | JSON_REAL_PRECISION(15));
-    text_add(out, memory_check(dumped));
+    json_set(json_object_get(tables->thread, "samples"), "weightType",
+             json_string(tables->tracks->has_counts ? "samples" : "tracing-ms"));
 }
 
 static void add_thread(void *context, size_t thread, size_t index, struct text *out)
@@ -255,7 +251,7 @@ static void add_thread(void *context, size_t thread, size_t index, struct text *
         add_sample(&tables, stack, span->end, span->period, true);
     }
     text_add(out, index ? ",\n" : "\n");
-    add_json(out, tables.thread);
+    text_add_precise_json(out, json_incref(tables.thread), DIGITS);
 }
 
 static json_t *describe_categories(void)
@@ -301,10 +297,8 @@ bool export_firefox(struct text_writer *writer, struct session *session,
     AUTO(tracks_free) struct tracks tracks = {0};
     if (!tracks_read(&tracks, session, options, BY_LINE, tally, error))
         return false;
-    json_t *meta = memory_check(describe_profile(&tracks, session->info));
     text_add(&writer->text, "{\"meta\":");
-    add_json(&writer->text, meta);
-    json_decref(meta);
+    text_add_precise_json(&writer->text, describe_profile(&tracks, session->info), DIGITS);
     text_add(&writer->text, ",\"libs\":[],\"pages\":[],\"threads\":[");
     if (!text_writer_add_items(
             writer, (struct text_items){tracks.threads.count, add_thread, &tracks}, error))

@@ -40,11 +40,11 @@ static void move_to(struct chart *chart, const struct stack *stack, uint64_t tim
         shared++;
     while (open->count > shared) {
         struct trace_slice slice = slice_of(chart, open->items[--open->count], time);
-        trace_events_close(chart->out, &slice);
+        trace_events_add(chart->out, TRACE_CLOSE, &slice);
     }
     for (size_t i = next->count - shared; i--;) {
         struct trace_slice slice = slice_of(chart, next->items[i], time);
-        trace_events_open(chart->out, &slice);
+        trace_events_add(chart->out, TRACE_OPEN, &slice);
         array_push(open, next->items[i]);
     }
 }
@@ -64,9 +64,9 @@ static void add_wait_part(struct chart *chart, const struct span_of_time *wait, 
                                 "wait",
                                 start,
                                 .details = json_incref(details)};
-    trace_events_open(chart->out, &slice);
+    trace_events_add(chart->out, TRACE_OPEN, &slice);
     slice.start = end;
-    trace_events_close(chart->out, &slice);
+    trace_events_add(chart->out, TRACE_CLOSE, &slice);
 }
 
 static bool add_track(struct text_writer *writer, const struct tracks *tracks,
