@@ -18,8 +18,8 @@ static json_t *events_json(const struct annotation *annotation, const struct ann
     array_each (column, &annotation->columns) {
         const struct line_share *share = &column->shares[line - annotation->lines.items];
         json_append(events, json_pack("{ss so so sf}", "event", column->event, "samples",
-                                      json_count(share->samples), "period",
-                                      json_count(share->period), "percent", share->percent));
+                                      json_count(share->weight.samples), "period",
+                                      json_count(share->weight.period), "percent", share->percent));
     }
     return events;
 }
@@ -42,14 +42,15 @@ static json_t *instruction_json(const struct annotation *annotation,
     AUTO_TEXT struct text bytes = {0};
     for (size_t i = 0; i < line->bytes.size; i++)
         text_format(&bytes, "%02x", line->bytes.data[i]);
-    return json_pack(
-        "{ss so ss ss so so sf so* ss* so* so*}", "kind",
-        line->kind == ANNOTATED_BYTES ? "bytes" : "instruction", "address",
-        json_address(line->address), "bytes", text_string(&bytes), "text", line->text, "samples",
-        json_count(line->samples), "period", json_count(line->period), "percent", line->percent,
-        "jump", line->has_jump ? json_address(annotation->lines.items[line->jump].address) : NULL,
-        "callee", line->callee ? line->callee->name : NULL, "events", events_json(annotation, line),
-        "branch", branch_json(line->branch));
+    return json_pack("{ss so ss ss so so sf so* ss* so* so*}", "kind",
+                     line->kind == ANNOTATED_BYTES ? "bytes" : "instruction", "address",
+                     json_address(line->address), "bytes", text_string(&bytes), "text", line->text,
+                     "samples", json_count(line->weight.samples), "period",
+                     json_count(line->weight.period), "percent", line->percent, "jump",
+                     line->has_jump ? json_address(annotation->lines.items[line->jump].address)
+                                    : NULL,
+                     "callee", line->callee ? line->callee->name : NULL, "events",
+                     events_json(annotation, line), "branch", branch_json(line->branch));
 }
 
 void render_annotation_json(struct text *out, const struct annotation *annotation,
@@ -63,8 +64,8 @@ void render_annotation_json(struct text *out, const struct annotation *annotatio
     text_add_json(out, json_pack("{ss ss ss so so so so ss? ss? ss so}", "symbol", function->name,
                                  "object", function->object->path, "event", event, "address",
                                  json_address(function->start), "size", json_count(function->size),
-                                 "samples", json_count(annotation->samples), "period",
-                                 json_count(annotation->period), "bytes_from",
+                                 "samples", json_count(annotation->weight.samples), "period",
+                                 json_count(annotation->weight.period), "bytes_from",
                                  annotation->origin.source, "warning", annotation->origin.caveat,
                                  "decoded_by", annotation->backends, "lines", lines));
 }

@@ -65,7 +65,7 @@ static void add_line_summary(struct text *out, const struct annotation *annotati
 {
     AUTO_ARRAY ARRAY(struct annotated_line) lines = {0};
     array_each (line, &annotation->lines)
-        if (line->samples)
+        if (line->weight.samples)
             array_push(&lines, *line);
     array_sort(&lines, compare_places);
     for (size_t i = 1; i < lines.count; i++) {
@@ -100,7 +100,7 @@ static void add_heading(struct text *out, const struct annotation *annotation, c
         : style->show_samples ? "Samples"
                               : "Percent",
         style->full_paths ? function->object->path : function->object->name, event,
-        annotation->samples, annotation->percent_type);
+        annotation->weight.samples, annotation->percent_type);
     text_repeat(out, '-', out->size - start);
     text_add_char(out, '\n');
     start_remark(out, layout);
@@ -150,7 +150,8 @@ static void add_instruction(struct text *out, const struct annotated_line *line,
     array_each (column, &annotation->columns) {
         const struct line_share *share = &column->shares[line - annotation->lines.items];
         if (style->show_period || style->show_samples)
-            text_add_unsigned(out, style->show_period ? share->period : share->samples,
+            text_add_unsigned(out,
+                              style->show_period ? share->weight.period : share->weight.samples,
                               layout->figure_width);
         else
             text_format(out, "%*.2f", layout->figure_width, share->percent);

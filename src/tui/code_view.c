@@ -22,14 +22,10 @@ static const struct key_help keys[] = {
     {0},
 };
 
-/* Which samples to show, and whose code. */
-struct code_scope {
-    struct scope *samples;
-    struct resolver *resolver;
-};
-
 struct code_view {
-    const struct code_scope *scope;
+    struct scope *scope;
+    struct resolver *resolver; /* whose code it is */
+    const struct function *function;
     struct annotation *annotation;
     ARRAY(const struct annotated_line *) shown;
     ARRAY(const struct annotated_line *) hot; /* the hottest first */
@@ -42,31 +38,31 @@ struct code_view {
     const char *notice;
 };
 
-static struct annotation *annotate_in_scope(const struct code_scope *scope,
-                                            const struct function *function, struct error *error)
+static struct annotation *annotate_in_scope(const struct code_view *view, struct error *error)
 {
+    struct scope *scope = view->scope;
+    const struct function *function = view->function;
     struct hot_function wanted = {function->inlined_in ? function->inlined_in : function,
-                                  .resolver = scope->resolver};
+                                  .resolver = view->resolver};
     AUTO(hot_functions_free)
-    hot_function_list list =
-        hot_functions(scope->samples->profile, scope->samples->event, scope->samples->thread);
+    hot_function_list list = hot_functions(scope->profile, scope->event, scope->thread);
     array_each (hot, &list) {
         /* Another recording's samples count if they are in the very same code. */
         const struct object *object = hot->function->object;
         if (hot->function == wanted.function ||
             (hot->function->start == function->start && object->kind == OBJECT_FILE &&
              build_id_matches(&object->build_id, &function->object->build_id))) {
-            wanted.view = hot->resolver == scope->resolver ? hot->view : wanted.view;
+            wanted.view = hot->resolver == view->resolver ? hot->view : wanted.view;
             array_each (hit, &hot->hits)
                 array_push(&wanted.hits, *hit);
         }
     }
-    struct annotation *annotation = annotate(&scope->samples->annotators, &wanted, error);
+    struct annotation *annotation = annotate(&scope->annotators, &wanted, error);
     array_free(&wanted.hits);
     /* Blocks are not counted by thread. */
-    if (annotation && !scope->samples->thread) {
-        AUTO(block_list_free) block_list blocks = profile_blocks(scope->samples->profile);
-        annotation_add_branches(annotation, &blocks, scope->samples->event);
+    if (annotation && !scope->thread) {
+        AUTO(block_list_free) block_list blocks = profile_blocks(scope->profile);
+        annotation_add_branches(annotation, &blocks, scope->event);
     }
     return annotation;
 }
@@ -99,7 +95,8 @@ static int compare_heat(const void *left, const void *right)
 {
     const struct annotated_line *a = *(const struct annotated_line *const *)left;
     const struct annotated_line *b = *(const struct annotated_line *const *)right;
-    return a->period != b->period ? ORDER(b->period, a->period) : ORDER(a->address, b->address);
+    return a->weight.period != b->weight.period ? ORDER(b->weight.period, a->weight.period)
+                                                : ORDER(a->address, b->address);
 }
 
 static void go_to_hot(struct code_view *view, size_t rank)
@@ -157,8 +154,8 @@ static void draw_instruction(struct pen *pen, const struct code_view *view,
     int width = pen->right - pen->x;
     if (line->branch)
         width = MIN(width, screen_text_width(line->text) + 2);
-    pen_write_name(pen, line->samples ? ink_of_percent(line->percent) : INK_PLAIN, line->text,
-                   width);
+    pen_write_name(pen, line->weight.samples ? ink_of_percent(line->percent) : INK_PLAIN,
+                   line->text, width);
     if (line->branch) {
         scratch->size = 0;
         branch_figures_describe(scratch, line->branch);
@@ -170,9 +167,9 @@ static void draw_line(struct pen *pen, const struct code_view *view,
                       const struct annotated_line *line)
 {
     AUTO_TEXT struct text text = {0};
-    if (line->samples && view->shows_samples)
-        text_add_unsigned(&text, line->samples, SHARE_WIDTH);
-    else if (line->samples)
+    if (line->weight.samples && view->shows_samples)
+        text_add_unsigned(&text, line->weight.samples, SHARE_WIDTH);
+    else if (line->weight.samples)
         text_format(&text, "%*.2f", SHARE_WIDTH, line->percent);
     pen_write_field(pen, ink_of_percent(line->percent), text_string(&text), SHARE_WIDTH + 1);
     pen_write(pen, INK_DIM, screen_glyph(GLYPH_UPRIGHT));
@@ -189,10 +186,10 @@ static void draw(void *context)
     struct code_view *view = context;
     const struct annotation *annotation = view->annotation;
     screen_clear();
-    const struct profile_event *event = view->scope->samples->event;
+    const struct profile_event *event = view->scope->event;
     AUTO_FREE char *remark =
         memory_format("%s, %" PRIu64 " samples%s%s", annotation->function->object->name,
-                      annotation->samples, event ? " of " : "", event ? event->name : "");
+                      annotation->weight.samples, event ? " of " : "", event ? event->name : "");
     draw_title(annotation->function->name, remark);
 
     struct pen pen = pen_at(LIST_TOP - 1, 0, false);
@@ -205,7 +202,7 @@ static void draw(void *context)
         pen_write_rest(&pen, INK_DIM, annotation->origin.source);
     }
     struct cursor *cursor = &view->cursor;
-    scope_draw_status(view->scope->samples, cursor);
+    scope_draw_status(view->scope, cursor);
     cursor_settle(cursor, view->shown.count);
     for (size_t i = 0; i < cursor_height(cursor) && cursor->top + i < view->shown.count; i++) {
         pen = pen_at(LIST_TOP + (int)i, cursor->shift, cursor->top + i == cursor->at);
@@ -241,7 +238,7 @@ static void search(struct code_view *view)
     find_next(view);
 }
 
-static void show_function(const struct code_scope *scope, struct backdrop backdrop,
+static void show_function(struct scope *scope, struct resolver *resolver, struct backdrop backdrop,
                           const struct function *function);
 
 static void follow(struct code_view *view)
@@ -250,7 +247,7 @@ static void follow(struct code_view *view)
     if (line && line->has_jump)
         go_to(view, &view->annotation->lines.items[line->jump]);
     else if (line && line->callee)
-        show_function(view->scope, (struct backdrop){draw, view}, line->callee);
+        show_function(view->scope, view->resolver, (struct backdrop){draw, view}, line->callee);
     else
         view->notice = "Only a direct jump or call can be followed.";
 }
@@ -301,7 +298,7 @@ static void take_annotation(struct code_view *view, struct annotation *annotatio
     view->annotation = annotation;
     view->hot.count = 0;
     array_each (line, &annotation->lines) {
-        if (line->samples)
+        if (line->weight.samples)
             array_push(&view->hot, line);
         view->address_width =
             MAX(view->address_width, (67 - __builtin_clzll(line->address | 1)) / 4);
@@ -310,36 +307,35 @@ static void take_annotation(struct code_view *view, struct annotation *annotatio
     list_lines(view);
 }
 
-static void show_function(const struct code_scope *scope, struct backdrop backdrop,
+static void show_function(struct scope *scope, struct resolver *resolver, struct backdrop backdrop,
                           const struct function *function)
 {
     draw_notice("Disassembling...");
     screen_show();
+    struct code_view view = {scope, resolver, function};
     struct error error;
-    struct annotation *annotation = annotate_in_scope(scope, function, &error);
+    struct annotation *annotation = annotate_in_scope(&view, &error);
     screen_repair();
     if (!annotation) {
         show_popup(backdrop, "Cannot annotate", error.message);
         return;
     }
-    struct code_view view = {scope};
     take_annotation(&view, annotation);
     go_to_hot(&view, 0);
-    for (uint64_t version = scope->samples->version;;) {
+    for (uint64_t version = scope->version;;) {
         draw(&view);
-        int key = scope_key(scope->samples);
+        int key = scope_key(scope);
         if (key == 'q' || key == PRESS_LEFT || key == PRESS_ESCAPE || key == PRESS_CLOSED)
             break;
         if (key != PRESS_NOTHING) {
             view.notice = NULL;
             obey(&view, key);
         }
-        if (version != scope->samples->version &&
-            (annotation = annotate_in_scope(scope, function, &error))) {
+        if (version != scope->version && (annotation = annotate_in_scope(&view, &error))) {
             take_annotation(&view, annotation);
             view.notice = NULL;
         }
-        version = scope->samples->version;
+        version = scope->version;
     }
     annotation_free(view.annotation);
     array_free(&view.shown);
@@ -364,7 +360,7 @@ void show_code(struct scope *scope, struct backdrop backdrop, const struct site 
                                  (struct code_bounds){site->start, site->start + site->size});
     }
     if (function)
-        show_function(&(struct code_scope){scope, site->resolver}, backdrop, function);
+        show_function(scope, site->resolver, backdrop, function);
     else
         show_why(backdrop, frame);
 }

@@ -4,6 +4,7 @@
 #include "analysis/annotate/source_files.h"
 #include "analysis/annotate/targets.h"
 #include "base/lines.h"
+#include "base/sort.h"
 #include "query/profile.h"
 
 enum { FUNCTION_SIZE_LIMIT = 1 << 20, SOURCE_LINE_LIMIT = 400, INLINE_DEPTH_LIMIT = 64 };
@@ -25,7 +26,6 @@ struct builder {
     struct annotated_line source; /* the source line in force */
     struct source_position position;
     const char *carried_text;
-    size_t next_hit;
     bool withholds_source;
 };
 
@@ -184,28 +184,6 @@ static void add_source(struct builder *builder, uint64_t address)
         array_push(&builder->annotation->lines, builder->source);
 }
 
-/* Gives the line the samples that are left, up to and including `last`. */
-static void add_line(struct builder *builder, struct annotated_line line, uint64_t last)
-{
-    const struct subject *subject = builder->subject;
-    struct weight weight = {0};
-    for (; builder->next_hit < subject->hit_count; builder->next_hit++) {
-        const struct address_hits *hits = &subject->hits[builder->next_hit];
-        if (hits->address > last)
-            break;
-        weight_add(&weight, (struct weight){hits->samples, hits->period});
-    }
-    line.samples = weight.samples;
-    line.period = weight.period;
-    struct annotation *annotation = builder->annotation;
-    line.percent = annotation->period ? percent_of(line.period, annotation->period)
-                                      : percent_of(line.samples, annotation->samples);
-    array_push(&annotation->lines, line);
-    const struct annotated_line *hottest = &annotation->lines.items[annotation->hottest];
-    if (line.percent > hottest->percent || hottest->kind == ANNOTATED_SOURCE)
-        annotation->hottest = annotation->lines.count - 1;
-}
-
 static void add_instruction(struct builder *builder, const struct listed *listed,
                             const struct target *target)
 {
@@ -222,7 +200,7 @@ static void add_instruction(struct builder *builder, const struct listed *listed
     line.bytes = listed->code.bytes;
     line.is_jump_target = listed->is_jump_target;
     line.callee = leaves ? target->function : NULL;
-    add_line(builder, line, line.address + line.bytes.size - 1);
+    array_push(&builder->annotation->lines, line);
 }
 
 static void add_lines(struct builder *builder, listing *list)
@@ -241,14 +219,16 @@ static void add_lines(struct builder *builder, listing *list)
         line->jump = line->has_jump ? line_of[landing - list->items] : 0;
     }
     const struct subject *subject = builder->subject;
-    if (subject->bytes.size < subject->function->size || builder->next_hit < subject->hit_count) {
-        struct annotated_line rest = {ANNOTATED_BYTES,
-                                      subject->bytes.size == FUNCTION_SIZE_LIMIT
-                                          ? "(the rest, past 1 MiB, is not shown)"
-                                          : "(the bytes from here on are missing)",
-                                      .address = subject->function->start + subject->bytes.size};
-        add_line(builder, rest, UINT64_MAX);
-    }
+    uint64_t end = subject->function->start + subject->bytes.size;
+    bool has_rest = subject->bytes.size < subject->function->size;
+    for (size_t i = 0; i < subject->hit_count; i++)
+        has_rest |= subject->hits[i].address >= end;
+    const char *rest = subject->bytes.size == FUNCTION_SIZE_LIMIT
+                           ? "(the rest, past 1 MiB, is not shown)"
+                           : "(the bytes from here on are missing)";
+    if (has_rest)
+        array_push(&annotation->lines,
+                   (struct annotated_line){ANNOTATED_BYTES, rest, .address = end});
 }
 
 static const char *backends_used(const listing *list, struct arena *arena)
@@ -262,24 +242,33 @@ static const char *backends_used(const listing *list, struct arena *arena)
     return arena_string(arena, names.size ? text_string(&names) : "none");
 }
 
-int address_hits_compare(const void *a, const void *b)
+struct line_share *annotation_shares(struct annotation *annotation, const struct hot_function *hot)
 {
-    return ORDER(((const struct address_hits *)a)->address,
-                 ((const struct address_hits *)b)->address);
+    struct line_share *shares =
+        arena_new(&annotation->arena, annotation->lines.count, sizeof *shares);
+    AUTO_ARRAY ARRAY(struct keyed) starts = {0};
+    for (size_t i = 0; i < annotation->lines.count; i++)
+        if (annotation->lines.items[i].kind != ANNOTATED_SOURCE)
+            array_push(&starts, (struct keyed){annotation->lines.items[i].address, i});
+    for (size_t i = 0; hot && starts.count && i < hot->hits.count; i++) {
+        size_t count = count_up_to(starts.items, starts.count, key, hot->hits.items[i].address);
+        weight_add(&shares[starts.items[count ? count - 1 : 0].index].weight,
+                   hot->hits.items[i].weight);
+    }
+    return shares;
 }
 
-static void take_hits(const struct hot_function *hot, struct subject *subject,
-                      struct annotation *annotation)
+static void add_samples(struct annotation *annotation, const struct hot_function *hot)
 {
-    struct address_hits *hits = arena_new(&annotation->arena, hot->hits.count, sizeof *hits);
-    for (size_t i = 0; i < hot->hits.count; i++) {
-        hits[i] = hot->hits.items[i];
-        annotation->samples += hits[i].samples;
-        annotation->period = saturating_sum(annotation->period, hits[i].period);
+    array_each (hit, &hot->hits)
+        weight_add(&annotation->weight, hit->weight);
+    const struct line_share *share = annotation_shares(annotation, hot);
+    struct weight whole = annotation->weight;
+    array_each (line, &annotation->lines) {
+        line->weight = share++->weight;
+        line->percent = whole.period ? percent_of(line->weight.period, whole.period)
+                                     : percent_of(line->weight.samples, whole.samples);
     }
-    qsort(hits, hot->hits.count, sizeof *hits, address_hits_compare);
-    subject->hits = hits;
-    subject->hit_count = hot->hits.count;
 }
 
 struct annotation *annotate(struct annotators *annotators, const struct hot_function *hot,
@@ -293,10 +282,11 @@ struct annotation *annotate(struct annotators *annotators, const struct hot_func
         .resolver = hot->resolver,
         .function = hot->function->inlined_in ? hot->function->inlined_in : hot->function,
         .view = hot->view.task ? hot->view : space_view_at(space, 0, UINT64_MAX),
+        .hits = hot->hits.items,
+        .hit_count = hot->hits.count,
     };
     struct annotation *annotation = NEW(struct annotation);
     annotation->function = subject.function;
-    take_hits(hot, &subject, annotation);
     AUTO_ARRAY listing list = {0};
     bool has_code = read_code(&subject, annotation, error);
     if (has_code)
@@ -308,6 +298,7 @@ struct annotation *annotate(struct annotators *annotators, const struct hot_func
     struct builder builder = {annotator, &subject, annotation};
     warn_of_fold(&builder);
     add_lines(&builder, &list);
+    add_samples(annotation, hot);
     annotation->backends = backends_used(&list, &annotation->arena);
     text_free(&builder.text);
     return annotation;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "disasm/disasm.h"
+#include "query/profile.h"
 #include "resolve/resolver.h"
 
 struct annotate_options {
@@ -12,12 +13,8 @@ struct annotate_options {
 /* The samples at one object address (`frame->address` of a sample's own frame). */
 struct address_hits {
     uint64_t address;
-    uint64_t samples;
-    uint64_t period;
+    struct weight weight;
 };
-
-/* By address, for sorting. */
-int address_hits_compare(const void *a, const void *b);
 
 enum annotated_kind {
     ANNOTATED_INSTRUCTION,
@@ -49,8 +46,7 @@ struct annotated_line {
     /* The rest is zero in a source line. */
     uint64_t address; /* an object address */
     struct span bytes;
-    uint64_t samples;
-    uint64_t period;
+    struct weight weight;
     double percent; /* of the function's own period */
     bool is_jump_target;
     bool has_jump; /* within the function, to the line with index `jump` */
@@ -60,8 +56,7 @@ struct annotated_line {
 };
 
 struct line_share {
-    uint64_t samples;
-    uint64_t period;
+    struct weight weight;
     double percent;
 };
 
@@ -74,10 +69,8 @@ struct annotation {
     const struct function *function;
     struct code_origin origin;
     const char *backends; /* those that decoded it, such as "llvm, objdump" */
-    uint64_t samples;
-    uint64_t period;
+    struct weight weight;
     ARRAY(struct annotated_line) lines;
-    size_t hottest; /* the index of the line with the most period */
     /* From annotation_add_column(), which text and JSON need. */
     ARRAY(struct annotation_column) columns;
     const char *percent_type;
@@ -103,3 +96,5 @@ struct hot_function;
 struct annotation *annotate(struct annotators *annotators, const struct hot_function *hot,
                             struct error *error);
 void annotation_free(struct annotation *annotation);
+/* For each line, its part of the hits, without a percentage. `hot` may be NULL, for none. */
+struct line_share *annotation_shares(struct annotation *annotation, const struct hot_function *hot);

@@ -11,41 +11,18 @@ bool percent_type_parse(const char *text, struct percent_type *type)
            (type->of_hits || same_string(dash, "-period"));
 }
 
-static void add_hits(const struct annotation *annotation, const struct hot_function *hot,
-                     struct line_share *shares)
-{
-    ARRAY(struct start {
-        uint64_t address;
-        size_t line;
-    }) starts = {0};
-    for (size_t i = 0; i < annotation->lines.count; i++)
-        if (annotation->lines.items[i].kind != ANNOTATED_SOURCE)
-            array_push(&starts, (struct start){annotation->lines.items[i].address, i});
-    for (size_t i = 0; starts.count && i < hot->hits.count; i++) {
-        const struct address_hits *hits = &hot->hits.items[i];
-        size_t count = count_up_to(starts.items, starts.count, address, hits->address);
-        struct line_share *share = &shares[starts.items[count ? count - 1 : 0].line];
-        share->samples += hits->samples;
-        share->period = saturating_sum(share->period, hits->period);
-    }
-    array_free(&starts);
-}
-
 void annotation_add_column(struct annotation *annotation, const struct profile_event *event,
                            const struct hot_function *hot, struct percent_type type)
 {
-    struct line_share *shares =
-        arena_new(&annotation->arena, annotation->lines.count, sizeof *shares);
+    struct line_share *shares = annotation_shares(annotation, hot);
     struct weight whole = {0};
-    if (hot) {
-        add_hits(annotation, hot, shares);
+    if (hot)
         whole = type.is_global ? event->total : hot->weight;
-    }
     for (size_t i = 0; i < annotation->lines.count; i++) {
         struct annotated_line *line = &annotation->lines.items[i];
         shares[i].percent = type.of_hits || !whole.period
-                                ? percent_of(shares[i].samples, whole.samples)
-                                : percent_of(shares[i].period, whole.period);
+                                ? percent_of(shares[i].weight.samples, whole.samples)
+                                : percent_of(shares[i].weight.period, whole.period);
         if (!annotation->columns.count || shares[i].percent > line->percent)
             line->percent = shares[i].percent;
     }

@@ -27,8 +27,7 @@ static bool is_counted(const struct profile_entry *entry, const struct profile_e
 static void add_hits(struct hot_function *hot, const struct profile_entry *entry)
 {
     weight_add(&hot->weight, entry->weight);
-    array_push(&hot->hits, (struct address_hits){entry->site->address, entry->weight.samples,
-                                                 entry->weight.period});
+    array_push(&hot->hits, (struct address_hits){entry->site->address, entry->weight});
 }
 
 static int compare_places(const void *a, const void *b)

@@ -10,7 +10,7 @@ struct subject {
     const struct function *function;
     struct view view;
     struct span bytes;
-    const struct address_hits *hits; /* ascending */
+    const struct address_hits *hits;
     size_t hit_count;
     struct binary *binary; /* this and `notes` are NULL without an ELF file */
     const struct code_notes *notes;

@@ -92,6 +92,14 @@ bool wants_hint(const struct object *object)
     return !search || !search->remedy || !search->failure || search->failure == REASON_FILE_MISSING;
 }
 
+void set_hint(json_t *document, const char *value)
+{
+    AUTO_TEXT struct text flag = {0};
+    text_add(&flag, "--map-adjustment ");
+    text_add_shell_word(&flag, value);
+    set_string(document, "hint", text_string(&flag));
+}
+
 void set_hint_remedy(json_t *document, const char *key, const struct mapping *mapping, int32_t pid)
 {
     const struct mapping *replaced = mapping->replaced;
@@ -106,16 +114,13 @@ void set_hint_remedy(json_t *document, const char *key, const struct mapping *ma
         text_format(&value, ",0x%" PRIx64, mapping->offset);
     text_format(&value, ",pid=%" PRId32, pid);
 
-    AUTO_TEXT struct text hint = {0};
-    text_add(&hint, "--map-adjustment ");
-    text_add_shell_word(&hint, text_string(&value));
-    set_string(document, "hint", text_string(&hint));
+    set_hint(document, text_string(&value));
     json_set(document, key,
              json_sprintf("have the JIT write /tmp/perf-%" PRId32 ".map or a jitdump; if %s: %s",
                           pid,
                           replaced ? "the code is a copy of the file that was mapped there before"
                                    : "a loader copied the code from a file, name that file",
-                          text_string(&hint)));
+                          string_at(document, "hint")));
 }
 
 const char *object_kind_word(const struct object *object)

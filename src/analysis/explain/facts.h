@@ -17,6 +17,8 @@ void set_contradictions(json_t *document, const struct object *object,
                         const struct mapping *mapping);
 /* "pid", "comm" and "time". */
 void set_view(json_t *document, const struct view *view);
+/* "hint": the flag that gives this value, to paste into a shell. */
+void set_hint(json_t *document, const char *value);
 /* A remedy for anonymous code that names its range. */
 void set_hint_remedy(json_t *document, const char *key, const struct mapping *mapping, int32_t pid);
 /* False where a JIT's file was found and refused: the search has the better remedy. */

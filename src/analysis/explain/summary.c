@@ -18,8 +18,7 @@ struct hits {
 
 struct hit_counts {
     struct resolver *resolver;
-    struct table by_object;
-    struct table by_mapping;
+    struct table hits;           /* by object, or by a hash that adds the mapping */
     uint64_t copies_cut_at_page; /* short copies of the stack that no larger size would help */
     struct arena arena;
 };
@@ -40,11 +39,10 @@ static uint64_t hash_of_place(const struct mapping *mapping)
 
 static void add_hits(struct hit_counts *counts, struct hits more)
 {
-    struct table *table = more.mapping ? &counts->by_mapping : &counts->by_object;
     uint64_t key = (uintptr_t)more.object;
     if (more.mapping)
         key = hash_mix(hash_mix(key, hash_of_place(more.mapping)), (uint32_t)more.pid);
-    struct hits *hits = table_get(table, key);
+    struct hits *hits = table_get(&counts->hits, key);
     if (hits) {
         hits->samples += more.samples;
         return;
@@ -54,13 +52,12 @@ static void add_hits(struct hit_counts *counts, struct hits more)
         *link = copy;
         link = &copy->replaced;
     }
-    table_add(table, key, ARENA_CLONE(&counts->arena, &more));
+    table_add(&counts->hits, key, ARENA_CLONE(&counts->arena, &more));
 }
 
 static void free_counts(struct hit_counts *counts)
 {
-    table_free(&counts->by_object);
-    table_free(&counts->by_mapping);
+    table_free(&counts->hits);
     arena_free(&counts->arena);
 }
 
@@ -101,9 +98,7 @@ static void finish_worker(void *context, void *worker)
     struct survey *survey = context;
     struct hit_counts *counts = worker;
     const struct hits *hits;
-    for (size_t at = 0; (hits = table_next(&counts->by_object, &at));)
-        add_hits(&survey->counts, *hits);
-    for (size_t at = 0; (hits = table_next(&counts->by_mapping, &at));)
+    for (size_t at = 0; (hits = table_next(&counts->hits, &at));)
         add_hits(&survey->counts, *hits);
     survey->counts.copies_cut_at_page += counts->copies_cut_at_page;
     free_counts(counts);
@@ -125,9 +120,9 @@ static bool is_hotter(const struct hits *a, const struct hits *b)
 static void find_hottest_mappings(struct survey *survey)
 {
     struct hits *hits;
-    for (size_t at = 0; (hits = table_next(&survey->counts.by_mapping, &at));) {
+    for (size_t at = 0; (hits = table_next(&survey->counts.hits, &at));) {
         const struct hits *best = table_get(&survey->hottest_mappings, (uintptr_t)hits->object);
-        if (!best || is_hotter(hits, best))
+        if (hits->mapping && (!best || is_hotter(hits, best)))
             table_put(&survey->hottest_mappings, (uintptr_t)hits->object, hits);
     }
 }
@@ -261,7 +256,7 @@ static json_t *debug_info_entries(const struct survey *survey)
     const char *detail;
     AUTO_ARRAY object_list objects = resolver_objects(survey->session->resolver);
     array_each (object, &objects) {
-        const struct hits *hits = table_get(&survey->counts.by_object, (uintptr_t)*object);
+        const struct hits *hits = table_get(&survey->counts.hits, (uintptr_t)*object);
         enum reason reason = debug_problem(*object, &detail);
         if (reason)
             array_push(&problems, (struct problem){reason, *object, hits ? hits->samples : 0});
@@ -296,12 +291,9 @@ static json_t *gap_entries(const struct trace *trace)
 
 static json_t *placement_entry(const char *hint)
 {
-    AUTO_TEXT struct text flag = {0};
     AUTO(arena_free) struct arena arena = {0};
-    text_add(&flag, "--map-adjustment ");
-    text_add_shell_word(&flag, printable(&arena, hint));
     json_t *entry = json_object();
-    set_string(entry, "hint", text_string(&flag));
+    set_hint(entry, printable(&arena, hint));
     return entry;
 }
 

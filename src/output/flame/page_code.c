@@ -117,12 +117,18 @@ static void add_code(struct page *page, struct page_code *code)
     code->number = json_array_size(page->codes);
 }
 
+static int compare_hits(const void *a, const void *b)
+{
+    return ORDER(((const struct address_hits *)a)->address,
+                 ((const struct address_hits *)b)->address);
+}
+
 /* One entry of `listings`, which data.js describes. */
 static void add_listing(struct text *out, const struct page_code *code, struct hot_function *hot)
 {
     text_format(out, "%s[%zu,%" PRIu64, out->size ? "," : "", code->number - 1,
                 hot->weight.samples);
-    array_sort(&hot->hits, address_hits_compare);
+    array_sort(&hot->hits, compare_hits);
     const struct address_hits *hit = hot->hits.items, *end = hit + hot->hits.count;
     while (hit < end && code->instructions.count) {
         size_t next = MAX(
@@ -130,7 +136,8 @@ static void add_listing(struct text *out, const struct page_code *code, struct h
             1);
         uint64_t weight = 0;
         do
-            weight = saturating_sum(weight, hot->weight.period ? hit->period : hit->samples);
+            weight = saturating_sum(weight,
+                                    hot->weight.period ? hit->weight.period : hit->weight.samples);
         while (++hit < end && (next == code->instructions.count ||
                                hit->address < code->instructions.items[next].address));
         text_format(out, ",%zu,%" PRIu64, code->instructions.items[next - 1].index, weight);

@@ -190,7 +190,6 @@ bool render_sched_latency(struct text *out, struct session *session,
             observe(&reader, &step);
     if (result == READ_FAILED)
         return false;
-    sched_reader_finish(&reader);
     AUTO_ARRAY row_list rows = list_rows(&reader, options->by_thread, keys);
     add_table(out, &rows);
     return true;

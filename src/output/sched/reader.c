@@ -42,7 +42,7 @@ bool sched_reader_start(struct sched_reader *reader, const struct filter_options
     return true;
 }
 
-void sched_reader_finish(const struct sched_reader *reader)
+static void note_missing_switches(const struct sched_reader *reader)
 {
     struct session *session = reader->session;
     if (is_worth_a_warning(reader->switches_without_arrival, reader->switches))
@@ -226,5 +226,7 @@ enum read_result sched_reader_next(struct sched_reader *reader, struct sched_ste
         if (!reader->in_namespace && !record->guest_pid)
             observe_task(reader, record);
     }
+    if (result == READ_END)
+        note_missing_switches(reader);
     return result;
 }

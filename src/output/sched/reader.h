@@ -59,8 +59,6 @@ bool sched_reader_start(struct sched_reader *reader, const struct filter_options
 /* Fails also if the recording turns out to follow only some threads. */
 enum read_result sched_reader_next(struct sched_reader *reader, struct sched_step *step,
                                    struct error *error);
-/* After the last step: notes missing switches. */
-void sched_reader_finish(const struct sched_reader *reader);
 void sched_reader_free(struct sched_reader *reader);
 
 const char *sched_label(struct sched_reader *reader, struct sched_thread *thread);

@@ -378,8 +378,7 @@ bool render_sched_timehist(struct text_writer *writer, struct session *session,
     }
     if (result == READ_FAILED)
         return false;
-    sched_reader_finish(&timehist.reader);
     if (options->only_summary || options->with_summary)
         add_summary(&timehist);
-    return text_writer_flush(writer, error);
+    return true;
 }
