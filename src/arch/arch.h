@@ -1,6 +1,7 @@
 /* What differs between architectures, chosen at run time by the recording. */
 #pragma once
 
+#include <elf.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -43,6 +44,12 @@ struct arch {
 
     struct arch_disassembly disassembly;
 };
+
+/* False for NULL. */
+static inline bool arch_is_x86(const struct arch *arch)
+{
+    return arch && (arch->elf_machine == EM_X86_64 || arch->elf_machine == EM_386);
+}
 
 /* NULL if unknown. Takes `uname -m` and perf's own names. */
 const struct arch *arch_by_name(const char *name);

@@ -175,12 +175,11 @@ static void decode_thumb_branch(struct frame_effect *effect, uint32_t word)
     uint32_t first = bits_of(word, 13, 1);
     uint32_t second = bits_of(word, 11, 1);
     uint32_t low = bits_of(word, 0, 11);
-    if (bit(word, 14)) {
-        effect->flow = CALLS;
-    } else if (bit(word, 12)) {
+    if (bit(word, 14) || bit(word, 12)) { /* BL, BLX and B */
         uint32_t high = sign << 2 | (uint32_t)(first == sign) << 1 | (second == sign);
         uint32_t halves = high << 21 | bits_of(word, 16, 10) << 11 | low;
-        branch(effect, false, signed_bits_of(halves, 0, 24) * 2 + 4);
+        effect->flow = bit(word, 14) ? CALLS : JUMPS;
+        effect->distance = signed_bits_of(halves, 0, 24) * 2 + 4;
     } else if (bits_of(word, 22, 4) < ALWAYS) {
         uint32_t halves =
             (sign << 2 | second << 1 | first) << 17 | bits_of(word, 16, 6) << 11 | low;

@@ -66,12 +66,12 @@ static void decode_wide(struct frame_effect *effect, uint32_t word)
     } else if ((word & 0x707f) == 0x3023) { /* SD */
         transfer(effect, false, bits_of(word, 20, 5), source,
                  signed_bits_of(piece(word, 25, 7, 5) | destination, 0, 12));
-    } else if (opcode == 0x6f && !destination) { /* J */
-        effect->flow = JUMPS;
+    } else if (opcode == 0x6f) { /* JAL */
+        effect->flow = !destination ? JUMPS : destination == RETURN_ADDRESS ? CALLS : UNPREDICTABLE;
         effect->distance = signed_bits_of(piece(word, 31, 1, 20) | piece(word, 21, 10, 1) |
                                               piece(word, 20, 1, 11) | piece(word, 12, 8, 12),
                                           0, 21);
-    } else if (opcode == 0x6f || opcode == 0x67) { /* JAL, JALR */
+    } else if (opcode == 0x67) { /* JALR */
         jump_through(effect, destination, source);
     } else if (opcode == 0x63) {
         effect->flow = BRANCHES;

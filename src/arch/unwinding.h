@@ -56,7 +56,7 @@ enum { LINK_APART = 32, NO_REGISTER = 0xff };
 struct frame_effect {
     uint8_t size;
     enum { GOES_ON, CALLS, BRANCHES, JUMPS, RETURNS, UNPREDICTABLE } flow;
-    int32_t distance; /* of BRANCHES and JUMPS, from this instruction */
+    int32_t distance; /* from this instruction: of BRANCHES, JUMPS, and some direct CALLS */
     uint8_t target;   /* the register through which it RETURNS, if there is a link register */
     struct {
         uint8_t count;

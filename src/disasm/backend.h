@@ -29,8 +29,3 @@ struct backend {
 extern const struct backend llvm_backend;
 extern const struct backend capstone_backend;
 extern const struct backend objdump_backend;
-
-static inline bool is_x86(uint16_t elf_machine)
-{
-    return elf_machine == EM_X86_64 || elf_machine == EM_386;
-}

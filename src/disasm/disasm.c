@@ -96,7 +96,7 @@ void disassembler_destroy(struct disassembler *disassembler)
 static struct decoders *decoders_for(struct disassembler *disassembler, const struct code *code)
 {
     struct instruction_set set = {code->arch, instructions_are_big_endian(code), code->is_thumb,
-                                  disassembler->intel_syntax && is_x86(code->arch->elf_machine)};
+                                  disassembler->intel_syntax && arch_is_x86(code->arch)};
     array_each (decoders, &disassembler->decoders) {
         if (decoders->set.arch == set.arch && decoders->set.big_endian == set.big_endian &&
             decoders->set.is_thumb == set.is_thumb)

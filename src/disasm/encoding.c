@@ -1,5 +1,6 @@
 #include "disasm/encoding.h"
 
+#include "arch/unwinding.h"
 #include "base/memory.h"
 
 #include <elf.h>
@@ -107,16 +108,27 @@ static void find_x86_target(const struct code *code, struct instruction *instruc
         find_x86_reference(next, instruction);
 }
 
-static void find_arm64_target(uint32_t word, uint64_t address, struct instruction *instruction)
+/* The unwinder's decoders know how far the branches of some instruction sets go. */
+static struct frame_effect effect_of(const struct code *code)
 {
+    return code->arch->unwinding->decode(
+        (struct code_point){code->bytes, .is_thumb = code->is_thumb});
+}
+
+static bool is_jump(struct frame_effect effect)
+{
+    return effect.flow == JUMPS || effect.flow == BRANCHES;
+}
+
+static void find_arm64_target(const struct code *code, uint32_t word,
+                              struct instruction *instruction)
+{
+    uint64_t address = code->address;
     uint64_t nearby = address + sign_extended(bits(word, 23, 5) << 2, 21);
     uint64_t offset = sign_extended(bits(word, 23, 5) << 2 | bits(word, 30, 29), 21);
-    if (bits(word, 30, 26) == 0x05)
-        set_target(instruction, word >> 31, address + sign_extended(word << 2, 28));
-    else if (word >> 24 == 0x54 || bits(word, 30, 25) == 0x1a) /* b.cond, cbz */
-        set_target(instruction, false, nearby);
-    else if (bits(word, 30, 25) == 0x1b) /* tbz */
-        set_target(instruction, false, address + sign_extended(bits(word, 18, 5) << 2, 16));
+    struct frame_effect effect = effect_of(code);
+    if (is_jump(effect) || bits(word, 31, 26) == 0x25) /* bl */
+        set_target(instruction, effect.flow == CALLS, address + (uint64_t)effect.distance);
     else if ((word & 0x9f000000) == 0x10000000) /* adr */
         set_reference(instruction, address + offset, 0);
     else if ((word & 0x9f000000) == 0x90000000) /* adrp */
@@ -150,67 +162,32 @@ static void find_arm_target(uint32_t word, uint64_t address, struct instruction 
         set_arm_literal(instruction, word, pc, bits(word, 7, 0) << 2, 4U << bits(word, 8, 8));
 }
 
-static void find_narrow_thumb_target(uint32_t half, uint64_t pc, struct instruction *instruction)
+/* A wide instruction has its first halfword in the upper half of `word`, and a narrow one has 0. */
+static void find_thumb_target(const struct code *code, uint32_t word,
+                              struct instruction *instruction)
 {
-    if (half >> 12 == 0xd && bits(half, 11, 8) < 0xe)
-        set_target(instruction, false, pc + sign_extended(half << 1, 9));
-    else if (half >> 11 == 0x1c)
-        set_target(instruction, false, pc + sign_extended(half << 1, 12));
-    else if ((half & 0xf500) == 0xb100) /* cbz */
-        set_target(instruction, false, pc + (bits(half, 9, 9) << 6 | bits(half, 7, 3) << 1));
-    else if (half >> 11 == 0x09)
-        set_reference(instruction, (pc & ~UINT64_C(3)) + (bits(half, 7, 0) << 2), 4);
+    uint64_t aligned = code->address & ~UINT64_C(3);
+    uint64_t pc = aligned + 4;
+    struct frame_effect effect = effect_of(code);
+    if (is_jump(effect))
+        set_target(instruction, false, code->address + (uint64_t)effect.distance);
+    else if (effect.flow == CALLS && effect.size == 4) /* bl, or blx to aligned code */
+        set_target(instruction, true,
+                   (bits(word, 12, 12) ? code->address : aligned) + (uint64_t)effect.distance);
+    else if (word >> 11 == 0x09)
+        set_reference(instruction, pc + (bits(word, 7, 0) << 2), 4);
+    else if ((word & 0xff7f0000) == 0xf85f0000)
+        set_arm_literal(instruction, word, pc, bits(word, 11, 0), 4);
+    else if (word >> 28 == 0xe && is_vldr_literal(word))
+        set_arm_literal(instruction, word, pc, bits(word, 7, 0) << 2, 4U << bits(word, 8, 8));
 }
 
-static void find_wide_thumb_target(uint32_t word, uint64_t pc, struct instruction *instruction)
+static void find_riscv_target(const struct code *code, uint32_t word,
+                              struct instruction *instruction)
 {
-    uint64_t aligned = pc & ~UINT64_C(3);
-    uint32_t sign = bits(word, 26, 26);
-    uint32_t j1 = bits(word, 13, 13);
-    uint32_t j2 = bits(word, 11, 11);
-    uint32_t low = bits(word, 10, 0) << 1;
-    bool is_branch = (word & 0xf8008000) == 0xf0008000;
-    if (is_branch && (word & 0x5000)) {
-        uint32_t offset = sign << 24 | (j1 ^ sign ^ 1) << 23 | (j2 ^ sign ^ 1) << 22 |
-                          bits(word, 25, 16) << 12 | low;
-        set_target(instruction, bits(word, 14, 14),
-                   (bits(word, 12, 12) ? pc : aligned) + sign_extended(offset, 25));
-    } else if (is_branch && bits(word, 25, 23) != 7) {
-        uint32_t offset = sign << 20 | j2 << 19 | j1 << 18 | bits(word, 21, 16) << 12 | low;
-        set_target(instruction, false, pc + sign_extended(offset, 21));
-    } else if ((word & 0xff7f0000) == 0xf85f0000) {
-        set_arm_literal(instruction, word, aligned, bits(word, 11, 0), 4);
-    } else if (word >> 28 == 0xe && is_vldr_literal(word)) {
-        set_arm_literal(instruction, word, aligned, bits(word, 7, 0) << 2, 4U << bits(word, 8, 8));
-    }
-}
-
-static void find_compressed_riscv_target(uint32_t half, uint64_t address,
-                                         struct instruction *instruction)
-{
-    if ((half & 0xe003) == 0xa001) {
-        uint32_t offset = bits(half, 12, 12) << 11 | bits(half, 8, 8) << 10 |
-                          bits(half, 10, 9) << 8 | bits(half, 6, 6) << 7 | bits(half, 7, 7) << 6 |
-                          bits(half, 2, 2) << 5 | bits(half, 11, 11) << 4 | bits(half, 5, 3) << 1;
-        set_target(instruction, false, address + sign_extended(offset, 12));
-    } else if ((half & 0xc003) == 0xc001) {
-        uint32_t offset = bits(half, 12, 12) << 8 | bits(half, 6, 5) << 6 | bits(half, 2, 2) << 5 |
-                          bits(half, 11, 10) << 3 | bits(half, 4, 3) << 1;
-        set_target(instruction, false, address + sign_extended(offset, 9));
-    }
-}
-
-static void find_riscv_target(uint32_t word, uint64_t address, struct instruction *instruction)
-{
-    if (bits(word, 6, 0) == 0x6f) {
-        uint32_t offset = bits(word, 31, 31) << 20 | bits(word, 19, 12) << 12 |
-                          bits(word, 20, 20) << 11 | bits(word, 30, 21) << 1;
-        set_target(instruction, bits(word, 11, 7), address + sign_extended(offset, 21));
-    } else if (bits(word, 6, 0) == 0x63) {
-        uint32_t offset = bits(word, 31, 31) << 12 | bits(word, 7, 7) << 11 |
-                          bits(word, 30, 25) << 5 | bits(word, 11, 8) << 1;
-        set_target(instruction, false, address + sign_extended(offset, 13));
-    }
+    struct frame_effect effect = effect_of(code);
+    if (is_jump(effect) || bits(word, 6, 0) == 0x6f) /* jal */
+        set_target(instruction, !is_jump(effect), code->address + (uint64_t)effect.distance);
 }
 
 static void find_powerpc_target(uint32_t word, uint64_t address, struct instruction *instruction)
@@ -270,21 +247,17 @@ void find_target(const struct code *code, struct instruction *instruction)
         find_x86_target(code, instruction);
         break;
     case EM_AARCH64:
-        find_arm64_target(word, code->address, instruction);
+        find_arm64_target(code, word, instruction);
         break;
     case EM_ARM:
         if (!code->is_thumb)
             find_arm_target(word, code->address, instruction);
-        else if (instruction->length == 2)
-            find_narrow_thumb_target(word, code->address + 4, instruction);
         else
-            find_wide_thumb_target(word << 16 | word >> 16, code->address + 4, instruction);
+            find_thumb_target(code, instruction->length == 2 ? word : word << 16 | word >> 16,
+                              instruction);
         break;
     case EM_RISCV:
-        if (instruction->length == 2)
-            find_compressed_riscv_target(word, code->address, instruction);
-        else
-            find_riscv_target(word, code->address, instruction);
+        find_riscv_target(code, word, instruction);
         break;
     case EM_PPC64:
         find_powerpc_target(word, code->address, instruction);

@@ -202,7 +202,7 @@ static size_t x86_length(const struct code *code)
 
 size_t instruction_length(const struct code *code)
 {
-    if (code->arch->elf_machine == EM_X86_64 || code->arch->elf_machine == EM_386)
+    if (arch_is_x86(code->arch))
         return x86_length(code);
     size_t length = announced_length(code);
     return length <= code->bytes.size ? length : 0;

@@ -20,11 +20,6 @@ static struct {
     void (*dispose)(void *context);
 } api;
 
-struct llvm {
-    void *context;
-    uint16_t machine;
-};
-
 static void *open_newest(void)
 {
     for (int version = NEWEST_VERSION; version >= OLDEST_VERSION; version--) {
@@ -99,45 +94,45 @@ static void ask_for_powerpc_register_names(void)
     asked = true;
 }
 
-static bool start(struct llvm *llvm, const struct instruction_set *set, struct error *why)
+/* NULL if the installed LLVM lacks the instruction set. */
+static void *create_context(const struct instruction_set *set)
 {
     /* LLVM's registry of targets belongs to the process, and is not thread-safe. */
     static struct lock registry;
     LOCKED(&registry);
-    if (!library_load(&library))
-        return failure(why, "LLVM is not installed (Debian package libllvm14, or a later one)");
-
     const struct arch_disassembly *settings = &set->arch->disassembly;
+    if (!register_target(settings->llvm_target))
+        return NULL;
     const char *triple = settings->llvm_triples[set->big_endian];
-    if (triple && settings->llvm_target && register_target(settings->llvm_target)) {
-        AUTO_FREE char *variant = memory_format("%s%s", set->is_thumb ? "thumb" : "",
-                                                triple + (set->is_thumb ? strlen("arm") : 0));
-        if (set->arch->elf_machine == EM_PPC64)
-            ask_for_powerpc_register_names();
-        unsigned version = loaded_version();
-        AUTO_TEXT struct text features = {0};
-        llvm_add_features(&features, set->arch->elf_machine, version);
-        llvm->context = api.create(variant, llvm_cpu(set->arch->elf_machine, version),
-                                   text_string(&features), NULL, 0, NULL, NULL);
-    }
-    return llvm->context || failure(why, "the installed LLVM lacks it");
+    AUTO_FREE char *variant = memory_format("%s%s", set->is_thumb ? "thumb" : "",
+                                            triple + (set->is_thumb ? strlen("arm") : 0));
+    if (set->arch->elf_machine == EM_PPC64)
+        ask_for_powerpc_register_names();
+    unsigned version = loaded_version();
+    AUTO_TEXT struct text features = {0};
+    llvm_add_features(&features, set->arch->elf_machine, version);
+    return api.create(variant, llvm_cpu(set->arch->elf_machine, version), text_string(&features),
+                      NULL, 0, NULL, NULL);
 }
 
 static void *llvm_open(const struct instruction_set *set,
                        const struct disassembler_options *options, struct error *why)
 {
     (void)options;
-    struct llvm *llvm = NEW(struct llvm);
-    if (!start(llvm, set, why)) {
-        free(llvm);
+    bool is_installed = library_load(&library);
+    void *context = is_installed ? create_context(set) : NULL;
+    if (!context) {
+        error_set(why, ERROR_FAILURE,
+                  is_installed
+                      ? "the installed LLVM lacks it"
+                      : "LLVM is not installed (Debian package libllvm14, or a later one)");
         return NULL;
     }
-    llvm->machine = set->arch->elf_machine;
     /* Changing the syntax makes a new printer, which forgets the other options. */
     if (set->intel_syntax)
-        api.set_options(llvm->context, OPTION_OTHER_SYNTAX);
-    api.set_options(llvm->context, OPTION_HEXADECIMAL);
-    return llvm;
+        api.set_options(context, OPTION_OTHER_SYNTAX);
+    api.set_options(context, OPTION_HEXADECIMAL);
+    return context;
 }
 
 /* LLVM 14 and 15 crash while printing some forms of ldd, ldstub, ldda, ldstuba and prefetch. */
@@ -149,21 +144,19 @@ static bool crashes_on_sparc(const struct code *code)
     return word >> 30 == 3 && memchr(operations, (int)bits(word, 24, 19), sizeof operations);
 }
 
-static size_t llvm_decode(void *decoder, const struct code *code, struct text *text)
+static size_t llvm_decode(void *context, const struct code *code, struct text *text)
 {
-    struct llvm *llvm = decoder;
     size_t size = MIN(code->bytes.size, (size_t)INSTRUCTION_SIZE_LIMIT);
-    if (llvm->machine == EM_SPARCV9 && crashes_on_sparc(code))
+    if (code->arch->elf_machine == EM_SPARCV9 && crashes_on_sparc(code))
         return 0;
-    size_t prefixes = is_x86(llvm->machine) ? x86_prefix_count(code->bytes) : 0;
+    size_t prefixes = arch_is_x86(code->arch) ? x86_prefix_count(code->bytes) : 0;
     size_t length = 0;
     /* LLVM returns some x86 prefixes, such as `lock`, as instructions of their own. */
     do {
         char part[INSTRUCTION_TEXT_LIMIT];
-        size_t more = length < size
-                          ? api.decode(llvm->context, code->bytes.data + length, size - length,
-                                       code->address + length, part, sizeof part)
-                          : 0;
+        size_t more = length < size ? api.decode(context, code->bytes.data + length, size - length,
+                                                 code->address + length, part, sizeof part)
+                                    : 0;
         if (!more) {
             text->size = 0;
             return 0;
@@ -174,11 +167,9 @@ static size_t llvm_decode(void *decoder, const struct code *code, struct text *t
     return length;
 }
 
-static void llvm_close(void *decoder)
+static void llvm_close(void *context)
 {
-    struct llvm *llvm = decoder;
-    api.dispose(llvm->context);
-    free(llvm);
+    api.dispose(context);
 }
 
 const struct backend llvm_backend = {"llvm", llvm_open, llvm_decode, llvm_close};

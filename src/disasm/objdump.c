@@ -212,13 +212,10 @@ static bool try_program(struct objdump *objdump, char *program, struct error *wh
 
 static bool find_program(struct objdump *objdump, const char *chosen, struct error *why)
 {
-    const struct arch_disassembly *settings = &objdump->set.arch->disassembly;
-    if (!settings->objdump_machine)
-        return failure(why, "objdump's name for it is not known");
+    const char *triplet = objdump->set.arch->disassembly.gnu_triplet;
     if (chosen)
         return try_program(objdump, memory_string(chosen), why);
-    return (settings->gnu_triplet &&
-            try_program(objdump, memory_format("%s-objdump", settings->gnu_triplet), why)) ||
+    return try_program(objdump, memory_format("%s-objdump", triplet), why) ||
            try_program(objdump, memory_string("objdump"), why);
 }
 
