@@ -136,16 +136,7 @@ bool code_ranges_add_entry(struct code_ranges *ranges, const struct unit *unit,
 
 void code_ranges_finish(struct code_ranges *ranges, enum precedence precedence)
 {
-    size_t count = ranges->owners.count;
-    for (size_t i = 0; precedence == FIRST_WINS && i < count / 2; i++) {
-        size_t mirror = count - 1 - i;
-        size_t owner = ranges->owners.items[i];
-        struct address_range range = ranges->index.ranges.items[i];
-        ranges->owners.items[i] = ranges->owners.items[mirror];
-        ranges->index.ranges.items[i] = ranges->index.ranges.items[mirror];
-        ranges->owners.items[mirror] = owner;
-        ranges->index.ranges.items[mirror] = range;
-    }
+    ranges->precedence = precedence;
     range_index_finish(&ranges->index);
 }
 
@@ -157,7 +148,9 @@ void code_ranges_free(struct code_ranges *ranges)
 
 bool code_ranges_find(const struct code_ranges *ranges, uint64_t address, size_t *owner)
 {
-    size_t number = range_index_find(&ranges->index, address);
+    size_t number = ranges->precedence == LAST_WINS
+                        ? range_index_find(&ranges->index, address)
+                        : range_index_find_from(&ranges->index, address, 1);
     if (number)
         *owner = ranges->owners.items[number - 1];
     return number;

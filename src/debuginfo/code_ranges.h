@@ -3,11 +3,15 @@
 
 #include "debuginfo/unit.h"
 
+/* Where ranges overlap, the first one added wins, or the last. */
+enum precedence { FIRST_WINS, LAST_WINS };
+
 /* Zeroed memory is empty. */
 struct code_ranges {
     struct range_index index;
     ARRAY(size_t) owners; /* of each range */
     uint64_t list_items_read;
+    enum precedence precedence;
 };
 
 static inline bool describes_code(uint32_t present)
@@ -22,8 +26,6 @@ void code_ranges_add(struct code_ranges *ranges, const struct dwarf_file *file, 
 bool code_ranges_add_entry(struct code_ranges *ranges, const struct unit *unit,
                            const struct entry *entry, size_t owner);
 
-/* Where ranges overlap, the first one added wins, or the last. */
-enum precedence { FIRST_WINS, LAST_WINS };
 void code_ranges_finish(struct code_ranges *ranges, enum precedence precedence);
 void code_ranges_free(struct code_ranges *ranges);
 

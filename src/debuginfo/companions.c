@@ -38,10 +38,9 @@ void companions_free(struct companions *companions)
 }
 
 static const struct file *find(struct companions *companions, enum debug_companion kind,
-                               const char *path, struct build_id id)
+                               const char *path)
 {
-    struct companion_finder finder = companions->finder;
-    return finder.find ? finder.find(finder.context, kind, path, &id) : NULL;
+    return companions->finder.find(companions->finder.context, kind, path, &(struct build_id){0});
 }
 
 static struct elf_image *open_image(struct companions *companions, const struct file *file)
@@ -90,7 +89,7 @@ const struct file *debug_info_find_supplement(struct elf_image *image,
                                               struct companion_finder finder)
 {
     struct supplement_link link = read_link(image);
-    if (!*link.path || !finder.find)
+    if (!*link.path)
         return NULL;
     return finder.find(finder.context, COMPANION_DWZ, link.path,
                        link.is_standard ? &(struct build_id){0} : &link.id);
@@ -196,8 +195,7 @@ static struct dwarf_file *open_packaged(struct companions *companions, uint64_t 
 {
     if (!companions->package_sought) {
         companions->package_sought = true;
-        companions->package =
-            open_image(companions, find(companions, COMPANION_DWP, NULL, (struct build_id){0}));
+        companions->package = open_image(companions, find(companions, COMPANION_DWP, NULL));
     }
     struct package_index index;
     if (!companions->package || !read_package_index(companions->package, &index))
@@ -219,7 +217,7 @@ static struct dwarf_file *open_packaged(struct companions *companions, uint64_t 
 
 static struct dwarf_file *open_split_file(struct companions *companions, const char *path)
 {
-    const struct file *found = find(companions, COMPANION_DWO, path, (struct build_id){0});
+    const struct file *found = find(companions, COMPANION_DWO, path);
     struct dwarf_file *file = table_get(&companions->split_files, (uintptr_t)found);
     struct elf_image *image = file ? NULL : open_image(companions, found);
     if (image) {

@@ -1,5 +1,6 @@
 #include "debuginfo/debug_info.h"
 
+#include "base/once.h"
 #include "debuginfo/companions.h"
 #include "debuginfo/identities.h"
 #include "debuginfo/line_table.h"
@@ -9,9 +10,8 @@
 
 /* What has been read of a unit that an address led to. */
 struct unit_contents {
-    struct lock lock; /* for opening */
-    bool tried;       /* memory may have run out half-way */
-    atomic_bool opened;
+    struct once split_once; /* sets `functions.unit` */
+    struct once lines_once;
     struct line_table lines;
     struct functions functions;
 };
@@ -22,22 +22,17 @@ struct debug_info {
     struct companions companions;
     struct dwarf_file file;
 
-    struct lock lock;    /* for indexing, and for filling slots of `contents` */
-    bool index_tried;    /* memory may have run out half-way */
-    atomic_bool indexed; /* what follows is then constant, but for the slots */
+    struct once units_once;
     struct code_ranges units;
     _Atomic(struct unit_contents *) *contents; /* by unit */
-
-    bool aranges_tried;
-    atomic_bool aranges_read; /* on the first address that no unit claims */
+    struct lock contents_lock;                 /* for filling those slots */
+    struct once aranges_once;                  /* on the first address that no unit claims */
     struct code_ranges aranges;
 
-    struct lock definitions_lock;
-    bool definitions_read;
+    struct once definitions_once;
     struct table definitions; /* by the hash of the name */
 
-    struct lock variables_lock;
-    atomic_bool variables_read;
+    struct once variables_once;
     struct variables variables;
 };
 
@@ -150,19 +145,22 @@ static void index_units(struct debug_info *info)
 
 static void ensure_index(struct debug_info *info)
 {
-    if (info->indexed)
+    if (info->units_once.is_done)
         return;
     /* Unpacking takes most of the time, and threads that would only wait can share it. */
     static const char *const large_sections[] = {".debug_info", ".debug_line", ".debug_str",
                                                  ".debug_abbrev", ".debug_rnglists"};
     for (size_t i = 0; i < COUNT_OF(large_sections); i++)
         elf_image_expand_unless_busy(info->image, large_sections[i]);
-    LOCKED(&info->lock);
-    if (!info->index_tried) {
-        info->index_tried = true;
+    if (once_begin(&info->units_once)) {
         index_units(info);
+        once_end(&info->units_once);
     }
-    info->indexed = true;
+}
+
+static bool is_skeleton(struct unit *unit, struct entry *root)
+{
+    return unit_entry_at(unit, unit->root_offset, root) && entry_value(root, AT_SPLIT_NAME).form;
 }
 
 bool debug_info_is_split(struct debug_info *info)
@@ -170,7 +168,7 @@ bool debug_info_is_split(struct debug_info *info)
     ensure_index(info);
     struct entry root;
     array_each (unit, &info->file.units)
-        if (unit_entry_at(unit, unit->root_offset, &root) && entry_value(&root, AT_SPLIT_NAME).form)
+        if (is_skeleton(unit, &root))
             return true;
     return false;
 }
@@ -180,13 +178,9 @@ static bool find_unit(struct debug_info *info, uint64_t address, size_t *index)
     ensure_index(info);
     if (code_ranges_find(&info->units, address, index))
         return true;
-    if (!info->aranges_read) {
-        LOCKED(&info->lock);
-        if (!info->aranges_tried) {
-            info->aranges_tried = true;
-            index_address_ranges(info);
-        }
-        info->aranges_read = true;
+    if (once_begin(&info->aranges_once)) {
+        index_address_ranges(info);
+        once_end(&info->aranges_once);
     }
     return code_ranges_find(&info->aranges, address, index);
 }
@@ -194,7 +188,7 @@ static bool find_unit(struct debug_info *info, uint64_t address, size_t *index)
 static struct unit_contents *contents_of(struct debug_info *info, size_t index)
 {
     if (!info->contents[index]) {
-        LOCKED(&info->lock);
+        LOCKED(&info->contents_lock);
         if (!info->contents[index])
             info->contents[index] = NEW(struct unit_contents);
     }
@@ -207,31 +201,19 @@ static void report_damage(struct debug_info *info, const struct unit *unit, cons
                       path_of(info), part, unit->offset);
 }
 
-/* With the lock of the contents. */
-static void join_split_unit(struct debug_info *info, struct unit *unit,
-                            struct unit_contents *contents)
+/* Without its split unit, a skeleton still has the lines, and perhaps the inlined calls. */
+static struct unit *unit_with_entries(struct debug_info *info, size_t index)
 {
-    if (contents->functions.unit)
-        return;
-    contents->functions.unit = unit;
-    /* Without its split unit, a skeleton still has the lines, and perhaps the inlined calls. */
-    struct entry root;
-    struct unit *split =
-        unit_entry_at(unit, unit->root_offset, &root) && entry_value(&root, AT_SPLIT_NAME).form
-            ? companions_split_unit(&info->companions, unit, &root)
-            : NULL;
-    if (split)
-        contents->functions.unit = split;
-}
-
-static void open_unit(struct debug_info *info, struct unit *unit, struct unit_contents *contents)
-{
-    contents->tried = true;
-    join_split_unit(info, unit, contents);
-    struct entry root;
-    if (unit_entry_at(unit, unit->root_offset, &root) &&
-        !line_table_read(&contents->lines, unit, &root))
-        report_damage(info, unit, "line table");
+    struct unit_contents *contents = contents_of(info, index);
+    if (once_begin(&contents->split_once)) {
+        struct unit *unit = &info->file.units.items[index];
+        struct entry root;
+        struct unit *split =
+            is_skeleton(unit, &root) ? companions_split_unit(&info->companions, unit, &root) : NULL;
+        contents->functions.unit = split ? split : unit;
+        once_end(&contents->split_once);
+    }
+    return contents->functions.unit;
 }
 
 /* The opened unit that holds the address, or NULL; and the function that does, or NULL. */
@@ -244,11 +226,13 @@ static struct unit_contents *contents_at(struct debug_info *info, uint64_t addre
         return NULL;
     struct unit *unit = &info->file.units.items[index];
     struct unit_contents *contents = contents_of(info, index);
-    if (!contents->opened) {
-        LOCKED(&contents->lock);
-        if (!contents->tried)
-            open_unit(info, unit, contents);
-        contents->opened = true;
+    if (once_begin(&contents->lines_once)) {
+        unit_with_entries(info, index);
+        struct entry root;
+        if (unit_entry_at(unit, unit->root_offset, &root) &&
+            !line_table_read(&contents->lines, unit, &root))
+            report_damage(info, unit, "line table");
+        once_end(&contents->lines_once);
     }
     *body = functions_find(&contents->functions, address);
     if (contents->functions.damaged && atomic_exchange(&contents->functions.damaged, false))
@@ -301,33 +285,25 @@ const char *debug_info_callee(struct debug_info *info, uint64_t return_address)
     return body ? callee_at(contents->functions.unit, body, return_address) : NULL;
 }
 
-static struct unit *unit_with_entries(struct debug_info *info, size_t index)
-{
-    struct unit_contents *contents = contents_of(info, index);
-    LOCKED(&contents->lock);
-    join_split_unit(info, &info->file.units.items[index], contents);
-    return contents->functions.unit;
-}
-
 bool debug_info_defines(struct debug_info *info, const char *name)
 {
     ensure_index(info);
-    LOCKED(&info->definitions_lock);
-    for (size_t i = 0; !info->definitions_read && i < info->file.units.count; i++)
-        collect_definitions(unit_with_entries(info, i), &info->definitions);
-    info->definitions_read = true;
+    if (once_begin(&info->definitions_once)) {
+        for (size_t i = 0; i < info->file.units.count; i++)
+            collect_definitions(unit_with_entries(info, i), &info->definitions);
+        once_end(&info->definitions_once);
+    }
     return table_get(&info->definitions, hash_string(name));
 }
 
 struct member debug_info_member(struct debug_info *info, const struct symbol *symbol,
                                 uint64_t offset, struct text *path)
 {
-    if (!info->variables_read) {
-        ensure_index(info);
-        LOCKED(&info->variables_lock);
-        for (size_t i = 0; !info->variables_read && i < info->file.units.count; i++)
+    ensure_index(info);
+    if (once_begin(&info->variables_once)) {
+        for (size_t i = 0; i < info->file.units.count; i++)
             variables_add_unit(&info->variables, unit_with_entries(info, i));
-        info->variables_read = true;
+        once_end(&info->variables_once);
     }
     return variables_find_member(&info->variables, symbol, offset, path);
 }

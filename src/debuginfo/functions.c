@@ -169,27 +169,20 @@ static struct function_body *find_in(struct functions *functions, struct functio
     return function->body;
 }
 
-static void ensure_listed(struct functions *functions, struct function_list *list)
-{
-    if (list->listed)
-        return;
-    LOCKED(&functions->lock);
-    if (!list->tried) {
-        list->tried = true;
-        if (!list_functions(functions, list, list == &functions->outer))
-            functions->all.tried = true;
-    }
-    list->listed = true;
-}
-
 struct function_body *functions_find(struct functions *functions, uint64_t address)
 {
     /* Few functions are nested, such as gcc's lambdas, and most of a unit describes types. */
-    ensure_listed(functions, &functions->outer);
+    if (once_begin(&functions->outer.once)) {
+        functions->outer_is_partial = list_functions(functions, &functions->outer, true);
+        once_end(&functions->outer.once);
+    }
     struct function_body *body = find_in(functions, &functions->outer, address);
-    if (body)
+    if (body || !functions->outer_is_partial)
         return body;
-    ensure_listed(functions, &functions->all);
+    if (once_begin(&functions->all.once)) {
+        list_functions(functions, &functions->all, false);
+        once_end(&functions->all.once);
+    }
     return find_in(functions, &functions->all, address);
 }
 

@@ -1,6 +1,7 @@
 /* The functions of one unit and the calls inlined in them. Threads share them. */
 #pragma once
 
+#include "base/once.h"
 #include "debuginfo/code_ranges.h"
 
 struct inlined_call {
@@ -26,8 +27,7 @@ struct function_entry {
 };
 
 struct function_list {
-    bool tried;         /* memory may have run out half-way */
-    atomic_bool listed; /* the rest is then constant */
+    struct once once;
     ARRAY(struct function_entry) entries;
     struct code_ranges ranges;
 };
@@ -37,7 +37,7 @@ struct functions {
     struct unit *unit;
     struct function_list outer; /* found without entering types and other functions */
     struct function_list all;
-    struct lock lock; /* for listing */
+    bool outer_is_partial;
     atomic_bool damaged;
 };
 

@@ -299,6 +299,14 @@ const struct elf_segment *elf_image_segments(const struct elf_image *image, size
     return image->segments.items;
 }
 
+const struct elf_segment *elf_image_segment_at(const struct elf_image *image, uint64_t address)
+{
+    array_each (segment, &image->segments)
+        if (address - segment->address < segment->memory_size)
+            return segment;
+    return NULL;
+}
+
 struct elf_section elf_image_table(const struct elf_image *image, uint32_t type)
 {
     for (size_t i = image->tables.count; i--;) {

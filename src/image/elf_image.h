@@ -52,6 +52,8 @@ void elf_image_close(struct elf_image *image);
 const struct elf_facts *elf_image_facts(const struct elf_image *image);
 /* The PT_LOADs; for a file without any, its allocated sections. */
 const struct elf_segment *elf_image_segments(const struct elf_image *image, size_t *count);
+/* The one whose memory holds `address`, or NULL. */
+const struct elf_segment *elf_image_segment_at(const struct elf_image *image, uint64_t address);
 /* What a program header such as PT_GNU_EH_FRAME points to; empty without one. */
 struct elf_section elf_image_table(const struct elf_image *image, uint32_t type);
 /* The address at which the byte at `offset` of the file is loaded. */

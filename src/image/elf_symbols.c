@@ -55,6 +55,7 @@ struct elf_symbol elf_symbol_at(const struct elf_symbols *symbols, size_t index)
     symbol.binding = ELF64_ST_BIND(info);
     read_skip(&reader, 1);
     symbol.section = read_u16(&reader);
+    symbol.is_defined = symbol.section != SHN_UNDEF;
     if (facts->word_size == 8) {
         symbol.value = read_u64(&reader);
         symbol.size = read_u64(&reader);

@@ -20,6 +20,7 @@ struct elf_symbol {
     uint32_t section; /* 0 if it is in none */
     uint8_t type;
     uint8_t binding;
+    bool is_defined;
 };
 
 struct elf_symbols elf_symbols_at(const struct elf_image *image, size_t section_index);

@@ -1,4 +1,5 @@
-/* libelf is of no use here: it wants the whole file, and /proc/kcore has many terabytes. */
+/* elf_image_open() is of no use here: it wants the whole file, and /proc/kcore has many terabytes.
+ */
 #include "image/kcore.h"
 
 #include <elf.h>

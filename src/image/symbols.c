@@ -46,13 +46,10 @@ static size_t leading_underscores(const char *name)
 }
 
 /* Whether `later`, which was added after `best` at the same address, should name it. */
-static bool is_better(const struct symbol_table *table, const struct symbol *later,
-                      const struct symbol *best)
+static bool is_better(const struct symbol *later, const struct symbol *best)
 {
     if (!later->size != !best->size)
         return later->size;
-    if (!later->size && table->last_alias_wins)
-        return true;
     if (later->is_untyped != best->is_untyped)
         return best->is_untyped;
     if (later->binding != best->binding)
@@ -95,12 +92,11 @@ static void close_up_to(struct symbol_table *table, open_symbols *open, uint64_t
 }
 
 /* Gives sizes to `count` aliases, and puts the preferred one first. True for a local label. */
-static bool settle_aliases(const struct symbol_table *table, struct symbol *aliases, size_t count,
-                           uint64_t room)
+static bool settle_aliases(struct symbol *aliases, size_t count, uint64_t room)
 {
     size_t best = 0;
     for (size_t i = 1; i < count; i++)
-        if (is_better(table, &aliases[i], &aliases[best]))
+        if (is_better(&aliases[i], &aliases[best]))
             best = i;
     struct symbol preferred = aliases[best];
     aliases[best] = aliases[0];
@@ -133,7 +129,7 @@ void symbol_table_finish(struct symbol_table *table)
         uint64_t limit = next < count ? items[next].start : start;
         if (open.count && (next == count || end_of(innermost(&open)) < limit))
             limit = end_of(innermost(&open));
-        bool is_label = settle_aliases(table, items + first, kept - first, limit - start);
+        bool is_label = settle_aliases(items + first, kept - first, limit - start);
         if (is_label && open.count)
             continue; /* such as the top of a loop, which belongs to the function around it */
         start_range(table, start, &items[first]);
@@ -163,11 +159,4 @@ const struct symbol *symbol_table_aliases(const struct symbol_table *table, uint
     size_t first = address ? count_up_to(items, table->symbols.count, start, address - 1) : 0;
     *count = count_up_to(items, table->symbols.count, start, address) - first;
     return *count ? items + first : NULL;
-}
-
-void symbol_table_each(const struct symbol_table *table,
-                       void (*visit)(void *context, const struct symbol *symbol), void *context)
-{
-    for (size_t i = 0; i < table->symbols.count; i++)
-        visit(context, &table->symbols.items[i]);
 }

@@ -23,8 +23,6 @@ struct symbol_range {
 
 /* Zeroed memory is an empty table. */
 struct symbol_table {
-    /* Set before finishing: the last of several unsized aliases wins, as in perf's kallsyms. */
-    bool last_alias_wins;
     /* Once finished: by address, aliases included and the preferred one first, all with sizes. */
     ARRAY(struct symbol) symbols;
     ARRAY(struct symbol_range) ranges;
@@ -46,9 +44,6 @@ const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_
 /* All the symbols that start at `address`. */
 const struct symbol *symbol_table_aliases(const struct symbol_table *table, uint64_t address,
                                           size_t *count);
-/* Visits every symbol, aliases included, by address. */
-void symbol_table_each(const struct symbol_table *table,
-                       void (*visit)(void *context, const struct symbol *symbol), void *context);
 
 /* Mapping symbols ($x, $d.1) and local labels (.L0), which are never names. */
 static inline bool is_label_name(const char *name)

@@ -62,15 +62,6 @@ struct build_id host_kernel_build_id(void)
     return id;
 }
 
-static const struct build_id *kernel_id(struct host *host)
-{
-    LOCKED(&host->lock);
-    if (!host->knows_kernel_id)
-        host->kernel_id = host_kernel_build_id();
-    host->knows_kernel_id = true;
-    return &host->kernel_id;
-}
-
 /* The symbol is near the start, so this reads far less than the whole list. */
 static uint64_t read_kernel_symbol(const char *wanted)
 {
@@ -95,10 +86,10 @@ static bool has_recorded_reference(struct host *host)
     const char *bracket = core ? strchr(core->backing->path, ']') : NULL;
     if (!bracket || !core->offset)
         return false;
-    LOCKED(&host->lock);
-    if (!host->knows_reference)
+    if (once_begin(&host->reference_once)) {
         host->reference = read_kernel_symbol(bracket[1] ? bracket + 1 : "_text");
-    host->knows_reference = true;
+        once_end(&host->reference_once);
+    }
     return host->reference == core->offset;
 }
 
@@ -110,6 +101,22 @@ static const struct build_id *recorded_kernel_id(const struct host *host)
     return recording_build_id(host->recording, "[kernel.kallsyms]", -1);
 }
 
+enum id_comparison { ID_UNKNOWN, ID_SAME, ID_OTHER };
+
+static enum id_comparison compare_kernel_ids(struct host *host)
+{
+    const struct build_id *recorded = recorded_kernel_id(host);
+    if (!recorded || !recorded->size)
+        return ID_UNKNOWN;
+    if (once_begin(&host->kernel_id_once)) {
+        host->kernel_id = host_kernel_build_id();
+        once_end(&host->kernel_id_once);
+    }
+    if (!host->kernel_id.size)
+        return ID_UNKNOWN;
+    return build_id_matches(recorded, &host->kernel_id) ? ID_SAME : ID_OTHER;
+}
+
 static bool contradicts(const char *recorded, const char *here)
 {
     return recorded && strcmp(recorded, here) != 0;
@@ -117,27 +124,24 @@ static bool contradicts(const char *recorded, const char *here)
 
 bool host_may_run_recorded_kernel(struct host *host)
 {
-    const struct build_id *recorded = recorded_kernel_id(host);
-    if (recorded && recorded->size && kernel_id(host)->size)
-        return build_id_matches(recorded, kernel_id(host));
+    enum id_comparison ids = compare_kernel_ids(host);
+    if (ids != ID_UNKNOWN)
+        return ids == ID_SAME;
     return !contradicts(host->info->os_release, host->names.release) &&
            has_recorded_reference(host);
 }
 
 bool host_runs_recorded_kernel(struct host *host)
 {
-    const struct build_id *recorded = recorded_kernel_id(host);
-    return (host->info->os_release || (recorded && recorded->size && kernel_id(host)->size)) &&
+    return (host->info->os_release || compare_kernel_ids(host) != ID_UNKNOWN) &&
            host_may_run_recorded_kernel(host);
 }
 
 bool host_made_recording(struct host *host)
 {
-    const struct build_id *recorded = recorded_kernel_id(host);
     if (contradicts(host->info->hostname, host->names.nodename) ||
         contradicts(host->info->os_release, host->names.release) ||
-        (recorded && recorded->size && kernel_id(host)->size &&
-         !build_id_matches(recorded, kernel_id(host))))
+        compare_kernel_ids(host) == ID_OTHER)
         return false;
     return host->info->hostname || host_runs_recorded_kernel(host);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/file.h"
+#include "base/once.h"
 #include "perfdata/recording.h"
 #include "space/mapping.h"
 
@@ -21,10 +22,9 @@ struct host {
     int64_t booted;
     int64_t recording_created; /* 0: unknown */
 
-    struct lock lock;
-    bool knows_kernel_id;
+    struct once kernel_id_once;
     struct build_id kernel_id;
-    bool knows_reference;
+    struct once reference_once;
     uint64_t reference; /* the address here of the recording's reference symbol; 0: unknown */
 };
 

@@ -37,7 +37,7 @@ void search_live_core(struct search_state *search, const char *path)
     array_push(&search->locator->live_cores, core);
     lock_drop(&search->locator->lock);
     search_offer(search, &(struct held_file){core->headers},
-                 (struct candidate){.descriptor = descriptor, .origin = ORIGIN_HOST, .live = core});
+                 (struct candidate){.origin = ORIGIN_HOST, .live = core});
 }
 
 void live_core_close(struct live_core *core)

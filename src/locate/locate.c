@@ -65,23 +65,17 @@ static bool is_pipe(const char *path)
     return path && !stat(path, &status) && S_ISFIFO(status.st_mode);
 }
 
-/* The user named this pipe, so waiting for a writer is right. Text ends at a zero byte. */
+/* The user named this pipe, so waiting for a writer is right. */
 static bool read_if_pipe(struct locator *locator, const char *flag, const char *path,
                          struct error *error)
 {
     if (!is_pipe(path))
         return check_file(flag, path, error);
-    FILE *stream = fopen(path, "re");
-    if (!stream)
-        return failure(error, "%s: cannot open %s: %s", flag, path, strerror(errno));
-    char *text = NULL;
-    size_t capacity = 0;
-    ssize_t size = getdelim(&text, &capacity, 0, stream);
-    bool was_read = size >= 0 || feof(stream) ||
-                    failure(error, "%s: cannot read %s: %s", flag, path, strerror(errno));
-    fclose(stream);
-    array_push(&locator->pipes, (struct held_file){file_adopt(path, text, (size_t)MAX(size, 0))});
-    return was_read;
+    struct error cause;
+    struct file *file = file_load_list(path, &cause);
+    if (file)
+        array_push(&locator->pipes, (struct held_file){file});
+    return file || failure(error, "%s: %s", flag, cause.message);
 }
 
 static void check_trusted_paths(const struct locator *locator)
@@ -139,9 +133,7 @@ enum identity locator_identity_of_unloadable(struct locator *locator)
 {
     if (!locator_can_reopen_recording(locator))
         return IDENTITY_WEAK;
-    if (path_history_has_losses(locator->history))
-        return IDENTITY_SUSPECT;
-    return path_history_is_partial(locator->history) ? IDENTITY_WEAK : IDENTITY_PROVEN;
+    return path_history_identity_of_unloadable(locator->history);
 }
 
 struct locator *locator_create(const struct locate_options *options, struct recording *recording,
@@ -322,7 +314,6 @@ const struct search *locate(struct locator *locator, const struct wanted_file *w
     search->wanted = wanted;
     search->role = wanted->role;
     search->id = wanted->build_id;
-    search->result.found.descriptor = -1;
     search->key = key_of(search);
     if (locator->bundle)
         seek_in_bundle(search);

@@ -79,15 +79,18 @@ enum attempt {
 
 struct candidate {
     const struct file *file; /* once accepted, open for as long as the locator */
-    /* /proc/kcore cannot be mapped: `file` has its headers, and this reads it. Otherwise -1. */
-    int descriptor;
+
     enum file_origin origin;
     enum reason doubt; /* why it is unverified; REASON_NONE if its identity is proven */
-    struct live_core *live;
+    struct live_core
+        *live; /* /proc/kcore cannot be mapped: `file` has its headers, and this reads it */
 };
 
 /* Bytes at an offset of the file. All reads of /proc/kcore go through here, for `pack` to see. */
 size_t candidate_read(const struct candidate *candidate, uint64_t offset, void *bytes, size_t size);
+
+/* For a judge: `return refusal(why, REASON_..., "it is ...")`. */
+#define refusal(why, reason, ...) (error_set(why, ERROR_FAILURE, __VA_ARGS__), reason)
 
 struct wanted_file {
     enum file_role role;

@@ -1,5 +1,7 @@
 #include "locate/manifest.h"
 
+#include "base/json.h"
+
 #include <jansson.h>
 
 #define FORMAT_NAME "perfatlas-bundle"
@@ -90,7 +92,7 @@ static bool parse_file(struct manifest *manifest, json_t *object)
 
 static bool parse_search(struct manifest *manifest, json_t *object)
 {
-    struct packed_search packed = {.search.found.descriptor = -1};
+    struct packed_search packed = {0};
     struct search *search = &packed.search;
     const char *origin = origin_words[ORIGIN_HOST];
     const char *reason = "";
@@ -191,17 +193,11 @@ bool manifest_parse(struct manifest *manifest, struct span json, const char *pat
     return parsed;
 }
 
-static void append(json_t *array, json_t *item)
-{
-    if (json_array_append_new(array, memory_check(item)))
-        memory_exhausted();
-}
-
 static json_t *format_strings(const char *const *strings, size_t count)
 {
     json_t *array = memory_check(json_array());
     for (size_t i = 0; i < count; i++)
-        append(array, json_string(strings[i]));
+        json_append(array, json_string(strings[i]));
     return array;
 }
 
@@ -224,12 +220,13 @@ void manifest_format(const struct manifest *manifest, struct text *json)
     json_t *files = memory_check(json_array());
     for (size_t i = 0; i < manifest->files.count; i++) {
         const struct packed_file *file = &manifest->files.items[i];
-        append(files, json_pack("{s:s, s:s, s:s, s:I}", "member", file->member, "path", file->path,
-                                "role", role_word(file->role), "size", (json_int_t)file->size));
+        json_append(files,
+                    json_pack("{s:s, s:s, s:s, s:I}", "member", file->member, "path", file->path,
+                              "role", role_word(file->role), "size", (json_int_t)file->size));
     }
     json_t *searches = memory_check(json_array());
     for (size_t i = 0; i < manifest->searches.count; i++)
-        append(searches, format_search(&manifest->searches.items[i]));
+        json_append(searches, format_search(&manifest->searches.items[i]));
     json_t *root = memory_check(json_pack(
         "{s:s, s:i, s:{s:s, s:I, s:b}, s:s*, s:o, s:o, s:o}", "format", FORMAT_NAME, "version",
         BUNDLE_VERSION, "recording", "path", manifest->recording_path, "size",

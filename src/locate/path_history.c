@@ -1,6 +1,7 @@
 #include "locate/path_history.h"
 
 #include "base/lines.h"
+#include "base/once.h"
 #include "locate/host.h"
 #include "locate/locate.h"
 #include "perfdata/side_band.h"
@@ -21,20 +22,18 @@ struct path_history {
     struct locator *locator;
     const struct recording_info *info;
 
-    struct lock table_lock;
-    bool has_read_table;
+    struct once table_once;
     struct table ambiguous;
 
-    struct lock scan_lock;
-    bool has_scanned;
+    struct once scan_once;
     struct arena arena;
     struct table slots;
     struct table files;
     uint64_t first_time;
     uint64_t last_time;
-    bool knows_losses;
-    bool has_losses;
-    bool is_partial;
+
+    struct once losses_once;
+    enum identity of_unloadable;
 };
 
 struct path_history *path_history_create(struct locator *locator, const struct recording_info *info)
@@ -75,10 +74,10 @@ static void read_table(struct path_history *history)
 
 bool path_history_is_ambiguous(struct path_history *history, const char *path)
 {
-    LOCKED(&history->table_lock);
-    if (!history->has_read_table)
+    if (once_begin(&history->table_once)) {
         read_table(history);
-    history->has_read_table = true;
+        once_end(&history->table_once);
+    }
     return table_get(&history->ambiguous, hash_string(path));
 }
 
@@ -142,16 +141,13 @@ static bool follows_new_threads(const struct recording *recording)
 
 static void scan_once(struct path_history *history)
 {
-    if (history->has_scanned)
+    if (!once_begin(&history->scan_once))
         return;
-    history->has_scanned = true;
     struct recording *recording = locator_reopen_recording(history->locator, 1U << RECORD_SAMPLE);
-    if (!recording)
-        return;
     struct record record;
     struct mmap_record mmap;
     struct error error;
-    while (recording_next(recording, &record, &error) == READ_RECORD) {
+    while (recording && recording_next(recording, &record, &error) == READ_RECORD) {
         if (record.type == RECORD_MMAP2 && mmap_parse(&record, &mmap) && mmap.has_inode)
             note_mapping(history, &mmap, record.time);
         if (!history->first_time)
@@ -159,31 +155,24 @@ static void scan_once(struct path_history *history)
         history->last_time = MAX(history->last_time, record.time);
     }
     recording_close(recording);
+    once_end(&history->scan_once);
 }
 
-/* A pass of its own, since it is needed far more often, and is quick. */
-static void find_losses_once(struct path_history *history)
+static enum identity judge_losses(struct recording *recording)
 {
-    if (history->knows_losses)
-        return;
-    history->knows_losses = true;
-    struct recording *recording = locator_reopen_recording(
-        history->locator, ~(1U << RECORD_LOST | 1U << RECORD_LOST_SAMPLES));
-    if (!recording)
-        return;
     recording_skip_rest(recording, NULL);
-    history->has_losses = recording_record_count(recording, RECORD_LOST);
-    history->is_partial = chooses_cpus(recording) || !follows_new_threads(recording) ||
-                          recording_progress(recording).lost_samples;
+    if (recording_record_count(recording, RECORD_LOST))
+        return IDENTITY_SUSPECT;
+    /* Only some threads or CPUs may have been recorded, while others could map files. */
+    bool is_partial = chooses_cpus(recording) || !follows_new_threads(recording) ||
+                      recording_progress(recording).lost_samples;
     for (size_t i = 0; i < recording_event_count(recording); i++)
-        history->is_partial |=
-            (recording_event(recording, i)->attr.flags & ATTR_WRITE_BACKWARD) != 0;
-    recording_close(recording);
+        is_partial |= (recording_event(recording, i)->attr.flags & ATTR_WRITE_BACKWARD) != 0;
+    return is_partial ? IDENTITY_WEAK : IDENTITY_PROVEN;
 }
 
 bool path_history_was_replaced(struct path_history *history, const struct backing *backing)
 {
-    LOCKED(&history->scan_lock);
     scan_once(history);
     uint64_t slot_id = slot_key(span_of_string(backing->path), backing->major, backing->minor);
     const struct slot *slot = table_get(&history->slots, slot_id);
@@ -237,28 +226,25 @@ uint64_t path_history_mapped_since(struct path_history *history, const struct ba
 
 uint64_t path_history_first_time(struct path_history *history)
 {
-    LOCKED(&history->scan_lock);
     scan_once(history);
     return history->first_time;
 }
 
 uint64_t path_history_last_time(struct path_history *history)
 {
-    LOCKED(&history->scan_lock);
     scan_once(history);
     return history->last_time;
 }
 
-bool path_history_has_losses(struct path_history *history)
+/* A pass of its own, since it is needed far more often, and is quick. */
+enum identity path_history_identity_of_unloadable(struct path_history *history)
 {
-    LOCKED(&history->scan_lock);
-    find_losses_once(history);
-    return history->has_losses;
-}
-
-bool path_history_is_partial(struct path_history *history)
-{
-    LOCKED(&history->scan_lock);
-    find_losses_once(history);
-    return history->is_partial;
+    if (once_begin(&history->losses_once)) {
+        struct recording *recording = locator_reopen_recording(
+            history->locator, ~(1U << RECORD_LOST | 1U << RECORD_LOST_SAMPLES));
+        history->of_unloadable = recording ? judge_losses(recording) : IDENTITY_PROVEN;
+        recording_close(recording);
+        once_end(&history->losses_once);
+    }
+    return history->of_unloadable;
 }

@@ -4,10 +4,9 @@
  */
 #pragma once
 
+#include "locate/locate.h"
 #include "perfdata/recording.h"
 #include "space/mapping.h"
-
-struct locator;
 
 struct path_history *path_history_create(struct locator *locator,
                                          const struct recording_info *info);
@@ -30,7 +29,5 @@ bool path_history_was_replaced(struct path_history *history, const struct backin
 /* The times of the first and the last record that has one, or 0. */
 uint64_t path_history_first_time(struct path_history *history);
 uint64_t path_history_last_time(struct path_history *history);
-/* Whether the kernel dropped records, of which some may have been of mappings. */
-bool path_history_has_losses(struct path_history *history);
-/* Whether only some threads or CPUs were recorded, while others could map files. */
-bool path_history_is_partial(struct path_history *history);
+/* As locator_identity_of_unloadable(), for a recording that can be read again. */
+enum identity path_history_identity_of_unloadable(struct path_history *history);

@@ -109,7 +109,7 @@ static const struct held_file *keep(struct locator *locator, struct held_file op
 void search_offer_made(struct search_state *search, enum file_origin origin, struct file *file)
 {
     search_offer(search, keep(search->locator, (struct held_file){file}),
-                 (struct candidate){.descriptor = -1, .origin = origin});
+                 (struct candidate){.origin = origin});
 }
 
 static void read_inode_facts(int descriptor, struct held_file *held)
@@ -239,7 +239,7 @@ void search_try(struct search_state *search, enum file_origin origin, const char
     if (!held && (!root || inside))
         held = locator_hold(search->locator, inside ? inside : place, search->role, &error);
     if (held)
-        search_offer(search, held, (struct candidate){.descriptor = -1, .origin = origin});
+        search_offer(search, held, (struct candidate){.origin = origin});
     else
         refuse_unopened(search, place, &error);
 }
@@ -248,8 +248,7 @@ void search_try_flag(struct search_state *search, const char *path)
 {
     array_each (piped, &search->locator->pipes) {
         if (same_string(piped->file->path, path)) {
-            search_offer(search, piped,
-                         (struct candidate){.descriptor = -1, .origin = ORIGIN_FLAG});
+            search_offer(search, piped, (struct candidate){.origin = ORIGIN_FLAG});
             return;
         }
     }

@@ -95,8 +95,6 @@ bool locator_trusts(const struct locator *locator, const char *path);
 const struct held_file *locator_hold(struct locator *locator, const char *path, enum file_role role,
                                      struct error *error);
 
-#define refusal(why, reason, ...) (error_set(why, ERROR_FAILURE, __VA_ARGS__), reason)
-
 /* The places of each role. */
 void seek_program(struct search_state *search);
 void seek_vdso(struct search_state *search);

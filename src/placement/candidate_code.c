@@ -2,72 +2,10 @@
 
 #include "disasm/encoding.h"
 #include "disasm/length.h"
+#include "image/elf_symbols.h"
 
 /* The field of a direct call or jump: all of an arm64 instruction, or the end of an x86 one. */
 enum { FIELD_SIZE = 4 };
-
-struct elf_symbol {
-    const char *name;
-    uint8_t type;
-    bool is_defined;
-    uint64_t value;
-    uint64_t size;
-};
-
-static bool is_x86(const struct candidate_file *file)
-{
-    return file->arch->elf_machine == EM_X86_64;
-}
-
-static const struct elf_section_header *header_at(const struct candidate_file *file, size_t index)
-{
-    static const struct elf_section_header none;
-    size_t count;
-    const struct elf_section_header *headers = elf_image_headers(file->image, &count);
-    return index < count ? &headers[index] : &none;
-}
-
-static struct elf_symbol symbol_at(const struct candidate_file *file,
-                                   const struct elf_section_header *table, uint64_t index)
-{
-    struct reader reader = reader_at(table->bytes, index * sizeof(Elf64_Sym),
-                                     elf_image_facts(file->image)->big_endian);
-    struct span names = header_at(file, table->link)->bytes;
-    uint32_t name = read_u32(&reader);
-    struct elf_symbol symbol = {.type = ELF64_ST_TYPE(read_u8(&reader))};
-    read_skip(&reader, 1);
-    symbol.is_defined = read_u16(&reader) != SHN_UNDEF;
-    symbol.value = read_u64(&reader);
-    symbol.size = read_u64(&reader);
-    if (name < names.size && !names.data[names.size - 1])
-        symbol.name = (const char *)names.data + name;
-    return symbol;
-}
-
-static void read_symbols(struct candidate_file *file, const struct elf_section_header *table)
-{
-    for (size_t i = 0; i < table->bytes.size / sizeof(Elf64_Sym); i++) {
-        struct elf_symbol symbol = symbol_at(file, table, i);
-        if (symbol.is_defined && (symbol.type == STT_FUNC || symbol.type == STT_GNU_IFUNC))
-            array_push(&file->symbols, (struct function_symbol){
-                                           symbol.value, symbol.value + symbol.size, symbol.name});
-    }
-}
-
-static void read_relocations(struct candidate_file *file, const struct elf_section_header *table)
-{
-    const struct elf_section_header *code = header_at(file, table->info);
-    struct reader reader = reader_of(table->bytes, elf_image_facts(file->image)->big_endian);
-    while ((code->flags & SHF_EXECINSTR) && reader.left >= sizeof(Elf64_Rela)) {
-        uint64_t field = code->address + read_u64(&reader);
-        struct elf_symbol symbol =
-            symbol_at(file, header_at(file, table->link), ELF64_R_SYM(read_u64(&reader)));
-        uint64_t address = symbol.value + read_u64(&reader) + (is_x86(file) ? FIELD_SIZE : 0);
-        struct call_target target = {symbol.is_defined ? address : 0,
-                                     symbol.is_defined ? NULL : symbol.name};
-        table_put(&file->call_targets, field, ARENA_CLONE(&file->arena, &target));
-    }
-}
 
 static int compare_symbols(const void *left, const void *right)
 {
@@ -78,21 +16,39 @@ static int compare_symbols(const void *left, const void *right)
     return strcmp(a->name ? a->name : "", b->name ? b->name : "");
 }
 
-static void read_unwind_tables(struct candidate_file *file)
+static void read_symbols(struct candidate_file *file)
 {
-    bool big_endian = elf_image_facts(file->image)->big_endian;
-    struct cfi_table *own = &file->cfi[0];
-    struct elf_section header = elf_image_table(file->image, PT_GNU_EH_FRAME);
-    *own = (struct cfi_table){.big_endian = big_endian, .word_size = 8};
-    if (!elf_image_section(file->image, ".eh_frame", &own->section) &&
-        cfi_header_target(own, header, &own->section.address))
-        own->section.bytes = elf_image_bytes(file->image, own->section.address);
-    if (!cfi_use_header(own, header))
-        cfi_build_index(own);
-    struct cfi_table *debug = &file->cfi[1];
-    *debug = (struct cfi_table){.is_debug_frame = true, .big_endian = big_endian, .word_size = 8};
-    if (elf_image_section(file->image, ".debug_frame", &debug->section))
-        cfi_build_index(debug);
+    struct elf_symbols symbols = elf_symbols_of_type(file->image, SHT_SYMTAB);
+    bool is_whole = symbols.entries.size;
+    if (!is_whole)
+        symbols = elf_symbols_of_type(file->image, SHT_DYNSYM);
+    for (size_t i = 0; i < symbols.count; i++) {
+        struct elf_symbol symbol = elf_symbol_at(&symbols, i);
+        if (symbol.is_defined && (symbol.type == STT_FUNC || symbol.type == STT_GNU_IFUNC))
+            array_push(&file->symbols,
+                       (struct function_symbol){symbol.value, symbol.value + symbol.size,
+                                                *symbol.name ? symbol.name : NULL});
+    }
+    array_sort(&file->symbols, compare_symbols);
+    for (size_t i = 0; is_whole && i + 1 < file->symbols.count; i++)
+        if (file->symbols.items[i].end == file->symbols.items[i].start)
+            file->symbols.items[i].end = file->symbols.items[i + 1].start;
+}
+
+static void read_relocations(struct candidate_file *file, const struct elf_section_header *table,
+                             const struct elf_section_header *code)
+{
+    struct elf_symbols symbols = elf_symbols_at(file->image, table->link);
+    struct reader reader = reader_of(table->bytes, elf_image_facts(file->image)->big_endian);
+    while ((code->flags & SHF_EXECINSTR) && reader.left >= sizeof(Elf64_Rela)) {
+        uint64_t field = code->address + read_u64(&reader);
+        struct elf_symbol symbol = elf_symbol_at(&symbols, (size_t)ELF64_R_SYM(read_u64(&reader)));
+        uint64_t address =
+            symbol.value + read_u64(&reader) + (arch_is_x86(file->arch) ? FIELD_SIZE : 0);
+        struct call_target target = {symbol.is_defined ? address : 0,
+                                     symbol.is_defined ? NULL : symbol.name};
+        table_put(&file->call_targets, field, ARENA_CLONE(&file->arena, &target));
+    }
 }
 
 static void read_tables(struct candidate_file *file)
@@ -100,24 +56,14 @@ static void read_tables(struct candidate_file *file)
     if (file->is_read)
         return;
     file->is_read = true;
-    bool has_symbols = false;
+    read_symbols(file);
     size_t count;
-    const struct elf_section_header *header = elf_image_headers(file->image, &count);
-    for (; count; count--, header++) {
-        if (header->type == SHT_SYMTAB && !has_symbols)
-            read_symbols(file, header);
-        else if (header->type == SHT_RELA && file->linked)
-            read_relocations(file, header);
-        has_symbols |= header->type == SHT_SYMTAB;
-    }
-    const struct elf_section_header *exported = elf_image_header(file->image, ".dynsym");
-    if (!has_symbols && exported)
-        read_symbols(file, exported);
-    array_sort(&file->symbols, compare_symbols);
-    for (size_t i = 0; has_symbols && i + 1 < file->symbols.count; i++)
-        if (file->symbols.items[i].end == file->symbols.items[i].start)
-            file->symbols.items[i].end = file->symbols.items[i + 1].start;
-    read_unwind_tables(file);
+    const struct elf_section_header *headers = elf_image_headers(file->image, &count);
+    for (size_t i = 0; file->linked && i < count; i++)
+        if (headers[i].type == SHT_RELA && headers[i].info < count)
+            read_relocations(file, &headers[i], &headers[headers[i].info]);
+    file->cfi[0] = cfi_of_image(file->image, false);
+    file->cfi[1] = cfi_of_image(file->image, true);
 }
 
 struct transfer {
@@ -159,7 +105,8 @@ static struct transfer arm64_transfer(const struct arch *arch, struct span bytes
 
 static struct transfer transfer_of(const struct candidate_file *file, struct span instruction)
 {
-    return is_x86(file) ? x86_transfer(instruction) : arm64_transfer(file->arch, instruction);
+    return arch_is_x86(file->arch) ? x86_transfer(instruction)
+                                   : arm64_transfer(file->arch, instruction);
 }
 
 static void decode(const struct candidate_file *file, struct decoded_function *function,
@@ -228,7 +175,7 @@ struct call_target candidate_call_target(const struct candidate_file *file, uint
     const struct call_target *relocated = table_get(&file->call_targets, end - FIELD_SIZE);
     if (relocated)
         return *relocated;
-    size_t length = FIELD_SIZE + is_x86(file);
+    size_t length = FIELD_SIZE + arch_is_x86(file->arch);
     struct span bytes = elf_image_bytes(file->image, end - length);
     bytes.size = MIN(bytes.size, length);
     return (struct call_target){end + transfer_of(file, bytes).distance};

@@ -6,11 +6,6 @@
 
 enum { FOLDER_DEPTH_LIMIT = 16, OWN_ALIGNMENT = 4096 };
 
-struct adding {
-    struct candidates *candidates;
-    const struct resolver_context *context;
-};
-
 static bool is_code(const struct elf_section_header *header)
 {
     return (header->flags & SHF_ALLOC) && (header->flags & SHF_EXECINSTR) && header->bytes.size;
@@ -116,33 +111,33 @@ static void close_candidate(struct candidate_file *file)
     file_close(file->contents);
 }
 
-static bool add_code(const struct adding *adding, struct candidate_file *file, struct error *error)
+static bool add_code(struct candidates *candidates, struct candidate_file *file,
+                     struct error *error)
 {
     const struct elf_facts *facts = elf_image_facts(file->image);
-    const struct arch *recorded = adding->context->arch;
+    const struct arch *recorded = candidates->context->arch;
     file->arch = arch_by_elf(facts->machine, facts->word_size);
     if (recorded && file->arch != recorded && (!file->arch || file->arch != recorded->compat))
         return failure(error, "%s is for %s, but the recording is of %s", file->path,
                        file->arch ? file->arch->name : "another architecture", recorded->name);
     if (file->arch != recorded || facts->word_size != 8 ||
-        facts->big_endian != adding->context->info->big_endian ||
+        facts->big_endian != candidates->context->info->big_endian ||
         (facts->machine != EM_X86_64 && facts->machine != EM_AARCH64))
         return failure(error, "only x86-64 and arm64 code is placed by its samples; write "
                               "FILE@BASE or FILE@.text=ADDRESS");
-    size_t before = adding->candidates->blocks.count;
-    (facts->type == ET_REL ? add_sections : add_linked)(adding->candidates, file);
-    return adding->candidates->blocks.count > before ||
-           failure(error, "%s has no code", file->path);
+    size_t before = candidates->blocks.count;
+    (facts->type == ET_REL ? add_sections : add_linked)(candidates, file);
+    return candidates->blocks.count > before || failure(error, "%s has no code", file->path);
 }
 
-bool candidates_adopt(struct candidates *candidates, const struct resolver_context *context,
-                      const char *path, struct file *contents, struct error *error)
+bool candidates_adopt(struct candidates *candidates, const char *path, struct file *contents,
+                      struct error *error)
 {
     struct candidate_file *file = ARENA_NEW(&candidates->arena, struct candidate_file);
     file->path = arena_string(&candidates->arena, path);
     file->contents = contents;
     file->image = elf_image_open(contents, error);
-    if (!file->image || !add_code(&(struct adding){candidates, context}, file, error)) {
+    if (!file->image || !add_code(candidates, file, error)) {
         close_candidate(file);
         return false;
     }
@@ -152,11 +147,11 @@ bool candidates_adopt(struct candidates *candidates, const struct resolver_conte
 }
 
 /* `place` is where the file lies, which differs from `path` under --symfs. */
-static bool add_file(const struct adding *adding, const char *place, const char *path,
+static bool add_file(struct candidates *candidates, const char *place, const char *path,
                      struct error *error)
 {
     struct file *contents = file_load(place, error);
-    return contents && candidates_adopt(adding->candidates, adding->context, path, contents, error);
+    return contents && candidates_adopt(candidates, path, contents, error);
 }
 
 static int is_visible(const struct dirent *entry)
@@ -170,7 +165,8 @@ static int compare_entries(const struct dirent **a, const struct dirent **b)
 }
 
 /* Returns whether it had a candidate. Links to folders are not followed. */
-static bool add_folder(const struct adding *adding, const char *place, const char *path, int depth)
+static bool add_folder(struct candidates *candidates, const char *place, const char *path,
+                       int depth)
 {
     struct dirent **entries = NULL;
     int count = scandir(place, &entries, is_visible, compare_entries);
@@ -183,25 +179,24 @@ static bool add_folder(const struct adding *adding, const char *place, const cha
         struct stat status;
         if (lstat(inner_place, &status) == 0 && S_ISDIR(status.st_mode))
             found |=
-                depth < FOLDER_DEPTH_LIMIT && add_folder(adding, inner_place, inner, depth + 1);
+                depth < FOLDER_DEPTH_LIMIT && add_folder(candidates, inner_place, inner, depth + 1);
         else
-            found |= add_file(adding, inner_place, inner, &(struct error){0});
+            found |= add_file(candidates, inner_place, inner, &(struct error){0});
         free(entries[i]);
     }
     free((void *)entries);
     return found;
 }
 
-bool candidates_add(struct candidates *candidates, const struct resolver_context *context,
-                    const char *symfs, const char *path, struct error *error)
+bool candidates_add(struct candidates *candidates, const char *symfs, const char *path,
+                    struct error *error)
 {
-    struct adding adding = {candidates, context};
     AUTO_FREE char *copy = symfs && *path == '/' ? memory_format("%s%s", symfs, path) : NULL;
     struct stat status;
     const char *place = copy && stat(copy, &status) == 0 ? copy : path;
     if (stat(place, &status) || !S_ISDIR(status.st_mode))
-        return add_file(&adding, place, path, error);
-    return add_folder(&adding, place, path, 0) ||
+        return add_file(candidates, place, path, error);
+    return add_folder(candidates, place, path, 0) ||
            failure(error,
                    "the folder has no ELF file with x86-64 or arm64 code for this recording");
 }

@@ -52,17 +52,18 @@ struct code_block {
     uint64_t alignment;
 };
 
-/* Zeroed memory is an empty set. */
+/* Zeroed memory with a context is an empty set. */
 struct candidates {
+    const struct resolver_context *context;
     ARRAY(struct candidate_file *) files;
     ARRAY(struct code_block) blocks;
     struct arena arena;
 };
 
 /* A file must be ELF, with code for the recording. Of a folder, the others are passed over. */
-bool candidates_add(struct candidates *candidates, const struct resolver_context *context,
-                    const char *symfs, const char *path, struct error *error);
+bool candidates_add(struct candidates *candidates, const char *symfs, const char *path,
+                    struct error *error);
 /* The same for a file at hand, which it takes over even if it fails. */
-bool candidates_adopt(struct candidates *candidates, const struct resolver_context *context,
-                      const char *path, struct file *contents, struct error *error);
+bool candidates_adopt(struct candidates *candidates, const char *path, struct file *contents,
+                      struct error *error);
 void candidates_free(struct candidates *candidates);

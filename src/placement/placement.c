@@ -19,10 +19,11 @@ struct placer *placer_create(struct resolver *resolver, struct unwind_tables *ta
 {
     struct placer *placer = NEW(struct placer);
     placer->resolver = resolver;
+    placer->candidates.context = resolver_context(resolver);
     placer->code = (struct unnamed_code){resolver, tables};
     array_each (path, paths) {
         struct error why;
-        if (candidates_add(&placer->candidates, resolver_context(resolver), symfs, *path, &why))
+        if (candidates_add(&placer->candidates, symfs, *path, &why))
             continue;
         AUTO_FREE char *message = memory_format("map adjustment '%s': %s", *path, why.message);
         error_set(error, ERROR_FAILURE, "%s", printable(&placer->candidates.arena, message));

@@ -94,13 +94,6 @@ bool anonymous_code_follow(struct anonymous_code *code, const struct view *view,
     return jit_dumps_follow(&code->dumps, view->user->jitdumps) || map_grew;
 }
 
-static struct naming no_name(struct object *object, uint64_t address)
-{
-    (void)object;
-    (void)address;
-    return (struct naming){.missing = REASON_ANONYMOUS_CODE};
-}
-
 static bool is_same_nameless(const void *value, const void *wanted)
 {
     const struct nameless *a = value;
@@ -111,7 +104,6 @@ static bool is_same_nameless(const void *value, const void *wanted)
 static struct object *nameless_object(struct anonymous_code *code, const struct process *process,
                                       const struct mapping *mapping)
 {
-    static const struct object_ops ops = {.name = no_name};
     struct nameless key = {.backing = mapping->backing,
                            .pid = mapping->executable ? process->pid : -1};
     uint64_t hash = hash_mix((uintptr_t)key.backing << 16, (uint32_t)key.pid);
@@ -123,7 +115,8 @@ static struct object *nameless_object(struct anonymous_code *code, const struct 
     const struct resolver_context *context = resolver_context(code->resolver);
     const char *shown = *key.backing->shown ? key.backing->shown : "//anon";
     key.object = (struct object){
-        .ops = &ops,
+        .ops = &nameless_ops,
+        .missing = REASON_ANONYMOUS_CODE,
         .kind = OBJECT_ANONYMOUS,
         .path = shown,
         .name = base_name(shown),
@@ -171,8 +164,7 @@ void anonymous_code_place(struct anonymous_code *code, const struct view *view,
     if (text) {
         user_files_place(code->libraries->files, text, address, place);
         place->doubt = REASON_INFERRED;
-        uint64_t bias;
-        if (object_binary(place->object, &bias))
+        if (object_image(place->object))
             place->claim = (struct claim){MAX(place->claim.identity, IDENTITY_WEAK),
                                           place->claim.is_displaced, .start = mapping->start,
                                           .end = mapping->end, .skew = place->claim.skew};

@@ -2,18 +2,13 @@
 
 #include "base/file_cache.h"
 #include "base/lock.h"
+#include "base/once.h"
 #include "base/text.h"
 #include "debuginfo/go_positions.h"
 #include "image/decompress.h"
 #include "image/elf_symbols.h"
 #include "image/plt.h"
 #include "resolve/leaf_exports.h"
-
-/* Something made on first use. Each has its own lock, so that a slow one holds up no other. */
-struct lazy {
-    atomic_bool ready;
-    struct lock lock;
-};
 
 struct opened_image {
     struct file *own_file; /* placed or decompressed here, or NULL */
@@ -28,7 +23,7 @@ struct names {
     struct symbol_table symbols;
     enum reason gap; /* why an address between the symbols has no name */
 
-    struct lazy stubs_once;
+    struct once stubs_once;
     struct arena stub_names;
     struct symbol_table stubs;
 };
@@ -38,6 +33,7 @@ struct shared_dwarf {
     struct debug_info *info;
 };
 
+/* Each part that is made on first use has its own lock, so a slow one holds up no other. */
 struct binary {
     struct locator *locator;
     struct arena arena;
@@ -47,31 +43,21 @@ struct binary {
     size_t place_count;
     struct opened_image loaded;
 
-    struct lazy debug_once;
+    struct once debug_once;
     struct opened_image debug;
     const struct search *debug_search;
 
-    struct lazy info_once;
+    struct once info_once;
     struct shared_dwarf *shared_dwarf; /* or NULL, if `info` is its own */
     struct debug_info *info;
 
-    struct lazy go_once;
+    struct once go_once;
     bool has_go_table;
     struct go_table go_table;
 
-    struct lazy names_once;
+    struct once names_once;
     struct names *names;
 };
-
-static void ensure(void *owner, struct lazy *lazy, void (*make)(void *owner))
-{
-    if (atomic_load_explicit(&lazy->ready, memory_order_acquire))
-        return;
-    LOCKED(&lazy->lock);
-    if (!atomic_load_explicit(&lazy->ready, memory_order_relaxed))
-        make(owner);
-    atomic_store_explicit(&lazy->ready, true, memory_order_release);
-}
 
 static bool open_placed(const struct binary *binary, const struct file *file,
                         struct opened_image *opened, struct error *error)
@@ -157,6 +143,15 @@ struct elf_image *binary_image(const struct binary *binary)
     return binary->loaded.image;
 }
 
+size_t binary_read(const struct binary *binary, uint64_t address, uint8_t *bytes, size_t size)
+{
+    struct span held = binary ? elf_image_bytes(binary->loaded.image, address) : (struct span){0};
+    size = MIN(size, held.size);
+    if (size)
+        memcpy(bytes, held.data, size);
+    return size;
+}
+
 static bool has_dwarf(const struct elf_image *image)
 {
     return elf_image_has_section(image, ".debug_info");
@@ -183,13 +178,10 @@ static enum reason judge_debug_file(void *context, struct candidate *candidate, 
     if (!debug)
         return REASON_FILE_DAMAGED;
     enum reason verdict = REASON_NONE;
-    if (!has_same_layout(debug, loaded)) {
-        error_set(why, ERROR_FAILURE, "its code lies at other addresses");
-        verdict = REASON_BUILD_ID_MISMATCH;
-    } else if (!has_dwarf(debug) && (has_symtab(loaded) || !has_symtab(debug))) {
-        error_set(why, ERROR_FAILURE, "it has no debug information");
-        verdict = REASON_FILE_MISSING;
-    }
+    if (!has_same_layout(debug, loaded))
+        verdict = refusal(why, REASON_BUILD_ID_MISMATCH, "its code lies at other addresses");
+    else if (!has_dwarf(debug) && (has_symtab(loaded) || !has_symtab(debug)))
+        verdict = refusal(why, REASON_FILE_MISSING, "it has no debug information");
     elf_image_close(debug);
     return verdict;
 }
@@ -207,9 +199,8 @@ static void read_debug_link(struct elf_image *image, struct wanted_file *wanted)
         wanted->link_name = name;
 }
 
-static void find_debug_file(void *owner)
+static void find_debug_file(struct binary *binary)
 {
-    struct binary *binary = owner;
     struct elf_image *loaded = binary->loaded.image;
     if (has_dwarf(loaded) && has_symtab(loaded))
         return;
@@ -230,13 +221,16 @@ static void find_debug_file(void *owner)
 
 struct elf_image *binary_debug_image(struct binary *binary)
 {
-    ensure(binary, &binary->debug_once, find_debug_file);
+    if (once_begin(&binary->debug_once)) {
+        find_debug_file(binary);
+        once_end(&binary->debug_once);
+    }
     return binary->debug.image;
 }
 
 const struct search *binary_debug_search(struct binary *binary)
 {
-    ensure(binary, &binary->debug_once, find_debug_file);
+    binary_debug_image(binary);
     return binary->debug_search;
 }
 
@@ -288,9 +282,8 @@ static struct shared_dwarf *share_dwarf(struct elf_image *image, struct companio
     return NULL;
 }
 
-static void open_debug_info(void *owner)
+static void open_debug_info(struct binary *binary)
 {
-    struct binary *binary = owner;
     struct elf_image *image = binary->loaded.image;
     if (!has_dwarf(image))
         image = binary_debug_image(binary);
@@ -304,19 +297,19 @@ static void open_debug_info(void *owner)
 
 struct debug_info *binary_debug_info(struct binary *binary)
 {
-    ensure(binary, &binary->info_once, open_debug_info);
+    if (once_begin(&binary->info_once)) {
+        open_debug_info(binary);
+        once_end(&binary->info_once);
+    }
     return binary->info;
-}
-
-static void open_go_table(void *owner)
-{
-    struct binary *binary = owner;
-    binary->has_go_table = go_table_open(&binary->go_table, binary->loaded.image);
 }
 
 const struct go_table *binary_go_table(struct binary *binary)
 {
-    ensure(binary, &binary->go_once, open_go_table);
+    if (once_begin(&binary->go_once)) {
+        binary->has_go_table = go_table_open(&binary->go_table, binary->loaded.image);
+        once_end(&binary->go_once);
+    }
     return binary->has_go_table ? &binary->go_table : NULL;
 }
 
@@ -369,9 +362,8 @@ static void *parse_names(const struct file *const *files, void *context)
     return names;
 }
 
-static void load_names(void *owner)
+static void load_names(struct binary *binary)
 {
-    struct binary *binary = owner;
     struct elf_image *loaded = binary->loaded.image;
     struct parse_request request = {parse_names, destroy_names, {file_of(loaded)}};
     if (has_symtab(loaded)) {
@@ -387,7 +379,10 @@ static void load_names(void *owner)
 
 static struct names *names_of(struct binary *binary)
 {
-    ensure(binary, &binary->names_once, load_names);
+    if (once_begin(&binary->names_once)) {
+        load_names(binary);
+        once_end(&binary->names_once);
+    }
     return binary->names;
 }
 
@@ -396,18 +391,15 @@ static const struct symbol_table *symbols_of(struct binary *binary)
     return &names_of(binary)->symbols;
 }
 
-static void load_stubs(void *owner)
-{
-    struct names *names = owner;
-    if (names->loaded)
-        plt_collect(&names->stubs, &names->stub_names, names->loaded, &names->symbols);
-    symbol_table_finish(&names->stubs);
-}
-
 static const struct symbol_table *stubs_of(struct binary *binary)
 {
     struct names *names = names_of(binary);
-    ensure(names, &names->stubs_once, load_stubs);
+    if (once_begin(&names->stubs_once)) {
+        if (names->loaded)
+            plt_collect(&names->stubs, &names->stub_names, names->loaded, &names->symbols);
+        symbol_table_finish(&names->stubs);
+        once_end(&names->stubs_once);
+    }
     return &names->stubs;
 }
 
@@ -434,6 +426,8 @@ const struct symbol *binary_aliases(struct binary *binary, uint64_t address, siz
 void binary_each_symbol(struct binary *binary,
                         void (*visit)(void *context, const struct symbol *symbol), void *context)
 {
-    symbol_table_each(symbols_of(binary), visit, context);
-    symbol_table_each(stubs_of(binary), visit, context);
+    const struct symbol_table *tables[] = {symbols_of(binary), stubs_of(binary)};
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        array_each (symbol, &tables[i]->symbols)
+            visit(context, symbol);
 }

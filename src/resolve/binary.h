@@ -17,6 +17,8 @@ struct binary *binary_open(struct locator *locator, const struct file *file, con
 void binary_close(struct binary *binary);
 
 struct elf_image *binary_image(const struct binary *binary);
+/* Copies bytes up to the end of their segment, and returns how many. `binary` may be NULL. */
+size_t binary_read(const struct binary *binary, uint64_t address, uint8_t *bytes, size_t size);
 /* Each is found or built on first use. These may be NULL. */
 struct elf_image *binary_debug_image(struct binary *binary);
 struct debug_info *binary_debug_info(struct binary *binary);

@@ -11,14 +11,10 @@ enum { FITS_NEEDED = 24 };
 
 struct claims *claims_create(struct resolver *resolver, anonymous_placer *place_anonymous)
 {
-    const struct resolver_context *context = resolver_context(resolver);
     struct claims *claims = NEW(struct claims);
     claims->resolver = resolver;
     claims->place_anonymous = place_anonymous;
-    claims->is_live = !locator_can_reopen_recording(context->locator);
-    claims->addresses = sampled_addresses_create(context->locator, context->arch,
-                                                 context->options->hints.count ||
-                                                     context->options->hint_lists.count);
+    claims->is_live = !locator_can_reopen_recording(resolver_context(resolver)->locator);
     return claims;
 }
 
@@ -35,19 +31,14 @@ void claims_destroy(struct claims *claims)
     table_free(&claims->findings);
     table_free(&claims->pools);
     table_free(&claims->contradicted);
-    sampled_addresses_destroy(claims->addresses);
     arena_free(&claims->arena);
     free(claims);
-}
-
-struct sampled_addresses *claims_addresses(const struct claims *claims)
-{
-    return claims->addresses;
 }
 
 /* A claim being tested. */
 struct trial {
     struct claims *claims;
+    struct sampled_addresses *addresses;
     const struct view *view;
     const struct place *place;
     uint64_t bias; /* an address as it ran, less the object's */
@@ -56,7 +47,8 @@ struct trial {
 static struct trial trial_of(struct claims *claims, const struct view *view, uint64_t address,
                              const struct place *place)
 {
-    return (struct trial){claims, view, place, address - place->address + place->claim.skew};
+    return (struct trial){claims, resolver_addresses(claims->resolver), view, place,
+                          address - place->address + place->claim.skew};
 }
 
 static void *find_or_add(struct claims *claims, struct table *table, uint64_t key, size_t size)
@@ -179,7 +171,7 @@ static struct sample_test test_anonymous(const struct trial *trial)
 {
     uint64_t key = mapping_key(trial->view, trial->place->mapping);
     sampled_mapping_list group =
-        sampled_in_group(trial->claims->addresses, mapping_group_key(trial->view, NULL));
+        sampled_in_group(trial->addresses, mapping_group_key(trial->view, NULL));
     sampled_address_list kept = {0};
     array_each (mapping, &group)
         if (trial->place->claim.is_hint || (*mapping)->key == key)
@@ -199,7 +191,7 @@ static void test_pool(const struct trial *trial, struct pool *pool)
 {
     const struct mapping *own = trial->place->mapping;
     sampled_mapping_list group =
-        sampled_in_group(trial->claims->addresses, mapping_group_key(trial->view, own));
+        sampled_in_group(trial->addresses, mapping_group_key(trial->view, own));
     struct sample_test later = {0};
     struct table misfits = {0};
     size_t tested = 0;
@@ -252,14 +244,14 @@ static void test_claim(const struct trial *trial, struct finding *finding)
     uint64_t key = mapping_key(trial->view, place->mapping);
     bool is_linked = place->claim.identity == IDENTITY_LINKED;
     if (is_linked || place->claim.identity == IDENTITY_SAME_INODE) {
-        sampled_address_list first = sampled_first_in_mapping(trial->claims->addresses, key);
+        sampled_address_list first = sampled_first_in_mapping(trial->addresses, key);
         finding->test = test_mapping(trial, first, 0);
         array_free(&first);
         finding->standing = standing_of(&finding->test, &place->claim);
         if (finding->standing == CLAIM_CONFIRMED || (is_linked && !finding->test.misfit_count))
             return;
     }
-    finding->test = test_mapping(trial, sampled_in_mapping(trial->claims->addresses, key), 0);
+    finding->test = test_mapping(trial, sampled_in_mapping(trial->addresses, key), 0);
     finding->standing = standing_of(&finding->test, &place->claim);
     if (finding->standing == CLAIM_UNREFUTED && !place->claim.is_of_mapping_alone &&
         !place->object->in_kernel && is_refused_by_others(trial, key)) {
@@ -323,19 +315,12 @@ bool claims_observe(struct claims *claims, const struct view *view, const struct
     return true;
 }
 
-static struct naming name_contradicted(struct object *object, uint64_t address)
-{
-    (void)object;
-    (void)address;
-    return (struct naming){.missing = REASON_CONTRADICTED};
-}
-
 static void destroy_contradicted(struct object *object)
 {
     array_free(&CONTAINER_OF(object, struct contradicted, object)->findings);
 }
 
-static const struct object_ops contradicted_ops = {.name = name_contradicted,
+static const struct object_ops contradicted_ops = {.name = name_nothing,
                                                    .destroy = destroy_contradicted};
 
 bool object_is_contradicted(const struct object *object)
@@ -372,6 +357,7 @@ void claims_contradict(struct claims *claims, const struct view *view, uint64_t 
     if (!self->object.ops) {
         self->object = *place->object;
         self->object.ops = &contradicted_ops;
+        self->object.missing = REASON_CONTRADICTED;
         self->object.names_source = NULL;
         self->object.remedy = remedy;
         resolver_adopt(claims->resolver, &self->object);

@@ -13,7 +13,6 @@ typedef struct place anonymous_placer(struct resolver *resolver, const struct vi
 
 struct claims *claims_create(struct resolver *resolver, anonymous_placer *place_anonymous);
 void claims_destroy(struct claims *claims);
-struct sampled_addresses *claims_addresses(const struct claims *claims);
 
 enum standing { CLAIM_REFUSED, CLAIM_UNREFUTED, CLAIM_CONFIRMED };
 

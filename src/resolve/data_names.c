@@ -158,16 +158,6 @@ static const struct load *load_of(struct data_namer *namer, const struct view *v
     return load;
 }
 
-static const struct elf_segment *segment_at(const struct binary *binary, uint64_t address)
-{
-    size_t count;
-    const struct elf_segment *segment = elf_image_segments(binary_image(binary), &count);
-    for (; count; count--, segment++)
-        if (address - segment->address < segment->memory_size)
-            return segment;
-    return NULL;
-}
-
 /* The file that `mapping` is of, or whose zeroed data it may be: that starts at the file's end. */
 static const struct mapping *file_of(const struct view *view, const struct mapping *mapping)
 {
@@ -191,15 +181,15 @@ static bool name_beside_code(struct data_namer *namer, struct known_name *known,
         (!file || !same_string(file->backing->path, code->backing->path)))
         return false;
     const struct load *load = load_of(namer, view, region);
-    uint64_t address = known->address - load->bias, unused;
-    const struct binary *binary =
-        load->object->kind == OBJECT_FILE ? object_binary(load->object, &unused) : NULL;
-    if (!binary) {
+    uint64_t address = known->address - load->bias;
+    const struct elf_image *image =
+        load->object->kind == OBJECT_FILE ? object_image(load->object) : NULL;
+    if (!image) {
         if (is_of_file)
             known->name.problem = object_name(load->object, address).missing;
         return false;
     }
-    const struct elf_segment *segment = segment_at(binary, address);
+    const struct elf_segment *segment = elf_image_segment_at(image, address);
     if (!segment || (is_of_file && !code->is_program &&
                      mapping_file_offset(mapping, known->address) !=
                          address - segment->address + segment->offset))

@@ -18,7 +18,6 @@ struct embedded_symbols {
 /* It keeps the addresses of the object that it stands in for, and has its bytes and lines. */
 struct embedded_object {
     struct object object;
-    struct object *nameless;
     const struct simpleperf_file *file;
     uint64_t shift; /* the table's address, less the object's */
 };
@@ -40,7 +39,7 @@ static struct naming name_address(struct object *object, uint64_t address)
     const struct embedded_object *self = embedded_of(object);
     const struct symbol *symbol = symbol_table_find(&self->file->symbols, address + self->shift);
     if (!symbol)
-        return object_name(self->nameless, address);
+        return object_name(object->original, address);
     struct naming naming = {*symbol};
     naming.symbol.start -= self->shift;
     naming.symbol.has_aliases = false;
@@ -48,17 +47,6 @@ static struct naming name_address(struct object *object, uint64_t address)
     if (object->kind == OBJECT_FILE && !object->build_id.size && !is_jit_code(self->file))
         naming.doubt = REASON_NO_BUILD_ID;
     return naming;
-}
-
-static size_t read_bytes(struct object *object, uint64_t address, uint64_t time, uint8_t *bytes,
-                         size_t size, struct code_origin *origin)
-{
-    return object_read(embedded_of(object)->nameless, address, time, bytes, size, origin);
-}
-
-static struct binary *binary_of(struct object *object, uint64_t *bias)
-{
-    return object_binary(embedded_of(object)->nameless, bias);
 }
 
 static void destroy_object(struct object *object)
@@ -117,14 +105,17 @@ static uint64_t address_in_table(const struct simpleperf_file *file, const struc
 static struct object *stand_in(struct embedded_symbols *embedded, struct object *nameless,
                                const struct simpleperf_file *file, uint64_t shift)
 {
-    static const struct object_ops ops = {
-        .name = name_address, .read = read_bytes, .binary = binary_of, .destroy = destroy_object};
+    static const struct object_ops ops = {.name = name_address,
+                                          .read = read_original,
+                                          .binary = binary_of_original,
+                                          .destroy = destroy_object};
     uint64_t key = hash_mix(hash_mix((uintptr_t)nameless, (uintptr_t)file), shift);
     LOCKED(&embedded->lock);
     struct embedded_object *self = table_get(&embedded->objects, key);
     if (!self) {
         self = NEW(struct embedded_object);
-        *self = (struct embedded_object){*nameless, nameless, file, shift};
+        *self = (struct embedded_object){*nameless, file, shift};
+        self->object.original = nameless;
         self->object.ops = &ops;
         self->object.names_source = "the recording";
         self->object.search = NULL;

@@ -42,7 +42,6 @@ struct contradicted {
 struct claims {
     struct resolver *resolver;
     anonymous_placer *place_anonymous;
-    struct sampled_addresses *addresses;
     bool is_live;
 
     struct lock lock;

@@ -1,5 +1,6 @@
 #include "resolve/hinted_files.h"
 
+#include "base/once.h"
 #include "resolve/binary.h"
 #include "resolve/segment_fit.h"
 
@@ -24,8 +25,7 @@ struct hinted_object {
     const struct section_place *places;
     size_t place_count;
 
-    struct lock lock;
-    bool opened;
+    struct once once;
     struct binary *binary;
 };
 
@@ -34,11 +34,11 @@ typedef ARRAY(struct section_place) place_list;
 static struct binary *binary_of(struct object *object, uint64_t *bias)
 {
     struct hinted_object *hinted = CONTAINER_OF(object, struct hinted_object, object);
-    LOCKED(&hinted->lock);
-    if (!hinted->opened)
+    if (once_begin(&hinted->once)) {
         hinted->binary = binary_open(hinted->locator, hinted->file->contents, hinted->file->path,
                                      hinted->places, hinted->place_count, NULL);
-    hinted->opened = true;
+        once_end(&hinted->once);
+    }
     if (bias)
         *bias = 0;
     return hinted->binary;
@@ -58,24 +58,14 @@ static size_t read_hinted(struct object *object, uint64_t address, uint64_t time
 {
     (void)time;
     struct binary *binary = binary_of(object, NULL);
-    struct span found = binary ? elf_image_bytes(binary_image(binary), address) : (struct span){0};
-    if (!found.size)
+    size_t got = binary_read(binary, address, bytes, size);
+    if (!got)
         return 0;
     origin->source = object->names_source;
     if (elf_image_facts(binary_image(binary))->type == ET_REL)
         origin->caveat =
             "the object is not relocated, so its references differ from those that ran";
-    memcpy(bytes, found.data, MIN(size, found.size));
-    return MIN(size, found.size);
-}
-
-static void each_hinted_symbol(struct object *object,
-                               void (*visit)(void *context, const struct symbol *symbol),
-                               void *context)
-{
-    struct binary *binary = binary_of(object, NULL);
-    if (binary)
-        binary_each_symbol(binary, visit, context);
+    return got;
 }
 
 static void destroy_hinted(struct object *object)
@@ -89,17 +79,11 @@ static const struct object_ops hinted_ops = {
     .name = name_hinted,
     .read = read_hinted,
     .binary = binary_of,
-    .each_symbol = each_hinted_symbol,
+    .each_symbol = each_symbol_of_binary,
     .destroy = destroy_hinted,
 };
 
-static struct naming name_changed(struct object *object, uint64_t address)
-{
-    (void)address;
-    return (struct naming){.missing = object->search->failure};
-}
-
-static const struct object_ops changed_ops = {.name = name_changed, .destroy = destroy_hinted};
+static const struct object_ops changed_ops = {.name = name_nothing, .destroy = destroy_hinted};
 
 void hinted_files_free(struct hinted_files *files)
 {
@@ -240,6 +224,7 @@ static struct object *object_of(struct hinted_files *files, const struct hinted_
     };
     if (file->search->failure) {
         hinted->object.ops = &changed_ops;
+        hinted->object.missing = file->search->failure;
         hinted->object.build_id = (struct build_id){0};
         hinted->object.names_source = NULL;
     }

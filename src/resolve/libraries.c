@@ -22,9 +22,7 @@ struct elf_image *mapped_image(struct user_files *files, const struct mapping *m
 {
     struct place place = {0};
     user_files_place(files, mapping, mapping->start, &place);
-    uint64_t bias;
-    struct binary *binary = object_binary(place.object, &bias);
-    return binary ? binary_image(binary) : NULL;
+    return object_image(place.object);
 }
 
 /* The hashes of the base names in the file's dynamic entries with this tag. */

@@ -3,6 +3,34 @@
 #include "resolve/binary.h"
 #include "resolve/remedy.h"
 
+struct naming name_nothing(struct object *object, uint64_t address)
+{
+    (void)address;
+    return (struct naming){.missing = object->missing};
+}
+
+const struct object_ops nameless_ops = {.name = name_nothing};
+
+size_t read_original(struct object *object, uint64_t address, uint64_t time, uint8_t *bytes,
+                     size_t size, struct code_origin *origin)
+{
+    return object_read(object->original, address, time, bytes, size, origin);
+}
+
+struct binary *binary_of_original(struct object *object, uint64_t *bias)
+{
+    return object_binary(object->original, bias);
+}
+
+void each_symbol_of_binary(struct object *object,
+                           void (*visit)(void *context, const struct symbol *symbol), void *context)
+{
+    uint64_t bias;
+    struct binary *binary = object_binary(object, &bias);
+    if (binary)
+        binary_each_symbol(binary, visit, context);
+}
+
 const char *object_remedy(const struct object *object, enum reason reason)
 {
     const char *remedy = remedy_for_runtime(object, reason);
@@ -37,6 +65,13 @@ struct binary *object_binary(struct object *object, uint64_t *bias)
 {
     *bias = 0;
     return object->ops->binary ? object->ops->binary(object, bias) : NULL;
+}
+
+struct elf_image *object_image(struct object *object)
+{
+    uint64_t bias;
+    struct binary *binary = object_binary(object, &bias);
+    return binary ? binary_image(binary) : NULL;
 }
 
 size_t object_positions(struct object *object, uint64_t address, struct source_position *positions,

@@ -36,12 +36,6 @@ struct code_origin {
     bool is_unpatched; /* from a vmlinux or .ko: see kernel_size_before_patch() */
 };
 
-/* Unwind tables that are in no ELF file, at object addresses. */
-struct loose_unwind_data {
-    struct span eh_frame;
-    uint64_t eh_frame_address;
-};
-
 struct object;
 struct sample_test;
 struct sampled_address;
@@ -58,7 +52,8 @@ struct object_ops {
                         size_t capacity);
     /* The text of the line at `address`, where the object carries it (BPF); raw, or NULL. */
     const char *(*source_text)(struct object *object, uint64_t address);
-    bool (*unwind_data)(struct object *object, uint64_t address, struct loose_unwind_data *data);
+    /* Unwind tables that are in no ELF file, at an object address; they may be empty. */
+    struct elf_section (*eh_frame)(struct object *object);
     void (*each_symbol)(struct object *object,
                         void (*visit)(void *context, const struct symbol *symbol), void *context);
     /* Sees each address first when samples test the object. False leaves it out of the test. */
@@ -85,7 +80,23 @@ struct object {
     const struct search *search; /* how its names were found, or not */
     const char *names_source;
     const char *remedy; /* overrides that of the search */
+
+    enum reason missing;     /* for name_nothing() */
+    struct object *original; /* for the operations of one that stands in for another */
 };
+
+/* The `name` of an object that has no names, all for one reason. */
+struct naming name_nothing(struct object *object, uint64_t address);
+/* Only that. */
+extern const struct object_ops nameless_ops;
+/* The `read` and `binary` of an object that has those of its `original`. */
+size_t read_original(struct object *object, uint64_t address, uint64_t time, uint8_t *bytes,
+                     size_t size, struct code_origin *origin);
+struct binary *binary_of_original(struct object *object, uint64_t *bias);
+/* The `each_symbol` of an object whose names are those of its binary. */
+void each_symbol_of_binary(struct object *object,
+                           void (*visit)(void *context, const struct symbol *symbol),
+                           void *context);
 
 static inline struct naming object_name(struct object *object, uint64_t address)
 {
@@ -103,6 +114,7 @@ size_t object_read(struct object *object, uint64_t address, uint64_t time, uint8
                    size_t size, struct code_origin *origin);
 /* NULL without an ELF file. */
 struct binary *object_binary(struct object *object, uint64_t *bias);
+struct elf_image *object_image(struct object *object);
 /* As debug_info_positions(). */
 size_t object_positions(struct object *object, uint64_t address, struct source_position *positions,
                         size_t capacity);

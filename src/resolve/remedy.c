@@ -6,10 +6,7 @@
 static const struct elf_image *image_of(const struct object *object)
 {
     /* Tallies hold objects as constants; finding a binary only fills a cache. */
-    uint64_t bias;
-    struct binary *binary =
-        object->kind == OBJECT_FILE ? object_binary((struct object *)object, &bias) : NULL;
-    return binary ? binary_image(binary) : NULL;
+    return object->kind == OBJECT_FILE ? object_image((struct object *)object) : NULL;
 }
 
 static bool is_built_by_go(const struct elf_image *image)

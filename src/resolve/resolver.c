@@ -9,18 +9,13 @@
 #include "resolve/frame_store.h"
 #include "resolve/kernel/kernel.h"
 
-/* Stands for the addresses that lead nowhere, for one reason. */
-struct nowhere {
-    struct object object;
-    enum reason reason;
-};
-
 struct resolver {
     struct resolver_context context;
     struct frame_store *frames;
     atomic_bool has_doubted;
     struct user_files *files;
     struct libraries libraries;
+    struct sampled_addresses *addresses;
     struct claims *claims;
     struct address_sieve *sieve; /* NULL unless the input is a live pipe */
     bool standing_changed;       /* by the sample that is in the sieve */
@@ -30,30 +25,27 @@ struct resolver {
     struct embedded_symbols *embedded; /* or NULL */
     enum address_side recorded_side;
     _Atomic(enum identity) unloadable; /* the locator's answer; IDENTITY_UNKNOWN until asked */
-    struct nowhere unmapped_user;
-    struct nowhere unmapped_kernel;
-    struct nowhere ambiguous;
-    struct nowhere guest_user;
-    struct nowhere guest_kernel;
-    struct nowhere hypervisor;
+    struct object unmapped_user;
+    struct object unmapped_kernel;
+    struct object ambiguous;
+    struct object guest_user;
+    struct object guest_kernel;
+    struct object hypervisor;
 
     struct lock objects_lock;
     object_list objects;
 };
 
-static struct naming name_nowhere(struct object *object, uint64_t address)
+/* Stands for the addresses that lead nowhere, for one reason. */
+static struct object nowhere(enum reason reason, bool in_kernel)
 {
-    (void)address;
-    return (struct naming){.missing = CONTAINER_OF(object, struct nowhere, object)->reason};
-}
-
-static struct nowhere nowhere(enum reason reason, bool in_kernel)
-{
-    static const struct object_ops ops = {.name = name_nowhere};
     static const char name[] = "[unknown]";
-    struct object object = {
-        .ops = &ops, .in_kernel = in_kernel, .path = name, .name = name, .recorded_path = name};
-    return (struct nowhere){object, reason};
+    return (struct object){.ops = &nameless_ops,
+                           .in_kernel = in_kernel,
+                           .path = name,
+                           .name = name,
+                           .recorded_path = name,
+                           .missing = reason};
 }
 
 static anonymous_placer place_anonymous;
@@ -82,19 +74,21 @@ struct resolver *resolver_create(const struct resolver_context *context, struct 
     resolver->ambiguous = nowhere(REASON_AMBIGUOUS_ADDRESS, false);
     resolver->guest_user = nowhere(REASON_GUEST_CODE, false);
     resolver->guest_kernel = nowhere(REASON_GUEST_CODE, true);
-    resolver->guest_user.object.in_guest = resolver->guest_kernel.object.in_guest = true;
+    resolver->guest_user.in_guest = resolver->guest_kernel.in_guest = true;
     resolver->hypervisor = nowhere(REASON_HYPERVISOR_CODE, false);
     resolver->frames =
         frame_store_create(!context->options->no_demangle, !context->options->no_demangle_kernel);
     resolver->files = user_files_create(resolver);
     resolver->embedded = embedded_symbols_create(resolver);
     resolver->libraries.files = resolver->files;
+    resolver->addresses = sampled_addresses_create(context->locator, context->arch,
+                                                   context->options->hints.count ||
+                                                       context->options->hint_lists.count);
     resolver->claims = claims_create(resolver, place_anonymous);
     if (!locator_can_reopen_recording(context->locator))
         resolver->sieve = address_sieve_create(context->arch, observe_address, resolver);
-    resolver->kernels = kernels_create(resolver, error);
-    if (resolver->kernels)
-        resolver->anonymous = anonymous_code_create(resolver, &resolver->libraries, error);
+    resolver->kernels = kernels_create(resolver);
+    resolver->anonymous = anonymous_code_create(resolver, &resolver->libraries, error);
     if (resolver->anonymous)
         return resolver;
     resolver_destroy(resolver);
@@ -109,13 +103,12 @@ void resolver_destroy(struct resolver *resolver)
         if ((*object)->ops->destroy)
             (*object)->ops->destroy(*object);
     array_free(&resolver->objects);
-    if (resolver->anonymous)
-        anonymous_code_destroy(resolver->anonymous);
-    if (resolver->kernels)
-        kernels_destroy(resolver->kernels);
+    anonymous_code_destroy(resolver->anonymous);
+    kernels_destroy(resolver->kernels);
     address_sieve_destroy(resolver->sieve);
     embedded_symbols_destroy(resolver->embedded);
     claims_destroy(resolver->claims);
+    sampled_addresses_destroy(resolver->addresses);
     libraries_free(&resolver->libraries);
     user_files_destroy(resolver->files);
     frame_store_destroy(resolver->frames);
@@ -137,15 +130,20 @@ struct anonymous_code *resolver_anonymous_code(const struct resolver *resolver)
     return resolver->anonymous;
 }
 
+struct sampled_addresses *resolver_addresses(const struct resolver *resolver)
+{
+    return resolver->addresses;
+}
+
 void resolver_finish(struct resolver *resolver, bool callers_named)
 {
     anonymous_code_finish(resolver->anonymous, callers_named);
 }
 
-static struct place place_nowhere(struct nowhere *nowhere, enum cpu_mode mode, uint64_t address)
+static struct place place_nowhere(struct object *nowhere, enum cpu_mode mode, uint64_t address)
 {
     return (struct place){
-        .object = &nowhere->object, .address = address, .file_offset = address, .mode = mode};
+        .object = nowhere, .address = address, .file_offset = address, .mode = mode};
 }
 
 static const struct mapping *user_mapping(const struct user_space *user, uint64_t address)
@@ -175,13 +173,11 @@ static struct place place_anonymous(struct resolver *resolver, const struct view
 static void doubt_if_unloadable(struct resolver *resolver, const struct view *view,
                                 struct place *place)
 {
-    uint64_t bias;
     if (place->claim.identity > IDENTITY_WEAK || !is_file_text(place->mapping) ||
-        !object_binary(place->object, &bias))
+        !object_image(place->object))
         return;
     bool stays = library_stays_loaded(&resolver->libraries, view->user, place->mapping, false);
-    if (stays &&
-        elf_image_facts(binary_image(object_binary(place->object, &bias)))->type != ET_EXEC)
+    if (stays && elf_image_facts(object_image(place->object))->type != ET_EXEC)
         return;
     enum identity identity = resolver->unloadable;
     if (identity == IDENTITY_UNKNOWN)
@@ -300,18 +296,6 @@ void resolver_forget_gone(struct resolver *resolver)
 {
     claims_forget_gone(resolver->claims);
     libraries_trim(&resolver->libraries);
-}
-
-sampled_address_list resolver_sampled_in_kernel(struct resolver *resolver, int32_t guest_pid,
-                                                const struct mapping *module)
-{
-    return sampled_in_mapping(claims_addresses(resolver->claims),
-                              kernel_mapping_key(guest_pid, module));
-}
-
-size_t resolver_sampled_guest_count(struct resolver *resolver)
-{
-    return sampled_guest_count(claims_addresses(resolver->claims));
 }
 
 /* With --guest-code a guest's view has its VMM's mappings, which hold in either mode. */

@@ -70,6 +70,8 @@ const struct resolver_context *resolver_context(const struct resolver *resolver)
 /* The providers, for questions that only they can answer. */
 struct kernels *resolver_kernels(const struct resolver *resolver);
 struct anonymous_code *resolver_anonymous_code(const struct resolver *resolver);
+/* Empty for a live pipe. */
+struct sampled_addresses *resolver_addresses(const struct resolver *resolver);
 /* After a pass over all samples: warns of hints that none hit. */
 void resolver_finish(struct resolver *resolver, bool callers_named);
 
@@ -89,14 +91,6 @@ void resolver_forget_gone(struct resolver *resolver);
 /* All that follows is thread-safe. MODE_UNKNOWN is decided by mappings, then architecture. */
 struct place resolver_place(struct resolver *resolver, const struct view *view, enum cpu_mode mode,
                             uint64_t address);
-/*
- * The sampled addresses in a machine's module; or with NULL, in all of its kernel that is in none.
- * In the order first seen; the first call reads the recording. Empty for a live pipe.
- */
-sampled_address_list resolver_sampled_in_kernel(struct resolver *resolver, int32_t guest_pid,
-                                                const struct mapping *module);
-/* How many guests have samples in their kernel; 0 for a live pipe. */
-size_t resolver_sampled_guest_count(struct resolver *resolver);
 /* Bytes at an address as it ran. Text pokes apply only if the space has a history. */
 size_t resolver_read(struct resolver *resolver, const struct view *view, enum cpu_mode mode,
                      uint64_t address, uint8_t *bytes, size_t size, struct code_origin *origin);

@@ -24,11 +24,6 @@ enum { DOUBTING = 50, CONTRADICTING = 110, FINAL_RUN = 150, CONFIRMING = -100, L
 /* How far back a function's start is used, and how far back decoding starts without it. */
 enum { FUNCTION_REACH = 1024, BLIND_REACH = 128 };
 
-static bool is_x86(const struct arch *arch)
-{
-    return arch->elf_machine == EM_X86_64 || arch->elf_machine == EM_386;
-}
-
 static size_t length_at(const struct tested_code *code, size_t offset)
 {
     struct span rest = {code->bytes.data + offset, code->bytes.size - offset};
@@ -63,7 +58,8 @@ static enum boundary find_boundary(const struct tested_code *code)
     size_t first = from_function ? 0 : code->offset - MIN(code->offset, BLIND_REACH);
     size_t distance = code->offset - first;
     bool starts[FUNCTION_REACH + INSTRUCTION_SIZE_LIMIT] = {true};
-    for (size_t i = 0; first && i < (is_x86(code->arch) ? INSTRUCTION_SIZE_LIMIT : 6); i += step)
+    for (size_t i = 0; first && i < (arch_is_x86(code->arch) ? INSTRUCTION_SIZE_LIMIT : 6);
+         i += step)
         starts[i] = true;
     enum boundary found = BOUNDARY_UNKNOWN;
     for (size_t i = 0; i < distance; i += step) {
@@ -71,7 +67,7 @@ static enum boundary find_boundary(const struct tested_code *code)
         starts[i + length] |= length > 0;
         if (i + length <= distance)
             continue;
-        if (is_x86(code->arch) && has_inner_boundary(code, first + i))
+        if (arch_is_x86(code->arch) && has_inner_boundary(code, first + i))
             return BOUNDARY_UNKNOWN;
         found = OFF_BOUNDARY;
     }
@@ -90,7 +86,7 @@ static int weigh_sampled(const struct tested_code *code)
         return code->is_function && code->offset % 4 ? BAD_BOUNDARY : 0;
     enum boundary boundary = find_boundary(code);
     if (boundary == ON_BOUNDARY)
-        return is_x86(code->arch) ? GOOD_BYTE_BOUNDARY : GOOD_HALFWORD_BOUNDARY;
+        return arch_is_x86(code->arch) ? GOOD_BYTE_BOUNDARY : GOOD_HALFWORD_BOUNDARY;
     return boundary == OFF_BOUNDARY ? BAD_BOUNDARY : 0;
 }
 
@@ -130,6 +126,13 @@ static void score_add(struct test_score *score, int weight)
     score->worst_run = MAX(score->worst_run, score->latest_run);
 }
 
+static void add_misfit(struct sample_test *test, struct misfit misfit)
+{
+    if (test->misfit_count < MISFITS_KEPT)
+        test->misfits[test->misfit_count] = misfit;
+    test->misfit_count++;
+}
+
 void sample_test_add(struct sample_test *test, const struct tested_code *code,
                      const struct sampled_address *sampled)
 {
@@ -139,25 +142,17 @@ void sample_test_add(struct sample_test *test, const struct tested_code *code,
     int weight = sampled->is_return ? BAD_RETURN : BAD_BOUNDARY;
     if (has_code)
         weight = sampled->is_return ? weigh_return(code) : weigh_sampled(code);
-    if (!sampled->is_return && !test->sampled.latest_run)
-        test->run_time = sampled->time;
     score_add(sampled->is_return ? &test->returns : &test->sampled, weight);
     test->address_count += weight != 0;
-    if (weight <= 0)
-        return;
     enum misfit_kind kind = sampled->is_return ? MISFIT_NO_CALL : MISFIT_INSIDE_INSTRUCTION;
-    if (test->misfit_count < MISFITS_KEPT)
-        test->misfits[test->misfit_count] =
-            (struct misfit){sampled->address, has_code ? kind : MISFIT_NO_CODE};
-    test->misfit_count++;
+    if (weight > 0)
+        add_misfit(test, (struct misfit){sampled->address, has_code ? kind : MISFIT_NO_CODE});
 }
 
 void sample_test_refute(struct sample_test *test, struct misfit misfit)
 {
     score_add(&test->sampled, LONG_RUN);
-    if (test->misfit_count < MISFITS_KEPT)
-        test->misfits[test->misfit_count] = misfit;
-    test->misfit_count++;
+    add_misfit(test, misfit);
     test->address_count++;
 }
 
@@ -180,16 +175,6 @@ enum test_verdict sample_test_verdict(const struct sample_test *test)
     return total <= CONFIRMING ? TEST_CONFIRMED : TEST_UNDECIDED;
 }
 
-static const struct elf_segment *segment_at(const struct elf_image *image, uint64_t address)
-{
-    size_t count;
-    const struct elf_segment *segment = elf_image_segments(image, &count);
-    for (; count; count--, segment++)
-        if (address - segment->address < segment->memory_size)
-            return segment;
-    return NULL;
-}
-
 /* A return address belongs with the call before it, unless it starts a function. */
 static bool find_function(struct binary *binary, uint64_t address, bool is_return,
                           struct symbol *symbol)
@@ -206,7 +191,7 @@ struct tested_code tested_code_in_binary(struct binary *binary, uint64_t address
     struct tested_code code = {arch_by_elf(facts->machine, facts->word_size), facts->big_endian};
     if (code.arch && code.arch->mode_in_low_bit)
         address &= ~UINT64_C(1);
-    const struct elf_segment *segment = segment_at(image, address - is_return);
+    const struct elf_segment *segment = elf_image_segment_at(image, address - is_return);
     if (!segment || !segment->executable)
         return code;
     /* A debug file has no code to test, nor has a program that unpacks itself. */

@@ -54,7 +54,6 @@ struct sample_test {
     size_t address_count; /* of those that spoke for or against */
     size_t misfit_count;
     struct misfit misfits[MISFITS_KEPT]; /* the first ones */
-    uint64_t run_time;                   /* of the address that began `sampled.latest_run` */
     uint64_t exit_time; /* of a module: when its exit function was first seen, or 0 */
 };
 

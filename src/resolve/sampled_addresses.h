@@ -30,6 +30,7 @@ void sampled_addresses_destroy(struct sampled_addresses *all);
 
 /* These read to the end of the recording. What they return lives, unchanged, as long as `all`. */
 sampled_address_list sampled_in_mapping(struct sampled_addresses *all, uint64_t key);
+/* How many guests have samples in their kernel. */
 size_t sampled_guest_count(struct sampled_addresses *all);
 /* In the order of their first samples. */
 sampled_mapping_list sampled_in_group(struct sampled_addresses *all, uint64_t group_key);

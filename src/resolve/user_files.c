@@ -68,30 +68,21 @@ static size_t read_bytes(struct object *object, uint64_t address, uint64_t time,
 {
     (void)time;
     const struct file_object *self = file_object_of(object);
-    struct span held =
-        self->binary ? elf_image_bytes(binary_image(self->binary), address) : (struct span){0};
-    if (!held.size) {
+    size_t got = binary_read(self->binary, address, bytes, size);
+    if (!got) {
         origin->remedy = self->binary ? "give the program itself, not its debug file, with --symfs"
                                       : object_remedy(object, self->missing);
         return 0;
     }
     origin->source = object->names_source;
     origin->caveat = self->doubt ? "no build-id shows that this is the file that ran" : NULL;
-    memcpy(bytes, held.data, MIN(size, held.size));
-    return MIN(size, held.size);
+    return got;
 }
 
 static struct binary *binary_of(struct object *object, uint64_t *bias)
 {
     *bias = 0;
     return file_object_of(object)->binary;
-}
-
-static void each_symbol(struct object *object,
-                        void (*visit)(void *context, const struct symbol *symbol), void *context)
-{
-    if (file_object_of(object)->binary)
-        binary_each_symbol(file_object_of(object)->binary, visit, context);
 }
 
 static void destroy_object(struct object *object)
@@ -105,7 +96,7 @@ static const struct object_ops file_ops = {
     .name = name_address,
     .read = read_bytes,
     .binary = binary_of,
-    .each_symbol = each_symbol,
+    .each_symbol = each_symbol_of_binary,
     .destroy = destroy_object,
 };
 
@@ -153,21 +144,15 @@ static enum reason judge_program(void *context, struct candidate *candidate, str
     bool is_displaced = needs->to_fit && segment_fit(image, needs->to_fit) <= FIT_POOR;
     elf_image_close(image);
     const struct arch *arch = arch_by_elf(facts.machine, facts.word_size);
-    if (facts.type != ET_EXEC && facts.type != ET_DYN) {
-        error_set(why, ERROR_FAILURE, "it is neither a program nor a shared library");
-        return REASON_FILE_DAMAGED;
-    }
+    if (facts.type != ET_EXEC && facts.type != ET_DYN)
+        return refusal(why, REASON_FILE_DAMAGED, "it is neither a program nor a shared library");
     if (candidate->doubt && recorded && arch && arch != recorded && arch != recorded->compat &&
-        arch->compat != recorded) {
-        error_set(why, ERROR_FAILURE, "it is for %s, and the recording is of %s", arch->name,
-                  recorded->name);
-        return REASON_FILE_UNVERIFIABLE;
-    }
-    if (is_displaced) {
-        error_set(why, ERROR_FAILURE, "its code does not lie at offset 0x%" PRIx64,
-                  needs->to_fit->offset);
-        return REASON_CONTRADICTED;
-    }
+        arch->compat != recorded)
+        return refusal(why, REASON_FILE_UNVERIFIABLE, "it is for %s, and the recording is of %s",
+                       arch->name, recorded->name);
+    if (is_displaced)
+        return refusal(why, REASON_CONTRADICTED, "its code does not lie at offset 0x%" PRIx64,
+                       needs->to_fit->offset);
     return REASON_NONE;
 }
 

@@ -191,15 +191,6 @@ static bool read_header(const struct cfi_table *table, struct elf_section sectio
     return true;
 }
 
-bool cfi_header_target(const struct cfi_table *table, struct elf_section header, uint64_t *address)
-{
-    struct header parsed;
-    if (!read_header(table, header, &parsed))
-        return false;
-    *address = parsed.target;
-    return true;
-}
-
 bool cfi_use_header(struct cfi_table *table, struct elf_section header)
 {
     struct header parsed;
@@ -208,6 +199,23 @@ bool cfi_use_header(struct cfi_table *table, struct elf_section header)
     table->sorted = parsed.sorted;
     table->sorted_base = header.address;
     return table->sorted.size;
+}
+
+struct cfi_table cfi_of_image(struct elf_image *image, bool is_debug_frame)
+{
+    const struct elf_facts *facts = elf_image_facts(image);
+    struct cfi_table table = {{0}, is_debug_frame, facts->big_endian, facts->word_size};
+    struct elf_section header = {0};
+    if (!is_debug_frame && !elf_image_section(image, ".eh_frame_hdr", &header))
+        header = elf_image_table(image, PT_GNU_EH_FRAME);
+    /* A file may have lost its section headers. */
+    struct header parsed;
+    if (!elf_image_section(image, is_debug_frame ? ".debug_frame" : ".eh_frame", &table.section) &&
+        read_header(&table, header, &parsed))
+        table.section = (struct elf_section){parsed.target, elf_image_bytes(image, parsed.target)};
+    if (!cfi_use_header(&table, header))
+        cfi_build_index(&table);
+    return table;
 }
 
 void cfi_free(struct cfi_table *table)

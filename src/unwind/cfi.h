@@ -10,7 +10,7 @@ struct cfi_index_entry {
     uint64_t offset;
 };
 
-/* The caller sets the first four members, and then calls one of the two functions below. */
+/* From cfi_of_image(); or the caller sets the first four members, and then gives it an index. */
 struct cfi_table {
     struct elf_section section;
     bool is_debug_frame;
@@ -22,14 +22,14 @@ struct cfi_table {
     ARRAY(struct cfi_index_entry) index; /* or ours */
 };
 
+/* The file's .eh_frame or .debug_frame, with an index. It is empty if there is none. */
+struct cfi_table cfi_of_image(struct elf_image *image, bool is_debug_frame);
+
 /* Uses the index in .eh_frame_hdr. False if it has none that we can search. */
 bool cfi_use_header(struct cfi_table *table, struct elf_section header);
 /* Reads the head of every entry. */
 void cfi_build_index(struct cfi_table *table);
 void cfi_free(struct cfi_table *table);
-
-/* The address of the .eh_frame that a header belongs to. Needs only the table's format. */
-bool cfi_header_target(const struct cfi_table *table, struct elf_section header, uint64_t *address);
 
 /* A CIE. */
 struct cfi_common {

@@ -104,15 +104,12 @@ static bool signal_rule(const struct evidence *evidence, struct rule_draft *draf
 static bool jit_rule(const struct evidence *evidence, struct rule_draft *draft)
 {
     struct object *object = evidence->frame->object;
-    uint64_t address = evidence->frame->address;
-    struct loose_unwind_data data;
-    if (!object->ops->unwind_data || !object->ops->unwind_data(object, address, &data))
+    if (!object->ops->eh_frame)
         return false;
-    struct cfi_table table = {{data.eh_frame_address, data.eh_frame},
-                              .big_endian = object->big_endian,
+    struct cfi_table table = {object->ops->eh_frame(object), .big_endian = object->big_endian,
                               .word_size = evidence->arch->word_size};
     cfi_build_index(&table);
-    bool found = cfi_rule(&table, evidence->arch->unwinding, address, draft);
+    bool found = cfi_rule(&table, evidence->arch->unwinding, evidence->frame->address, draft);
     cfi_free(&table);
     return found;
 }
@@ -150,10 +147,9 @@ static int pushed_in_plt(const struct evidence *evidence)
 static int pushed_in_function(const struct evidence *evidence)
 {
     const struct arch_unwinding *arch = evidence->arch->unwinding;
-    if (!evidence->frame->function)
-        return PUSHED_UNKNOWN;
-    return arch->pushed_outside_frame ? arch->pushed_outside_frame(evidence->function)
-                                      : PUSHED_UNKNOWN;
+    return evidence->frame->function && arch->pushed_outside_frame
+               ? arch->pushed_outside_frame(evidence->function)
+               : PUSHED_UNKNOWN;
 }
 
 static bool rule_from_code(const struct evidence *evidence, size_t limit, struct rule_draft *draft)

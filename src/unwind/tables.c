@@ -1,5 +1,6 @@
 #include "unwind/tables.h"
 
+#include "base/once.h"
 #include "unwind/cfi.h"
 #include "unwind/exidx.h"
 #include "unwind/go_frames.h"
@@ -12,10 +13,8 @@ enum cfi_source { OWN_EH_FRAME, OWN_DEBUG_FRAME, SEPARATE_DEBUG_FRAME, CFI_SOURC
 struct binary_tables {
     struct binary *binary;
     struct exidx_table exidx;
-    struct elf_section eh_frame_header;
     struct elf_section sframe;
-    struct lock lock; /* for loading what follows, which is then constant */
-    atomic_bool is_loaded[CFI_SOURCE_COUNT];
+    struct once cfi_once[CFI_SOURCE_COUNT];
     struct cfi_table cfi[CFI_SOURCE_COUNT];
 };
 
@@ -74,7 +73,6 @@ static struct binary_tables *create_tables(struct binary *binary)
     const struct elf_facts *facts = elf_image_facts(image);
     struct binary_tables *tables = NEW(struct binary_tables);
     tables->binary = binary;
-    tables->eh_frame_header = find_table(image, ".eh_frame_hdr", PT_GNU_EH_FRAME);
     if (facts->type != ET_REL)
         tables->sframe = find_table(image, ".sframe", SFRAME_SEGMENT_TYPE);
     if (facts->machine == EM_ARM) {
@@ -98,35 +96,15 @@ struct binary_tables *unwind_tables_of(struct unwind_tables *tables, struct bina
     return entry;
 }
 
-static void load_cfi(struct binary_tables *tables, enum cfi_source source)
-{
-    struct elf_image *image = binary_image(tables->binary);
-    struct cfi_table *table = &tables->cfi[source];
-    table->is_debug_frame = source != OWN_EH_FRAME;
-    table->big_endian = elf_image_facts(image)->big_endian;
-    table->word_size = elf_image_facts(image)->word_size;
-    if (source == OWN_EH_FRAME) {
-        if (!elf_image_section(image, ".eh_frame", &table->section) &&
-            cfi_header_target(table, tables->eh_frame_header, &table->section.address))
-            table->section.bytes = elf_image_bytes(image, table->section.address);
-        if (!cfi_use_header(table, tables->eh_frame_header))
-            cfi_build_index(table);
-        return;
-    }
-    struct elf_image *holder =
-        source == OWN_DEBUG_FRAME ? image : binary_debug_image(tables->binary);
-    if (holder && (source == OWN_DEBUG_FRAME || holder != image) &&
-        elf_image_section(holder, ".debug_frame", &table->section))
-        cfi_build_index(table);
-}
-
 static const struct cfi_table *loaded_cfi(struct binary_tables *tables, enum cfi_source source)
 {
-    if (!atomic_load_explicit(&tables->is_loaded[source], memory_order_acquire)) {
-        LOCKED(&tables->lock);
-        if (!atomic_load_explicit(&tables->is_loaded[source], memory_order_relaxed))
-            load_cfi(tables, source);
-        atomic_store_explicit(&tables->is_loaded[source], true, memory_order_release);
+    if (once_begin(&tables->cfi_once[source])) {
+        struct elf_image *image = source == SEPARATE_DEBUG_FRAME
+                                      ? binary_debug_image(tables->binary)
+                                      : binary_image(tables->binary);
+        if (image)
+            tables->cfi[source] = cfi_of_image(image, source != OWN_EH_FRAME);
+        once_end(&tables->cfi_once[source]);
     }
     return &tables->cfi[source];
 }

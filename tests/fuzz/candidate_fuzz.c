@@ -26,9 +26,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     static const struct recording_info info;
     for (size_t i = 0; i < COUNT_OF(machines); i++) {
         struct resolver_context context = {.info = &info, .arch = arch_by_elf(machines[i], 8)};
-        struct candidates candidates = {0};
-        candidates_adopt(&candidates, &context, "input",
-                         file_borrow("input", (struct span){data, size}), NULL);
+        struct candidates candidates = {&context};
+        candidates_adopt(&candidates, "input", file_borrow("input", (struct span){data, size}),
+                         NULL);
         for (size_t k = 0; k < MIN(candidates.blocks.count, 16); k++)
             read_block(&candidates.blocks.items[k]);
         candidates_free(&candidates);

@@ -24,7 +24,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                               .is_debug_frame = selector & 0x40,
                               .big_endian = selector >> 7,
                               .word_size = arch->word_size};
-    cfi_header_target(&table, header, &table.section.address);
+    /* An index is used only for the section that it points to, which linkers write like this. */
+    struct reader target = reader_at(header.bytes, 4, table.big_endian);
+    table.section.address = header.address + 4 + (uint64_t)(int32_t)read_u32(&target);
     cfi_build_index(&table);
     cfi_use_header(&table, header);
     try_addresses(&table, arch, header.address);

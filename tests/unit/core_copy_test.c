@@ -32,7 +32,7 @@ static void only_what_was_read_is_copied(void **state)
     core->keeps_reads = true;
     core->headers = file_borrow("kcore", (struct span){(uint8_t *)&whole, start});
     assert_true(file_write(core->descriptor, "kcore", &whole, sizeof whole, NULL));
-    struct candidate live = {.file = core->headers, .descriptor = core->descriptor, .live = core};
+    struct candidate live = {.file = core->headers, .live = core};
     char bytes[16];
     assert_int_equal(candidate_read(&live, start + 18, bytes, 9), 9);
     assert_int_equal(candidate_read(&live, start + 4, bytes, 6), 6);

@@ -136,7 +136,6 @@ static void other_code_shows_after_a_long_time_of_the_right_one(void **state)
     add(&test, blocks, 0, 300, 0, false);
     add(&test, blocks, 50, 3, blocks->inside, false);
     assert_int_equal(sample_test_verdict(&test), TEST_CONTRADICTED);
-    assert_int_equal(test.run_time, 50);
 }
 
 static void a_kernel_may_have_patched_its_calls(void **state)

@@ -8,11 +8,6 @@
 /* The kernel's number, which is the same on every architecture. */
 enum { RECORDED_CLOCK_MONOTONIC = 1 };
 
-struct placeholder {
-    struct object object;
-    enum reason reason;
-};
-
 /* A dump as it was first read, or a part that a running JIT has added since. */
 struct opened_dump {
     struct jitdump dump;
@@ -22,8 +17,8 @@ struct opened_dump {
     bool times_compare;
     bool too_early;      /* it has records from before the process mapped it */
     struct object model; /* what the objects of its code have in common */
-    struct placeholder unread;
-    struct placeholder wrong_clock;
+    struct object unread;
+    struct object wrong_clock;
     _Atomic(struct code_object *) *objects; /* by code */
 };
 
@@ -86,13 +81,12 @@ static size_t code_positions(struct object *object, uint64_t address,
     return line->file && *line->file;
 }
 
-static bool code_unwind_data(struct object *object, uint64_t address,
-                             struct loose_unwind_data *data)
+static struct elf_section code_eh_frame(struct object *object)
 {
-    (void)address;
     const struct code_object *loaded = code_object_of(object);
-    data->eh_frame = jitdump_eh_frame(&loaded->owner->dump, loaded->code, &data->eh_frame_address);
-    return data->eh_frame.size;
+    struct elf_section section = {0};
+    section.bytes = jitdump_eh_frame(&loaded->owner->dump, loaded->code, &section.address);
+    return section;
 }
 
 static void each_code_symbol(struct object *object,
@@ -112,24 +106,18 @@ static const struct object_ops code_ops = {
     .name = name_code,
     .read = read_code,
     .positions = code_positions,
-    .unwind_data = code_unwind_data,
+    .eh_frame = code_eh_frame,
     .each_symbol = each_code_symbol,
     .destroy = destroy_code,
 };
 
-static struct naming name_placeholder(struct object *object, uint64_t address)
+static struct object placeholder_of(const struct opened_dump *opened, enum reason reason,
+                                    const char *remedy)
 {
-    (void)address;
-    return (struct naming){.missing = CONTAINER_OF(object, struct placeholder, object)->reason};
-}
-
-static struct placeholder placeholder_of(const struct opened_dump *opened, enum reason reason,
-                                         const char *remedy)
-{
-    static const struct object_ops ops = {.name = name_placeholder};
-    struct placeholder placeholder = {opened->model, reason};
-    placeholder.object.ops = &ops;
-    placeholder.object.remedy = remedy;
+    struct object placeholder = opened->model;
+    placeholder.ops = &nameless_ops;
+    placeholder.missing = reason;
+    placeholder.remedy = remedy;
     return placeholder;
 }
 
@@ -333,12 +321,12 @@ static struct finding find_by_time(struct opened_dump *opened, const struct jitd
     uint64_t time = time_in_dump(opened, view, &writer);
     /* It is of an earlier process with this pid, or has another clock. */
     if (opened->too_early && dump->codes.items[0].time < second_before(writer->start_time))
-        return (struct finding){opened, .placeholder = &opened->wrong_clock.object};
+        return (struct finding){opened, .placeholder = &opened->wrong_clock};
     struct finding found = {opened, jitdump_find(dump, address, time)};
     /* Code that runs long before the first record: another clock, or another run's file. */
     uint64_t plausible_from = opened->earlier ? 0 : second_before(dump->codes.items[0].time);
     if (time < plausible_from)
-        found.placeholder = &opened->wrong_clock.object;
+        found.placeholder = &opened->wrong_clock;
     /* The part that is lost may have put other code there. */
     uint64_t known_until = last_part->is_cut
                                ? last_part->codes.items[last_part->codes.count - 1].time + 1
@@ -373,7 +361,7 @@ static void merge_finding(struct finding *best, const struct finding *other)
     best->is_disputed |= other->is_disputed || (both && !are_ordered &&
                                                 !same_string(best->code->name, other->code->name));
     if (best->is_disputed)
-        best->placeholder = &other->owner->wrong_clock.object;
+        best->placeholder = &other->owner->wrong_clock;
     else if (other->placeholder)
         best->placeholder = other->placeholder;
     if (other->code && (!best->code || (are_ordered && other->code->time > best->code->time))) {
@@ -391,7 +379,7 @@ static struct finding find_code(struct jit_dumps *dumps, const struct view *view
     for (; mapped; mapped = mapped->earlier) {
         struct opened_dump *opened = dump_of(dumps, mapped->backing);
         if (!best.placeholder && (!opened->dump.file || opened->dump.is_cut))
-            best.placeholder = &opened->unread.object;
+            best.placeholder = &opened->unread;
         for (struct opened_dump *part = opened; part; part = part->earlier) {
             if (!range_index_find(&part->dump.index, address))
                 continue;
@@ -435,8 +423,7 @@ void jit_dumps_place_in_file(struct jit_dumps *dumps, const struct view *view,
     if (!found.code)
         return;
     /* A dump does not say when code is freed, and a library may be mapped where that code was. */
-    uint64_t bias;
     if (found.owner->times_compare ? found.code->time >= mapping->time
-                                   : !object_binary(place->object, &bias))
+                                   : !object_image(place->object))
         take_place(dumps, &found, address, place);
 }

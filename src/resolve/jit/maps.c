@@ -13,25 +13,17 @@ enum { STDIO_BLOCK = 1024 };
 struct map_object {
     struct object object;
     const struct resolver_context *context;
+    struct interner *joined_names;
     struct jit_map map;
     struct map_object *earlier; /* has the lines before those of `map`; or NULL */
     struct growth growth;
     char path[32];
     char name[32];
-
-    struct lock lock; /* for the joined names */
-    struct arena arena;
-    struct table joined;
 };
 
 static struct map_object *map_object_of(struct object *object)
 {
     return CONTAINER_OF(object, struct map_object, object);
-}
-
-static bool is_same_name(const void *value, const void *wanted)
-{
-    return same_string(value, wanted);
 }
 
 /* "a | b", in the order of the file. Each is demangled here, since the whole cannot be. */
@@ -45,14 +37,7 @@ static const char *joined_name(struct map_object *map, const struct jit_map_line
             text_add(&text, name);
         text_add(&text, i ? " | " : "");
     }
-    const char *wanted = text_string(&text);
-    LOCKED(&map->lock);
-    char *name = table_find(&map->joined, hash_string(wanted), is_same_name, wanted);
-    if (!name) {
-        name = arena_string(&map->arena, wanted);
-        table_add(&map->joined, hash_string(wanted), name);
-    }
-    return name;
+    return intern_string(map->joined_names, text_string(&text));
 }
 
 static struct naming name_from_map(struct object *object, uint64_t address)
@@ -92,8 +77,6 @@ static void destroy_map(struct object *object)
 {
     struct map_object *map = map_object_of(object);
     jit_map_free(&map->map);
-    table_free(&map->joined);
-    arena_free(&map->arena);
     free(map);
 }
 
@@ -107,6 +90,7 @@ static const struct object_ops map_ops = {
 void jit_maps_free(struct jit_maps *maps)
 {
     table_free(&maps->by_pid);
+    interner_free(&maps->joined_names);
 }
 
 static size_t whole_lines_size(struct span bytes)
@@ -115,13 +99,14 @@ static size_t whole_lines_size(struct span bytes)
     return last ? (size_t)(last + 1 - bytes.data) : 0;
 }
 
-static struct object *open_map(struct resolver *resolver, int32_t pid)
+static struct object *open_map(struct jit_maps *maps, int32_t pid)
 {
-    const struct resolver_context *context = resolver_context(resolver);
+    const struct resolver_context *context = resolver_context(maps->resolver);
     struct map_object *map = NEW(struct map_object);
     snprintf(map->path, sizeof map->path, "/tmp/perf-%d.map", pid);
     snprintf(map->name, sizeof map->name, "[JIT] tid %d", pid);
     map->context = context;
+    map->joined_names = &maps->joined_names;
     map->object = (struct object){
         .ops = &map_ops,
         .kind = OBJECT_JIT,
@@ -146,7 +131,7 @@ static struct object *open_map(struct resolver *resolver, int32_t pid)
     if (map->object.search->failure == REASON_FILE_CHANGED)
         notes_add(context->notes, "%s is not used: its time is not that of process %d; %s",
                   map->path, pid, object_remedy(&map->object, REASON_FILE_CHANGED));
-    resolver_adopt(resolver, &map->object);
+    resolver_adopt(maps->resolver, &map->object);
     return &map->object;
 }
 
@@ -157,7 +142,7 @@ struct object *jit_maps_object(struct jit_maps *maps, const struct process *proc
     LOCKED(&maps->lock);
     struct object *object = table_get(&maps->by_pid, (uint32_t)process->pid);
     if (!object) {
-        object = open_map(maps->resolver, process->pid);
+        object = open_map(maps, process->pid);
         table_add(&maps->by_pid, (uint32_t)process->pid, object);
     }
     return object;
@@ -179,7 +164,8 @@ static bool follow(struct jit_maps *maps, uint32_t pid)
     if (!bytes.size)
         return false;
     struct map_object *later = NEW(struct map_object);
-    *later = (struct map_object){map->object, map->context, .earlier = map, .growth = map->growth};
+    *later = (struct map_object){map->object, map->context, map->joined_names, .earlier = map,
+                                 .growth = map->growth};
     growth_take(&later->growth, bytes);
     /* The numbers of lines that cannot be read are known only once the whole is read again. */
     AUTO(notes_free) struct notes unnumbered = {0};

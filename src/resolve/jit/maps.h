@@ -1,6 +1,7 @@
 /* Objects for the perf maps of processes. Thread-safe. */
 #pragma once
 
+#include "base/intern.h"
 #include "resolve/resolver.h"
 
 /* Zeroed memory with a resolver is ready for use. */
@@ -8,6 +9,7 @@ struct jit_maps {
     struct resolver *resolver;
     struct lock lock;
     struct table by_pid;
+    struct interner joined_names;
 };
 
 void jit_maps_free(struct jit_maps *maps);

@@ -38,8 +38,7 @@ static enum reason judge_kcore(void *context, struct candidate *candidate, struc
     struct kernel *kernel = context;
     struct span headers = candidate->file->bytes;
     kcore_ranges ranges = {0};
-    if (!kcore_parse(headers, candidate->descriptor < 0 ? headers.size : UINT64_MAX, &ranges,
-                     why)) {
+    if (!kcore_parse(headers, candidate->live ? UINT64_MAX : headers.size, &ranges, why)) {
         notes_add(kernel->kernels->context->notes, "%s was not used: %s", candidate->file->path,
                   why->message);
         return REASON_FILE_DAMAGED;
@@ -56,11 +55,9 @@ static enum reason judge_kcore(void *context, struct candidate *candidate, struc
 const struct kcore *kernel_kcore(struct kernel *kernel)
 {
     struct kcore *kcore = &kernel->kcore;
-    if (atomic_load_explicit(&kcore->was_sought, memory_order_acquire))
+    if (!once_begin(&kcore->once))
         return kcore;
-    LOCKED(&kernel->kernels->lock);
-    if (atomic_load_explicit(&kcore->was_sought, memory_order_relaxed))
-        return kcore;
+    lock_take(&kernel->kernels->lock);
     struct wanted_file wanted = {.role = ROLE_KCORE,
                                  .build_id = kernel->build_id,
                                  .pid = kernel->guest_pid,
@@ -72,7 +69,8 @@ const struct kcore *kernel_kcore(struct kernel *kernel)
         kcore->source = kernel_source_of(kernel, kcore->found);
         kernel_read_module_list(kernel, kcore->found->file->path, &kcore->modules);
     }
-    atomic_store_explicit(&kcore->was_sought, true, memory_order_release);
+    lock_drop(&kernel->kernels->lock);
+    once_end(&kcore->once);
     return kcore;
 }
 
@@ -101,21 +99,11 @@ size_t kernel_read_kcore(struct kernel *kernel, uint64_t address, uint8_t *bytes
     }
     if (done) {
         origin->source = kcore->source;
-        origin->from_live_kernel = kcore->found->descriptor >= 0;
+        origin->from_live_kernel = kcore->found->live;
         if (kcore->found->origin == ORIGIN_CACHE)
             origin->caveat = "this kcore was copied at another time, and the kernel patches itself";
     }
     return done;
-}
-
-size_t kernel_read_binary(const struct binary *binary, uint64_t address, uint8_t *bytes,
-                          size_t size)
-{
-    struct span stored = elf_image_bytes(binary_image(binary), address);
-    size = MIN(size, stored.size);
-    if (size)
-        memcpy(bytes, stored.data, size);
-    return size;
 }
 
 static int compare_poked_bytes(const void *left, const void *right)
@@ -127,10 +115,7 @@ static int compare_poked_bytes(const void *left, const void *right)
 
 static void index_pokes(struct kernels *kernels, const text_poke_list *pokes)
 {
-    if (atomic_load_explicit(&kernels->has_indexed_pokes, memory_order_acquire))
-        return;
-    LOCKED(&kernels->lock);
-    if (atomic_load_explicit(&kernels->has_indexed_pokes, memory_order_relaxed))
+    if (!once_begin(&kernels->poked_once))
         return;
     for (size_t i = 0; i < pokes->count; i++) {
         const struct text_poke *poke = &pokes->items[i];
@@ -146,7 +131,7 @@ static void index_pokes(struct kernels *kernels, const text_poke_list *pokes)
             array_push(&kernels->poked, (struct poked_byte){poke->address + offset, poke->time, i});
     }
     array_sort(&kernels->poked, compare_poked_bytes);
-    atomic_store_explicit(&kernels->has_indexed_pokes, true, memory_order_release);
+    once_end(&kernels->poked_once);
 }
 
 /* Of the `count` changes to one byte: what the latest wrote, or else what the next found. */

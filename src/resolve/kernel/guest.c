@@ -1,5 +1,6 @@
 /* What tells which kernel a guest runs, since perf's word on that is really about the host. */
 #include "resolve/kernel/state.h"
+#include "resolve/sampled_addresses.h"
 
 static const struct build_id *host_id(const struct kernel *kernel)
 {
@@ -42,7 +43,7 @@ static void choose_arch(struct kernel *kernel, uint64_t text)
 static bool mappings_may_be_anothers(const struct kernel *kernel)
 {
     return kernel->has_borrowed_mappings &&
-           resolver_sampled_guest_count(kernel->kernels->resolver) > 1;
+           sampled_guest_count(resolver_addresses(kernel->kernels->resolver)) > 1;
 }
 
 void guest_prepare(struct kernel *kernel)

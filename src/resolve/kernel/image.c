@@ -139,8 +139,7 @@ static void find_vmlinux(struct kernel *kernel)
                                  .pid = kernel->guest_pid,
                                  .judge = judge_vmlinux,
                                  .context = kernel};
-    const struct search *search = locate(kernel->kernels->context->locator, &wanted);
-    kernel->vmlinux.search = search;
+    kernel->vmlinux.search = locate(kernel->kernels->context->locator, &wanted);
 }
 
 static struct kernel *kernel_of(struct object *object)
@@ -212,8 +211,7 @@ static size_t read_image(struct kernel_object *object, uint64_t address, uint8_t
     size_t got = was_freed ? 0 : kernel_read_kcore(kernel, address, bytes, size, origin);
     if (got)
         return got;
-    if (vmlinux->binary)
-        got = kernel_read_binary(vmlinux->binary, address - vmlinux->slide, bytes, size);
+    got = binary_read(vmlinux->binary, address - vmlinux->slide, bytes, size);
     if (got) {
         origin->source = vmlinux->source;
         origin->is_unpatched = true;

@@ -1,9 +1,8 @@
 /* Finds the object of a kernel address: a KSYMBOL, a module, the image, or what kallsyms adds. */
 #include "resolve/kernel/state.h"
 
-struct kernels *kernels_create(struct resolver *resolver, struct error *error)
+struct kernels *kernels_create(struct resolver *resolver)
 {
-    (void)error;
     struct kernels *kernels = NEW(struct kernels);
     kernels->resolver = resolver;
     kernels->context = resolver_context(resolver);
@@ -12,13 +11,10 @@ struct kernels *kernels_create(struct resolver *resolver, struct error *error)
 
 void kernels_destroy(struct kernels *kernels)
 {
-    if (!kernels)
-        return;
     struct kernel *kernel;
     for (size_t at = 0; (kernel = table_next(&kernels->by_mapping, &at));) {
         array_free(&kernel->image.patch_sites);
-        if (kernel->vmlinux.binary)
-            binary_close(kernel->vmlinux.binary);
+        binary_close(kernel->vmlinux.binary);
         kallsyms_copy_free(&kernel->first_copy);
         kallsyms_copy_free(&kernel->own_copy);
         array_free(&kernel->kcore.ranges);
@@ -93,13 +89,6 @@ static void read_mapping(struct kernel *kernel)
     kernel->mapped_end = real_end_of(kernel);
 }
 
-static struct naming name_elsewhere(struct object *object, uint64_t address)
-{
-    (void)address;
-    const struct kernel *kernel = CONTAINER_OF(object, struct kernel_object, object)->kernel;
-    return (struct naming){.missing = kernel->guest_pid ? REASON_GUEST_CODE : REASON_NO_MAPPING};
-}
-
 /* Free memory reads as zeros, or on x86 as breakpoints. */
 static bool was_free(struct kernel *kernel, uint64_t address)
 {
@@ -125,9 +114,11 @@ static size_t read_elsewhere(struct kernel_object *object, uint64_t address, uin
 
 static void add_elsewhere(struct kernel *kernel)
 {
-    static const struct object_ops ops = {.name = name_elsewhere, .read = kernel_object_read};
+    static const struct object_ops ops = {.name = name_nothing, .read = kernel_object_read};
     kernel->elsewhere = (struct kernel_object){
-        .object = {.ops = &ops, .kind = OBJECT_NONE},
+        .object = {.ops = &ops,
+                   .kind = OBJECT_NONE,
+                   .missing = kernel->guest_pid ? REASON_GUEST_CODE : REASON_NO_MAPPING},
         .end = UINT64_MAX,
         .read_stored = read_elsewhere,
     };

@@ -4,7 +4,7 @@
 #include "resolve/resolver.h"
 
 /* Loads nothing until it is needed; the locator has checked the files that flags name. */
-struct kernels *kernels_create(struct resolver *resolver, struct error *error);
+struct kernels *kernels_create(struct resolver *resolver);
 void kernels_destroy(struct kernels *kernels);
 
 /*

@@ -110,7 +110,7 @@ static size_t read_module(struct kernel_object *object, uint64_t address, uint8_
     if (got)
         return got;
     if (module_has_in_file(module, address) && !module->missing)
-        got = kernel_read_binary(module->binary, address, bytes, size);
+        got = binary_read(module->binary, address, bytes, size);
     if (got) {
         origin->source = module->binary_source;
         origin->is_unpatched = true;
@@ -131,8 +131,7 @@ static size_t read_module(struct kernel_object *object, uint64_t address, uint8_
 static void destroy_module(struct object *object)
 {
     struct module *module = module_of(object);
-    if (module->binary)
-        binary_close(module->binary);
+    binary_close(module->binary);
     array_free(&module->sections);
     array_free(&module->base.patch_sites);
 }

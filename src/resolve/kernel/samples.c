@@ -1,6 +1,7 @@
 /* Lets the samples test what nothing proves: a module, and a kallsyms or vmlinux that was given. */
 #include "resolve/kernel/entries.h"
 #include "resolve/kernel/module.h"
+#include "resolve/sampled_addresses.h"
 
 #include <inttypes.h>
 
@@ -14,15 +15,17 @@ enum {
     EMPTY_BELOW_IMAGE = 64 << 20,
 };
 
-static bool is_x86(const struct arch *arch)
+/* In a module; or with NULL, in all of the kernel that is in none. */
+static sampled_address_list sampled_in(const struct kernel *kernel, const struct mapping *module)
 {
-    return arch && (arch->elf_machine == EM_X86_64 || arch->elf_machine == EM_386);
+    return sampled_in_mapping(resolver_addresses(kernel->kernels->resolver),
+                              kernel_mapping_key(kernel->guest_pid, module));
 }
 
 /* Whether the loader adds code of its own after a module's: a PLT, stubs or trampolines. */
 static bool adds_stubs(const struct arch *arch)
 {
-    return !is_x86(arch) &&
+    return !arch_is_x86(arch) &&
            !(arch && (arch->elf_machine == EM_S390 || arch->elf_machine == EM_SPARCV9));
 }
 
@@ -36,7 +39,7 @@ static bool sort_out_caller(struct kernel *kernel, struct sampled_address *sampl
         return false;
     struct naming callee = object_name(&kernel->image.object, sampled->callee - 1);
     sampled->is_return = callee.missing || !kernel_is_interrupt_entry(callee.symbol.name);
-    return !kernel->missing || is_x86(arch);
+    return !kernel->missing || arch_is_x86(arch);
 }
 
 static bool is_in_exit_function(struct module *module, uint64_t address)
@@ -55,8 +58,7 @@ void module_find_stubs(struct module *module, const struct mapping *mapping)
     uint64_t start = module->loaded.lines->last_code + module->loaded.slide;
     struct naming last = object_name(&module->base.object, start);
     uint64_t end = start + SHORTEST_INSTRUCTION;
-    sampled_address_list addresses =
-        resolver_sampled_in_kernel(kernel->kernels->resolver, kernel->guest_pid, mapping);
+    sampled_address_list addresses = sampled_in(kernel, mapping);
     array_each (each, &addresses) {
         struct sampled_address sampled = *each;
         if (sampled.address - start <= last.symbol.size && sort_out_caller(kernel, &sampled) &&
@@ -89,7 +91,7 @@ bool module_screen_sample(struct object *object, struct sample_test *test,
     if (address >= page_end_of(module->base.code_end - 1) || !sort_out_caller(kernel, sampled))
         return false;
     if (module->binary)
-        return is_x86(object->arch) || module_has_in_file(module, address);
+        return arch_is_x86(object->arch) || module_has_in_file(module, address);
     uint8_t byte;
     if (object_read(object, address, sampled->time, &byte, 1, NULL))
         return true;
@@ -98,18 +100,13 @@ bool module_screen_sample(struct object *object, struct sample_test *test,
     return false;
 }
 
-static sampled_address_list sampled_outside_modules(const struct kernel *kernel)
-{
-    return resolver_sampled_in_kernel(kernel->kernels->resolver, kernel->guest_pid, NULL);
-}
-
 static bool has_no_code_at(const struct kernel *kernel, const struct kallsyms_copy *copy,
                            uint64_t address)
 {
     const struct kallsyms_group *image = kallsyms_image(copy->kallsyms);
     struct symbol symbol;
     if (address < image->start)
-        return is_x86(kernel->arch) && image->start - address < EMPTY_BELOW_IMAGE;
+        return arch_is_x86(kernel->arch) && image->start - address < EMPTY_BELOW_IMAGE;
     return address < image->end &&
            (!kallsyms_find(copy->kallsyms, image, address, &symbol) || symbol.is_data);
 }
@@ -117,7 +114,7 @@ static bool has_no_code_at(const struct kernel *kernel, const struct kallsyms_co
 bool kallsyms_copy_fits_samples(const struct kernel *kernel, const struct kallsyms_copy *copy,
                                 struct error *why)
 {
-    sampled_address_list addresses = sampled_outside_modules(kernel);
+    sampled_address_list addresses = sampled_in(kernel, NULL);
     uint64_t first_stray = 0;
     size_t strays = 0;
     size_t count = 0;
@@ -136,7 +133,7 @@ bool kallsyms_copy_fits_samples(const struct kernel *kernel, const struct kallsy
 bool vmlinux_fits_samples(const struct kernel *kernel, const struct vmlinux *vmlinux,
                           struct error *why)
 {
-    sampled_address_list addresses = sampled_outside_modules(kernel);
+    sampled_address_list addresses = sampled_in(kernel, NULL);
     struct sample_test test = {0};
     array_each (sampled, &addresses) {
         if (sampled->is_return || !is_within(sampled->address, vmlinux->start, vmlinux->end))

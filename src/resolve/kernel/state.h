@@ -1,6 +1,7 @@
 /* What the files of this folder share. "Locked" functions need the lock of `struct kernels`. */
 #pragma once
 
+#include "base/once.h"
 #include "image/bpf_info.h"
 #include "image/kallsyms.h"
 #include "image/kcore.h"
@@ -56,7 +57,7 @@ struct vmlinux {
 };
 
 struct kcore {
-    atomic_bool was_sought;
+    struct once once;
     const struct candidate *found; /* NULL if none was accepted */
     const char *source;
     kcore_ranges ranges;
@@ -132,7 +133,7 @@ struct kernels {
     struct bpf_info bpf;
     bool has_read_bpf;
     ARRAY(struct poked_byte) poked; /* by address, then in the order of the pokes */
-    atomic_bool has_indexed_pokes;
+    struct once poked_once;
 };
 
 /* kernel.c; locked. Fills in what all objects of a kernel have in common, and publishes it. */
@@ -206,8 +207,6 @@ const struct kcore *kernel_kcore(struct kernel *kernel);
 const char *kcore_caveat(const struct kcore *kcore);
 size_t kernel_read_kcore(struct kernel *kernel, uint64_t address, uint8_t *bytes, size_t size,
                          struct code_origin *origin);
-size_t kernel_read_binary(const struct binary *binary, uint64_t address, uint8_t *bytes,
-                          size_t size);
 /* The `read` of all kernel objects. */
 size_t kernel_object_read(struct object *object, uint64_t address, uint64_t time, uint8_t *bytes,
                           size_t size, struct code_origin *origin);

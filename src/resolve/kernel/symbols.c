@@ -135,16 +135,16 @@ static enum reason judge_without_reference(const struct kernel *kernel, struct k
     if (copy->origin == ORIGIN_RECORDING) {
         copy->doubt = REASON_NONE;
     } else if (modules.moved) {
-        error_set(why, ERROR_FAILURE,
-                  "it is of another boot, and the recording does not say where the kernel lay");
-        return REASON_KERNEL_ADDRESSES_HIDDEN;
+        return refusal(
+            why, REASON_KERNEL_ADDRESSES_HIDDEN,
+            "it is of another boot, and the recording does not say where the kernel lay");
     } else if (is_given(copy->origin) || (modules.in_place && kernel->build_id.size)) {
         copy->doubt = REASON_KALLSYMS_UNCHECKED;
     } else {
-        error_set(why, ERROR_FAILURE,
-                  "the recording does not say where the kernel lay; if this copy is of the same "
-                  "boot, give it with --kallsyms");
-        return REASON_KERNEL_ADDRESSES_HIDDEN;
+        return refusal(
+            why, REASON_KERNEL_ADDRESSES_HIDDEN,
+            "the recording does not say where the kernel lay; if this copy is of the same "
+            "boot, give it with --kallsyms");
     }
     copy->same_boot = true;
     return REASON_NONE;
@@ -228,20 +228,18 @@ static enum reason judge_contents(struct kernel *kernel, struct kallsyms_copy *c
                                       context->notes, why);
     if (!copy->kallsyms)
         return REASON_FILE_DAMAGED;
-    if (kallsyms_is_hidden(copy->kallsyms)) {
-        error_set(why, ERROR_FAILURE,
-                  "its addresses are all zero; read /proc/kallsyms as root, with "
-                  "kernel.kptr_restrict below 2");
-        return REASON_KERNEL_ADDRESSES_HIDDEN;
-    }
+    if (kallsyms_is_hidden(copy->kallsyms))
+        return refusal(why, REASON_KERNEL_ADDRESSES_HIDDEN,
+                       "its addresses are all zero; read /proc/kallsyms as root, with "
+                       "kernel.kptr_restrict below 2");
     if (is_given(copy->origin) && !check_architecture(kernel, copy->kallsyms, why))
         return REASON_KERNEL_MISMATCH;
     if (kernel->has_borrowed_mappings && copy->origin == ORIGIN_SYMFS &&
         !is_of_mapped_boot(kernel, copy))
         ignore_mappings(kernel);
     if (!kernel->reference) {
-        enum reason refusal = judge_without_reference(kernel, copy, why);
-        return refusal && kernel->guest_pid ? REASON_KERNEL_SYMBOLS_MISSING : refusal;
+        enum reason verdict = judge_without_reference(kernel, copy, why);
+        return verdict && kernel->guest_pid ? REASON_KERNEL_SYMBOLS_MISSING : verdict;
     }
     if (check_against_mapping(kernel, copy, why))
         return REASON_NONE;
@@ -256,20 +254,18 @@ static enum reason judge_kallsyms(void *context, struct candidate *candidate, st
     const struct trial *trial = context;
     struct kernel *kernel = trial->kernel;
     if ((trial->which == COPY_OWN && !is_own(candidate->origin)) ||
-        (trial->which == COPY_VERIFIED && is_given(candidate->origin))) {
-        error_set(why, ERROR_FAILURE, "a second copy is sought");
-        return REASON_KERNEL_SYMBOLS_MISSING;
-    }
+        (trial->which == COPY_VERIFIED && is_given(candidate->origin)))
+        return refusal(why, REASON_KERNEL_SYMBOLS_MISSING, "a second copy is sought");
     if (!kernel_count_file(&kernel->kernels->symbol_files_read, SYMBOL_FILE_LIMIT, why))
         return REASON_KERNEL_SYMBOLS_MISSING;
     struct kallsyms_copy copy = {.origin = candidate->origin, .doubt = candidate->doubt};
-    enum reason refusal = judge_contents(kernel, &copy, candidate->file, why);
-    if (!refusal && kernel->guest_pid && !guest_check_copy(kernel, &copy, why))
-        refusal = is_given(copy.origin) ? REASON_KERNEL_MISMATCH : REASON_KERNEL_SYMBOLS_MISSING;
-    if (!refusal && (copy.doubt || kernel->has_borrowed_mappings) &&
+    enum reason verdict = judge_contents(kernel, &copy, candidate->file, why);
+    if (!verdict && kernel->guest_pid && !guest_check_copy(kernel, &copy, why))
+        verdict = is_given(copy.origin) ? REASON_KERNEL_MISMATCH : REASON_KERNEL_SYMBOLS_MISSING;
+    if (!verdict && (copy.doubt || kernel->has_borrowed_mappings) &&
         !kallsyms_copy_fits_samples(kernel, &copy, why))
-        refusal = REASON_CONTRADICTED;
-    if (refusal) {
+        verdict = REASON_CONTRADICTED;
+    if (verdict) {
         kallsyms_free(copy.kallsyms);
         if (kernel->guest_pid && is_given(candidate->origin))
             notes_add(kernel->kernels->context->notes, "%s was not used for guest %" PRId32 ": %s",
@@ -277,7 +273,7 @@ static enum reason judge_kallsyms(void *context, struct candidate *candidate, st
         else if (candidate->origin == ORIGIN_FLAG)
             notes_add(kernel->kernels->context->notes, "--kallsyms %s was not used: %s",
                       candidate->file->path, why->message);
-        return refusal;
+        return verdict;
     }
     candidate->doubt = copy.doubt;
     copy.source = kernel_source_of(kernel, candidate);
@@ -297,8 +293,7 @@ static void search_for(struct kernel *kernel, struct kallsyms_copy *copy, enum w
                                  .pid = kernel->guest_pid,
                                  .judge = judge_kallsyms,
                                  .context = &trial};
-    const struct search *search = locate(kernel->kernels->context->locator, &wanted);
-    copy->search = search;
+    copy->search = locate(kernel->kernels->context->locator, &wanted);
 }
 
 bool kallsyms_copy_agrees(const struct kallsyms_copy *copy,
@@ -397,8 +392,7 @@ void kernel_read_module_list(struct kernel *kernel, const char *beside, struct m
                                  .path = beside,
                                  .build_id = kernel->build_id,
                                  .pid = kernel->guest_pid,
-                                 .judge = judge_module_list,
-                                 .context = kernel};
+                                 .judge = judge_module_list};
     const struct search *search = locate(context->locator, &wanted);
     if (!search->failure)
         module_list_parse(list, search->found.file->bytes, search->found.file->path,
