@@ -1,7 +1,9 @@
 #include "base/sort.h"
 
 #include "base/memory.h"
+#include "base/workers.h"
 
+#include <stdatomic.h>
 #include <string.h>
 
 enum { FEW_ITEMS = 48, DIGIT_BITS = 8, RADIX = 1 << DIGIT_BITS };
@@ -53,4 +55,43 @@ void sort_by_key(struct keyed *items, size_t count)
     }
     if (current != items)
         memcpy(items, current, count * sizeof *items);
+}
+
+struct halves {
+    void **items[2];
+    size_t counts[2];
+    int (*compare)(const void *, const void *);
+    unsigned threads; /* for each */
+    atomic_size_t next;
+};
+
+static bool sort_halves(void *context, size_t member, struct error *error)
+{
+    (void)member;
+    (void)error;
+    struct halves *halves = context;
+    for (size_t i; (i = halves->next++) < 2;)
+        sort_pointers(halves->items[i], halves->counts[i], halves->compare, halves->threads);
+    return true;
+}
+
+void sort_pointers(void **items, size_t count, int (*compare)(const void *, const void *),
+                   unsigned threads)
+{
+    enum { FEWEST_FOR_THREADS = 4096 };
+    if (threads < 2 || count < FEWEST_FOR_THREADS) {
+        if (count > 1)
+            qsort((void *)items, count, sizeof *items, compare);
+        return;
+    }
+    size_t half = count / 2;
+    struct halves halves = {{items, items + half}, {half, count - half}, compare, threads / 2};
+    if (!team_run(&(struct team){sort_halves, .context = &halves}, 2, NULL))
+        memory_exhausted();
+    AUTO_FREE void **first = memory_resize(NULL, half, sizeof *first);
+    memcpy((void *)first, (void *)items, half * sizeof *first);
+    for (size_t a = 0, b = half; a < half;) {
+        void **to = &items[a + b - half];
+        *to = b < count && compare(&items[b], &first[a]) < 0 ? items[b++] : first[a++];
+    }
 }

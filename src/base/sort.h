@@ -11,3 +11,7 @@ struct keyed {
 
 /* Stable, so sorting by each criterion in turn, the weakest first, sorts by them all. */
 void sort_by_key(struct keyed *items, size_t count);
+
+/* As qsort() of an array of pointers, on up to `threads` threads. No two items compare equal. */
+void sort_pointers(void **items, size_t count, int (*compare)(const void *, const void *),
+                   unsigned threads);

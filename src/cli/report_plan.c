@@ -208,6 +208,7 @@ bool report_plan_choose(struct report_plan *plan, const struct recording *record
     stacks = !settings->total_cycles && (stacks || settings->branch_history);
     rows->children = stacks && !settings->no_children && !settings->hierarchy && !of_samples;
     rows->graphs = stacks && plan->style.graph.layout != GRAPH_NONE;
+    rows->jobs = plan->invocation->out.jobs;
     if (settings->no_group || plan->invocation->replay.filter.events.count)
         rows->grouping = GROUP_NONE;
     else if (settings->group && !any_event(recording, is_grouped))

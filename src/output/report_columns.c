@@ -9,8 +9,9 @@ static size_t widest_value(const struct histogram *histogram, size_t key)
 {
     AUTO_TEXT struct text text = {0};
     size_t width = 0;
-    array_each (row, &histogram->rows) {
-        if (row > histogram->rows.items && !histogram->options->order->keys.items[key]->is_summed &&
+    array_each (row, &histogram->rows_as_made) {
+        if (row > histogram->rows_as_made.items &&
+            !histogram->options->order->keys.items[key]->is_summed &&
             row_value(*row, key).number == row_value(row[-1], key).number)
             continue;
         text.size = 0;

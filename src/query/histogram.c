@@ -124,6 +124,7 @@ static struct row *add_row(struct builder *builder, struct histogram *histogram,
     *row = model;
     row->position = (uint32_t)histogram->rows.count;
     array_push(&histogram->rows, row);
+    array_push(&histogram->rows_as_made, row);
     return row;
 }
 
@@ -377,6 +378,7 @@ void histograms_destroy(struct histograms *histograms)
         return;
     array_each (table, &histograms->tables) {
         array_free(&(*table)->rows);
+        array_free(&(*table)->rows_as_made);
         array_free(&(*table)->events);
     }
     array_free(&histograms->tables);

@@ -22,6 +22,7 @@ struct histogram_options {
     bool exclude_other;        /* only samples that have a parent */
     const char *symbol_filter; /* only rows of functions whose names hold this; or NULL */
     const struct profile_thread *only_thread; /* or NULL */
+    unsigned jobs;                            /* threads to sort with */
 };
 
 /* Adds to `counting` what a profile must keep for such tables. The caller frees its `fields`. */
@@ -91,7 +92,8 @@ struct histogram {
     const struct histogram_options *options;
     const struct field_options *field_options;
     ARRAY(struct histogram_event) events;
-    row_list rows; /* in their order; in a hierarchy, each comes before those below it */
+    row_list rows;         /* in their order; in a hierarchy, each comes before those below it */
+    row_list rows_as_made; /* the order in which they lie in memory, for a pass that needs none */
     struct table known_rows;
 };
 

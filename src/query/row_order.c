@@ -1,5 +1,7 @@
 #include "query/row_order.h"
 
+#include "base/sort.h"
+
 static int compare_measure(const struct row *a, const struct row *b, enum measure measure)
 {
     int order = 0;
@@ -60,7 +62,8 @@ static int compare_rows(const void *left, const void *right)
 
 void histogram_sort(struct histogram *histogram)
 {
-    array_sort(&histogram->rows, compare_rows);
+    sort_pointers((void **)histogram->rows.items, histogram->rows.count, compare_rows,
+                  histogram->options->jobs);
     for (uint32_t i = 0; i < histogram->rows.count; i++)
         histogram->rows.items[i]->position = i;
 }
