@@ -252,11 +252,13 @@ static bool differs_from_ours(int32_t pid, const char *name)
            (theirs.st_dev != ours.st_dev || theirs.st_ino != ours.st_ino);
 }
 
-bool host_process(const struct host *host, int32_t pid, struct live_process *process)
+bool host_process(struct host *host, int32_t pid, struct live_process *process)
 {
-    process->started = pid > 0 ? start_of(host, pid) : INT64_MAX;
-    if (process->started > host_latest_sample(host))
+    process->started = pid > 0 && pid != host->gone ? start_of(host, pid) : INT64_MAX;
+    if (process->started > host_latest_sample(host)) {
+        host->gone = host->is_live ? 0 : pid;
         return false;
+    }
     process->has_own_root = differs_from_ours(pid, "root") || differs_from_ours(pid, "ns/mnt");
     process->inner_pid = inner_pid_of(pid);
     return true;

@@ -22,6 +22,8 @@ struct host {
     int64_t booted;
     int64_t recording_created; /* 0: unknown */
 
+    _Atomic int32_t
+        gone; /* the last pid found not to run: it is asked about for each of its files */
     struct once kernel_id_once;
     struct build_id kernel_id;
     struct once reference_once;
@@ -70,6 +72,6 @@ struct live_process {
 };
 
 /* False unless `pid` is running, and has been since before the recording ended. */
-bool host_process(const struct host *host, int32_t pid, struct live_process *process);
+bool host_process(struct host *host, int32_t pid, struct live_process *process);
 /* Whether the process that first mapped `backing` still maps it, and where. */
 bool host_still_maps(const struct backing *backing, uint64_t *start, uint64_t *end);

@@ -42,7 +42,7 @@ static enum reason check_map_age(struct search_state *search, const struct file 
 {
     /* Some JITs write their map only on request, after the recording. */
     const int64_t grace = 60 * (int64_t)NANOSECONDS_PER_SECOND;
-    const struct host *host = &search->locator->host;
+    struct host *host = &search->locator->host;
     int64_t modified = nanoseconds_of(map->status.st_mtim);
     int64_t end = host_latest_sample(host);
     struct live_process process;
