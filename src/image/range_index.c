@@ -64,6 +64,8 @@ void range_index_finish(struct range_index *index)
     index->lists = memory_new(index->list_starts[2 * count], sizeof *index->lists);
     enter_all(index, positions, range_count, count);
     index->bound_count = count;
+    while (index->top < 2 * count && !index->list_starts[index->top + 1])
+        index->top++;
 }
 
 void range_index_free(struct range_index *index)
@@ -99,7 +101,7 @@ static size_t split_list(const struct range_index *index, size_t node, size_t li
 size_t range_index_find_below(const struct range_index *index, uint64_t address, size_t limit)
 {
     size_t best = 0;
-    for (size_t node = leaf_of(index, address); node; node /= 2) {
+    for (size_t node = leaf_of(index, address); node && node >= index->top; node /= 2) {
         size_t split = split_list(index, node, limit);
         if (split > index->list_starts[node])
             best = MAX(best, index->lists[split - 1]);
@@ -110,7 +112,7 @@ size_t range_index_find_below(const struct range_index *index, uint64_t address,
 size_t range_index_find_from(const struct range_index *index, uint64_t address, size_t limit)
 {
     size_t best = 0;
-    for (size_t node = leaf_of(index, address); node; node /= 2) {
+    for (size_t node = leaf_of(index, address); node && node >= index->top; node /= 2) {
         size_t split = split_list(index, node, limit);
         if (split < index->list_starts[node + 1] && (!best || index->lists[split] < best))
             best = index->lists[split];

@@ -20,6 +20,7 @@ struct range_index {
     size_t bound_count;
     size_t *list_starts; /* by node */
     size_t *lists;
+    size_t top; /* no node before it lists any; where no ranges overlap, it is a leaf */
 };
 
 /* A range that ends at or before its start covers nothing. */
