@@ -6,12 +6,12 @@
 
 struct build_id build_id_of(struct span bytes)
 {
+    static const uint8_t zeros[BUILD_ID_CAPACITY];
     struct build_id id = {0};
     size_t size = MIN(bytes.size, BUILD_ID_CAPACITY);
-    for (size_t i = 0; i < size; i++) {
-        id.bytes[i] = bytes.data[i];
-        if (id.bytes[i])
-            id.size = (uint8_t)size;
+    if (size && memcmp(bytes.data, zeros, size) != 0) {
+        memcpy(id.bytes, bytes.data, size);
+        id.size = (uint8_t)size;
     }
     return id;
 }

@@ -126,6 +126,7 @@ static enum read_result fill(struct feed *feed, struct batch *batch, size_t limi
 {
     struct session *session = feed->session;
     bool is_plain = !session->trace && !feed->waits && !feed->filter->by_record;
+    bool follows_sample = true;
     while (batch->records.count < limit && batch->size < BATCH_BYTES) {
         if (space_era_is_full(session->space)) {
             if (batch->records.count)
@@ -134,7 +135,7 @@ static enum read_result fill(struct feed *feed, struct batch *batch, size_t limi
         }
         struct record *record = &batch->records.items[batch->records.count];
         struct view *view = &batch->views.items[batch->records.count];
-        size_t count = is_plain
+        size_t count = is_plain && follows_sample
                            ? session_next_samples(session, record, limit - batch->records.count,
                                                   BATCH_BYTES - batch->size)
                            : 0;
@@ -160,6 +161,7 @@ static enum read_result fill(struct feed *feed, struct batch *batch, size_t limi
         }
         if (result != READ_RECORD)
             return result;
+        follows_sample = record->type == RECORD_SAMPLE;
         bool is_wanted = take(feed, record, view);
         if (feed->waits)
             waits_observe(feed->waits, record, view);

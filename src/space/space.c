@@ -29,6 +29,7 @@ void space_destroy(struct space *space)
     world_free(&space->past);
     backings_free(&space->backings);
     interner_free(&space->comms);
+    text_free(&space->comm);
     array_free(&space->pids);
     kept_views_free(space->kept);
     arena_free(&space->arena);
@@ -136,9 +137,9 @@ static struct live_process *process_of(struct space *space, int32_t guest_pid, i
 
 static const char *intern_comm(struct space *space, struct span name)
 {
-    AUTO_TEXT struct text shown = {0};
-    text_add_printable(&shown, name.data, name.size);
-    return intern_string(&space->comms, text_string(&shown));
+    space->comm.size = 0;
+    text_add_printable(&space->comm, name.data, name.size);
+    return intern_string(&space->comms, text_string(&space->comm));
 }
 
 /* Without a `comm`, the task is named as perf names it. */
@@ -475,7 +476,8 @@ __attribute__((noinline)) static struct view make_view(struct space *space,
 }
 
 /* Nearly every sample is of a known task of the host, which has not changed since its last one. */
-static const struct live_task *steady_task(const struct space *space, const struct record *record)
+static inline const struct live_task *steady_task(const struct space *space,
+                                                  const struct record *record)
 {
     const struct live_task *task =
         table_get(&space->present.tasks, task_key(0, record->pid, record->tid));
@@ -483,6 +485,12 @@ static const struct live_task *steady_task(const struct space *space, const stru
                      !task->process->before_exec && task->process->snapshot &&
                      space->present.host.snapshot && !guest_of(record, record->pid);
     return is_steady ? task : NULL;
+}
+
+static struct view view_of(const struct space *space, const struct live_task *steady, uint64_t time)
+{
+    return (struct view){steady->identity, steady->process->snapshot, space->present.host.snapshot,
+                         time};
 }
 
 static bool is_alike(const struct record *a, const struct record *b)
@@ -495,32 +503,31 @@ void space_views(struct space *space, const struct record *records, size_t count
                  struct view *views)
 {
     /* By tid: the last of these records that had a steady task, counted from 1. */
-    uint16_t recent[64] = {0};
+    uint16_t recent[32] = {0};
+    size_t first_valid = 0; /* make_view() may change any task */
     for (size_t i = 0; i < count; i++) {
         const struct record *record = &records[i];
         uint16_t *known = &recent[(uint32_t)record->tid % COUNT_OF(recent)];
-        if (*known && is_alike(record, &records[*known - 1])) {
+        if (*known > first_valid && is_alike(record, &records[*known - 1])) {
             views[i] = views[*known - 1];
             views[i].time = record->time;
             continue;
         }
         const struct live_task *task = steady_task(space, record);
         if (task) {
-            views[i] = (struct view){task->identity, task->process->snapshot,
-                                     space->present.host.snapshot, record->time};
+            views[i] = view_of(space, task, record->time);
             *known = i < UINT16_MAX ? (uint16_t)(i + 1) : 0;
         } else {
             views[i] = make_view(space, record);
-            memset(recent, 0, sizeof recent);
+            first_valid = i;
         }
     }
 }
 
 struct view space_view(struct space *space, const struct record *record)
 {
-    struct view view;
-    space_views(space, record, 1, &view);
-    return view;
+    const struct live_task *task = steady_task(space, record);
+    return task ? view_of(space, task, record->time) : make_view(space, record);
 }
 
 const struct mapping *space_kernel_core(const struct space *space)

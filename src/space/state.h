@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/intern.h"
+#include "base/text.h"
 #include "space/backings.h"
 #include "space/space.h"
 
@@ -66,6 +67,7 @@ struct space {
     uint64_t snapshot_count;
     struct backings backings;
     struct interner comms;
+    struct text comm; /* scratch */
     struct world present;
     bool guests_run_vmm_code;
 
