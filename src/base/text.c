@@ -55,35 +55,29 @@ void text_add_padded(struct text *text, const char *string, int width)
     memcpy(add_blank_field(text, size, width, ' ') - size, string, size);
 }
 
-/* The digits of a value below 10^8, one in each byte, the first in the lowest. */
-static inline uint64_t eight_digits(uint32_t value)
+static inline size_t decimal_digits(uint64_t value)
 {
-    uint64_t halves = value / 10000 | (uint64_t)(value % 10000) << 32;
-    uint64_t hundreds = halves * 10486 >> 20 & 0x0000007f0000007fU;
-    uint64_t pairs = hundreds | (halves - 100 * hundreds) << 16;
-    uint64_t tens = pairs * 103 >> 10 & 0x000f000f000f000fU;
-    return tens | (pairs - 10 * tens) << 8;
+    size_t count = 1;
+    for (; value >= 10000; value /= 10000)
+        count += 4;
+    return count + (value >= 10) + (value >= 100) + (value >= 1000);
 }
 
 static inline void add_decimal(struct text *text, uint64_t value, bool negative, int width,
                                char pad)
 {
-    /* Nearly all of them, and `script` prints several for each sample. */
-    if (value < 100000000 && !negative && width >= 0) {
-        uint64_t digits = eight_digits((uint32_t)value);
-        size_t zeros = (size_t)__builtin_ctzll(digits | UINT64_C(1) << 56) / 8;
-        digits = htole64((digits + 0x3030303030303030U) >> 8 * zeros);
-        memcpy(add_blank_field(text, 8 - zeros, width, pad) - (8 - zeros), &digits, sizeof digits);
-        return;
-    }
-    char digits[24], *end = digits + sizeof digits, *at = end;
-    do
-        *--at = (char)('0' + value % 10);
-    while (value /= 10);
+    static const char pairs[] = "00010203040506070809101112131415161718192021222324"
+                                "25262728293031323334353637383940414243444546474849"
+                                "50515253545556575859606162636465666768697071727374"
+                                "75767778798081828384858687888990919293949596979899";
+    char *at = add_blank_field(text, negative + decimal_digits(value), width, pad);
+    for (; value >= 100; value /= 100)
+        memcpy(at -= 2, &pairs[value % 100 * 2], 2);
+    *--at = pairs[value * 2 + 1];
+    if (value >= 10)
+        *--at = pairs[value * 2];
     if (negative)
-        *--at = '-';
-    size_t size = (size_t)(end - at);
-    memcpy(add_blank_field(text, size, width, pad) - size, at, size);
+        at[-1] = '-';
 }
 
 void text_add_signed(struct text *text, int64_t value, int width)
