@@ -1,9 +1,9 @@
 #include "query/aggregate.h"
 
-#include "base/reader.h"
 #include "base/sort.h"
 
 #include <assert.h>
+#include <string.h>
 
 /* A buffer stays in a core's cache. */
 enum { BUFFER_ROWS = 1 << 12, BUFFER_SLOTS = 4 * BUFFER_ROWS };
@@ -34,25 +34,23 @@ static inline uint64_t word_of(const void *row, size_t index)
     return word;
 }
 
-ALWAYS_INLINE bool has_same_key(struct layout layout, const void *a, const void *b)
+static inline bool has_same_key(struct layout layout, const void *a, const void *b)
 {
     uint64_t difference = 0;
-#pragma GCC unroll 4
     for (size_t i = layout.key; i < layout.end; i++)
         difference |= word_of(a, i) ^ word_of(b, i);
     return !difference;
 }
 
-ALWAYS_INLINE void add_metrics(struct layout layout, uint64_t *sum, const void *more)
+static inline void add_metrics(struct layout layout, uint64_t *sum, const void *more)
 {
     for (size_t i = HEAD_WORDS; i < layout.key; i++)
         sum[i] = saturating_sum(sum[i], word_of(more, i));
 }
 
-ALWAYS_INLINE uint64_t hash_of(struct layout layout, const uint64_t *row)
+static inline uint64_t hash_of(struct layout layout, const uint64_t *row)
 {
     uint64_t hash = 0, factor = 1;
-#pragma GCC unroll 4
     for (size_t i = layout.key; i < layout.end; i++)
         hash += word_of(row, i) * (factor *= 0x9e3779b97f4a7c15U);
     return hash;
@@ -63,7 +61,7 @@ static size_t slot_of(uint64_t hash)
     return (hash >> 40) % BUFFER_SLOTS;
 }
 
-ALWAYS_INLINE void look_up(struct aggregate_buffer *buffer, struct layout layout,
+static inline void look_up(struct aggregate_buffer *buffer, struct layout layout,
                            const uint64_t *row, uint64_t hash)
 {
     size_t slot = slot_of(hash);
@@ -80,8 +78,9 @@ ALWAYS_INLINE void look_up(struct aggregate_buffer *buffer, struct layout layout
 }
 
 /* In a group, so that their cache misses overlap. */
-ALWAYS_INLINE void look_up_group(struct aggregate_buffer *buffer, struct layout layout)
+static void look_up_waiting(struct aggregate_buffer *buffer)
 {
+    struct layout layout = layout_of(buffer->aggregate);
     uint64_t hashes[AGGREGATE_GROUP];
     size_t count = buffer->waiting;
     for (size_t i = 0; i < count; i++) {
@@ -92,17 +91,6 @@ ALWAYS_INLINE void look_up_group(struct aggregate_buffer *buffer, struct layout 
     for (size_t i = 0; i < count; i++)
         look_up(buffer, layout, &buffer->waiting_rows[i * layout.end], hashes[i]);
     buffer->waiting = 0;
-}
-
-static void look_up_waiting(struct aggregate_buffer *buffer)
-{
-    /* That of a profile without fields, which is worth code of its own. */
-    const struct layout usual = {4, 8};
-    struct layout layout = layout_of(buffer->aggregate);
-    if (layout.key == usual.key && layout.end == usual.end)
-        look_up_group(buffer, usual);
-    else
-        look_up_group(buffer, layout);
 }
 
 void aggregate_make_room(struct aggregate_buffer *buffer)
