@@ -35,7 +35,7 @@ def many_cpus(inputs: Inputs) -> Path:
 
     def script() -> Iterator[str]:
         yield "recording cpus=128\ncomm name=busy\nmmap start=0x10000000 len=0x10000"
-        for start in range(0, inputs.scaled(24) * 200_000, 200_000):
+        for start in range(0, inputs.scaled(240) * 200_000, 200_000):
             for cpu in range(128):
                 for time in range(start + 1000 + cpu, start + 201_000, 1000):
                     chain = ",".join(str(0x10000000 + time % n * 64) for n in (997, 61, 7, 3, 1))
@@ -58,9 +58,9 @@ def serial_row(make: Callable[[Inputs], Path], target: float, inputs: Inputs) ->
 
 
 def recorded_with(flag: str, inputs: Inputs) -> Path:
-    seconds = str(30 * inputs.scale)
+    seconds = str(306 * inputs.scale)  # ten times workload (a)
     flags = ["-g", "-c", "50000", flag]
-    return inputs.record(f"a{flag}.data", flags, [inputs.templates(), seconds])
+    return inputs.record(f"a-x10{flag}.data", flags, [inputs.templates(), seconds])
 
 
 ROWS: dict[str, Row] = {
