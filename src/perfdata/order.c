@@ -87,16 +87,15 @@ ALWAYS_INLINE size_t pop_samples(struct order *order, uint64_t time, struct reco
     size_t run_count = order->heap.count;
     struct record *record = records;
     size_t taken = 0;
-    for (; record < records + limit && taken < size; taken += record++->bytes.size) {
+    for (; record < records + limit && taken < size; taken += RECORD_OVERHEAD + record++->bytes.size) {
         struct run run = runs[0];
         if (run.time > time || run.first->samples.count < 2)
             break;
         take_sample(&run, record, big_endian);
         replace_first(runs, run_count, run);
     }
-    size_t count = (size_t)(record - records);
-    order->weight -= taken + count * RECORD_OVERHEAD;
-    return count;
+    order->weight -= taken;
+    return (size_t)(record - records);
 }
 
 size_t order_pop_samples(struct order *order, uint64_t time, struct record *records, size_t limit,

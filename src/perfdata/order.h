@@ -88,7 +88,7 @@ static inline bool order_has_up_to(const struct order *order, uint64_t time)
 void order_pop(struct order *order, struct record *record);
 /*
  * A faster way for the samples up to `time` that are not the last of their runs: takes at most
- * `limit` of them, and none once they have `size` bytes. They stay pinned until order_pop().
+ * `limit` of them, and none once they weigh `size`. They stay pinned until order_pop().
  */
 size_t order_pop_samples(struct order *order, uint64_t time, struct record *records, size_t limit,
                          size_t size);

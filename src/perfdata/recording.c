@@ -6,10 +6,11 @@
 #include "perfdata/losses.h"
 #include "perfdata/order.h"
 
-/* Rounds bound the queue of a usual recording. Past these sizes, the oldest record goes. */
+/* Rounds bound the queue of a usual recording. Past these sizes, the oldest records go. */
 enum {
     QUEUE_LIMIT_WITHOUT_ROUNDS = 256 << 20,
     QUEUE_LIMIT = 1 << 30,
+    QUEUE_SLACK = 1 << 20, /* how much then goes at once, so that runs can form */
     TURN_SIZE = 256 << 10, /* how much to read of one file before choosing again */
 };
 
@@ -26,6 +27,7 @@ struct pass {
     int64_t turn_left;
     struct order order;
     size_t queue_limit;
+    bool is_draining; /* the queue went past its limit */
     uint64_t release_time; /* queued records up to this time are due */
     uint64_t round_time;   /* the newest time at the end of the last round */
     uint64_t own_count;    /* of the first lane's records of perf's own types */
@@ -250,7 +252,16 @@ static enum read_result fill_queue(struct recording *recording, struct record *u
     }
     if (!pass->lane)
         pass->release_time = UINT64_MAX;
+    pass->is_draining = pass->order.weight > pass->queue_limit;
     return READ_END;
+}
+
+/* The weight that must leave the queue before more is read, whatever its times. */
+static inline size_t excess_weight(struct pass *pass)
+{
+    size_t target = pass->queue_limit - QUEUE_SLACK;
+    pass->is_draining &= pass->order.weight > target;
+    return pass->is_draining ? pass->order.weight - target : 0;
 }
 
 /* The record is pinned. */
@@ -258,7 +269,7 @@ static inline enum read_result next_in_order(struct recording *recording, struct
                                              struct error *error)
 {
     struct pass *pass = &recording->pass;
-    if (!order_has_up_to(&pass->order, pass->release_time)) {
+    if (!excess_weight(pass) && !order_has_up_to(&pass->order, pass->release_time)) {
         enum read_result result = fill_queue(recording, record, error);
         if (result != READ_END || !pass->order.heap.count)
             return result;
@@ -328,7 +339,8 @@ size_t recording_next_samples(struct recording *recording, struct record *record
     if (events->flags & ATTR_DEFER_CALLCHAIN || events->sample_types & SAMPLE_READ ||
         events->has_off_cpu)
         return 0;
-    return order_pop_samples(&pass->order, pass->release_time, records, limit, size);
+    size_t excess = excess_weight(pass);
+    return order_pop_samples(&pass->order, excess ? UINT64_MAX : pass->release_time, records, limit, excess ? MIN(size, excess) : size);
 }
 
 bool recording_skip_rest(struct recording *recording, struct error *error)

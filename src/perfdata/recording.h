@@ -136,7 +136,7 @@ enum read_result recording_next(struct recording *recording, struct record *reco
                                 struct error *error);
 /*
  * A faster way to the next records while they are plain samples: gives at most `limit`, and no more
- * once they have `size` bytes. They are valid until recording_next(), which must follow a 0.
+ * once they hold about `size` bytes. They are valid until recording_next(), which must follow a 0.
  */
 size_t recording_next_samples(struct recording *recording, struct record *records, size_t limit,
                               size_t size);
