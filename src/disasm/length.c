@@ -70,13 +70,20 @@ static uint8_t read_prefixes(struct x86_decoder *decoder)
     for (size_t count = 0; count < X86_LENGTH_LIMIT; count++) {
         uint8_t byte = read_u8(&decoder->reader);
         bool is_rex = decoder->is_64_bit && byte >> 4 == 4;
-        if (!is_rex && (one_byte_map[byte] != 'x' || !x86_prefix_count((struct span){&byte, 1})))
+        if (!is_rex && (one_byte_map[byte] != 'x' || byte == ESCAPE ||
+                        !x86_prefix_count((struct span){&byte, 1})))
             return byte;
         decoder->is_wide = is_rex && byte & 8;
         decoder->has_operand_prefix |= byte == 0x66;
         decoder->has_address_prefix |= byte == 0x67;
     }
     return 0;
+}
+
+static bool has_modrm(char operands)
+{
+    return operands == 'm' || operands == 'B' || operands == 'Z' || operands == 't' ||
+           operands == 'T';
 }
 
 /* The opcode maps that VEX, EVEX and XOP select by number. */
@@ -92,7 +99,7 @@ static char operands_in_map(struct x86_decoder *decoder, unsigned map)
     case 4: /* APX's forms of the integer instructions */
         if (opcode == 0x24 || opcode == 0x2c)
             return 'B';
-        return strchr("BZtT", one_byte_map[opcode]) ? one_byte_map[opcode] : (char)'m';
+        return has_modrm(one_byte_map[opcode]) ? one_byte_map[opcode] : (char)'m';
     case 7:
     case 10:
         return 'Z';
@@ -116,9 +123,11 @@ static char read_vector_opcode(struct x86_decoder *decoder, uint8_t prefix)
 
 static bool is_only_32_bit(uint8_t opcode)
 {
-    static const uint8_t opcodes[] = {0x06, 0x07, 0x0e, 0x16, 0x17, 0x1e, 0x1f, 0x27, 0x2f, 0x37,
-                                      0x3f, 0x60, 0x61, 0x82, 0x9a, 0xce, 0xd4, 0xd6, 0xea};
-    return memchr(opcodes, opcode, sizeof opcodes);
+    static const bool opcodes[256] = {
+        [0x06] = 1, [0x07] = 1, [0x0e] = 1, [0x16] = 1, [0x17] = 1, [0x1e] = 1, [0x1f] = 1,
+        [0x27] = 1, [0x2f] = 1, [0x37] = 1, [0x3f] = 1, [0x60] = 1, [0x61] = 1, [0x82] = 1,
+        [0x9a] = 1, [0xce] = 1, [0xd4] = 1, [0xd6] = 1, [0xea] = 1};
+    return opcodes[opcode];
 }
 
 /* Returns the letter of what follows the opcode. */
@@ -193,7 +202,7 @@ static size_t x86_length(const struct code *code)
 {
     struct x86_decoder decoder = {reader_of(code->bytes, false), code->arch->word_size == 8};
     char operands = read_opcode(&decoder);
-    unsigned operation = strchr("mBZtT", operands) ? read_modrm(&decoder) : 0;
+    unsigned operation = has_modrm(operands) ? read_modrm(&decoder) : 0;
     if (operation < 2 || (operands != 't' && operands != 'T'))
         read_skip(&decoder.reader, immediate_size(&decoder, operands));
     size_t length = code->bytes.size - decoder.reader.left;
