@@ -87,7 +87,8 @@ ALWAYS_INLINE size_t pop_samples(struct order *order, uint64_t time, struct reco
     size_t run_count = order->heap.count;
     struct record *record = records;
     size_t taken = 0;
-    for (; record < records + limit && taken < size; taken += RECORD_OVERHEAD + record++->bytes.size) {
+    for (; record < records + limit && taken < size;
+         taken += RECORD_OVERHEAD + record++->bytes.size) {
         struct run run = runs[0];
         if (run.time > time || run.first->samples.count < 2)
             break;

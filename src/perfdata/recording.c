@@ -27,7 +27,7 @@ struct pass {
     int64_t turn_left;
     struct order order;
     size_t queue_limit;
-    bool is_draining; /* the queue went past its limit */
+    bool is_draining;      /* the queue went past its limit */
     uint64_t release_time; /* queued records up to this time are due */
     uint64_t round_time;   /* the newest time at the end of the last round */
     uint64_t own_count;    /* of the first lane's records of perf's own types */
@@ -340,7 +340,8 @@ size_t recording_next_samples(struct recording *recording, struct record *record
         events->has_off_cpu)
         return 0;
     size_t excess = excess_weight(pass);
-    return order_pop_samples(&pass->order, excess ? UINT64_MAX : pass->release_time, records, limit, excess ? MIN(size, excess) : size);
+    return order_pop_samples(&pass->order, excess ? UINT64_MAX : pass->release_time, records, limit,
+                             excess ? MIN(size, excess) : size);
 }
 
 bool recording_skip_rest(struct recording *recording, struct error *error)

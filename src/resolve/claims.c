@@ -298,6 +298,7 @@ bool claims_observe(struct claims *claims, const struct view *view, const struct
                     const struct sampled_address *sampled, uint64_t next_serial)
 {
     enum { KNOWN_LIMIT = 1 << 15 };
+    claims_forget_gone(claims, true);
     struct trial trial = trial_of(claims, view, sampled->address - sampled->is_return, place);
     struct finding *finding = finding_of(&trial);
     uint64_t hash = hash_mix(sampled->is_return, sampled->address);

@@ -31,8 +31,8 @@ void claims_contradict(struct claims *claims, const struct view *view, uint64_t 
 bool claims_observe(struct claims *claims, const struct view *view, const struct place *place,
                     const struct sampled_address *sampled, uint64_t next_serial);
 
-/* See resolver_forget_gone(). */
-void claims_forget_gone(struct claims *claims);
+/* See resolver_forget_gone(). While samples wait to be named, what could change a name stays. */
+void claims_forget_gone(struct claims *claims, bool samples_wait);
 
 /* Whether claims_contradict() made it. */
 bool object_is_contradicted(const struct object *object);

@@ -12,15 +12,19 @@ void finding_free(struct finding *finding)
     free(finding);
 }
 
-static bool is_gone(const struct finding *finding, const struct table *present)
+static bool is_gone(const struct finding *finding, const struct table *present, bool samples_wait)
 {
-    return finding->mapping_key && !table_get(present, finding->mapping_key);
+    /* A finding with none of these says what a new one would. */
+    return finding->mapping_key && !table_get(present, finding->mapping_key) &&
+           !(samples_wait &&
+             (finding->changes.count || finding->test.misfit_count || finding->is_listed));
 }
 
-void claims_forget_gone(struct claims *claims)
+void claims_forget_gone(struct claims *claims, bool samples_wait)
 {
     LOCKED(&claims->lock);
-    if (!claims->is_live || claims->findings.count < 2 * claims->findings_kept + FEW_FINDINGS)
+    if (!claims->is_live ||
+        claims->findings.count < 2 * claims->findings_kept[samples_wait] + FEW_FINDINGS)
         return;
     AUTO(table_free)
     struct table present = present_mapping_keys(resolver_context(claims->resolver)->space);
@@ -28,7 +32,7 @@ void claims_forget_gone(struct claims *claims)
     for (size_t at = 0; (object = table_next(&claims->contradicted, &at));) {
         size_t count = 0;
         array_each (finding, &object->findings)
-            if (!is_gone(*finding, &present))
+            if (!is_gone(*finding, &present, samples_wait))
                 object->findings.items[count++] = *finding;
         object->findings.count = count;
     }
@@ -36,14 +40,16 @@ void claims_forget_gone(struct claims *claims)
     table_reserve(&kept, claims->findings.count);
     struct finding *finding;
     for (size_t at = 0; (finding = table_next(&claims->findings, &at));) {
-        if (is_gone(finding, &present))
+        if (is_gone(finding, &present, samples_wait))
             finding_free(finding);
         else
             table_add(&kept, table_key_before(&claims->findings, at), finding);
     }
     table_free(&claims->findings);
     claims->findings = kept;
-    claims->findings_kept = kept.count;
+    claims->findings_kept[true] = kept.count;
+    claims->findings_kept[false] =
+        samples_wait ? MIN(claims->findings_kept[false], kept.count) : kept.count;
 }
 
 static int compare_lines(const void *a, const void *b)

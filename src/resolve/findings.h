@@ -47,7 +47,7 @@ struct claims {
     struct lock lock;
     struct arena arena;
     struct table findings;
-    size_t findings_kept; /* when some were last forgotten */
+    size_t findings_kept[2]; /* when some were last forgotten, by `samples_wait` */
     struct table pools;
     struct table contradicted; /* by the object that they stand in for */
 };

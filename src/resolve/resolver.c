@@ -294,7 +294,7 @@ bool resolver_observe(struct resolver *resolver, struct space *space, const stru
 
 void resolver_forget_gone(struct resolver *resolver)
 {
-    claims_forget_gone(resolver->claims);
+    claims_forget_gone(resolver->claims, false);
     libraries_trim(&resolver->libraries);
 }
 
