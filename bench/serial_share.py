@@ -12,6 +12,7 @@ from measure import Command, Measurement, Row, judge, output_of, run
 def show_serial_share(perfatlas: Path, job: str, recording: Path, target: float) -> None:
     # One worker, so that no time goes to waiting for a lock.
     command: Command = [perfatlas, *job.split(), "--no-inline", "--jobs", "1", "-i", recording]
+    run(command)  # or the feed would wait for the disk
     with tempfile.TemporaryDirectory() as folder:
         profile = Path(folder, "perf.data")
         record: Command = ["perf", "record", "-N", "-e", "cpu-clock", "-F", "999", "-o", profile]
