@@ -97,7 +97,8 @@ void aggregate_make_room(struct aggregate_buffer *buffer)
 {
     size_t size = buffer->aggregate->row_size;
     if (!buffer->rows) {
-        assert(size % sizeof(uint64_t) == 0);
+        struct layout layout = layout_of(buffer->aggregate);
+        assert(size % sizeof(uint64_t) == 0 && layout.key <= layout.end);
         buffer->hashes = memory_resize(NULL, BUFFER_ROWS, sizeof *buffer->hashes);
         buffer->slots = memory_new(BUFFER_SLOTS, sizeof *buffer->slots);
         buffer->waiting_rows = memory_new_apart(AGGREGATE_GROUP * size);

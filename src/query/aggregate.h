@@ -46,6 +46,7 @@ struct aggregate_buffer {
 
 enum { AGGREGATE_GROUP = 32 };
 
+/* Only for aggregate_next_row(): looks up the rows that wait, and flushes a full buffer. */
 void aggregate_make_room(struct aggregate_buffer *buffer);
 
 /*

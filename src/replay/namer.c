@@ -50,10 +50,8 @@ void namer_free(struct namer *namer)
 /* As far as the start of a call chain or of the registers. */
 static void prefetch_record(struct span bytes)
 {
-    prefetch(bytes.data);
-    prefetch(bytes.data + MIN(bytes.size, CACHE_LINE));
-    for (size_t at = 2 * (size_t)CACHE_LINE; at < MIN(bytes.size, 5 * (size_t)CACHE_LINE);
-         at += CACHE_LINE)
+    enum { HEAD_BYTES = 320 };
+    for (size_t at = 0; at < MIN(bytes.size, HEAD_BYTES); at += CACHE_LINE)
         prefetch(bytes.data + at);
 }
 
@@ -186,8 +184,7 @@ size_t namer_name(struct namer *namer, const struct batch *batch, size_t next,
         const struct sample *fields = &sample->fields;
         sample->frame = lookup_frame(lookup, &sample->view, fields->mode, fields->ip, false);
         prefetch(sample->frame);
-        if (lookup->met_folded)
-            sample->frame = unfold_sample(&namer->unfolder, fields, &sample->view, sample->frame);
+        sample->frame = unfold_sample(&namer->unfolder, fields, &sample->view, sample->frame);
         if (!needs_more || select_and_unwind(namer, slot))
             group->items[count++] = sample;
         if (slot->derived_event)

@@ -59,13 +59,3 @@ static inline enum reason machine_load(const struct machine *machine, uint64_t a
     return address - machine->stack_address > STACK_SIZE_GUESS ? REASON_STACK_SWITCH
                                                                : REASON_STACK_COPY_SHORT;
 }
-
-/* The same for a word of 64 bits, without the reason. */
-static inline bool machine_load_wide(const struct machine *machine, uint64_t address,
-                                     uint64_t *value)
-{
-    struct reader reader =
-        reader_at(machine->stack, address - machine->stack_address, machine->big_endian);
-    *value = read_u64(&reader);
-    return !reader.failed;
-}

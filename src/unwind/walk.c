@@ -391,8 +391,8 @@ static void take_plain_steps(struct walk *walk, struct position *current, size_t
         uint64_t address, saved;
         struct position caller = {.stack_floor = cfa - arch->cfa_above_stack};
         if (caller.stack_floor <= callee.stack_floor ||
-            !machine_load_wide(machine, cfa + (uint64_t)step->return_address, &address) ||
-            !machine_load_wide(machine, cfa + (uint64_t)step->frame_pointer, &saved) || !address)
+            machine_load(machine, cfa + (uint64_t)step->return_address, &address) ||
+            machine_load(machine, cfa + (uint64_t)step->frame_pointer, &saved) || !address)
             break;
         arrive(walk, address, false, &caller);
         if (!caller.info->rule || caller.info->is_inferred)
