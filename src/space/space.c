@@ -143,10 +143,8 @@ static const char *intern_comm(struct space *space, struct span name)
 }
 
 /* Without a `comm`, the task is named as perf names it. */
-static void set_identity(struct space *space, struct live_task *task, struct task identity,
-                         uint64_t time)
+static void name_task(struct space *space, struct live_task *task, struct task identity)
 {
-    task->has_comm = identity.comm;
     if (!identity.comm) {
         char name[16] = "swapper";
         if (identity.tid)
@@ -158,6 +156,24 @@ static void set_identity(struct space *space, struct live_task *task, struct tas
         keeps_name ? task->identity->predecessors
                    : *array_at(&space->present.exits_by_comm, interned_id(identity.comm));
     task->identity = ARENA_CLONE(task_arena(space), &identity);
+}
+
+const struct task *named_identity(struct space *space, struct live_task *task)
+{
+    if (!task->identity->comm)
+        name_task(space, task, *task->identity);
+    return task->identity;
+}
+
+/* Names are kept for good, so one is made up only when it is needed: a real one often follows. */
+static void set_identity(struct space *space, struct live_task *task, struct task identity,
+                         uint64_t time)
+{
+    task->has_comm = identity.comm;
+    if (identity.comm || space->remembering || (task->identity && task->identity->comm))
+        name_task(space, task, identity);
+    else
+        task->identity = ARENA_CLONE(task_arena(space), &identity);
     if (space->remembering)
         history_add(&task->versions, time, task->identity);
 }
@@ -461,12 +477,12 @@ __attribute__((noinline)) static struct view make_view(struct space *space,
         process_changed(space, process, record->time);
     }
     if (slept_before_exec(process, record))
-        return (struct view){task->identity, process->before_exec,
+        return (struct view){named_identity(space, task), process->before_exec,
                              kernel_snapshot(space, &space->present.host), record->time};
     /* A guest's sample names the VMM's thread, whose mappings are not the guest's. */
     int32_t guest_pid = guest_of(record, record->pid);
     return (struct view){
-        .task = task->identity,
+        .task = named_identity(space, task),
         .user = guest_pid == record->guest_pid || space->guests_run_vmm_code
                     ? user_snapshot(space, process)
                     : &no_user_space,
@@ -482,8 +498,9 @@ static inline const struct live_task *steady_task(const struct space *space,
     const struct live_task *task =
         table_get(&space->present.tasks, task_key(0, record->pid, record->tid));
     bool is_steady = task && !task->has_exited && task->identity->pid == record->pid &&
-                     !task->process->before_exec && task->process->snapshot &&
-                     space->present.host.snapshot && !guest_of(record, record->pid);
+                     task->identity->comm && !task->process->before_exec &&
+                     task->process->snapshot && space->present.host.snapshot &&
+                     !guest_of(record, record->pid);
     return is_steady ? task : NULL;
 }
 
