@@ -1,15 +1,14 @@
 #include "base/arena.h"
 
 #include <stdarg.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 
-enum { ALIGNMENT = 8, FIRST_BLOCK = 256, LARGEST_BLOCK = 256 << 10 };
+enum { FIRST_BLOCK = 256, LARGEST_BLOCK = 256 << 10 };
 
 struct arena_block {
     struct arena_block *older;
-    _Alignas(ALIGNMENT) char bytes[];
+    _Alignas(ARENA_ALIGNMENT) char bytes[];
 };
 
 static char *add_block(struct arena *arena, size_t size)
@@ -21,23 +20,16 @@ static char *add_block(struct arena *arena, size_t size)
     return block->bytes;
 }
 
-void *arena_new(struct arena *arena, size_t count, size_t size)
+void *arena_grow(struct arena *arena, size_t size)
 {
-    size_t total;
-    if (__builtin_mul_overflow(count, size, &total) || total > SIZE_MAX / 2)
-        memory_exhausted();
-    total = (MAX(total, 1) + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
-    if (total > arena->left) {
-        /* What a block leaves unused is paid for too, when the system clears it. */
-        size_t block_size = MIN(arena->size / 4 + FIRST_BLOCK, LARGEST_BLOCK) & -(size_t)ALIGNMENT;
-        if (total > block_size / 2)
-            return add_block(arena, total);
-        arena->next = add_block(arena, block_size);
-        arena->left = block_size;
-    }
-    char *bytes = arena->next;
-    arena->next += total;
-    arena->left -= total;
+    /* What a block leaves unused is paid for too, when the system clears it. */
+    size_t block_size =
+        MIN(arena->size / 4 + FIRST_BLOCK, LARGEST_BLOCK) & -(size_t)ARENA_ALIGNMENT;
+    if (size > block_size / 2)
+        return add_block(arena, size);
+    char *bytes = add_block(arena, block_size);
+    arena->next = bytes + size;
+    arena->left = block_size - size;
     return bytes;
 }
 

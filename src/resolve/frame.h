@@ -23,6 +23,7 @@ struct function {
     bool is_interrupt_entry;           /* the address after it in a call chain is exact */
     const struct function *inlined_in; /* the real function; NULL if this is one */
     const struct folded_code *fold;    /* the one that it is in, or NULL */
+    const char *symbol_name; /* the object's own pointer, to compare without reading the name */
     uint32_t id;
 };
 

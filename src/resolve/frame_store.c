@@ -168,10 +168,11 @@ const struct function *frame_store_function(struct frame_store *store, struct ob
     size_t slot = hash_mix((uintptr_t)object, symbol->start) % RECENT_COUNT;
     const struct function *function = store->recent_functions[slot];
     if (function && function->object == object && function->start == symbol->start &&
-        same_string(function->raw_name, symbol->name))
+        function->symbol_name == symbol->name)
         return function;
 
-    struct function wanted = {.object = object,
+    struct function wanted = {.symbol_name = symbol->name,
+                              .object = object,
                               .start = symbol->start,
                               .size = symbol->size,
                               .is_thumb = symbol->is_thumb,

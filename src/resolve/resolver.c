@@ -173,13 +173,13 @@ static struct place place_anonymous(struct resolver *resolver, const struct view
 static void doubt_if_unloadable(struct resolver *resolver, const struct view *view,
                                 struct place *place)
 {
-    if (place->claim.identity > IDENTITY_WEAK || !is_file_text(place->mapping) ||
-        !object_image(place->object))
+    enum identity identity = resolver->unloadable;
+    if (identity <= place->claim.identity || place->claim.identity > IDENTITY_WEAK ||
+        !is_file_text(place->mapping) || !object_image(place->object))
         return;
     bool stays = library_stays_loaded(&resolver->libraries, view->user, place->mapping, false);
     if (stays && elf_image_facts(object_image(place->object))->type != ET_EXEC)
         return;
-    enum identity identity = resolver->unloadable;
     if (identity == IDENTITY_UNKNOWN)
         resolver->unloadable = identity = locator_identity_of_unloadable(resolver->context.locator);
     if (identity > place->claim.identity && (!stays || identity == IDENTITY_SUSPECT)) {

@@ -67,13 +67,16 @@ static bool is_same_file(const void *value, const void *wanted)
            same_string(a->path, b->path);
 }
 
-static struct backing *intern_file(struct backings *backings, const struct backing *wanted)
+/* `hash` is that of the path. */
+static struct backing *intern_file(struct backings *backings, const struct backing *wanted,
+                                   uint64_t hash)
 {
-    uint64_t hash = hash_mix(hash_string(wanted->path), wanted->inode);
-    hash =
-        hash_mix(hash_mix(hash, wanted->generation), (uint64_t)wanted->major << 32 | wanted->minor);
-    hash = hash_mix(hash ^ (uint32_t)wanted->guest_pid,
-                    hash_bytes(wanted->build_id.bytes, BUILD_ID_LIMIT));
+    if (wanted->has_inode)
+        hash +=
+            hash_mix(wanted->inode, wanted->generation) + hash_mix(wanted->major, wanted->minor);
+    if (wanted->build_id.size)
+        hash += hash_bytes(wanted->build_id.bytes, BUILD_ID_LIMIT);
+    hash += (uint32_t)wanted->guest_pid;
     struct backing *backing = table_find(&backings->files, hash, is_same_file, wanted);
     if (backing)
         return backing;
@@ -128,7 +131,7 @@ struct mapping mapping_of_mmap(struct backings *backings, const struct mmap_reco
         .end = end,
         .offset = wanted.kind == BACKING_VDSO ? 0 : mmap->offset,
         .time = time,
-        .backing = intern_file(backings, &wanted),
+        .backing = intern_file(backings, &wanted, hash_bytes(mmap->path.data, length)),
         .flags = mmap->flags,
         .executable = in_kernel || (mmap->prot & MAP_PROT_EXECUTE),
         .writable = mmap->prot & MAP_PROT_WRITE,

@@ -113,14 +113,12 @@ static struct live_kernel *kernel_of(struct space *space, int32_t guest_pid)
     return kernel;
 }
 
-/* Starts a new life of the pid, with nothing mapped. */
-static void renew_process(struct space *space, struct live_process *process,
-                          struct process identity)
+/* Starts a new life of the pid, with nothing mapped. The caller describes it. */
+static struct process *renew_process(struct space *space, struct live_process *process)
 {
-    *process = (struct live_process){
-        .identity = ARENA_CLONE(task_arena(space), &identity),
-        .versions = process->versions,
-    };
+    struct process *identity = ARENA_NEW(task_arena(space), struct process);
+    *process = (struct live_process){.identity = identity, .versions = process->versions};
+    return identity;
 }
 
 static struct live_process *process_of(struct space *space, int32_t guest_pid, int32_t pid)
@@ -129,7 +127,7 @@ static struct live_process *process_of(struct space *space, int32_t guest_pid, i
     struct live_process *process = table_get(&space->present.processes, key);
     if (!process) {
         process = ARENA_NEW(task_arena(space), struct live_process);
-        renew_process(space, process, (struct process){.pid = pid, .guest_pid = guest_pid});
+        *renew_process(space, process) = (struct process){.pid = pid, .guest_pid = guest_pid};
         table_add(&space->present.processes, key, process);
     }
     return process;
@@ -142,8 +140,23 @@ static const char *intern_comm(struct space *space, struct span name)
     return intern_string(&space->comms, text_string(&space->comm));
 }
 
+/* What a record says of a task. It fits in two registers. */
+struct task_facts {
+    int32_t pid;
+    int32_t tid;
+    const char *comm; /* or NULL */
+};
+
+static void give_identity(struct space *space, struct live_task *task, struct task_facts facts,
+                          uint64_t predecessors)
+{
+    struct task *identity = ARENA_NEW(task_arena(space), struct task);
+    *identity = (struct task){facts.pid, facts.tid, facts.comm, predecessors};
+    task->identity = identity;
+}
+
 /* Without a `comm`, the task is named as perf names it. */
-static void name_task(struct space *space, struct live_task *task, struct task identity)
+static void name_task(struct space *space, struct live_task *task, struct task_facts identity)
 {
     if (!identity.comm) {
         char name[16] = "swapper";
@@ -152,34 +165,34 @@ static void name_task(struct space *space, struct live_task *task, struct task i
         identity.comm = intern_comm(space, (struct span){(const uint8_t *)name, strlen(name)});
     }
     bool keeps_name = task->identity && task->identity->comm == identity.comm;
-    identity.predecessors =
-        keeps_name ? task->identity->predecessors
-                   : *array_at(&space->present.exits_by_comm, interned_id(identity.comm));
-    task->identity = ARENA_CLONE(task_arena(space), &identity);
+    give_identity(space, task, identity,
+                  keeps_name
+                      ? task->identity->predecessors
+                      : *array_at(&space->present.exits_by_comm, interned_id(identity.comm)));
 }
 
 const struct task *named_identity(struct space *space, struct live_task *task)
 {
     if (!task->identity->comm)
-        name_task(space, task, *task->identity);
+        name_task(space, task, (struct task_facts){task->identity->pid, task->identity->tid});
     return task->identity;
 }
 
 /* Names are kept for good, so one is made up only when it is needed: a real one often follows. */
-static void set_identity(struct space *space, struct live_task *task, struct task identity,
+static void set_identity(struct space *space, struct live_task *task, struct task_facts identity,
                          uint64_t time)
 {
     task->has_comm = identity.comm;
     if (identity.comm || space->remembering || (task->identity && task->identity->comm))
         name_task(space, task, identity);
     else
-        task->identity = ARENA_CLONE(task_arena(space), &identity);
+        give_identity(space, task, identity, 0);
     if (space->remembering)
         history_add(&task->versions, time, task->identity);
 }
 
 /* A `comm` is only for a task that is not known yet. */
-static struct live_task *task_of(struct space *space, int32_t guest_pid, struct task identity,
+static struct live_task *task_of(struct space *space, int32_t guest_pid, struct task_facts identity,
                                  uint64_t time)
 {
     uint64_t key = task_key(guest_pid, identity.pid, identity.tid);
@@ -201,8 +214,8 @@ static struct live_task *task_of(struct space *space, int32_t guest_pid, struct 
 }
 
 /* For a record that only a living task gives. */
-static struct live_task *living_task(struct space *space, int32_t guest_pid, struct task identity,
-                                     uint64_t time)
+static struct live_task *living_task(struct space *space, int32_t guest_pid,
+                                     struct task_facts identity, uint64_t time)
 {
     struct live_task *task = task_of(space, guest_pid, identity, time);
     task->has_exited = false;
@@ -214,16 +227,16 @@ static void apply_comm(struct space *space, const struct record *record)
     struct comm_record comm;
     if (!comm_parse(record, &comm))
         return;
-    struct live_task *task =
-        living_task(space, record->guest_pid, (struct task){comm.pid, comm.tid}, record->time);
-    struct task identity = {task->identity->pid, comm.tid, intern_comm(space, comm.name)};
+    struct live_task *task = living_task(space, record->guest_pid,
+                                         (struct task_facts){comm.pid, comm.tid}, record->time);
+    struct task_facts identity = {task->identity->pid, comm.tid, intern_comm(space, comm.name)};
     set_identity(space, task, identity, record->time);
     if (!(record->misc & MISC_COMM_EXEC))
         return;
 
     const struct user_space *old = user_snapshot(space, task->process);
-    renew_process(space, task->process,
-                  (struct process){identity.pid, record->guest_pid, record->time, NULL});
+    *renew_process(space, task->process) =
+        (struct process){identity.pid, record->guest_pid, record->time};
     task->process->before_exec = old;
     process_changed(space, task->process, record->time);
 }
@@ -234,9 +247,12 @@ static void apply_fork(struct space *space, const struct record *record)
     if (!task_parse(record, &fork))
         return;
     int32_t guest_pid = record->guest_pid;
+    table_prefetch(&space->present.tasks, task_key(guest_pid, fork.pid, fork.tid));
+    table_prefetch(&space->present.processes, process_key(guest_pid, fork.pid));
     const struct live_task *parent = living_task(
-        space, guest_pid, (struct task){fork.parent_pid, fork.parent_tid}, record->time);
-    struct task identity = {fork.pid, fork.tid, parent->has_comm ? parent->identity->comm : NULL};
+        space, guest_pid, (struct task_facts){fork.parent_pid, fork.parent_tid}, record->time);
+    struct task_facts identity = {fork.pid, fork.tid,
+                                  parent->has_comm ? parent->identity->comm : NULL};
     struct live_task *child = living_task(space, guest_pid, identity, record->time);
 
     /* Such a record only announces a task that was running already. Old perfs set no flag. */
@@ -247,8 +263,8 @@ static void apply_fork(struct space *space, const struct record *record)
         return;
 
     const struct live_process *source = parent->process;
-    renew_process(space, child->process,
-                  (struct process){fork.pid, guest_pid, record->time, source->identity});
+    *renew_process(space, child->process) =
+        (struct process){fork.pid, guest_pid, record->time, source->identity};
     child->process->regions = source->regions;
     child->process->steady_regions = source->steady_regions;
     child->process->program = source->program;
@@ -377,7 +393,7 @@ static void apply_mmap(struct space *space, const struct record *record)
         return;
     }
     const struct live_task *task =
-        living_task(space, guest_pid, (struct task){mmap.pid, mmap.tid}, record->time);
+        living_task(space, guest_pid, (struct task_facts){mmap.pid, mmap.tid}, record->time);
     const struct process *life = task->process->identity;
     bool is_before_exec = record->time && record->time < life->start_time && !life->forked_from;
     if (!is_before_exec)
@@ -465,8 +481,8 @@ void space_apply(struct space *space, const struct record *record)
 __attribute__((noinline)) static struct view make_view(struct space *space,
                                                        const struct record *record)
 {
-    struct live_task *task =
-        task_of(space, record->guest_pid, (struct task){record->pid, record->tid}, record->time);
+    struct live_task *task = task_of(space, record->guest_pid,
+                                     (struct task_facts){record->pid, record->tid}, record->time);
     task->last_seen = record->time;
     struct live_process *process = task->process;
     if (process->before_exec && !process->is_past_exec && record->type == RECORD_SAMPLE &&
