@@ -1,10 +1,11 @@
 #include "replay/batch_queue.h"
 
-enum { READY_PER_WORKER = 4, LARGE_RECORD = 1024 };
+enum { READY_PER_WORKER = 4, LARGE_RECORD = 1024, EARLY_BATCHES = 128, EARLY_BYTES = 8 << 20 };
 
 void batch_queue_start(struct batch_queue *queue, size_t workers)
 {
-    size_t capacity = READY_PER_WORKER * (workers - 1);
+    queue->stock_size = READY_PER_WORKER * (workers - 1);
+    size_t capacity = MAX(queue->stock_size, EARLY_BATCHES);
     queue->ready = memory_new(capacity, sizeof *queue->ready);
     queue->capacity = capacity;
 }
@@ -29,16 +30,17 @@ static bool take_ready(struct batch_queue *queue, struct batch *batch)
     LOCKED(&queue->ready_lock);
     if (!queue->count)
         return false;
-    exchange(batch, &queue->ready[queue->first]);
-    queue->first = (queue->first + 1) % queue->capacity;
-    queue->count--;
+    struct batch spare = *batch;
+    *batch = queue->ready[0];
+    memmove(queue->ready, queue->ready + 1, --queue->count * sizeof spare);
+    queue->ready[queue->count] = spare;
     return true;
 }
 
-static void add_ready(struct batch_queue *queue, struct batch *batch)
+void batch_queue_add(struct batch_queue *queue, struct batch *batch)
 {
     LOCKED(&queue->ready_lock);
-    exchange(batch, &queue->ready[(queue->first + queue->count) % queue->capacity]);
+    exchange(batch, &queue->ready[queue->count]);
     queue->count++;
 }
 
@@ -64,14 +66,31 @@ static bool fill(struct batch_queue *queue, struct batch *batch, size_t limit, s
 /* One batch makes up for the one about to be taken, and a second adds to the stock. */
 static bool restock(struct batch_queue *queue, size_t limit, struct error *error)
 {
-    for (int added = 0; added < 2 && queue->keeps_stock && queue->count < queue->capacity;
+    for (int added = 0; added < 2 && queue->keeps_stock && queue->count < queue->stock_size;
          added++) {
         if (!fill(queue, &queue->filling, limit, error))
             return false;
         if (queue->filling.records.count)
-            add_ready(queue, &queue->filling);
+            batch_queue_add(queue, &queue->filling);
     }
     return true;
+}
+
+bool batch_queue_fill_while(struct batch_queue *queue, const atomic_size_t *busy, size_t limit,
+                            struct error *error)
+{
+    if (!lock_try(&queue->feed_lock))
+        return true;
+    bool succeeded = true;
+    for (size_t size = 0; *busy && queue->count < EARLY_BATCHES && size < EARLY_BYTES;) {
+        succeeded = fill(queue, &queue->filling, limit, error);
+        if (!succeeded || !queue->filling.records.count)
+            break;
+        size += queue->filling.size;
+        batch_queue_add(queue, &queue->filling);
+    }
+    lock_drop(&queue->feed_lock);
+    return succeeded;
 }
 
 bool batch_queue_take(struct batch_queue *queue, struct batch *batch, size_t limit,

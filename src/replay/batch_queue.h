@@ -20,14 +20,19 @@ struct batch_queue {
     struct batch filling;
 
     struct lock ready_lock;
-    struct batch *ready; /* a ring; the slots outside `first` and `count` hold empty batches */
+    struct batch *ready; /* the oldest first; those after `count` are empty */
     size_t capacity;
-    size_t first;
+    size_t stock_size;
     atomic_size_t count;
 };
 
 void batch_queue_start(struct batch_queue *queue, size_t workers);
 void batch_queue_free(struct batch_queue *queue);
+/* Keeps the batch that was taken last ready, and exchanges it for an empty one. */
+void batch_queue_add(struct batch_queue *queue, struct batch *batch);
+/* Makes batches ready, up to a few megabytes, for as long as `busy` is not 0. */
+bool batch_queue_fill_while(struct batch_queue *queue, const atomic_size_t *busy, size_t limit,
+                            struct error *error);
 /* Exchanges an empty batch for the next one; it stays empty at the end. `limit` is a wish. */
 bool batch_queue_take(struct batch_queue *queue, struct batch *batch, size_t limit,
                       struct error *error);

@@ -79,9 +79,13 @@ static bool work(void *context, size_t member, struct error *error)
     struct pipeline *pipeline = context;
     struct worker *worker = pipeline->workers.items[member];
     warm_up_run(&pipeline->warm_up, &worker->namer);
+    /* Reading /proc/kallsyms takes 40 ms, in which a pipe would fill and perf lose samples. */
+    if (pipeline->session->is_live &&
+        !batch_queue_fill_while(&pipeline->queue, &pipeline->warm_up.unfinished, FIRST_BATCH,
+                                error))
+        return false;
     for (size_t limit = SMALLEST_BATCH; limit; limit = run_batch(worker, error)) {
-        if (!worker->batch.records.count &&
-            !batch_queue_take(&pipeline->queue, &worker->batch, limit, error))
+        if (!batch_queue_take(&pipeline->queue, &worker->batch, limit, error))
             return false;
         if (!worker->batch.records.count)
             return true;
@@ -125,13 +129,15 @@ static bool run(void *context, struct error *error)
     ordered_start(&pipeline->ordered, count);
     for (size_t i = 0; i < count; i++)
         add_worker(pipeline);
+    batch_queue_start(&pipeline->queue, count);
     if (count > 1) {
         struct worker *first = pipeline->workers.items[0];
         if (!batch_queue_take(&pipeline->queue, &first->batch, FIRST_BATCH, error))
             return false;
         warm_up_plan(&pipeline->warm_up, &first->batch, pipeline->options);
+        if (first->batch.records.count)
+            batch_queue_add(&pipeline->queue, &first->batch);
     }
-    batch_queue_start(&pipeline->queue, count);
     return team_run(&(struct team){work, stop_all, pipeline}, count, error);
 }
 

@@ -14,12 +14,23 @@ enum { READ_AHEAD_RECORDS = 2048, JOBS_LIMIT = 256 };
 
 static void drop_read_ahead(struct session *session)
 {
-    array_each (record, &session->read_ahead)
-        if (record->chunk)
-            chunk_release(record->chunk);
-    array_free(&session->read_ahead);
+    array_each (chunk, &session->held_ahead)
+        chunk_release(*chunk);
     table_free(&session->looked_ahead);
-    session->read_ahead_used = 0;
+    session->held_ahead.count = session->read_ahead.count = session->read_ahead_used = 0;
+}
+
+void session_keep_ahead(struct session *session, size_t count)
+{
+    for (; count; count--) {
+        struct chunk *chunk = session->read_ahead.items[session->read_ahead.count++].chunk;
+        size_t held = session->held_ahead.count;
+        if (!chunk || (chunk->place < held && session->held_ahead.items[chunk->place] == chunk))
+            continue;
+        array_push(&session->held_ahead, chunk);
+        chunk->place = held;
+        chunk_hold(chunk);
+    }
 }
 
 bool session_rewind(struct session *session, struct error *error)
@@ -49,7 +60,13 @@ enum read_result session_next(struct session *session, struct record *record, st
 size_t session_next_samples(struct session *session, struct record *records, size_t limit,
                             size_t size)
 {
-    if (session->is_live || session->read_ahead_used < session->read_ahead.count)
+    if (session->is_live) {
+        size_t count = session->read_ahead.count ? count_looked_at(session, limit, size) : 0;
+        for (size_t i = 0; i < count; i++)
+            records[i] = session->read_ahead.items[session->read_ahead_used++];
+        return count;
+    }
+    if (session->read_ahead_used < session->read_ahead.count)
         return 0;
     return recording_next_samples(session->recording, records, limit, size);
 }
@@ -77,13 +94,12 @@ enum read_result session_next_briefly(struct session *session, struct record *re
 static bool read_ahead(struct session *session, struct error *error)
 {
     enum read_result result = READ_RECORD;
-    struct record record;
-    while (session->read_ahead.count < READ_AHEAD_RECORDS &&
-           (result = recording_next(session->recording, &record, error)) == READ_RECORD) {
-        array_push(&session->read_ahead, record);
-        if (record.chunk)
-            chunk_hold(record.chunk);
-    }
+    record_list *ahead = &session->read_ahead;
+    array_reserve(ahead, READ_AHEAD_RECORDS);
+    while (ahead->count < READ_AHEAD_RECORDS &&
+           (result = recording_next(session->recording, &ahead->items[ahead->count], error)) ==
+               READ_RECORD)
+        session_keep_ahead(session, 1);
     return result != READ_FAILED;
 }
 
@@ -288,6 +304,8 @@ void session_close(struct session *session)
     if (!session)
         return;
     drop_read_ahead(session);
+    array_free(&session->read_ahead);
+    array_free(&session->held_ahead);
     if (session->trace)
         trace_destroy(session->trace);
     if (session->unwind_tables)

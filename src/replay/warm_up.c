@@ -42,6 +42,7 @@ void warm_up_plan(struct warm_up *warm_up, const struct batch *first,
                                      sample.ip, reads_lines && event_has_stacks(sample.event), 1});
     /* Busy files tend to be the large ones, which should not start last. */
     array_sort(&warm_up->preloads, compare_preloads);
+    warm_up->unfinished = warm_up->preloads.count;
 }
 
 void warm_up_run(struct warm_up *warm_up, struct namer *namer)
@@ -52,6 +53,7 @@ void warm_up_run(struct warm_up *warm_up, struct namer *namer)
             lookup_frame(namer->lookup, &preload->view, preload->mode, preload->address, false);
         if (preload->wants_lines && !namer->filter->by_name)
             frame_source(namer->resolver, frame);
+        warm_up->unfinished--;
     }
 }
 

@@ -19,6 +19,7 @@ struct warm_up {
     ARRAY(struct preload) preloads;
     struct era *era; /* held for their views */
     atomic_size_t next;
+    atomic_size_t unfinished;
 };
 
 void warm_up_plan(struct warm_up *warm_up, const struct batch *first,

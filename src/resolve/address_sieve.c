@@ -1,16 +1,13 @@
 #include "resolve/address_sieve.h"
 
 #include "arch/unwinding.h"
-#include "base/table.h"
+#include "perfdata/events.h"
 #include "perfdata/sample.h"
 
-enum { SIEVE_SLOTS = 1 << 14, FIRST_CHAINS = 8, CHAIN_INTERVAL = 32, CHAIN_DEPTH = 32 };
+enum { SIEVE_BITS = 14, SIEVE_SLOTS = 1 << SIEVE_BITS, FIRST_CHAINS = 8, CHAIN_DEPTH = 32 };
 
-struct sieve_slot {
-    uint64_t space; /* the serial of a process's, or the address of the kernel's */
-    uint64_t address;
-    uint64_t count;
-};
+/* A slot holds a hash of an address and its space, and in these bits how often they came. */
+enum { COUNT_MASK = 127 };
 
 struct address_sieve {
     const struct arch *arch;
@@ -18,8 +15,8 @@ struct address_sieve {
     void *context;
     struct sample sample; /* the one at hand, and its view */
     const struct view *view;
-    struct sieve_slot sampled[SIEVE_SLOTS];
-    struct sieve_slot returns[SIEVE_SLOTS];
+    uint64_t sampled[SIEVE_SLOTS];
+    uint64_t returns[SIEVE_SLOTS];
 };
 
 struct address_sieve *address_sieve_create(const struct arch *arch, address_visitor *visit,
@@ -37,21 +34,48 @@ void address_sieve_destroy(struct address_sieve *sieve)
     free(sieve);
 }
 
-/* Returns how often the address has come before, as far as the sieve remembers. */
-static uint64_t offer(struct address_sieve *sieve, enum cpu_mode mode, uint64_t address,
-                      bool is_return, uint64_t callee)
+/* Where an address would be remembered, and as what. */
+struct mesh {
+    uint64_t *slot;
+    uint64_t key;
+};
+
+static inline struct mesh mesh_of(struct address_sieve *sieve, enum cpu_mode mode, uint64_t address,
+                                  bool is_return)
 {
+    const uint64_t odd = 0x9e3779b97f4a7c15U;
     const struct view *view = sieve->view;
     bool in_kernel = is_kernel_mode(mode);
     uint64_t space = in_kernel ? (uintptr_t)view->kernel : view->user->serial;
-    size_t index = hash_mix(in_kernel ? 0 : (uint32_t)view->task->pid, address) % SIEVE_SLOTS;
-    struct sieve_slot *slot = is_return ? &sieve->returns[index] : &sieve->sampled[index];
-    if (slot->space != space || slot->address != address) {
-        *slot = (struct sieve_slot){space, address};
-        sieve->visit(sieve->context, view, mode,
-                     &(struct sampled_address){address, view->time, is_return, callee});
-    }
-    return slot->count++;
+    uint64_t owner = in_kernel ? 0 : (uint32_t)view->task->pid;
+    size_t index = ((owner << 32) + address) * odd >> (64 - SIEVE_BITS);
+    return (struct mesh){is_return ? &sieve->returns[index] : &sieve->sampled[index],
+                         ((space + 1) * 0xd6e8feb86659fd93U ^ address * odd) &
+                             ~(uint64_t)COUNT_MASK};
+}
+
+/* Counts the address, unless it is new or its callers are due another look. */
+static inline bool count_if_familiar(struct mesh mesh)
+{
+    uint64_t count = *mesh.slot ^ mesh.key;
+    bool is_familiar = count >= FIRST_CHAINS && count < COUNT_MASK;
+    *mesh.slot += is_familiar;
+    return is_familiar;
+}
+
+/* Returns false for a familiar address. */
+static inline bool offer(struct address_sieve *sieve, enum cpu_mode mode, uint64_t address,
+                         bool is_return, uint64_t callee)
+{
+    struct mesh mesh = mesh_of(sieve, mode, address, is_return);
+    if (count_if_familiar(mesh))
+        return false;
+    uint64_t count = *mesh.slot ^ mesh.key;
+    *mesh.slot = mesh.key | (count > COUNT_MASK ? 1 : MIN(count + 1, FIRST_CHAINS));
+    if (count > COUNT_MASK)
+        sieve->visit(sieve->context, sieve->view, mode,
+                     &(struct sampled_address){address, sieve->view->time, is_return, callee});
+    return true;
 }
 
 static void offer_chain(struct address_sieve *sieve)
@@ -95,13 +119,17 @@ static void offer_registers(struct address_sieve *sieve)
 void address_sieve_pass(struct address_sieve *sieve, const struct record *sample,
                         const struct view *view)
 {
+    const struct event *event = sample->sampled_by ? sample->sampled_by : sample->event;
+    sieve->view = view;
+    /* Samples of one address mostly have the same callers, and then need not even be parsed. */
+    if (event && !event->is_off_cpu &&
+        count_if_familiar(mesh_of(sieve, record_mode(sample),
+                                  word_at(record_words(sample, true), event->in_sample.ip), false)))
+        return;
     if (!sample_parse_over(sample, &sieve->sample) ||
         !(sieve->sample.event->attr.sample_type & SAMPLE_IP))
         return;
-    sieve->view = view;
-    /* Samples of one address mostly have the same callers. */
-    uint64_t count = offer(sieve, sieve->sample.mode, sieve->sample.ip, false, 0);
-    if (count >= FIRST_CHAINS && count % CHAIN_INTERVAL)
+    if (!offer(sieve, sieve->sample.mode, sieve->sample.ip, false, 0))
         return;
     offer_chain(sieve);
     offer_registers(sieve);

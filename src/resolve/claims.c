@@ -31,6 +31,7 @@ void claims_destroy(struct claims *claims)
     table_free(&claims->findings);
     table_free(&claims->pools);
     table_free(&claims->contradicted);
+    interner_free(&claims->weighed);
     arena_free(&claims->arena);
     free(claims);
 }
@@ -85,6 +86,65 @@ static struct finding *finding_of(const struct trial *trial)
     return finding_while_locked(trial);
 }
 
+static bool is_patched(const struct object *object)
+{
+    return object->in_kernel || object->kind == OBJECT_VDSO;
+}
+
+static struct address_weight weigh_in_memory(struct object *object, uint64_t address,
+                                             const struct sampled_address *sampled)
+{
+    uint8_t bytes[READ_LIMIT + INSTRUCTION_SIZE_LIMIT];
+    struct naming naming = object_name(object, address - sampled->is_return);
+    struct tested_code code = {object->arch, object->big_endian, .is_function = true,
+                               .is_thumb = naming.symbol.is_thumb,
+                               .is_patched = is_patched(object)};
+    code.offset = (size_t)MIN(address - naming.symbol.start, READ_LIMIT);
+    code.bytes = (struct span){bytes, object_read(object, address - code.offset, sampled->time,
+                                                  bytes, sizeof bytes, NULL)};
+    if (naming.missing || code.offset == READ_LIMIT || code.bytes.size <= code.offset)
+        return (struct address_weight){0};
+    return sample_test_weigh(&code, sampled->is_return);
+}
+
+/* Every process that runs a file has much the same addresses in it. */
+struct weighed_address {
+    const struct object *object;
+    uint64_t address;
+    uint64_t is_return;
+    struct address_weight weight;
+};
+
+static void weigh_in_file(void *value)
+{
+    struct weighed_address *weighed = value;
+    uint64_t bias;
+    struct binary *binary = object_binary((struct object *)weighed->object, &bias);
+    struct tested_code code =
+        tested_code_in_binary(binary, weighed->address - bias, weighed->is_return);
+    code.is_patched = is_patched(weighed->object);
+    weighed->weight = sample_test_weigh(&code, weighed->is_return);
+}
+
+static bool is_same_address(const void *value, const void *wanted)
+{
+    const struct weighed_address *a = value, *b = wanted;
+    return a->object == b->object && a->address == b->address && a->is_return == b->is_return;
+}
+
+static struct address_weight weigh_once(struct claims *claims, struct weighed_address wanted)
+{
+    struct intern_request request = {
+        hash_mix((uintptr_t)wanted.object + wanted.is_return, wanted.address), is_same_address,
+        &wanted};
+    const struct weighed_address *known = intern_find(&claims->weighed, request);
+    if (known)
+        return known->weight;
+    weigh_in_file(&wanted);
+    intern_add(&claims->weighed, request, &wanted, sizeof wanted);
+    return wanted.weight;
+}
+
 /* `shift` takes an address of another mapping of the file to this one's. */
 static void test_address(const struct trial *trial, struct sample_test *test,
                          const struct sampled_address *sampled, uint64_t shift)
@@ -93,26 +153,13 @@ static void test_address(const struct trial *trial, struct sample_test *test,
     struct sampled_address screened = *sampled;
     if (object->ops->screen_sample && !object->ops->screen_sample(object, test, &screened))
         return;
-    sampled = &screened;
-    uint64_t address = sampled->address + shift - trial->bias;
-    uint64_t bias;
-    struct binary *binary = object_binary(object, &bias);
-    struct tested_code code = {object->arch, object->big_endian};
-    uint8_t bytes[READ_LIMIT + INSTRUCTION_SIZE_LIMIT];
-    if (binary) {
-        code = tested_code_in_binary(binary, address - bias, sampled->is_return);
-    } else {
-        struct naming naming = object_name(object, address - sampled->is_return);
-        code.offset = (size_t)MIN(address - naming.symbol.start, READ_LIMIT);
-        code.is_function = code.offset < READ_LIMIT;
-        code.is_thumb = naming.symbol.is_thumb;
-        code.bytes = (struct span){bytes, object_read(object, address - code.offset, sampled->time,
-                                                      bytes, sizeof bytes, NULL)};
-        if (naming.missing || !code.is_function || code.bytes.size <= code.offset)
-            return;
-    }
-    code.is_patched = object->in_kernel || object->kind == OBJECT_VDSO;
-    sample_test_add(test, &code, sampled);
+    uint64_t address = screened.address + shift - trial->bias;
+    sample_test_add(test,
+                    object_image(object)
+                        ? weigh_once(trial->claims,
+                                     (struct weighed_address){object, address, screened.is_return})
+                        : weigh_in_memory(object, address, &screened),
+                    &screened);
 }
 
 static enum standing standing_of(const struct sample_test *test, const struct claim *claim)
@@ -279,6 +326,8 @@ enum standing claims_judge(struct claims *claims, const struct view *view, uint6
 {
     if (place->claim.is_displaced)
         return CLAIM_REFUSED;
+    if (claims->is_live && !claims->has_changes)
+        return standing_of(&(struct sample_test){0}, &place->claim);
     struct trial trial = trial_of(claims, view, address, place);
     if (claims->is_live) {
         LOCKED(&claims->lock); /* keeps the finding from being forgotten */
@@ -298,21 +347,22 @@ bool claims_observe(struct claims *claims, const struct view *view, const struct
                     const struct sampled_address *sampled, uint64_t next_serial)
 {
     enum { KNOWN_LIMIT = 1 << 15 };
-    claims_forget_gone(claims, true);
     struct trial trial = trial_of(claims, view, sampled->address - sampled->is_return, place);
     struct finding *finding = finding_of(&trial);
     uint64_t hash = hash_mix(sampled->is_return, sampled->address);
     LOCKED(&finding->lock);
-    if (finding->known.count >= KNOWN_LIMIT || table_get(&finding->known, hash))
+    if (finding->is_tested || finding->known.count >= KNOWN_LIMIT ||
+        !table_first_sight(&finding->known, hash))
         return false;
-    table_add(&finding->known, hash, finding);
     test_address(&trial, &finding->test, sampled, 0);
     enum standing before = standing_at(finding, &place->claim, UINT64_MAX);
     enum standing now = standing_of(&finding->test, &place->claim);
+    finding->is_tested = now == CLAIM_CONFIRMED && place->claim.identity <= IDENTITY_SAME_INODE;
     /* A change costs every worker its cache, and only a suspect's names depend on this one. */
     if (now == before || (now && before && place->claim.identity != IDENTITY_SUSPECT))
         return false;
     array_push(&finding->changes, (struct standing_change){next_serial, now});
+    claims->has_changes = true;
     return true;
 }
 

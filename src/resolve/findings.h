@@ -1,7 +1,7 @@
 /* What the tests of claims have found. Only for claims.c and findings.c. */
 #pragma once
 
-#include "base/lock.h"
+#include "base/intern.h"
 #include "resolve/claims.h"
 
 struct standing_change {
@@ -43,6 +43,8 @@ struct claims {
     struct resolver *resolver;
     anonymous_placer *place_anonymous;
     bool is_live;
+    atomic_bool has_changes; /* some finding of a live pipe has */
+    struct interner weighed; /* the addresses of files that have been tested */
 
     struct lock lock;
     struct arena arena;

@@ -279,14 +279,18 @@ static void observe_address(void *context, const struct view *view, enum cpu_mod
                                                  space_next_serial(resolver->context.space));
 }
 
-bool resolver_observe(struct resolver *resolver, struct space *space, const struct record *sample,
-                      const struct record *present)
+bool resolver_observe(struct resolver *resolver, struct space *space, const struct record *present,
+                      const struct record *samples, size_t count)
 {
+    if (resolver->has_tested)
+        claims_forget_gone(resolver->claims, true);
     struct view view = space_view(space, present);
-    view.time = sample->time;
     resolver->standing_changed = anonymous_code_follow(
         resolver->anonymous, &view, recording_progress(resolver->context.recording).bytes_read);
-    address_sieve_pass(resolver->sieve, sample, &view);
+    for (size_t i = 0; i < count; i++) {
+        view.time = samples[i].time;
+        address_sieve_pass(resolver->sieve, &samples[i], &view);
+    }
     if (resolver->standing_changed)
         space_renew_snapshots(space);
     return resolver->has_tested;

@@ -77,11 +77,11 @@ void resolver_finish(struct resolver *resolver, bool callers_named);
 
 /*
  * Only for a live pipe, whose samples test files as they come, and whose JITs may still write. For
- * the thread that reads, before it takes the view of the `present` sample. `sample` is that one, or
- * a later one with the same mappings. Returns whether any sample so far has tested a file.
+ * the thread that reads, before it takes the view of the `present` sample. `samples` are that one,
+ * or later ones with the same mappings. Returns whether any sample so far has tested a file.
  */
-bool resolver_observe(struct resolver *resolver, struct space *space, const struct record *sample,
-                      const struct record *present);
+bool resolver_observe(struct resolver *resolver, struct space *space, const struct record *present,
+                      const struct record *samples, size_t count);
 /*
  * Lets go of what is known about the mappings of processes that are gone. For the thread that reads
  * a live pipe, when no sample is waiting to be named. It is cheap unless there is much to forget.

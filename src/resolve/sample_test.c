@@ -22,7 +22,7 @@ enum {
 enum { DOUBTING = 50, CONTRADICTING = 110, FINAL_RUN = 150, CONFIRMING = -100, LONG_RUN = 400 };
 
 /* How far back a function's start is used, and how far back decoding starts without it. */
-enum { FUNCTION_REACH = 1024, BLIND_REACH = 128 };
+enum { FUNCTION_REACH = 256, BLIND_REACH = 128 };
 
 static size_t length_at(const struct tested_code *code, size_t offset)
 {
@@ -133,20 +133,23 @@ static void add_misfit(struct sample_test *test, struct misfit misfit)
     test->misfit_count++;
 }
 
-void sample_test_add(struct sample_test *test, const struct tested_code *code,
-                     const struct sampled_address *sampled)
+struct address_weight sample_test_weigh(const struct tested_code *code, bool is_return)
 {
     if (!code->arch)
-        return;
-    bool has_code = code->bytes.size && code->offset < code->bytes.size + sampled->is_return;
-    int weight = sampled->is_return ? BAD_RETURN : BAD_BOUNDARY;
-    if (has_code)
-        weight = sampled->is_return ? weigh_return(code) : weigh_sampled(code);
-    score_add(sampled->is_return ? &test->returns : &test->sampled, weight);
-    test->address_count += weight != 0;
-    enum misfit_kind kind = sampled->is_return ? MISFIT_NO_CALL : MISFIT_INSIDE_INSTRUCTION;
-    if (weight > 0)
-        add_misfit(test, (struct misfit){sampled->address, has_code ? kind : MISFIT_NO_CODE});
+        return (struct address_weight){0};
+    if (!code->bytes.size || code->offset >= code->bytes.size + is_return)
+        return (struct address_weight){is_return ? BAD_RETURN : BAD_BOUNDARY, MISFIT_NO_CODE};
+    return is_return ? (struct address_weight){weigh_return(code), MISFIT_NO_CALL}
+                     : (struct address_weight){weigh_sampled(code), MISFIT_INSIDE_INSTRUCTION};
+}
+
+void sample_test_add(struct sample_test *test, struct address_weight weighed,
+                     const struct sampled_address *sampled)
+{
+    score_add(sampled->is_return ? &test->returns : &test->sampled, weighed.weight);
+    test->address_count += weighed.weight != 0;
+    if (weighed.weight > 0)
+        add_misfit(test, (struct misfit){sampled->address, weighed.kind});
 }
 
 void sample_test_refute(struct sample_test *test, struct misfit misfit)

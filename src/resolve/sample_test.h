@@ -64,8 +64,15 @@ enum test_verdict {
     TEST_CONFIRMED,
 };
 
+/* What one address says of the code. */
+struct address_weight {
+    int weight;
+    enum misfit_kind kind; /* if it speaks against it */
+};
+
+struct address_weight sample_test_weigh(const struct tested_code *code, bool is_return);
 /* Give each distinct address once, in the order of time, so that a change of code shows. */
-void sample_test_add(struct sample_test *test, const struct tested_code *code,
+void sample_test_add(struct sample_test *test, struct address_weight weighed,
                      const struct sampled_address *sampled);
 /* For an address that contradicts the code all by itself. */
 void sample_test_refute(struct sample_test *test, struct misfit misfit);

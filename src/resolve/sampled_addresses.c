@@ -18,11 +18,7 @@ uint64_t mapping_group_key(const struct view *view, const struct mapping *mappin
     if (is_anonymous(mapping))
         return hash_mix(hash_mix(1, (uint32_t)view->user->process->pid),
                         view->user->process->start_time);
-    const struct backing *backing = mapping->backing;
-    uint64_t hash = hash_mix(hash_string(backing->path), backing->inode);
-    hash = hash_mix(hash, (uint64_t)backing->major << 32 | backing->minor);
-    hash = hash_mix(hash, backing->generation ^ (uint64_t)(uint32_t)backing->guest_pid << 32);
-    return hash_mix(hash, hash_bytes(backing->build_id.bytes, backing->build_id.size));
+    return mapping->backing->hash;
 }
 
 static uint64_t key_in_group(uint64_t group_key, const struct mapping *mapping)

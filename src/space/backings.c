@@ -82,6 +82,7 @@ static struct backing *intern_file(struct backings *backings, const struct backi
         return backing;
 
     backing = arena_copy(backings->arena, wanted, sizeof *wanted);
+    backing->hash = hash;
     backing->path = arena_string(backings->arena, wanted->path);
     backing->shown = printable(backings->arena, backing->path);
     if (!backing->build_id.size && backings->recording && backing->kind != BACKING_ANONYMOUS) {

@@ -31,6 +31,7 @@ struct backing {
     uint64_t inode;
     uint64_t generation;
     int32_t guest_pid; /* 0: the host */
+    uint64_t hash;     /* of a file's facts above; the same in every pass */
 
     /* Of the first mapping: a task through whose root the file may be reached, and when. */
     int32_t first_pid;

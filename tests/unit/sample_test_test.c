@@ -79,7 +79,8 @@ static void add(struct sample_test *test, const struct block *block, size_t firs
                                    i * size + offset,
                                    true,
                                    block->is_thumb};
-        sample_test_add(test, &code, &(struct sampled_address){code.offset, i, is_return});
+        sample_test_add(test, sample_test_weigh(&code, is_return),
+                        &(struct sampled_address){code.offset, i, is_return});
     }
 }
 
@@ -144,10 +145,10 @@ static void a_kernel_may_have_patched_its_calls(void **state)
     struct tested_code code = {arch_by_name("x86_64"), .bytes = blocks->bytes, .offset = 2,
                                .is_function = true, .is_patched = true};
     struct sample_test test = {0};
-    sample_test_add(&test, &code, &(struct sampled_address){2});
+    sample_test_add(&test, sample_test_weigh(&code, false), &(struct sampled_address){2});
     assert_int_equal(test.misfit_count, 0);
     code.is_patched = false;
-    sample_test_add(&test, &code, &(struct sampled_address){2});
+    sample_test_add(&test, sample_test_weigh(&code, false), &(struct sampled_address){2});
     assert_int_equal(test.misfit_count, 1);
 }
 

@@ -141,7 +141,7 @@ bool vmlinux_fits_samples(const struct kernel *kernel, const struct vmlinux *vml
         struct tested_code code =
             tested_code_in_binary(vmlinux->binary, sampled->address - vmlinux->slide, false);
         code.is_patched = true;
-        sample_test_add(&test, &code, sampled);
+        sample_test_add(&test, sample_test_weigh(&code, sampled->is_return), sampled);
     }
     /* The image stays for the whole recording, so a run of patched places means nothing. */
     return test.sampled.total <= 0 || sample_test_verdict(&test) != TEST_CONTRADICTED ||
