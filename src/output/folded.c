@@ -8,20 +8,15 @@ struct fold {
     const char *label; /* interned */
     size_t label_size;
     size_t index;
-    size_t text_size; /* with a separator after each label */
+    size_t text_size; /* with a separator before each label */
     size_t descendants;
     size_t rank;
 };
 
 struct folded_line {
-    const struct fold *fold; /* whose outermost label is the thread's */
+    const char *thread; /* its label */
+    const struct fold *fold;
     uint64_t weight;
-};
-
-/* What a stack was last folded into. */
-struct stack_fold {
-    const struct fold *thread;
-    struct fold *fold;
 };
 
 struct folder {
@@ -29,12 +24,10 @@ struct folder {
     struct text name;
     struct interner labels;
     struct arena arena;
-    struct table known_folds;             /* by the caller's index and the label's id */
-    ARRAY(struct stack_fold) stack_folds; /* by the stack's id */
-    ARRAY(const char *) site_labels;      /* by id */
+    struct table known_folds;        /* by the caller's index and the label's id */
+    ARRAY(const char *) site_labels; /* by id */
     ARRAY(struct fold *) folds;
     ARRAY(struct folded_line) lines;
-    ARRAY(struct stack_cursor) unseen; /* scratch */
     struct fold root;
 };
 
@@ -44,11 +37,9 @@ static void folder_free(struct folder *folder)
     interner_free(&folder->labels);
     arena_free(&folder->arena);
     table_free(&folder->known_folds);
-    array_free(&folder->stack_folds);
     array_free(&folder->site_labels);
     array_free(&folder->folds);
     array_free(&folder->lines);
-    array_free(&folder->unseen);
 }
 
 /* A semicolon would split a frame, and a number after a last space would pass for a weight. */
@@ -98,59 +89,61 @@ static const char *site_label(struct folder *folder, const struct site *site)
     return *label = take_label(folder);
 }
 
-static struct fold *fold_below(struct folder *folder, struct fold *caller, const char *label)
+static uint64_t fold_key(const struct fold *caller, const char *label)
 {
-    uint64_t key = (uint64_t)caller->index << 32 | interned_id(label);
-    struct fold *fold = table_get(&folder->known_folds, key);
+    return (uint64_t)caller->index << 32 | interned_id(label);
+}
+
+static struct fold *fold_below(struct folder *folder, struct fold *caller, const struct site *site)
+{
+    if (site->host)
+        caller = fold_below(folder, caller, site->host);
+    const char *label = site_label(folder, site);
+    struct fold *fold = table_get(&folder->known_folds, fold_key(caller, label));
     if (fold)
         return fold;
     fold = ARENA_NEW(&folder->arena, struct fold);
     array_push(&folder->folds, fold);
     size_t size = strlen(label);
     *fold = (struct fold){caller, label, size, folder->folds.count, caller->text_size + 1 + size};
-    table_add(&folder->known_folds, key, fold);
+    table_add(&folder->known_folds, fold_key(caller, label), fold);
     return fold;
 }
 
-static struct fold *fold_stack(struct folder *folder, struct fold *thread,
-                               const struct stack *stack)
+/* By the stack's id, which is higher than its caller's. */
+static struct fold **fold_stacks(struct folder *folder, const struct interner *table)
 {
-    struct fold *fold = thread;
-    stack_each (at, stack) {
-        struct stack_fold known = folder->stack_folds.items[interned_id(at.stack)];
-        if (at.site == at.stack->site && known.thread == thread) {
-            fold = known.fold;
-            break;
-        }
-        array_push(&folder->unseen, at);
+    AUTO_FREE const struct stack **stacks = memory_new(table->count, sizeof *stacks);
+    interner_list(table, (void **)stacks);
+    struct fold **folds = memory_new(table->count, sizeof *folds);
+    table_reserve(&folder->known_folds, table->count);
+    for (size_t id = 0; id < table->count; id++) {
+        prefetch(stacks[MIN(id + 16, table->count - 1)]);
+        prefetch(stacks[MIN(id + 8, table->count - 1)]->site);
+        const struct stack *caller = stacks[id]->caller;
+        folds[id] = fold_below(folder, caller ? folds[interned_id(caller)] : &folder->root,
+                               stacks[id]->site);
     }
-    while (folder->unseen.count) {
-        struct stack_cursor at = folder->unseen.items[--folder->unseen.count];
-        fold = fold_below(folder, fold, site_label(folder, at.site));
-        if (at.site == at.stack->site)
-            folder->stack_folds.items[interned_id(at.stack)] = (struct stack_fold){thread, fold};
-    }
-    return fold;
+    return folds;
 }
 
 static void fold_profile(struct folder *folder, const struct profile *profile)
 {
-    (void)array_at(&folder->stack_folds, profile->stacks.stacks.count);
-    table_reserve(&folder->known_folds, profile->stacks.stacks.count);
-    AUTO_FREE struct fold **threads = memory_new(profile->threads.count, sizeof *threads);
+    AUTO_FREE struct fold **folds = fold_stacks(folder, &profile->stacks.stacks);
+    AUTO_FREE const char **threads = memory_new(profile->threads.count, sizeof *threads);
     array_each (thread, &profile->threads)
-        threads[(*thread)->index] =
-            fold_below(folder, &folder->root, thread_label(folder, *thread));
+        threads[(*thread)->index] = thread_label(folder, *thread);
     const struct export_options *options = folder->options;
     array_each (item, &profile->entries) {
         prefetch(*array_ahead(&profile->entries, item, 12));
         prefetch((*array_ahead(&profile->entries, item, 6))->stack);
         const struct profile_entry *entry = *item;
-        if (options->event && entry->event != options->event)
-            continue;
-        const struct fold *fold = fold_stack(folder, threads[entry->thread->index], entry->stack);
-        array_push(&folder->lines,
-                   (struct folded_line){fold, export_weight(options, entry->weight)});
+        if (!options->event || entry->event == options->event)
+            array_push(&folder->lines,
+                       (struct folded_line){threads[entry->thread->index],
+                                            entry->stack ? folds[interned_id(entry->stack)]
+                                                         : &folder->root,
+                                            export_weight(options, entry->weight)});
     }
 }
 
@@ -172,9 +165,8 @@ static uint32_t *rank_labels(const struct interner *labels)
 }
 
 /* Numbers the folds in a walk of their tree, which takes siblings in alphabetical order. */
-static void rank_folds(struct folder *folder)
+static void rank_folds(struct folder *folder, const uint32_t *label_ranks)
 {
-    AUTO_FREE uint32_t *label_ranks = rank_labels(&folder->labels);
     AUTO_FREE struct keyed *order = memory_resize(NULL, folder->folds.count, sizeof *order);
     struct fold **folds = folder->folds.items;
     for (size_t i = folder->folds.count; i--;) {
@@ -196,16 +188,24 @@ static void rank_folds(struct folder *folder)
 /* Lines run to kilobytes, so they are sorted by rank, not by their text. Equal ones become one. */
 static void sort_lines(struct folder *folder)
 {
-    rank_folds(folder);
-    AUTO_FREE struct folded_line *by_rank = memory_new(folder->folds.count + 1, sizeof *by_rank);
-    array_each (line, &folder->lines) {
-        struct folded_line *sum = &by_rank[line->fold->rank];
-        *sum = (struct folded_line){line->fold, saturating_sum(sum->weight, line->weight)};
+    AUTO_FREE uint32_t *label_ranks = rank_labels(&folder->labels);
+    rank_folds(folder, label_ranks);
+    size_t count = folder->lines.count;
+    AUTO_FREE struct folded_line *lines = folder->lines.items;
+    AUTO_FREE struct keyed *order = memory_resize(NULL, count, sizeof *order);
+    for (size_t i = 0; i < count; i++)
+        order[i] = (struct keyed){
+            (uint64_t)label_ranks[interned_id(lines[i].thread)] << 32 | lines[i].fold->rank, i};
+    sort_by_key(order, count);
+    memset(&folder->lines, 0, sizeof folder->lines);
+    for (size_t i = 0; i < count; i++) {
+        if (i && order[i].key == order[i - 1].key) {
+            uint64_t *sum = &folder->lines.items[folder->lines.count - 1].weight;
+            *sum = saturating_sum(*sum, lines[order[i].index].weight);
+        } else {
+            array_push(&folder->lines, lines[order[i].index]);
+        }
     }
-    folder->lines.count = 0;
-    for (size_t rank = 1; rank <= folder->folds.count; rank++)
-        if (by_rank[rank].fold)
-            array_push(&folder->lines, by_rank[rank]);
 }
 
 static void add_line(void *context, size_t thread, size_t index, struct text *text)
@@ -214,13 +214,15 @@ static void add_line(void *context, size_t thread, size_t index, struct text *te
     const struct folder *folder = context;
     const struct folded_line *line = &folder->lines.items[index];
     prefetch(array_ahead(&folder->lines, line, 4)->fold);
+    text_add(text, line->thread);
     char *start = text_room(text, line->fold->text_size);
     for (const struct fold *fold = line->fold; fold->label; fold = fold->caller) {
         char *at = start + fold->caller->text_size;
-        memcpy(at, fold->label, fold->label_size);
-        at[fold->label_size] = fold == line->fold ? ' ' : ';';
+        *at = ';';
+        memcpy(at + 1, fold->label, fold->label_size);
     }
     text->size += line->fold->text_size;
+    text_add_char(text, ' ');
     text_add_unsigned(text, line->weight, 0);
     text_add_char(text, '\n');
 }
