@@ -18,23 +18,19 @@ void symbol_table_add_boundary(struct symbol_table *table, uint64_t address)
     array_push(&table->symbols, (struct symbol){.start = address});
 }
 
-static void sort_by_start(struct symbol *items, size_t count)
+static void sort_by_start(struct symbol_table *table)
 {
+    size_t count = table->symbols.count;
     AUTO_FREE struct keyed *order = memory_resize(NULL, count, sizeof *order);
     for (size_t i = 0; i < count; i++)
-        order[i] = (struct keyed){items[i].start, i};
+        order[i] = (struct keyed){table->symbols.items[i].start, i};
     sort_by_key(order, count);
-    /* In place, a cycle of the permutation at a time. */
-    for (size_t first = 0; first < count; first++) {
-        struct symbol moved = items[first];
-        size_t at = first;
-        for (size_t from; (from = order[at].index) != first; at = from) {
-            items[at] = items[from];
-            order[at].index = at;
-        }
-        items[at] = moved;
-        order[at].index = at;
-    }
+    struct symbol *sorted = memory_resize(NULL, count, sizeof *sorted);
+    for (size_t i = 0; i < count; i++)
+        sorted[i] = table->symbols.items[order[i].index];
+    free(table->symbols.items);
+    table->symbols.items = sorted;
+    table->symbols.capacity = count;
 }
 
 static size_t leading_underscores(const char *name)
@@ -110,9 +106,9 @@ static bool settle_aliases(struct symbol *aliases, size_t count, uint64_t room)
 
 void symbol_table_finish(struct symbol_table *table)
 {
+    sort_by_start(table);
     struct symbol *items = table->symbols.items;
     size_t count = table->symbols.count;
-    sort_by_start(items, count);
 
     open_symbols open = {0};
     array_reserve(&table->ranges, count + 1);

@@ -4,6 +4,8 @@
 
 /* The cache starts small, since fresh memory costs a short run more than misses do. */
 enum { FIRST_SET_BITS = 9, GROWTH_BITS = 2, MOST_SET_BITS = 15 };
+/* Short processes miss in a cache of any size, so only many misses earn one that outgrows L2. */
+enum { CHEAP_SET_BITS = 13, MISSES_PER_SET = 8 };
 
 /* Code that a jitdump or a hint puts there only for a while. */
 struct timed_frame {
@@ -85,7 +87,8 @@ const struct frame *lookup_missed(struct lookup *lookup, const struct view *view
     /* A call can be the last instruction of its mapping. */
     const struct arch *arch = resolver_context(lookup->resolver)->arch;
     unsigned back = is_return && address && !(arch && arch->saves_call_address);
-    struct place place = resolver_place(lookup->resolver, view, mode, address - back);
+    struct place place = {0};
+    resolver_find_place(lookup->resolver, view, mode, address - back, &place);
     place.address += back;
     place.file_offset += back;
     if (lookup->strays_alike && object_is_of_strays(place.object))
@@ -109,7 +112,8 @@ const struct frame *lookup_missed(struct lookup *lookup, const struct view *view
             lookup->timed = memory_new(1 << MOST_SET_BITS, sizeof *lookup->timed);
         lookup->timed[index] = (struct timed_frame){key, place.valid_from, place.valid_until};
     } else {
-        if (lookup->set_bits < MOST_SET_BITS && ++lookup->additions >> lookup->set_bits)
+        size_t enough = lookup->set_bits < CHEAP_SET_BITS ? 1 : MISSES_PER_SET;
+        if (lookup->set_bits < MOST_SET_BITS && ++lookup->additions >> lookup->set_bits >= enough)
             grow(lookup);
         remember(lookup, &key);
     }
