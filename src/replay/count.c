@@ -80,6 +80,7 @@ struct replay_options options_for_counting(const struct replay_options *options,
     replaying.strays_alike = true;
     replaying.filter.is_of_merge = wanted->is_merge;
     replaying.filter.by_branch = wanted->branches;
+    replaying.shows_branch_names = wanted->branches || wanted->branch_history;
     return replaying;
 }
 

@@ -115,15 +115,40 @@ static bool select_and_unwind(struct namer *namer, struct naming_slot *slot)
     return sample->selected || namer->options->keep_unselected;
 }
 
+static struct stack_entry doubted_caller(const struct named_sample *sample)
+{
+    for (size_t i = 1; i < sample->depth; i++)
+        if (is_unexpected_doubt(sample->stack[i].frame->doubt))
+            return sample->stack[i];
+    return (struct stack_entry){0};
+}
+
+static struct stack_entry doubted_branch_end(struct lookup *lookup,
+                                             const struct named_sample *sample)
+{
+    for (size_t i = 0; i < 2 * sample_branch_count(&sample->fields); i++) {
+        struct branch branch = sample_branch(&sample->fields, i / 2);
+        uint64_t address = i % 2 ? branch.to : branch.from;
+        const struct frame *frame =
+            lookup_frame(lookup, &sample->view, MODE_UNKNOWN, address, false);
+        if (is_unexpected_doubt(frame->doubt))
+            return (struct stack_entry){address, frame};
+    }
+    return (struct stack_entry){0};
+}
+
 static void tally(struct namer *namer, const struct named_sample *sample, bool has_doubts)
 {
     const struct sample *fields = &sample->fields;
     int32_t pid = sample->view.task->pid;
+    struct stack_entry doubted = has_doubts ? doubted_caller(sample) : (struct stack_entry){0};
+    if (!doubted.frame && namer->options->shows_branch_names)
+        doubted = doubted_branch_end(namer->lookup, sample);
     /* Where a trace begins there is a branch from nowhere, which has no address to name. */
     bool has_address = fields->ip || !fields->event->from_trace;
     if (has_address && (fields->event->attr.sample_type & SAMPLE_IP))
-        tally_sample(&namer->sheet, &(struct stack_entry){fields->ip, sample->frame}, sample->stack,
-                     has_doubts ? sample->depth : 0, pid);
+        tally_sample(&namer->sheet, &(struct stack_entry){fields->ip, sample->frame},
+                     doubted.frame ? &doubted : NULL, pid);
     if (!sample->depth)
         return;
     if (sample->end.reason)

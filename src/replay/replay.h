@@ -15,7 +15,8 @@ struct replay_options {
     bool stitch_lbr;      /* see branch_stitcher.h; it implies `one_thread` */
     bool keep_unselected; /* for shares of the whole, as in `report` */
     bool count_callers;
-    bool with_waits; /* the samples of off-cpu come too, if the recording can give them */
+    bool shows_branch_names; /* so their doubts count as a caller's do */
+    bool with_waits;         /* the samples of off-cpu come too, if the recording can give them */
     /*
      * The sink does not read the address in a frame that is in no mapping. Code without frame
      * pointers gives ever new ones, which then need no memory.

@@ -52,18 +52,16 @@ static void add_entry(struct tally_sheet *sheet, enum problem_kind kind, enum re
 }
 
 void tally_sample(struct tally_sheet *sheet, const struct stack_entry *own,
-                  const struct stack_entry *stack, size_t depth, int32_t pid)
+                  const struct stack_entry *other, int32_t pid)
 {
     sheet->totals.samples++;
     sheet->totals.named += !own->frame->missing;
-    if (!own->frame->missing && !own->frame->doubt && !depth)
+    if (!own->frame->missing && !own->frame->doubt && !other)
         return;
     if (own->frame->missing)
         add_entry(sheet, UNNAMED, own->frame->missing, own, pid);
-    const struct stack_entry *doubted = own;
-    for (size_t i = 1; i < depth && !is_unexpected_doubt(doubted->frame->doubt); i++)
-        if (is_unexpected_doubt(stack[i].frame->doubt))
-            doubted = &stack[i];
+    const struct stack_entry *doubted =
+        other && !is_unexpected_doubt(own->frame->doubt) ? other : own;
     if (!doubted->frame->doubt)
         return;
     sheet->totals.unverified += !own->frame->missing;

@@ -38,9 +38,9 @@ struct tally_sheet {
     struct arena arena;
 };
 
-/* `stack` is searched for an unverified caller. */
+/* `other` is a caller or the end of a branch whose name is in doubt; or NULL. */
 void tally_sample(struct tally_sheet *sheet, const struct stack_entry *own,
-                  const struct stack_entry *stack, size_t depth, int32_t pid);
+                  const struct stack_entry *other, int32_t pid);
 void tally_stack_end(struct tally_sheet *sheet, struct stack_end end, uint64_t address,
                      int32_t pid);
 /* The callers of the sample last counted. */

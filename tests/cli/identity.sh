@@ -439,3 +439,28 @@ test_cached_link_tells_that_a_packaged_file_was_copied_over() {
     [[ $(<links) == 2 ]] || skip "needs hard links"
     assert_equal "$(<before),$(<after),$(<again)" "old_hot,,new_hot"
 }
+
+test_unverified_name_of_a_branch_counts_where_it_is_shown() {
+    build_hot program hot
+    build_hot vouched other_hot
+    local own other
+    own=0x10000000+$(address_of program hot)
+    other=0x20000000+$(address_of vouched other_hot)
+    mkrec perf.data <<END
+recording arch=$(uname -m)
+event fields=ip,tid,time,period,branches
+load file=program path=$PWD/program base=0x10000000
+load file=vouched path=$PWD/vouched base=0x20000000 identity=none
+sample ip=$own branches=$other/$own
+sample ip=$own branches=$own/$own count=3
+END
+    local command
+    for command in "script -F brstacksym" "report --stdio" "report --stdio --branch-history"; do
+        # shellcheck disable=SC2086
+        run 0 perfatlas $command --trust all
+        assert_has out other_hot
+        assert_has err "25.0% of samples have an unverified name, mainly vouched"
+    done
+    run 1 perfatlas script -F brstacksym --trust all --strict
+    run 0 perfatlas script -F ip,sym,brstack --trust all --strict
+}
