@@ -62,8 +62,8 @@ enum file_origin {
 /* What is known of whether a file is the one that ran; the less, the harder samples test it. */
 enum identity {
     IDENTITY_PROVEN,
-    IDENTITY_LINKED,     /* a packaged inode, whose change a hard link explains; perf's cache makes
-                            those */
+    IDENTITY_CACHED,     /* as the next, with the table's build-id */
+    IDENTITY_LINKED,     /* a packaged inode, whose change a link from perf's cache explains */
     IDENTITY_SAME_INODE, /* but it may have been written over, which its first samples would show */
     IDENTITY_WEAK,       /* nothing speaks against it */
     IDENTITY_SUSPECT,    /* something does */

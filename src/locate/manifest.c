@@ -34,9 +34,10 @@ static const char *const origin_words[] = {
 };
 
 static const char *const identity_words[] = {
-    [IDENTITY_PROVEN] = "proven",         [IDENTITY_LINKED] = "linked",
-    [IDENTITY_SAME_INODE] = "same-inode", [IDENTITY_WEAK] = "weak",
-    [IDENTITY_SUSPECT] = "suspect",       [IDENTITY_UNKNOWN] = "unknown",
+    [IDENTITY_PROVEN] = "proven",   [IDENTITY_CACHED] = "cached",
+    [IDENTITY_LINKED] = "linked",   [IDENTITY_SAME_INODE] = "same-inode",
+    [IDENTITY_WEAK] = "weak",       [IDENTITY_SUSPECT] = "suspect",
+    [IDENTITY_UNKNOWN] = "unknown",
 };
 
 const char *role_word(enum file_role role)

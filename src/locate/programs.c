@@ -57,11 +57,17 @@ static bool is_during_recording(const struct host *host, int64_t moment)
     return moment > start && moment <= end;
 }
 
-/* Packages replace their files, never write over them, and give them times in whole seconds. */
+/*
+ * Packages replace their files, never write over them, and give them the time at which they were
+ * built, in whole seconds.
+ */
 static bool is_from_package(const struct held_file *held, const struct backing *backing)
 {
-    return !held->file->status.st_mtim.tv_nsec && !starts_with(backing->path, "/usr/local/") &&
-           (starts_with(backing->path, "/usr/") || starts_with(backing->path, "/lib"));
+    if (held->file->status.st_mtim.tv_nsec || starts_with(backing->path, "/usr/local/") ||
+        !(starts_with(backing->path, "/usr/") || starts_with(backing->path, "/lib")))
+        return false;
+    int64_t born = birth_time(held->file->path);
+    return !born || modification_time(held) <= born;
 }
 
 /* Without perf record -k, all that ties samples to the wall clock is that perf's file was open. */
@@ -111,7 +117,7 @@ static bool has_first_contents(const struct held_file *held)
 /* What is known of when an inode got its contents. */
 struct inode_history {
     int64_t written;      /* the latest time at which it may have */
-    bool was_overwritten; /* at some time */
+    bool was_overwritten; /* at some time; or it changed while recording, and not by being cached */
 };
 
 /*
@@ -132,8 +138,10 @@ static struct inode_history history_of(struct search_state *search, const struct
     bool is_harmless = is_linked || is_from_package(held, backing) || has_first_contents(held);
     if (links.has_other_build)
         is_harmless = links.own_time && links.own_time <= nanoseconds_of(host->info->written);
+    bool is_unexplained = links.own_time && links.own_time < host_recording_start(host) &&
+                          is_during_recording(host, change_time(held));
     return (struct inode_history){is_harmless ? modified : change_time(held),
-                                  links.has_other_build};
+                                  links.has_other_build || is_unexplained};
 }
 
 /* It is the mapped inode, and had its present contents when the recording ended. */
@@ -150,8 +158,9 @@ static void judge_same_inode(struct search_state *search, const struct held_file
     bool is_as_installed =
         is_from_package(held, backing) && !history.was_overwritten &&
         (held->file->status.st_nlink > 1 || !is_during_recording(host, change_time(held)));
-    bool is_untouched = is_as_installed || has_run_throughout || predates_recording(host, held);
-    result->identity = is_untouched ? IDENTITY_PROVEN : IDENTITY_SAME_INODE;
+    result->identity = is_as_installed ? IDENTITY_CACHED : IDENTITY_SAME_INODE;
+    if (has_run_throughout || predates_recording(host, held))
+        result->identity = IDENTITY_PROVEN;
     if (is_injected(backing) || written > end)
         return;
     uint64_t last = host->info->last_sample_time;

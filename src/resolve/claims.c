@@ -280,6 +280,28 @@ static bool is_refused_by_others(const struct trial *trial, uint64_t key)
     return table_get(&pool->refused, key);
 }
 
+/* What ran before the file was written over ran first, so its early mappings speak for the rest. */
+static bool fits_early_samples(const struct trial *trial, uint64_t key)
+{
+    const struct mapping *own = trial->place->mapping;
+    sampled_mapping_list early = {0};
+    bool is_early =
+        sampled_early_in_group(trial->addresses, mapping_group_key(trial->view, own), key, &early);
+    bool fits = true;
+    for (size_t i = 0; fits && i < early.count; i++) {
+        sampled_address_list first =
+            sampled_first_in_mapping(trial->addresses, early.items[i]->key);
+        struct sample_test test =
+            test_mapping(trial, first, own->start - own->offset - early.items[i]->file_start);
+        fits = !test.sampled.misfits && sample_test_verdict(&test) >= TEST_UNDECIDED;
+        array_free(&first);
+    }
+    array_free(&early);
+    if (fits && !is_early)
+        own->backing->fits_early_samples = true;
+    return fits;
+}
+
 static void test_claim(const struct trial *trial, struct finding *finding)
 {
     const struct place *place = trial->place;
@@ -289,6 +311,10 @@ static void test_claim(const struct trial *trial, struct finding *finding)
         return;
     }
     uint64_t key = mapping_key(trial->view, place->mapping);
+    if (place->claim.identity == IDENTITY_CACHED && fits_early_samples(trial, key)) {
+        finding->standing = CLAIM_UNREFUTED;
+        return;
+    }
     bool is_linked = place->claim.identity == IDENTITY_LINKED;
     if (is_linked || place->claim.identity == IDENTITY_SAME_INODE) {
         sampled_address_list first = sampled_first_in_mapping(trial->addresses, key);
@@ -326,6 +352,9 @@ enum standing claims_judge(struct claims *claims, const struct view *view, uint6
 {
     if (place->claim.is_displaced)
         return CLAIM_REFUSED;
+    if (place->claim.identity == IDENTITY_CACHED && place->mapping &&
+        place->mapping->backing->fits_early_samples)
+        return CLAIM_UNREFUTED;
     if (claims->is_live && !claims->has_changes)
         return standing_of(&(struct sample_test){0}, &place->claim);
     struct trial trial = trial_of(claims, view, address, place);

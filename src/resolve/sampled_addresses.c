@@ -61,6 +61,7 @@ struct table present_mapping_keys(const struct space *space)
 
 struct gathered_mapping {
     struct sampled_mapping sampled;
+    size_t number;         /* in the order of first samples */
     uint64_t first_sample; /* its number in the recording */
     size_t early_count;    /* of the addresses, those within FIRST_SAMPLES of that */
     size_t return_count;
@@ -134,6 +135,7 @@ static struct gathered_mapping *gathered_for(struct sampled_addresses *all, cons
     gathered = ARENA_NEW(&all->arena, struct gathered_mapping);
     gathered->sampled.key = key;
     gathered->sampled.file_start = mapping ? mapping->start - mapping->offset : 0;
+    gathered->number = all->mappings.count;
     gathered->first_sample = all->sample_count;
     table_add(&all->mappings, key, gathered);
     sampled_mapping_list *group = table_get(&all->groups, group_key);
@@ -223,6 +225,28 @@ sampled_mapping_list sampled_in_group(struct sampled_addresses *all, uint64_t gr
 {
     const sampled_mapping_list *group = get_at_end(all, &all->groups, group_key);
     return group ? *group : (sampled_mapping_list){0};
+}
+
+bool sampled_early_in_group(struct sampled_addresses *all, uint64_t group_key, uint64_t key,
+                            sampled_mapping_list *early)
+{
+    LOCKED(&all->lock);
+    while (!table_get(&all->mappings, key) && all->mappings.count < EARLY_MAPPINGS &&
+           !all->has_ended)
+        read_record(all);
+    const sampled_mapping_list *group = table_get(&all->groups, group_key);
+    for (size_t i = 0; group && i < group->count; i++) {
+        if (CONTAINER_OF(group->items[i], struct gathered_mapping, sampled)->number >=
+            EARLY_MAPPINGS)
+            break;
+        if (group->items[i]->key == key) {
+            early->count = 0;
+            array_push(early, group->items[i]);
+            return true;
+        }
+        array_push(early, group->items[i]);
+    }
+    return false;
 }
 
 sampled_address_list sampled_first_in_mapping(struct sampled_addresses *all, uint64_t key)

@@ -38,5 +38,15 @@ sampled_mapping_list sampled_in_group(struct sampled_addresses *all, uint64_t gr
 /* Only those of a few thousand samples from the mapping's first on. The caller frees the list. */
 sampled_address_list sampled_first_in_mapping(struct sampled_addresses *all, uint64_t key);
 
+/* A recording of short processes has so many mappings that reading on would slow it by half. */
+enum { EARLY_MAPPINGS = 256 };
+
+/*
+ * If the mapping of `key` is among the first EARLY_MAPPINGS with samples, lists it alone and
+ * returns true. Otherwise lists those of its group that are. Their addresses may still be growing.
+ */
+bool sampled_early_in_group(struct sampled_addresses *all, uint64_t group_key, uint64_t key,
+                            sampled_mapping_list *early);
+
 /* The set of each mapping_key() that a process of the present has, its holes included. */
 struct table present_mapping_keys(const struct space *space);

@@ -39,8 +39,9 @@ struct backing {
     uint64_t first_end;
     uint64_t first_time;
 
-    /* The resolver's slot for what it made of this. */
+    /* The resolver's slots for what it made of this. */
     _Atomic(void *) resolved;
+    atomic_bool fits_early_samples;
 };
 
 /*
