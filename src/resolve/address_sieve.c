@@ -35,13 +35,13 @@ void address_sieve_destroy(struct address_sieve *sieve)
 }
 
 /* Where an address would be remembered, and as what. */
-struct mesh {
+struct sieve_entry {
     uint64_t *slot;
     uint64_t key;
 };
 
-static inline struct mesh mesh_of(struct address_sieve *sieve, enum cpu_mode mode, uint64_t address,
-                                  bool is_return)
+static inline struct sieve_entry entry_of(struct address_sieve *sieve, enum cpu_mode mode,
+                                          uint64_t address, bool is_return)
 {
     const uint64_t odd = 0x9e3779b97f4a7c15U;
     const struct view *view = sieve->view;
@@ -49,17 +49,17 @@ static inline struct mesh mesh_of(struct address_sieve *sieve, enum cpu_mode mod
     uint64_t space = in_kernel ? (uintptr_t)view->kernel : view->user->serial;
     uint64_t owner = in_kernel ? 0 : (uint32_t)view->task->pid;
     size_t index = ((owner << 32) + address) * odd >> (64 - SIEVE_BITS);
-    return (struct mesh){is_return ? &sieve->returns[index] : &sieve->sampled[index],
-                         ((space + 1) * 0xd6e8feb86659fd93U ^ address * odd) &
-                             ~(uint64_t)COUNT_MASK};
+    return (struct sieve_entry){is_return ? &sieve->returns[index] : &sieve->sampled[index],
+                                ((space + 1) * 0xd6e8feb86659fd93U ^ address * odd) &
+                                    ~(uint64_t)COUNT_MASK};
 }
 
 /* Counts the address, unless it is new or its callers are due another look. */
-static inline bool count_if_familiar(struct mesh mesh)
+static inline bool count_if_familiar(struct sieve_entry entry)
 {
-    uint64_t count = *mesh.slot ^ mesh.key;
+    uint64_t count = *entry.slot ^ entry.key;
     bool is_familiar = count >= FIRST_CHAINS && count < COUNT_MASK;
-    *mesh.slot += is_familiar;
+    *entry.slot += is_familiar;
     return is_familiar;
 }
 
@@ -67,11 +67,11 @@ static inline bool count_if_familiar(struct mesh mesh)
 static inline bool offer(struct address_sieve *sieve, enum cpu_mode mode, uint64_t address,
                          bool is_return, uint64_t callee)
 {
-    struct mesh mesh = mesh_of(sieve, mode, address, is_return);
-    if (count_if_familiar(mesh))
+    struct sieve_entry entry = entry_of(sieve, mode, address, is_return);
+    if (count_if_familiar(entry))
         return false;
-    uint64_t count = *mesh.slot ^ mesh.key;
-    *mesh.slot = mesh.key | (count > COUNT_MASK ? 1 : MIN(count + 1, FIRST_CHAINS));
+    uint64_t count = *entry.slot ^ entry.key;
+    *entry.slot = entry.key | (count > COUNT_MASK ? 1 : MIN(count + 1, FIRST_CHAINS));
     if (count > COUNT_MASK)
         sieve->visit(sieve->context, sieve->view, mode,
                      &(struct sampled_address){address, sieve->view->time, is_return, callee});
@@ -123,8 +123,9 @@ void address_sieve_pass(struct address_sieve *sieve, const struct record *sample
     sieve->view = view;
     /* Samples of one address mostly have the same callers, and then need not even be parsed. */
     if (event && !event->is_off_cpu &&
-        count_if_familiar(mesh_of(sieve, record_mode(sample),
-                                  word_at(record_words(sample, true), event->in_sample.ip), false)))
+        count_if_familiar(entry_of(sieve, record_mode(sample),
+                                   word_at(record_words(sample, true), event->in_sample.ip),
+                                   false)))
         return;
     if (!sample_parse_over(sample, &sieve->sample) ||
         !(sieve->sample.event->attr.sample_type & SAMPLE_IP))
