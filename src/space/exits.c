@@ -64,7 +64,8 @@ void space_apply_exit(struct space *space, const struct record *record)
     /* Tid 0 stands for any number of tasks. */
     if (!task || !exit.tid)
         return;
-    ++*array_at(&world->exits_by_comm, interned_id(named_identity(space, task)->comm));
+    if (task->identity->comm)
+        ++*array_at(&world->exits_by_comm, interned_id(task->identity->comm));
     task->has_exited = true;
     task->last_seen = record->time;
     if (++world->exits < MAX(FEWEST_EXITS, world->tasks.count / 2))

@@ -171,7 +171,7 @@ static void name_task(struct space *space, struct live_task *task, struct task_f
                       : *array_at(&space->present.exits_by_comm, interned_id(identity.comm)));
 }
 
-const struct task *named_identity(struct space *space, struct live_task *task)
+static const struct task *named_identity(struct space *space, struct live_task *task)
 {
     if (!task->identity->comm)
         name_task(space, task, (struct task_facts){task->identity->pid, task->identity->tid});

@@ -28,7 +28,7 @@ struct live_process {
 };
 
 struct live_task {
-    const struct task *identity; /* may lack a comm, until named_identity() */
+    const struct task *identity; /* may lack a comm, until it is in a view */
     struct live_process *process;
     bool has_comm;
     bool has_exited;
@@ -99,7 +99,6 @@ static inline struct arena *task_arena(const struct space *space)
     return space->task_editor.arena;
 }
 
-const struct task *named_identity(struct space *space, struct live_task *task);
 /* Notes the exit of a task that is known, and now and then forgets those that are long gone. */
 void space_apply_exit(struct space *space, const struct record *record);
 /* perf record --off-cpu writes the samples of its BPF event last, for tasks of any age. */
