@@ -134,7 +134,8 @@ static void copy_world(struct copier *copier, struct world *world)
 
 void space_begin_era(struct space *space)
 {
-    struct era *era = era_hold(NEW(struct era));
+    struct era *era = NEW(struct era);
+    era->holders = 1;
     struct copier copier = {&era->arena};
     copy_world(&copier, &space->present);
     table_free(&copier.copies);
