@@ -127,7 +127,7 @@ static void threads_share_each_stack_and_its_callers(void **state)
 static void strings_get_one_copy_and_dense_ids(void **state)
 {
     (void)state;
-    AUTO(interner_free) struct interner strings = {0};
+    AUTO(interner_free) struct interner strings = {.gap = {0}};
     for (unsigned i = 0; i < 3000; i++) {
         AUTO_FREE char *text = memory_format("%u", i % 1000);
         const char *copy = intern_string(&strings, text);

@@ -60,7 +60,7 @@ static void times_fall_into_slices(void **state)
 static void equal_texts_give_equal_keys(void **state)
 {
     (void)state;
-    AUTO(interner_free) struct interner strings = {0};
+    AUTO(interner_free) struct interner strings = {.gap = {0}};
     AUTO(subject_free) struct field_subject subject = {0};
     const struct task tasks[] = {{1, 9, "a"}, {1, 10, "a"}, {2, 9, "a"}};
     union value keys[3];
