@@ -54,7 +54,9 @@ static bool fill(struct batch_queue *queue, struct batch *batch, size_t limit, s
     if (!feed_fill(&queue->feed, batch, limit, error))
         return false;
     queue->feed_broken = false;
-    queue->keeps_stock = batch->size > batch->records.count * LARGE_RECORD;
+    /* Waiting for an idle pipe would keep back the batches that are ready. */
+    queue->keeps_stock =
+        !queue->feed.session->is_live && batch->size > batch->records.count * LARGE_RECORD;
     const struct replay_options *options = queue->options;
     if (options->on_progress) {
         struct recording_progress progress = recording_progress(queue->feed.session->recording);

@@ -492,3 +492,23 @@ test_threads_take_samples_in_time_order_and_ties_in_file_order() {
         assert_text out <expected
     done
 }
+
+test_an_idle_pipe_of_large_samples_keeps_none_back() {
+    local count=3000
+    {
+        echo "event fields=ip,tid,time,period,raw"
+        echo "sample ip=0x1000 count=$count raw=$(printf 'u64:0,%.0s' {1..200})u32:0"
+        printf 'round\nround\n'
+    } | mkrec pipe.data form=pipe
+    mkfifo pipe
+    perfatlas script -F ip -i - --jobs 2 <pipe >out 2>err &
+    exec 3>pipe
+    cat pipe.data >&3
+    for _ in {1..200}; do
+        (($(wc -l <out) < count)) || break
+        sleep 0.05
+    done
+    assert_equal "$(wc -l <out)" $count
+    exec 3>&-
+    wait $!
+}
