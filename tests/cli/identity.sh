@@ -462,5 +462,8 @@ END
         assert_has err "25.0% of samples have an unverified name, mainly vouched"
     done
     run 1 perfatlas script -F brstacksym --trust all --strict
+    run 1 perfatlas script -F ip,brstackinsn --trust all --strict
+    run 0 perfatlas explain --trust all
+    assert_has out "25.00% +1 +vouched +$PWD/vouched"
     run 0 perfatlas script -F ip,sym,brstack --trust all --strict
 }

@@ -334,6 +334,7 @@ json_t *explain_summary(struct session *session, const struct replay_options *op
     struct survey survey = {.session = session};
     struct replay_options thorough = *options;
     thorough.stacks = thorough.count_callers = thorough.brief_views = true;
+    thorough.shows_branch_names = true;
     struct sink sink = {.context = &survey,
                         .start_worker = start_worker,
                         .sample = count_sample,

@@ -347,7 +347,8 @@ bool render_script(struct session *session, const struct script_options *options
         needs_stacks |= ((*field)->needs & NEEDS_STACK) != 0;
     replaying.stacks &= needs_stacks;
     replaying.brief_views = true;
-    replaying.shows_branch_names = (fields & FIELD_BRSTACKSYM) && !(fields & FIELD_BRSTACK);
+    replaying.shows_branch_names =
+        (fields & FIELDS_OF_BLOCKS) || ((fields & FIELD_BRSTACKSYM) && !(fields & FIELD_BRSTACK));
     replaying.strays_alike = !(fields_requested(&options->fields) & FIELD_BRSTACKOFF);
 
     replaying.one_thread |= options->time_from_start || options->time_from_previous ||
