@@ -280,26 +280,26 @@ static bool is_refused_by_others(const struct trial *trial, uint64_t key)
     return table_get(&pool->refused, key);
 }
 
-/* What ran before the file was written over ran first, so its early mappings speak for the rest. */
-static bool fits_early_samples(const struct trial *trial, uint64_t key)
+/* What ran before the file was written over ran first, so its first mappings speak for the rest. */
+static bool first_samples_fit(const struct trial *trial)
 {
     const struct mapping *own = trial->place->mapping;
-    sampled_mapping_list early = {0};
-    bool is_early =
-        sampled_early_in_group(trial->addresses, mapping_group_key(trial->view, own), key, &early);
-    bool fits = true;
-    for (size_t i = 0; fits && i < early.count; i++) {
+    if (own->backing->first_samples_fit)
+        return own->backing->first_samples_fit > 0;
+    sampled_mapping_list group =
+        sampled_first_in_group(trial->addresses, mapping_group_key(trial->view, own));
+    bool fit = true;
+    for (size_t i = 0; fit && i < group.count; i++) {
         sampled_address_list first =
-            sampled_first_in_mapping(trial->addresses, early.items[i]->key);
+            sampled_first_in_mapping(trial->addresses, group.items[i]->key);
         struct sample_test test =
-            test_mapping(trial, first, own->start - own->offset - early.items[i]->file_start);
-        fits = !test.sampled.misfits && sample_test_verdict(&test) >= TEST_UNDECIDED;
+            test_mapping(trial, first, own->start - own->offset - group.items[i]->file_start);
+        fit = !test.sampled.misfits && sample_test_verdict(&test) >= TEST_UNDECIDED;
         array_free(&first);
     }
-    array_free(&early);
-    if (fits && !is_early)
-        own->backing->fits_early_samples = true;
-    return fits;
+    array_free(&group);
+    own->backing->first_samples_fit = fit ? 1 : -1;
+    return fit;
 }
 
 static void test_claim(const struct trial *trial, struct finding *finding)
@@ -311,10 +311,6 @@ static void test_claim(const struct trial *trial, struct finding *finding)
         return;
     }
     uint64_t key = mapping_key(trial->view, place->mapping);
-    if (place->claim.identity == IDENTITY_CACHED && fits_early_samples(trial, key)) {
-        finding->standing = CLAIM_UNREFUTED;
-        return;
-    }
     bool is_linked = place->claim.identity == IDENTITY_LINKED;
     if (is_linked || place->claim.identity == IDENTITY_SAME_INODE) {
         sampled_address_list first = sampled_first_in_mapping(trial->addresses, key);
@@ -352,9 +348,6 @@ enum standing claims_judge(struct claims *claims, const struct view *view, uint6
 {
     if (place->claim.is_displaced)
         return CLAIM_REFUSED;
-    if (place->claim.identity == IDENTITY_CACHED && place->mapping &&
-        place->mapping->backing->fits_early_samples)
-        return CLAIM_UNREFUTED;
     if (claims->is_live && !claims->has_changes)
         return standing_of(&(struct sample_test){0}, &place->claim);
     struct trial trial = trial_of(claims, view, address, place);
@@ -362,6 +355,8 @@ enum standing claims_judge(struct claims *claims, const struct view *view, uint6
         LOCKED(&claims->lock); /* keeps the finding from being forgotten */
         return standing_when_seen(&trial, finding_while_locked(&trial));
     }
+    if (place->claim.identity == IDENTITY_CACHED && place->mapping && first_samples_fit(&trial))
+        return CLAIM_UNREFUTED;
     struct finding *finding = finding_of(&trial);
     if (finding->is_tested)
         return finding->standing;
@@ -375,7 +370,7 @@ enum standing claims_judge(struct claims *claims, const struct view *view, uint6
 bool claims_observe(struct claims *claims, const struct view *view, const struct place *place,
                     const struct sampled_address *sampled, uint64_t next_serial)
 {
-    enum { KNOWN_LIMIT = 1 << 15 };
+    enum { KNOWN_LIMIT = 1 << 15, SETTLING = 1 << 12 };
     struct trial trial = trial_of(claims, view, sampled->address - sampled->is_return, place);
     struct finding *finding = finding_of(&trial);
     uint64_t hash = hash_mix(sampled->is_return, sampled->address);
@@ -386,7 +381,9 @@ bool claims_observe(struct claims *claims, const struct view *view, const struct
     test_address(&trial, &finding->test, sampled, 0);
     enum standing before = standing_at(finding, &place->claim, UINT64_MAX);
     enum standing now = standing_of(&finding->test, &place->claim);
-    finding->is_tested = now == CLAIM_CONFIRMED && place->claim.identity <= IDENTITY_SAME_INODE;
+    /* Two builds may share much code, so it takes many addresses to settle the mapped inode. */
+    finding->is_tested = place->claim.identity <= IDENTITY_SAME_INODE && now == CLAIM_CONFIRMED &&
+                         finding->known.count >= SETTLING && !finding->test.sampled.misfits;
     /* A change costs every worker its cache, and only a suspect's names depend on this one. */
     if (now == before || (now && before && place->claim.identity != IDENTITY_SUSPECT))
         return false;

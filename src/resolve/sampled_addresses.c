@@ -4,6 +4,8 @@
 #include "resolve/address_sieve.h"
 #include "space/space.h"
 
+/* The start of a recording ends at the first of these two. */
+enum { START_SAMPLES = 1 << 15, START_MAPPINGS = 256 };
 enum { FIRST_SAMPLES = 2048 };
 /* Addresses kept of one mapping; and far fewer, once all mappings together have many. */
 enum { MAPPING_LIMIT = 1 << 15, TOTAL_LIMIT = 1 << 20, SMALL_MAPPING_LIMIT = 16 };
@@ -63,7 +65,7 @@ struct gathered_mapping {
     struct sampled_mapping sampled;
     size_t number;         /* in the order of first samples */
     uint64_t first_sample; /* its number in the recording */
-    size_t early_count;    /* of the addresses, those within FIRST_SAMPLES of that */
+    size_t early_count;    /* of the addresses, those at the start or within FIRST_SAMPLES */
     size_t return_count;
 };
 
@@ -148,6 +150,16 @@ static struct gathered_mapping *gathered_for(struct sampled_addresses *all, cons
     return gathered;
 }
 
+static bool is_at_start(const struct sampled_addresses *all)
+{
+    return all->sample_count < START_SAMPLES && all->mappings.count < START_MAPPINGS;
+}
+
+static bool is_early(const struct sampled_addresses *all, const struct gathered_mapping *gathered)
+{
+    return is_at_start(all) || all->sample_count - gathered->first_sample < FIRST_SAMPLES;
+}
+
 static void keep_address(void *context, const struct view *view, enum cpu_mode mode,
                          const struct sampled_address *sampled)
 {
@@ -169,7 +181,7 @@ static void keep_address(void *context, const struct view *view, enum cpu_mode m
     table_add(&all->known, hash, gathered);
     array_push(addresses, *sampled);
     gathered->return_count += sampled->is_return;
-    gathered->early_count += all->sample_count - gathered->first_sample < FIRST_SAMPLES;
+    gathered->early_count += is_early(all, gathered);
 }
 
 /* A failure to read ends the pass in silence: the main pass will meet it too. */
@@ -227,26 +239,22 @@ sampled_mapping_list sampled_in_group(struct sampled_addresses *all, uint64_t gr
     return group ? *group : (sampled_mapping_list){0};
 }
 
-bool sampled_early_in_group(struct sampled_addresses *all, uint64_t group_key, uint64_t key,
-                            sampled_mapping_list *early)
+sampled_mapping_list sampled_first_in_group(struct sampled_addresses *all, uint64_t group_key)
 {
     LOCKED(&all->lock);
-    while (!table_get(&all->mappings, key) && all->mappings.count < EARLY_MAPPINGS &&
-           !all->has_ended)
+    while (!all->has_ended && all->mappings.count < START_MAPPINGS &&
+           (is_at_start(all) || !table_get(&all->groups, group_key)))
         read_record(all);
     const sampled_mapping_list *group = table_get(&all->groups, group_key);
+    sampled_mapping_list first = {0};
     for (size_t i = 0; group && i < group->count; i++) {
-        if (CONTAINER_OF(group->items[i], struct gathered_mapping, sampled)->number >=
-            EARLY_MAPPINGS)
+        const struct gathered_mapping *gathered =
+            CONTAINER_OF(group->items[i], struct gathered_mapping, sampled);
+        if (gathered->number >= START_MAPPINGS || (i && gathered->first_sample >= START_SAMPLES))
             break;
-        if (group->items[i]->key == key) {
-            early->count = 0;
-            array_push(early, group->items[i]);
-            return true;
-        }
-        array_push(early, group->items[i]);
+        array_push(&first, group->items[i]);
     }
-    return false;
+    return first;
 }
 
 sampled_address_list sampled_first_in_mapping(struct sampled_addresses *all, uint64_t key)
@@ -255,7 +263,7 @@ sampled_address_list sampled_first_in_mapping(struct sampled_addresses *all, uin
     const struct gathered_mapping *gathered;
     while (!(gathered = table_get(&all->mappings, key)) && !all->has_ended)
         read_record(all);
-    while (!all->has_ended && all->sample_count - gathered->first_sample < FIRST_SAMPLES)
+    while (!all->has_ended && is_early(all, gathered))
         read_record(all);
     sampled_address_list copy = {0};
     for (size_t i = 0; gathered && i < gathered->early_count; i++)

@@ -35,18 +35,17 @@ size_t sampled_guest_count(struct sampled_addresses *all);
 /* In the order of their first samples. */
 sampled_mapping_list sampled_in_group(struct sampled_addresses *all, uint64_t group_key);
 
-/* Only those of a few thousand samples from the mapping's first on. The caller frees the list. */
-sampled_address_list sampled_first_in_mapping(struct sampled_addresses *all, uint64_t key);
-
-/* A recording of short processes has so many mappings that reading on would slow it by half. */
-enum { EARLY_MAPPINGS = 256 };
-
 /*
- * If the mapping of `key` is among the first EARLY_MAPPINGS with samples, lists it alone and
- * returns true. Otherwise lists those of its group that are. Their addresses may still be growing.
+ * These read only the start of the recording, or on to a mapping's first few thousand samples.
+ * Reading all would take a long recording half as long again, and one of short processes twice.
  */
-bool sampled_early_in_group(struct sampled_addresses *all, uint64_t group_key, uint64_t key,
-                            sampled_mapping_list *early);
+/* The addresses that came by then. The caller frees the list. */
+sampled_address_list sampled_first_in_mapping(struct sampled_addresses *all, uint64_t key);
+/*
+ * The group's mappings that were sampled at the start; or else its first, if few others precede
+ * that. The caller frees the list, and reads none of their addresses.
+ */
+sampled_mapping_list sampled_first_in_group(struct sampled_addresses *all, uint64_t group_key);
 
 /* The set of each mapping_key() that a process of the present has, its holes included. */
 struct table present_mapping_keys(const struct space *space);

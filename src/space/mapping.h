@@ -41,7 +41,7 @@ struct backing {
 
     /* The resolver's slots for what it made of this. */
     _Atomic(void *) resolved;
-    atomic_bool fits_early_samples;
+    atomic_schar first_samples_fit; /* 1 or -1, once tested */
 };
 
 /*

@@ -200,6 +200,21 @@ test_a_live_pipe_tests_a_whole_round_before_it_names_any() {
     assert_equal "$(grep -c unknown out)" 60
 }
 
+test_a_live_pipe_tests_on_after_a_few_addresses_fit() {
+    libraries
+    touch -d '1 hour ago' alpha.so
+    {
+        echo "recording $(this_machine)"
+        echo "load file=alpha.so path=$PWD/alpha.so base=0x10000000 identity=inode"
+        samples alpha 0x10000000 | sed -n 1,12p
+        samples beta 0x10000000
+    } >script
+    mkrec pipe.data form=pipe <script
+    assert_equal "$(names - < <(cat pipe.data))" "[unknown]"
+    sed 14q script | mkrec pipe.data form=pipe
+    assert_equal "$(names - < <(cat pipe.data))" alpha
+}
+
 test_an_unverified_caller_counts() {
     libraries
     mkdir root

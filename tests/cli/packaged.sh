@@ -17,13 +17,15 @@ packaged_run() {
     [[ $(<links) == 2 ]] || skip "needs hard links"
 }
 
+# packaged_builds [phases]: alpha, installed as /usr/src/program, and beta.
 packaged_builds() {
     need_perf_record
     mkdir local
     unshare -m mount --bind local /usr/src 2>/dev/null || skip "needs mount namespaces, and /usr/src"
-    local name
+    local name sources=$ROOT/tests/programs/files
     for name in alpha beta; do
-        gcc -O1 -DHOT=$name -o $name "$ROOT/tests/programs/files/distinct.c"
+        gcc -O1 -DHOT=$name ${1:+-Dmain=unused} -w -c "$sources/distinct.c"
+        gcc -O1 -DHOT=$name -o $name ${1:+"$sources/phases.c"} distinct.o
     done
     touch -d 2020-01-01 alpha beta
     cp -p alpha local/program
@@ -35,6 +37,20 @@ test_packaged_file_copied_over_in_the_recording_that_caches_it() {
     packaged_builds
     packaged_run '/usr/src/program; cp -p beta /usr/src/program; /usr/src/program'
     assert_equal "$(<seen)" "[unknown] beta"
+}
+
+test_packaged_file_whose_builds_start_alike() {
+    packaged_builds phases
+    packaged_run '/usr/src/program 500 1000000; cp -p beta /usr/src/program; true'
+    assert_equal "$(<seen)" "[unknown]"
+}
+
+# Some of them fit the other build by chance.
+test_short_runs_of_a_packaged_file_are_judged_together() {
+    packaged_builds phases
+    packaged_run '/usr/src/program 0 1000000; for _ in {1..60}; do /usr/src/program 0 2000; done
+        cp -p beta /usr/src/program; true'
+    assert_equal "$(<seen)" "[unknown]"
 }
 
 test_early_misfit_has_a_packaged_file_tested_in_later_processes() {
