@@ -4,8 +4,8 @@
 #include "resolve/address_sieve.h"
 #include "space/space.h"
 
-/* The start of a recording ends at the first of these two. */
-enum { START_SAMPLES = 1 << 15, START_MAPPINGS = 256 };
+/* The start of a recording ends at the first of these. */
+enum { START_SAMPLES = 1 << 14, START_BYTES = 16 << 20, START_MAPPINGS = 256 };
 enum { FIRST_SAMPLES = 2048 };
 /* Addresses kept of one mapping; and far fewer, once all mappings together have many. */
 enum { MAPPING_LIMIT = 1 << 15, TOTAL_LIMIT = 1 << 20, SMALL_MAPPING_LIMIT = 16 };
@@ -67,6 +67,7 @@ struct gathered_mapping {
     uint64_t first_sample; /* its number in the recording */
     size_t early_count;    /* of the addresses, those at the start or within FIRST_SAMPLES */
     size_t return_count;
+    bool is_at_start;
 };
 
 struct sampled_addresses {
@@ -81,6 +82,7 @@ struct sampled_addresses {
     struct space *space;
     struct address_sieve *sieve;
     uint64_t sample_count;
+    uint64_t sample_bytes;
     size_t guest_count;
     struct table known; /* by a hash of mapping and address */
     struct table mappings;
@@ -125,6 +127,17 @@ void sampled_addresses_destroy(struct sampled_addresses *all)
     free(all);
 }
 
+static bool is_at_start(const struct sampled_addresses *all)
+{
+    return all->sample_count < START_SAMPLES && all->sample_bytes < START_BYTES &&
+           all->mappings.count < START_MAPPINGS;
+}
+
+static bool is_early(const struct sampled_addresses *all, const struct gathered_mapping *gathered)
+{
+    return is_at_start(all) || all->sample_count - gathered->first_sample < FIRST_SAMPLES;
+}
+
 static struct gathered_mapping *gathered_for(struct sampled_addresses *all, const struct view *view,
                                              const struct mapping *mapping, bool in_kernel)
 {
@@ -137,6 +150,7 @@ static struct gathered_mapping *gathered_for(struct sampled_addresses *all, cons
     gathered = ARENA_NEW(&all->arena, struct gathered_mapping);
     gathered->sampled.key = key;
     gathered->sampled.file_start = mapping ? mapping->start - mapping->offset : 0;
+    gathered->is_at_start = is_at_start(all);
     gathered->number = all->mappings.count;
     gathered->first_sample = all->sample_count;
     table_add(&all->mappings, key, gathered);
@@ -148,16 +162,6 @@ static struct gathered_mapping *gathered_for(struct sampled_addresses *all, cons
     }
     array_push(group, &gathered->sampled);
     return gathered;
-}
-
-static bool is_at_start(const struct sampled_addresses *all)
-{
-    return all->sample_count < START_SAMPLES && all->mappings.count < START_MAPPINGS;
-}
-
-static bool is_early(const struct sampled_addresses *all, const struct gathered_mapping *gathered)
-{
-    return is_at_start(all) || all->sample_count - gathered->first_sample < FIRST_SAMPLES;
 }
 
 static void keep_address(void *context, const struct view *view, enum cpu_mode mode,
@@ -204,6 +208,7 @@ static void read_record(struct sampled_addresses *all)
         struct view view = space_view(all->space, &record);
         address_sieve_pass(all->sieve, &record, &view);
         all->sample_count++;
+        all->sample_bytes += record.bytes.size;
     } else {
         space_apply(all->space, &record);
         if (space_era_is_full(all->space))
@@ -250,7 +255,7 @@ sampled_mapping_list sampled_first_in_group(struct sampled_addresses *all, uint6
     for (size_t i = 0; group && i < group->count; i++) {
         const struct gathered_mapping *gathered =
             CONTAINER_OF(group->items[i], struct gathered_mapping, sampled);
-        if (gathered->number >= START_MAPPINGS || (i && gathered->first_sample >= START_SAMPLES))
+        if (gathered->number >= START_MAPPINGS || (i && !gathered->is_at_start))
             break;
         array_push(&first, group->items[i]);
     }
