@@ -1,11 +1,8 @@
 #include "resolve/claims.h"
 
-#include "disasm/disasm.h"
-#include "resolve/binary.h"
+#include "resolve/address_weights.h"
 #include "resolve/findings.h"
 
-/* A function's bytes, where no ELF file has them. */
-enum { READ_LIMIT = 1024 };
 /* How many sampled addresses must fit a file for which nothing else speaks. */
 enum { FITS_NEEDED = 24 };
 
@@ -86,65 +83,6 @@ static struct finding *finding_of(const struct trial *trial)
     return finding_while_locked(trial);
 }
 
-static bool is_patched(const struct object *object)
-{
-    return object->in_kernel || object->kind == OBJECT_VDSO;
-}
-
-static struct address_weight weigh_in_memory(struct object *object, uint64_t address,
-                                             const struct sampled_address *sampled)
-{
-    uint8_t bytes[READ_LIMIT + INSTRUCTION_SIZE_LIMIT];
-    struct naming naming = object_name(object, address - sampled->is_return);
-    struct tested_code code = {object->arch, object->big_endian, .is_function = true,
-                               .is_thumb = naming.symbol.is_thumb,
-                               .is_patched = is_patched(object)};
-    code.offset = (size_t)MIN(address - naming.symbol.start, READ_LIMIT);
-    code.bytes = (struct span){bytes, object_read(object, address - code.offset, sampled->time,
-                                                  bytes, sizeof bytes, NULL)};
-    if (naming.missing || code.offset == READ_LIMIT || code.bytes.size <= code.offset)
-        return (struct address_weight){0};
-    return sample_test_weigh(&code, sampled->is_return);
-}
-
-/* Every process that runs a file has much the same addresses in it. */
-struct weighed_address {
-    const struct object *object;
-    uint64_t address;
-    uint64_t is_return;
-    struct address_weight weight;
-};
-
-static void weigh_in_file(void *value)
-{
-    struct weighed_address *weighed = value;
-    uint64_t bias;
-    struct binary *binary = object_binary((struct object *)weighed->object, &bias);
-    struct tested_code code =
-        tested_code_in_binary(binary, weighed->address - bias, weighed->is_return);
-    code.is_patched = is_patched(weighed->object);
-    weighed->weight = sample_test_weigh(&code, weighed->is_return);
-}
-
-static bool is_same_address(const void *value, const void *wanted)
-{
-    const struct weighed_address *a = value, *b = wanted;
-    return a->object == b->object && a->address == b->address && a->is_return == b->is_return;
-}
-
-static struct address_weight weigh_once(struct claims *claims, struct weighed_address wanted)
-{
-    struct intern_request request = {
-        hash_mix((uintptr_t)wanted.object + wanted.is_return, wanted.address), is_same_address,
-        &wanted};
-    const struct weighed_address *known = intern_find(&claims->weighed, request);
-    if (known)
-        return known->weight;
-    weigh_in_file(&wanted);
-    intern_add(&claims->weighed, request, &wanted, sizeof wanted);
-    return wanted.weight;
-}
-
 /* `shift` takes an address of another mapping of the file to this one's. */
 static void test_address(const struct trial *trial, struct sample_test *test,
                          const struct sampled_address *sampled, uint64_t shift)
@@ -154,11 +92,7 @@ static void test_address(const struct trial *trial, struct sample_test *test,
     if (object->ops->screen_sample && !object->ops->screen_sample(object, test, &screened))
         return;
     uint64_t address = screened.address + shift - trial->bias;
-    sample_test_add(test,
-                    object_image(object)
-                        ? weigh_once(trial->claims,
-                                     (struct weighed_address){object, address, screened.is_return})
-                        : weigh_in_memory(object, address, &screened),
+    sample_test_add(test, weigh_in_object(&trial->claims->weighed, object, address, &screened),
                     &screened);
 }
 

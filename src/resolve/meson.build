@@ -1,5 +1,6 @@
 core_sources += files(
   'address_sieve.c',
+  'address_weights.c',
   'anonymous.c',
   'binary.c',
   'claims.c',
