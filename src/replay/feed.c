@@ -6,23 +6,13 @@
 /* Keeps a batch of large samples from taking long, or from pinning much of the input. */
 enum { BATCH_BYTES = 1 << 20, PATIENCE_MS = 100 };
 
-static void hold_chunk(struct batch *batch, struct chunk *chunk)
-{
-    chunk->place = batch->chunks.count;
-    array_push(&batch->chunks, chunk);
-    chunk_hold(chunk);
-}
-
 /* They lie at the end of the batch already. */
 static void add_records(struct batch *batch, size_t count)
 {
     const struct record *record = batch->records.items + batch->records.count;
     size_t size = 0;
     for (const struct record *end = record + count; record < end; record++) {
-        struct chunk *chunk = record->chunk;
-        if (chunk &&
-            (chunk->place >= batch->chunks.count || batch->chunks.items[chunk->place] != chunk))
-            hold_chunk(batch, chunk);
+        chunk_list_hold(&batch->chunks, record->chunk);
         size += record->bytes.size;
     }
     batch->size += size;
@@ -198,9 +188,8 @@ bool feed_fill(struct feed *feed, struct batch *batch, size_t limit, struct erro
 
 void batch_clear(struct batch *batch)
 {
-    array_each (chunk, &batch->chunks)
-        chunk_release(*chunk);
-    batch->chunks.count = batch->records.count = 0;
+    chunk_list_release(&batch->chunks);
+    batch->records.count = 0;
     era_release(batch->era);
     batch->era = NULL;
 }

@@ -12,9 +12,9 @@ struct batch {
     uint64_t first_sequence;
     size_t size; /* of the records */
     record_list records;
-    ARRAY(struct view) views;     /* one for each */
-    ARRAY(struct chunk *) chunks; /* held for the records */
-    struct era *era;              /* held for their views */
+    ARRAY(struct view) views; /* one for each */
+    chunk_list chunks;        /* held for the records */
+    struct era *era;          /* held for their views */
 };
 
 /* The next record of the file or of the trace. */

@@ -8,22 +8,21 @@ static bool read_rest_of_round(struct session *session, struct record first, str
     array_reserve(ahead, RECORD_LIMIT);
     ahead->items[0] = first;
     session->read_ahead_used = 1;
-    for (size_t count = 1, size = 0;;) {
-        for (size_t i = 0; i < count; i++)
-            size += ahead->items[ahead->count + i].bytes.size;
-        session_keep_ahead(session, count);
+    size_t size = session_keep_ahead(session, 1);
+    while (ahead->items[ahead->count - 1].type != RECORD_FINISHED_ROUND &&
+           ahead->count < RECORD_LIMIT && size < BYTE_LIMIT) {
         struct record *next = ahead->items + ahead->count;
-        if (next[-1].type == RECORD_FINISHED_ROUND || ahead->count == RECORD_LIMIT ||
-            size >= BYTE_LIMIT)
-            return true;
-        count = recording_next_samples(session->recording, next, RECORD_LIMIT - ahead->count,
-                                       BYTE_LIMIT - size);
-        enum read_result result =
-            count ? READ_RECORD : recording_next(session->recording, next, error);
-        if (result != READ_RECORD)
-            return result != READ_FAILED;
-        count = MAX(count, 1);
+        size_t count = recording_next_samples(session->recording, next, RECORD_LIMIT - ahead->count,
+                                              BYTE_LIMIT - size);
+        if (!count) {
+            enum read_result result = recording_next(session->recording, next, error);
+            if (result != READ_RECORD)
+                return result != READ_FAILED;
+            count = 1;
+        }
+        size += session_keep_ahead(session, count);
     }
+    return true;
 }
 
 /* Records that perf makes up may not have the pid of the process that they are about. */

@@ -14,23 +14,20 @@ enum { READ_AHEAD_RECORDS = 2048, JOBS_LIMIT = 256 };
 
 static void drop_read_ahead(struct session *session)
 {
-    array_each (chunk, &session->held_ahead)
-        chunk_release(*chunk);
+    chunk_list_release(&session->held_ahead);
     table_free(&session->looked_ahead);
-    session->held_ahead.count = session->read_ahead.count = session->read_ahead_used = 0;
+    session->read_ahead.count = session->read_ahead_used = 0;
 }
 
-void session_keep_ahead(struct session *session, size_t count)
+size_t session_keep_ahead(struct session *session, size_t count)
 {
+    size_t size = 0;
     for (; count; count--) {
-        struct chunk *chunk = session->read_ahead.items[session->read_ahead.count++].chunk;
-        size_t held = session->held_ahead.count;
-        if (!chunk || (chunk->place < held && session->held_ahead.items[chunk->place] == chunk))
-            continue;
-        array_push(&session->held_ahead, chunk);
-        chunk->place = held;
-        chunk_hold(chunk);
+        const struct record *record = &session->read_ahead.items[session->read_ahead.count++];
+        chunk_list_hold(&session->held_ahead, record->chunk);
+        size += record->bytes.size;
     }
+    return size;
 }
 
 bool session_rewind(struct session *session, struct error *error)

@@ -35,7 +35,7 @@ struct session {
     /* Records read ahead to learn the architecture, or by look_ahead(). The pass gets them next. */
     record_list read_ahead;
     size_t read_ahead_used;
-    ARRAY(struct chunk *) held_ahead;
+    chunk_list held_ahead;
     struct table looked_ahead; /* by pid: how far in those */
     bool kernel_seen;
     bool is_live; /* a pipe that can be read only once */
@@ -55,8 +55,8 @@ enum read_result session_next(struct session *session, struct record *record, st
 /* See recording_next_samples(). */
 size_t session_next_samples(struct session *session, struct record *records, size_t limit,
                             size_t size);
-/* For look_ahead(): adds to `read_ahead` the records that were put after its end. */
-void session_keep_ahead(struct session *session, size_t count);
+/* Adds to `read_ahead` the records that were put after its end. Returns their size. */
+size_t session_keep_ahead(struct session *session, size_t count);
 void session_apply(struct session *session, const struct record *record);
 /* Both steps, in the memory of the tasks that are alive: a view lasts only until the next call. */
 enum read_result session_next_briefly(struct session *session, struct record *record,
