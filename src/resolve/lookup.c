@@ -87,8 +87,7 @@ const struct frame *lookup_missed(struct lookup *lookup, const struct view *view
     /* A call can be the last instruction of its mapping. */
     const struct arch *arch = resolver_context(lookup->resolver)->arch;
     unsigned back = is_return && address && !(arch && arch->saves_call_address);
-    struct place place = {0};
-    resolver_find_place(lookup->resolver, view, mode, address - back, &place);
+    struct place place = resolver_place(lookup->resolver, view, mode, address - back);
     place.address += back;
     place.file_offset += back;
     if (lookup->strays_alike && object_is_of_strays(place.object))

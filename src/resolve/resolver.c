@@ -188,20 +188,23 @@ static void doubt_if_unloadable(struct resolver *resolver, const struct view *vi
     }
 }
 
-static void claim_in_process(struct resolver *resolver, const struct view *view, uint64_t address,
-                             struct place *place)
+static struct place claimed_in_process(struct resolver *resolver, const struct view *view,
+                                       uint64_t address)
 {
     bool in_guest = view->kernel->guest_pid;
+    enum cpu_mode mode = in_guest ? MODE_GUEST_USER : MODE_USER;
     const struct mapping *mapping = user_mapping(view->user, address);
     if (!mapping && in_guest)
-        *place = place_nowhere(&resolver->guest_user, MODE_GUEST_USER, address);
-    else if (!mapping || mapping->backing->kind == BACKING_ANONYMOUS)
-        *place = place_anonymous(resolver, view, mapping, address);
+        return place_nowhere(&resolver->guest_user, mode, address);
+    struct place place = {0};
+    if (!mapping || mapping->backing->kind == BACKING_ANONYMOUS)
+        place = place_anonymous(resolver, view, mapping, address);
     else
-        user_files_place(resolver->files, mapping, address, place);
-    place->mapping = mapping;
-    place->mode = in_guest ? MODE_GUEST_USER : MODE_USER;
-    doubt_if_unloadable(resolver, view, place);
+        user_files_place(resolver->files, mapping, address, &place);
+    place.mapping = mapping;
+    place.mode = mode;
+    doubt_if_unloadable(resolver, view, &place);
+    return place;
 }
 
 static bool is_in_doubt(const struct place *place)
@@ -227,30 +230,21 @@ static bool lacks_evidence(const struct place *place)
            (search->failure == REASON_FILE_UNVERIFIABLE || search->failure == REASON_FILE_CHANGED);
 }
 
-static void find_in_process(struct resolver *resolver, const struct view *view, uint64_t address,
-                            struct place *place)
-{
-    claim_in_process(resolver, view, address, place);
-    bool is_refused = is_in_doubt(place) && !test_claim(resolver, view, address, place);
-    if ((is_refused || lacks_evidence(place)) && is_file_text(place->mapping)) {
-        struct place other = *place;
-        if (user_files_place_instead(resolver->files, place->mapping, address, &other) &&
-            test_claim(resolver, view, address, &other)) {
-            *place = other;
-            return;
-        }
-    }
-    if (is_refused)
-        claims_contradict(resolver->claims, view, address, place);
-    if (view->user->jitdumps && place->mapping && place->mapping->backing->kind == BACKING_FILE)
-        anonymous_code_place_in_file(resolver->anonymous, view, place->mapping, address, place);
-}
-
 static struct place place_in_process(struct resolver *resolver, const struct view *view,
                                      uint64_t address)
 {
-    struct place place = {0};
-    find_in_process(resolver, view, address, &place);
+    struct place place = claimed_in_process(resolver, view, address);
+    bool is_refused = is_in_doubt(&place) && !test_claim(resolver, view, address, &place);
+    if ((is_refused || lacks_evidence(&place)) && is_file_text(place.mapping)) {
+        struct place other = place;
+        if (user_files_place_instead(resolver->files, place.mapping, address, &other) &&
+            test_claim(resolver, view, address, &other))
+            return other;
+    }
+    if (is_refused)
+        claims_contradict(resolver->claims, view, address, &place);
+    if (view->user->jitdumps && place.mapping && place.mapping->backing->kind == BACKING_FILE)
+        anonymous_code_place_in_file(resolver->anonymous, view, place.mapping, address, &place);
     return place;
 }
 
@@ -273,7 +267,7 @@ static void observe_address(void *context, const struct view *view, enum cpu_mod
     uint64_t address = sampled->address - sampled->is_return;
     struct place place = {0};
     if (!is_kernel_mode(mode))
-        claim_in_process(resolver, view, address, &place);
+        place = claimed_in_process(resolver, view, address);
     else if (regions_find(view->kernel->modules, address))
         kernels_place(resolver->kernels, view, address, &place);
     if (is_file_text(place.mapping) && lacks_evidence(&place))
@@ -358,7 +352,8 @@ static struct place place_by_mode(struct resolver *resolver, const struct view *
     bool known;
     switch (mode) {
     case MODE_USER:
-        return place_nowhere(&resolver->unmapped_user, mode, address); /* from a guest's view */
+        return in_guest ? place_nowhere(&resolver->unmapped_user, mode, address)
+                        : place_in_process(resolver, view, address);
     case MODE_KERNEL:
         return in_guest ? place_nowhere(&resolver->unmapped_kernel, mode, address)
                         : place_in_kernel(resolver, view, address, &known);
@@ -375,22 +370,12 @@ static struct place place_by_mode(struct resolver *resolver, const struct view *
     }
 }
 
-void resolver_find_place(struct resolver *resolver, const struct view *view, enum cpu_mode mode,
-                         uint64_t address, struct place *place)
-{
-    if (mode == MODE_USER && !view->kernel->guest_pid)
-        find_in_process(resolver, view, address, place);
-    else
-        *place = place_by_mode(resolver, view, mode, address);
-    if (resolver->embedded)
-        embedded_symbols_place(resolver->embedded, address, place);
-}
-
 struct place resolver_place(struct resolver *resolver, const struct view *view, enum cpu_mode mode,
                             uint64_t address)
 {
-    struct place place = {0};
-    resolver_find_place(resolver, view, mode, address, &place);
+    struct place place = place_by_mode(resolver, view, mode, address);
+    if (resolver->embedded)
+        embedded_symbols_place(resolver->embedded, address, &place);
     return place;
 }
 

@@ -91,9 +91,6 @@ void resolver_forget_gone(struct resolver *resolver);
 /* All that follows is thread-safe. MODE_UNKNOWN is decided by mappings, then architecture. */
 struct place resolver_place(struct resolver *resolver, const struct view *view, enum cpu_mode mode,
                             uint64_t address);
-/* The same into a zeroed place, which spares a copy. */
-void resolver_find_place(struct resolver *resolver, const struct view *view, enum cpu_mode mode,
-                         uint64_t address, struct place *place);
 /* Bytes at an address as it ran. Text pokes apply only if the space has a history. */
 size_t resolver_read(struct resolver *resolver, const struct view *view, enum cpu_mode mode,
                      uint64_t address, uint8_t *bytes, size_t size, struct code_origin *origin);
