@@ -89,24 +89,20 @@ static const char *site_label(struct folder *folder, const struct site *site)
     return *label = take_label(folder);
 }
 
-static uint64_t fold_key(const struct fold *caller, const char *label)
-{
-    return (uint64_t)caller->index << 32 | interned_id(label);
-}
-
 static struct fold *fold_below(struct folder *folder, struct fold *caller, const struct site *site)
 {
     if (site->host)
         caller = fold_below(folder, caller, site->host);
     const char *label = site_label(folder, site);
-    struct fold *fold = table_get(&folder->known_folds, fold_key(caller, label));
+    uint64_t key = (uint64_t)caller->index << 32 | interned_id(label);
+    struct fold *fold = table_get(&folder->known_folds, key);
     if (fold)
         return fold;
     fold = ARENA_NEW(&folder->arena, struct fold);
     array_push(&folder->folds, fold);
     size_t size = strlen(label);
     *fold = (struct fold){caller, label, size, folder->folds.count, caller->text_size + 1 + size};
-    table_add(&folder->known_folds, fold_key(caller, label), fold);
+    table_add(&folder->known_folds, key, fold);
     return fold;
 }
 

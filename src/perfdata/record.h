@@ -31,6 +31,12 @@ void chunk_shed(struct chunk *chunk, const uint8_t *end, size_t size);
 /* For the thread that reads: where it lies in its file or pipe. 0 if it was unpacked or rebuilt. */
 uint64_t record_offset(const struct record *record);
 
+/* The event whose layout a sample has. */
+static inline const struct event *sampler_of(const struct record *record)
+{
+    return record->sampled_by ? record->sampled_by : record->event;
+}
+
 static inline enum cpu_mode record_mode(const struct record *record)
 {
     unsigned mode = record->misc & MISC_MODE_MASK;

@@ -3,12 +3,6 @@
 #include "base/memory.h"
 #include "perfdata/side_band.h"
 
-/* The event whose layout the sample has. */
-static const struct event *sampler_of(const struct record *record)
-{
-    return record->sampled_by ? record->sampled_by : record->event;
-}
-
 static inline uint64_t read_if(struct reader *reader, uint64_t present)
 {
     return present ? read_u64(reader) : 0;

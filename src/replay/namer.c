@@ -126,13 +126,15 @@ static struct stack_entry doubted_caller(const struct named_sample *sample)
 static struct stack_entry doubted_branch_end(struct lookup *lookup,
                                              const struct named_sample *sample)
 {
-    for (size_t i = 0; i < 2 * sample_branch_count(&sample->fields); i++) {
-        struct branch branch = sample_branch(&sample->fields, i / 2);
-        uint64_t address = i % 2 ? branch.to : branch.from;
-        const struct frame *frame =
-            lookup_frame(lookup, &sample->view, MODE_UNKNOWN, address, false);
-        if (is_unexpected_doubt(frame->doubt))
-            return (struct stack_entry){address, frame};
+    for (size_t i = 0; i < sample_branch_count(&sample->fields); i++) {
+        struct branch branch = sample_branch(&sample->fields, i);
+        const uint64_t ends[] = {branch.from, branch.to};
+        for (size_t k = 0; k < COUNT_OF(ends); k++) {
+            const struct frame *frame =
+                lookup_frame(lookup, &sample->view, MODE_UNKNOWN, ends[k], false);
+            if (is_unexpected_doubt(frame->doubt))
+                return (struct stack_entry){ends[k], frame};
+        }
     }
     return (struct stack_entry){0};
 }

@@ -119,7 +119,7 @@ static void offer_registers(struct address_sieve *sieve)
 void address_sieve_pass(struct address_sieve *sieve, const struct record *sample,
                         const struct view *view)
 {
-    const struct event *event = sample->sampled_by ? sample->sampled_by : sample->event;
+    const struct event *event = sampler_of(sample);
     sieve->view = view;
     /* Samples of one address mostly have the same callers, and then need not even be parsed. */
     if (event && !event->is_off_cpu &&

@@ -34,41 +34,28 @@ struct weighed_address {
     struct address_weight weight;
 };
 
-static void weigh_in_file(struct weighed_address *weighed)
-{
-    uint64_t bias;
-    struct binary *binary = object_binary(weighed->object, &bias);
-    struct tested_code code =
-        tested_code_in_binary(binary, weighed->address - bias, weighed->is_return);
-    code.is_patched = is_patched(weighed->object);
-    weighed->weight = sample_test_weigh(&code, weighed->is_return);
-}
-
 static bool is_same_address(const void *value, const void *wanted)
 {
     const struct weighed_address *a = value, *b = wanted;
     return a->object == b->object && a->address == b->address && a->is_return == b->is_return;
 }
 
-static struct address_weight weigh_once(struct interner *known_addresses,
-                                        struct weighed_address wanted)
-{
-    struct intern_request request = {
-        hash_mix((uintptr_t)wanted.object + wanted.is_return, wanted.address), is_same_address,
-        &wanted};
-    const struct weighed_address *known = intern_find(known_addresses, request);
-    if (known)
-        return known->weight;
-    weigh_in_file(&wanted);
-    intern_add(known_addresses, request, &wanted, sizeof wanted);
-    return wanted.weight;
-}
-
 struct address_weight weigh_in_object(struct interner *known_addresses, struct object *object,
                                       uint64_t address, const struct sampled_address *sampled)
 {
-    if (!object_image(object))
+    uint64_t bias;
+    struct binary *binary = object_binary(object, &bias);
+    if (!binary)
         return weigh_in_memory(object, address, sampled);
-    return weigh_once(known_addresses,
-                      (struct weighed_address){object, address, sampled->is_return});
+    struct weighed_address wanted = {object, address, sampled->is_return};
+    struct intern_request request = {hash_mix((uintptr_t)object + wanted.is_return, address),
+                                     is_same_address, &wanted};
+    const struct weighed_address *known = intern_find(known_addresses, request);
+    if (known)
+        return known->weight;
+    struct tested_code code = tested_code_in_binary(binary, address - bias, wanted.is_return);
+    code.is_patched = is_patched(object);
+    wanted.weight = sample_test_weigh(&code, wanted.is_return);
+    intern_add(known_addresses, request, &wanted, sizeof wanted);
+    return wanted.weight;
 }
