@@ -37,7 +37,7 @@ sampled_mapping_list sampled_in_group(struct sampled_addresses *all, uint64_t gr
 
 /*
  * These read only the start of the recording, or on to a mapping's first few thousand samples.
- * Reading all would take a long recording half as long again, and one of short processes twice.
+ * Doing so for every mapping would double the time of a recording of short processes.
  */
 /* The addresses that came by then. The caller frees the list. */
 sampled_address_list sampled_first_in_mapping(struct sampled_addresses *all, uint64_t key);
