@@ -165,6 +165,7 @@ test_source_is_checked_by_its_checksum() {
 
 test_colour() {
     need_command script
+    export TERM=xterm # a dumb one gets no colour
     record_program
     run 0 perfatlas annotate warm
     assert_lacks out $'\e'
